@@ -1,0 +1,71 @@
+//! Writes a `.npy` file beside its final name, and renames it once it is whole.
+
+use std::borrow::Cow;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use npyz::{AutoSerialize, WriteOptions, WriterBuilder};
+use omnifft::{Array, Signal};
+use tempfile::NamedTempFile;
+
+use super::about;
+use crate::{Result, progress};
+
+/// A place that has been found writable. Nothing is there until [`write`](Self::write).
+pub struct Destination {
+    /// The name that the user gave, and the file that it leads to.
+    name: PathBuf,
+    target: PathBuf,
+}
+
+/// Whether `path` is a device or a pipe, which can only be written where it is.
+fn is_stream(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
+}
+
+impl Destination {
+    /// Fails now, rather than after a long transform, if `path` cannot be written.
+    pub fn create(path: &Path) -> Result<Self> {
+        if path.is_dir() {
+            return Err(about(path, "this is a folder; name a file to write"));
+        }
+        let destination = Self { name: path.into(), target: fs::canonicalize(path).unwrap_or_else(|_| path.into()) };
+        if !is_stream(path) {
+            destination.temporary().map_err(|error| about(path, format!("cannot be written: {}", error.kind())))?;
+        }
+        Ok(destination)
+    }
+
+    fn temporary(&self) -> io::Result<NamedTempFile> {
+        let folder = self.target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        // Opened as any new file is, so that it gets the usual permissions.
+        tempfile::Builder::new().prefix(".omnifft-").make_in(folder, |path| File::create_new(path))
+    }
+
+    pub fn write<T: Signal + AutoSerialize>(self, array: &Array<T>) -> Result<()> {
+        let values =
+            array.as_slice().map_or_else(|| array.to_vec().map(Cow::Owned), |slice| Ok(Cow::Borrowed(slice)))?;
+        let shape: Vec<u64> = array.shape().iter().map(|&len| len as u64).collect();
+        let fill = |file: &File| -> io::Result<()> {
+            let bar = progress::bytes("writing", size_of_val(&*values) as u64);
+            let mut buffered = BufWriter::with_capacity(1 << 20, bar.wrap_write(file));
+            let mut writer = WriteOptions::new().default_dtype().shape(&shape).writer(&mut buffered).begin_nd()?;
+            writer.extend(values.iter().copied())?;
+            writer.finish()?;
+            buffered.flush()
+        };
+        let replace = || -> io::Result<()> {
+            let file = self.temporary()?;
+            if let Ok(old) = fs::metadata(&self.target) {
+                file.as_file().set_permissions(old.permissions())?;
+            }
+            fill(file.as_file())?;
+            file.as_file().sync_all()?;
+            Ok(file.persist(&self.target).map(drop)?)
+        };
+        let result =
+            if is_stream(&self.name) { File::create(&self.name).and_then(|file| fill(&file)) } else { replace() };
+        result.map_err(|error| about(&self.name, error))
+    }
+}

@@ -1,0 +1,164 @@
+//! Reads a `.npy` file, trusting nothing that its header says.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use npyz::{NpyHeader, Order};
+use omnifft::{Real, Signal, View};
+
+use super::about;
+use super::number::Number;
+use crate::{Result, progress};
+
+const MAGIC: &[u8] = b"\x93NUMPY";
+
+/// Headers of numeric arrays take under a kilobyte, and NumPy itself refuses those above 10,000 bytes.
+const MAX_HEADER_BYTES: usize = 1 << 16;
+
+/// The parser of headers takes exponential time in the nesting, which is 2 for a numeric array.
+const MAX_NESTING: i32 = 4;
+
+const CHUNK_BYTES: usize = 1 << 20;
+
+/// An open file whose header has been read.
+pub struct Source {
+    path: PathBuf,
+    file: File,
+    number: Number,
+    shape: Vec<usize>,
+    order: Order,
+    data_bytes: usize,
+}
+
+/// Everything before the data.
+fn read_header(file: &mut File) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut read = |bytes: &mut Vec<u8>, count: usize| -> Result<()> {
+        let found = file.by_ref().take(count as u64).read_to_end(bytes)?;
+        match bytes.starts_with(MAGIC) {
+            true if found == count => Ok(()),
+            true => Err("the file ends inside its header".into()),
+            false if bytes.starts_with(b"PK") => {
+                Err("this is a .npz archive; extract a .npy file from it first".into())
+            }
+            false => Err("this is not a .npy file".into()),
+        }
+    };
+    read(&mut bytes, 8)?;
+    let width = match bytes[6..] {
+        [1, 0] => 2,
+        [2 | 3, 0] => 4,
+        _ => return Err(format!(".npy version {}.{} is unknown", bytes[6], bytes[7]).into()),
+    };
+    read(&mut bytes, width)?;
+    let len = bytes[8..].iter().rev().fold(0, |len, &byte| len << 8 | usize::from(byte));
+    if len > MAX_HEADER_BYTES {
+        return Err(format!("its header claims {len} bytes, so the file is damaged").into());
+    }
+    read(&mut bytes, len)?;
+    check_text(&mut bytes[8 + width..])?;
+    Ok(bytes)
+}
+
+/// Refuses what npyz would hang or overflow on, and mends Python 2's long integers, such as `3L`.
+fn check_text(text: &mut [u8]) -> Result<()> {
+    let mut depth = 0;
+    for index in 0..text.len() {
+        match text[index] {
+            b'(' | b'[' | b'{' => depth += 1,
+            b')' | b']' | b'}' => depth = 0.max(depth - 1),
+            b'L' if index > 0 && text[index - 1].is_ascii_digit() => text[index] = b' ',
+            _ => {}
+        }
+        if depth > MAX_NESTING {
+            return Err("its header is damaged, or describes a type that is not numeric".into());
+        }
+    }
+    let text = String::from_utf8_lossy(text);
+    let shape = text.split_once("shape").and_then(|(_, rest)| rest.split([')', ']']).next()).unwrap_or_default();
+    let mut lengths = shape.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty());
+    let count = lengths.try_fold(32usize, |bytes, digits| bytes.checked_mul(digits.parse::<usize>().ok()?.max(1)));
+    count.map(drop).ok_or_else(|| "its header promises more data than any file holds".into())
+}
+
+fn too_short(promised: usize, found: u64) -> String {
+    format!("its header promises {promised} bytes of data, but the file holds {found}")
+}
+
+impl Source {
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::open_unnamed(path).map_err(|error| about(path, error))
+    }
+
+    fn open_unnamed(path: &Path) -> Result<Self> {
+        let mut file = File::open(path)?;
+        let bytes = read_header(&mut file)?;
+        let header = NpyHeader::from_reader(&bytes[..]).map_err(|error| {
+            let detail: String = error.to_string().lines().next().unwrap_or_default().chars().take(120).collect();
+            format!("its header is damaged, or describes a type that is not numeric ({detail})")
+        })?;
+        let number = Number::new(&header.dtype())?;
+        let data_bytes = (header.len() as usize).saturating_mul(number.size());
+        // A pipe has no length, and is found out when it ends.
+        let (metadata, shape) = (file.metadata()?, header.shape().iter().map(|&len| len as usize).collect());
+        let held = metadata.len().saturating_sub(bytes.len() as u64);
+        if metadata.is_file() && held < data_bytes as u64 {
+            return Err(too_short(data_bytes, held).into());
+        }
+        Ok(Self { path: path.into(), file, number, shape, order: header.order(), data_bytes })
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    pub fn is_complex(&self) -> bool {
+        self.number.is_complex
+    }
+
+    pub fn is_single(&self) -> bool {
+        self.number.is_single()
+    }
+
+    /// The elements in the file's order. `T` must be complex if they are.
+    pub fn read<T: Signal>(&mut self) -> Result<Vec<T>> {
+        self.read_unnamed().map_err(|error| about(&self.path, error))
+    }
+
+    fn read_unnamed<T: Signal>(&mut self) -> io::Result<Vec<T>> {
+        let (mut values, mut chunk, number) = (Vec::new(), Vec::new(), self.number);
+        values
+            .try_reserve_exact(self.data_bytes / number.size())
+            .map_err(|_| io::Error::other("its data does not fit in memory"))?;
+        let bar = progress::bytes("reading", self.data_bytes as u64);
+        for done in (0..self.data_bytes).step_by(CHUNK_BYTES) {
+            let wanted = CHUNK_BYTES.min(self.data_bytes - done);
+            chunk.clear();
+            if self.file.by_ref().take(wanted as u64).read_to_end(&mut chunk)? < wanted {
+                return Err(io::Error::other(too_short(self.data_bytes, (done + chunk.len()) as u64)));
+            }
+            let start = values.len();
+            values.resize(start + wanted / number.size(), T::zero());
+            let parts: &mut [T::Real] = bytemuck::cast_slice_mut(&mut values[start..]);
+            let (mut index, step) = (0, if number.is_complex { 1 } else { T::DTYPE.parts() });
+            number.decode(&chunk, |value| {
+                parts[index] = Real::narrow(value);
+                index += step;
+            });
+            bar.inc(wanted as u64);
+        }
+        Ok(values)
+    }
+
+    /// What [`read`](Self::read) returned, with the file's shape.
+    pub fn arrange<'a, T: Signal>(&self, values: &'a [T]) -> omnifft::Result<View<'a, T>> {
+        if self.order == Order::C {
+            return View::new(values).reshape(&self.shape);
+        }
+        let backwards: Vec<usize> = (0..self.shape.len()).rev().collect();
+        View::new(values)
+            .reshape(backwards.iter().map(|&axis| self.shape[axis]).collect::<Vec<_>>())?
+            .permute(backwards)
+    }
+}

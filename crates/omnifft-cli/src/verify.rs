@@ -1,0 +1,36 @@
+//! `omnifft verify`.
+
+use omnifft::conformance::{Depth, Suite};
+
+use crate::{Result, SchemeOptions, progress, say};
+
+#[derive(clap::Args)]
+pub struct Verify {
+    /// Run only a sample of the checks
+    #[arg(long)]
+    quick: bool,
+    /// Draw other data and other random cases
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    #[command(flatten)]
+    scheme: SchemeOptions,
+}
+
+impl Verify {
+    pub fn run(&self) -> Result<()> {
+        let scheme = self.scheme.open()?;
+        say(format_args!("verifying {scheme} with {}", scheme.fft_backends().join(", ")))?;
+        let suite = Suite::new(&scheme).depth(if self.quick { Depth::Quick } else { Depth::Full }).seed(self.seed);
+        let bar = progress::bar("checking", "{pos}/{len}", 0);
+        let report = suite.run_with_progress(|done, total| {
+            bar.set_length(total as u64);
+            bar.set_position(done as u64);
+        });
+        drop(bar);
+        say(&report)?;
+        if !report.passed() {
+            return Err(format!("{} of {} checks failed on {scheme}", report.failures.len(), report.checks).into());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,181 @@
+//! Runs the checks, and reports.
+
+use std::fmt::{self, Display};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Mutex, mpsc};
+use std::thread;
+
+use omnifft_core::Scheme;
+
+use crate::case::Case;
+use crate::measure::Outcome;
+use crate::{cases, contract, large};
+
+/// How much of the suite to run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Depth {
+    /// A sample of each kind of check, for a sanitizer or for a quick look.
+    Quick,
+    /// Everything.
+    #[default]
+    Full,
+}
+
+/// The conformance suite on one scheme.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Suite {
+    scheme: Scheme,
+    depth: Depth,
+    seed: u64,
+}
+
+/// A check that did not pass.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Failure {
+    /// What was checked.
+    pub check: String,
+    /// What went wrong.
+    pub reason: String,
+}
+
+/// The result of a [`Suite`]. Print it for a summary.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+#[must_use]
+pub struct Report {
+    /// How many checks ran.
+    pub checks: usize,
+    /// Those that failed.
+    pub failures: Vec<Failure>,
+    /// The largest error among those that passed, as a fraction of its bound.
+    pub worst_error: f64,
+    /// The check that had it.
+    pub worst_check: String,
+}
+
+impl Report {
+    /// Whether every check passed.
+    pub fn passed(&self) -> bool {
+        self.failures.is_empty()
+    }
+}
+
+impl Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 30;
+        for Failure { check, reason } in self.failures.iter().take(SHOWN) {
+            writeln!(f, "FAILED {check}: {reason}")?;
+        }
+        if self.failures.len() > SHOWN {
+            writeln!(f, "and {} more", self.failures.len() - SHOWN)?;
+        }
+        writeln!(f, "largest passing error: {:.2} of the bound, in {}", self.worst_error, self.worst_check)?;
+        write!(f, "{} of {} checks passed", self.checks - self.failures.len(), self.checks)
+    }
+}
+
+struct Check {
+    name: String,
+    run: Box<dyn Fn(&Scheme) -> Outcome + Send>,
+}
+
+impl Check {
+    fn new(name: String, run: impl Fn(&Scheme) -> Outcome + Send + 'static) -> Self {
+        Self { name, run: Box::new(run) }
+    }
+
+    fn of_case(case: Case) -> Self {
+        Self::new(case.to_string(), move |scheme| case.check(scheme))
+    }
+
+    fn run(&self, scheme: &Scheme) -> Result<f64, String> {
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| (self.run)(scheme)));
+        outcome.unwrap_or_else(|_| Err("it panicked".into())).map_err(|reason| reason.to_string())
+    }
+}
+
+impl Suite {
+    /// The full suite on `scheme`.
+    pub fn new(scheme: &Scheme) -> Self {
+        Self { scheme: scheme.clone(), depth: Depth::default(), seed: 0 }
+    }
+
+    /// Sets how much of it to run.
+    pub fn depth(self, depth: Depth) -> Self {
+        Self { depth, ..self }
+    }
+
+    /// Draws other data and other random cases. The same seed always gives the same ones.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    fn checks(&self) -> Vec<Check> {
+        let (quick, mut seeds) = (self.depth == Depth::Quick, fastrand::Rng::with_seed(self.seed));
+        let mut checks: Vec<Check> =
+            contract::CHECKS.into_iter().map(|(name, run)| Check::new(name.into(), run)).collect();
+        let large: &[&[usize]] = match quick {
+            true => &[&[1 << 16], &[10007], &[96, 100]],
+            false => {
+                &[&[1 << 20], &[1 << 17], &[1_000_000], &[65537], &[100_003], &[786_433], &[151, 2229], &[64, 50, 81]]
+            }
+        };
+        for &shape in large {
+            let (name, seed) = (|precision| format!("{precision} of shape {shape:?}"), seeds.u64(..));
+            checks.push(Check::new(name("f32"), move |scheme| large::check::<f32>(scheme, shape, seed)));
+            checks.push(Check::new(name("f64"), move |scheme| large::check::<f64>(scheme, shape, seed)));
+        }
+        let lengths = match quick {
+            true => vec![1, 2, 3, 8, 15, 37, 64, 127, 1000, 4096],
+            false => (1..=256).chain(cases::LONG_LENGTHS).collect(),
+        };
+        for len in lengths {
+            let batch = if len > 256 { 2 } else { 3 };
+            checks.extend(cases::packed(&[batch, len], &[1], seeds.u64(..)).into_iter().map(Check::of_case));
+        }
+        // Batches that are large enough to be shared among threads, along each kind of axis.
+        for axis in if quick { 1..2 } else { 0..3 } {
+            checks.extend(cases::packed(&[32, 64, 37], &[axis], seeds.u64(..)).into_iter().map(Check::of_case));
+        }
+        checks.extend((0..if quick { 60 } else { 600 }).map(|_| Check::of_case(cases::random(seeds.u64(..)))));
+        checks
+    }
+
+    /// Runs the checks, several at a time.
+    pub fn run(&self) -> Report {
+        self.run_with_progress(|_, _| ())
+    }
+
+    /// As [`run`](Self::run), and calls `progress` with the checks done and their total.
+    pub fn run_with_progress(&self, mut progress: impl FnMut(usize, usize)) -> Report {
+        let checks = self.checks();
+        let (mut report, total) = (Report::default(), checks.len());
+        let (queue, (sender, results)) = (Mutex::new(checks.into_iter()), mpsc::channel());
+        let next = || queue.lock().ok()?.next();
+        thread::scope(|scope| {
+            for _ in 0..thread::available_parallelism().map_or(1, usize::from).min(16) {
+                let sender = sender.clone();
+                scope.spawn(move || {
+                    std::iter::from_fn(next)
+                        .try_for_each(|check| sender.send((check.run(&self.scheme), check.name)).ok())
+                });
+            }
+            drop(sender);
+            for (outcome, check) in results {
+                match outcome {
+                    Err(reason) => report.failures.push(Failure { check, reason }),
+                    Ok(error) if error > report.worst_error => {
+                        (report.worst_error, report.worst_check) = (error, check)
+                    }
+                    Ok(_) => {}
+                }
+                report.checks += 1;
+                progress(report.checks, total);
+            }
+        });
+        report
+    }
+}

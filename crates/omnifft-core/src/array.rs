@@ -1,0 +1,124 @@
+//! Owned arrays on any device.
+
+use std::fmt::{self, Debug};
+use std::marker::PhantomData;
+
+use omnifft_ir::Element;
+
+use crate::layout::Layout;
+use crate::planner::ops::Op;
+use crate::raw::kernel::map_into;
+use crate::raw::memory::Buffer;
+use crate::{AsView, Result, Scheme, Shape, View, ViewMut, invalid};
+
+/// An N-dimensional array in C order, in the memory of the scheme that made it.
+///
+/// On a GPU it stays there between calls, and its contents may still be on their way: reading it
+/// waits for them. Slice or transpose it through [`view`](Self::view).
+pub struct Array<T> {
+    buffer: Buffer,
+    layout: Layout,
+    element: PhantomData<T>,
+}
+
+impl<T: Element> Array<T> {
+    /// An array with arbitrary contents, for a call that writes all of it.
+    #[doc(hidden)]
+    pub fn unwritten(scheme: &Scheme, shape: &[usize]) -> Result<Self> {
+        let layout = Layout::packed(shape)?;
+        Ok(Self { buffer: Buffer::new(scheme, layout.len() * size_of::<T>())?, layout, element: PhantomData })
+    }
+
+    /// An array of zeros on the [current](Scheme::current) scheme.
+    pub fn zeros(shape: impl Into<Shape>) -> Result<Self> {
+        let mut array = Self::unwritten(&Scheme::current()?, &shape.into().0)?;
+        map_into(&Op::Zero.graph(T::DTYPE), &[], array.view_mut())?;
+        Ok(array)
+    }
+
+    /// A copy of `data`: a slice, a view or another array. It is made on the scheme of the innermost
+    /// [`Scheme::run`], or else on that of `data`, or else on the default one.
+    pub fn from_data(data: &(impl AsView<Element = T> + ?Sized)) -> Result<Self> {
+        let data = data.as_view();
+        let mut array = Self::unwritten(&Scheme::for_operands([data.scheme()])?, data.shape())?;
+        array.view_mut().copy_from(&data)?;
+        Ok(array)
+    }
+
+    /// The scheme that made this array, whose device holds it.
+    pub fn scheme(&self) -> &Scheme {
+        &self.buffer.scheme
+    }
+
+    /// The length of each axis.
+    pub fn shape(&self) -> &[usize] {
+        &self.layout.shape
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.layout.len()
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The same elements with another shape. Nothing is copied.
+    pub fn reshape(self, shape: impl AsRef<[usize]>) -> Result<Self> {
+        Ok(Self { layout: self.layout.reshaped(shape.as_ref())?, ..self })
+    }
+
+    /// A view of the whole array.
+    #[inline]
+    pub fn view(&self) -> View<'_, T> {
+        View::of(self)
+    }
+
+    /// A writable view of the whole array.
+    #[inline]
+    pub fn view_mut(&mut self) -> ViewMut<'_, T> {
+        ViewMut::of(self)
+    }
+
+    /// The elements in C order, copied to the host.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        self.view().to_vec()
+    }
+
+    /// The only element, copied to the host.
+    pub fn item(&self) -> Result<T> {
+        match self.len() {
+            1 => Ok(self.to_vec()?[0]),
+            _ => Err(invalid!("item needs an array of one value, got shape {:?}", self.shape())),
+        }
+    }
+
+    /// The elements with no copy, if the array is in host memory.
+    pub fn as_slice(&self) -> Option<&[T]> {
+        self.view().as_slice()
+    }
+
+    /// The elements with no copy, if the array is in host memory.
+    pub fn as_mut_slice(&mut self) -> Option<&mut [T]> {
+        self.view_mut().into_slice()
+    }
+
+    /// A copy in ndarray's type.
+    #[cfg(feature = "ndarray")]
+    pub fn to_ndarray(&self) -> Result<ndarray::ArrayD<T>> {
+        ndarray::ArrayD::from_shape_vec(self.shape(), self.to_vec()?).map_err(|error| invalid!("{error}"))
+    }
+
+    #[inline]
+    pub(crate) fn parts(&self) -> (&Buffer, &Layout) {
+        (&self.buffer, &self.layout)
+    }
+}
+
+impl<T: Element> Debug for Array<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Array<{}> of shape {:?} on {}", T::DTYPE, self.shape(), self.scheme())
+    }
+}

@@ -1,0 +1,61 @@
+//! The traits that a device implements: memory, queues and a kernel compiler.
+
+use std::sync::Arc;
+
+use omnifft_ir::graph::{Graph, Reduction};
+use omnifft_ir::{DType, Value};
+
+use crate::Result;
+pub use crate::raw::contracts::{Address, Device, Kernel, Queue};
+pub use crate::raw::memory::Table;
+use crate::space::Space;
+
+/// A family of devices, such as all the NVIDIA GPUs of this machine.
+pub trait Platform: Send + Sync {
+    /// The name of the family in a scheme, such as `"cuda"`.
+    fn kind(&self) -> &'static str;
+
+    /// The devices in index order, or an [`Error::Unavailable`](crate::Error::Unavailable) that
+    /// says what to install.
+    fn devices(&self) -> Result<Vec<DeviceInfo>>;
+
+    /// Opens one of [`devices`](Self::devices). It then stays open for the life of the process.
+    fn open(&self, index: usize) -> Result<Arc<dyn Device>>;
+}
+
+/// What is known about a device before it is opened.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DeviceInfo {
+    /// The model, for people to read.
+    pub description: String,
+    /// Whether the scheme `auto` should prefer it to the CPU.
+    pub is_gpu: bool,
+}
+
+impl DeviceInfo {
+    /// Describes a device.
+    pub fn new(description: impl Into<String>, is_gpu: bool) -> Self {
+        Self { description: description.into(), is_gpu }
+    }
+}
+
+/// What a kernel is to do, with its loops. Internal: it changes between releases.
+#[doc(hidden)]
+#[derive(Clone, Debug)]
+pub enum Work {
+    /// `graph` at every point of `space`, whose operands are the inputs and then the output. An
+    /// input that is `by_value` arrives as an [`Argument::Value`].
+    Map { graph: Arc<Graph>, space: Space, by_value: Vec<bool> },
+    /// Folds `len` elements, `stride` apart, at every point of `lines`, whose operands are the
+    /// input and the output. `len` is at least 1.
+    Reduce { reduction: Reduction, dtype: DType, lines: Space, len: usize, stride: isize },
+}
+
+/// An operand of a kernel. Internal: it changes between releases.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub enum Argument {
+    Memory(Address),
+    Value(Value),
+}

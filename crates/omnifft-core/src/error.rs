@@ -1,0 +1,115 @@
+//! The one error type.
+
+use serde::{Deserialize, Serialize};
+
+/// The result of any fallible omnifft call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. The scheme still works afterwards.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Error {
+    /// A shape, axis, length or option makes no sense, or does not fit the others.
+    #[error("{0}")]
+    InvalidArgument(String),
+
+    /// No scheme, backend or option has this name.
+    #[error("unknown {what} `{name}`; the known ones are {}", known.join(", "))]
+    UnknownName {
+        /// The kind of thing that was asked for.
+        what: String,
+        /// The name that was given.
+        name: String,
+        /// The names that would have worked.
+        known: Vec<String>,
+    },
+
+    /// A scheme or backend exists, but not in this build or on this machine.
+    #[error("{name} is not available: {reason}")]
+    Unavailable {
+        /// What is missing.
+        name: String,
+        /// Why, and what to do about it.
+        reason: String,
+    },
+
+    /// The request is valid, but the device or backend cannot do it.
+    #[error("{0}")]
+    Unsupported(String),
+
+    /// An allocation failed.
+    #[error("out of memory on {device}: could not allocate {bytes} bytes")]
+    OutOfMemory {
+        /// The device whose memory ran out.
+        device: String,
+        /// The size of the request.
+        bytes: usize,
+    },
+
+    /// A strict scheme was given an operand that lives elsewhere.
+    #[error(
+        "the strict scheme {scheme} refuses to copy an operand that lives on {place}; move it with Array::from_data"
+    )]
+    TransferRefused {
+        /// The scheme of the call.
+        scheme: String,
+        /// Where the operand lives.
+        place: String,
+    },
+
+    /// A call into a vendor's library failed.
+    #[error("{call} failed with {name} ({code})")]
+    Vendor {
+        /// The function that failed.
+        call: String,
+        /// The vendor's code for the failure.
+        code: i64,
+        /// The vendor's name for that code.
+        name: String,
+    },
+
+    /// A kernel did not compile.
+    #[error("{compiler} could not build a kernel: {log}")]
+    Compile {
+        /// The compiler that refused.
+        compiler: String,
+        /// What it printed.
+        log: String,
+    },
+
+    /// A file could not be read or written, or does not hold what it should.
+    #[error("{path}: {reason}")]
+    File {
+        /// The file.
+        path: String,
+        /// What went wrong.
+        reason: String,
+    },
+}
+
+impl Error {
+    /// An [`Error::Unavailable`].
+    pub fn unavailable(name: impl Into<String>, reason: impl Into<String>) -> Self {
+        Self::Unavailable { name: name.into(), reason: reason.into() }
+    }
+
+    pub(crate) fn unknown(what: &str, name: &str, known: impl IntoIterator<Item = impl ToString>) -> Self {
+        let known = known.into_iter().map(|name| name.to_string()).collect();
+        Self::UnknownName { what: what.into(), name: name.into(), known }
+    }
+}
+
+impl From<omnifft_ir::StrayExpr> for Error {
+    fn from(stray: omnifft_ir::StrayExpr) -> Self {
+        Self::InvalidArgument(stray.to_string())
+    }
+}
+
+/// An [`Error::InvalidArgument`] with a formatted message.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! invalid {
+    ($($message:tt)*) => {
+        $crate::Error::InvalidArgument(format!($($message)*))
+    };
+}

@@ -1,0 +1,116 @@
+//! What a call does, in words.
+
+use std::cell::{Cell, RefCell};
+use std::fmt::{self, Display};
+
+use crate::Scheme;
+use crate::device::Work;
+use crate::planner::recipe::{Recipe, Step};
+
+/// The steps that compute something, and why they were chosen. Print it to read them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Explanation {
+    steps: Vec<String>,
+    backends: Vec<&'static str>,
+    reasons: Vec<String>,
+}
+
+fn add_new<T: PartialEq>(list: &mut Vec<T>, item: T) {
+    if !list.contains(&item) {
+        list.push(item);
+    }
+}
+
+impl Explanation {
+    /// One line for each transform and kernel, in order. The wording may change between releases.
+    pub fn steps(&self) -> &[String] {
+        &self.steps
+    }
+
+    /// The FFT backends that take part, in order of first use.
+    pub fn backends(&self) -> &[&'static str] {
+        &self.backends
+    }
+
+    pub(crate) fn add_recipe(&mut self, scheme: &Scheme, recipe: &Recipe) {
+        for step in &recipe.steps {
+            self.steps.push(format!("[{scheme}] {step}"));
+            if let Step::Transform { backend, .. } = step {
+                add_new(&mut self.backends, backend.name());
+            }
+        }
+        recipe.reasons.iter().for_each(|reason| add_new(&mut self.reasons, reason.clone()));
+    }
+
+    fn add(&mut self, other: &Self) {
+        self.steps.extend_from_slice(&other.steps);
+        other.backends.iter().for_each(|backend| add_new(&mut self.backends, backend));
+        other.reasons.iter().for_each(|reason| add_new(&mut self.reasons, reason.clone()));
+    }
+}
+
+impl Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let steps = self.steps.iter().enumerate().map(|(index, step)| format!("{}. {step}", index + 1));
+        let lines: Vec<String> = steps.chain(self.reasons.iter().map(|reason| format!("because {reason}"))).collect();
+        if lines.is_empty() { f.write_str("nothing to compute") } else { f.write_str(&lines.join("\n")) }
+    }
+}
+
+thread_local! {
+    /// Kept apart from the record, which has a destructor, so that checking it costs one load.
+    static RECORDING: Cell<bool> = const { Cell::new(false) };
+    static RECORD: RefCell<Explanation> = RefCell::default();
+}
+
+/// Puts the enclosing record back, also after a panic.
+struct Enclosing(bool, Explanation);
+
+impl Enclosing {
+    fn suspend(recording: bool) -> Self {
+        Self(RECORDING.replace(recording), RECORD.take())
+    }
+}
+
+impl Drop for Enclosing {
+    fn drop(&mut self) {
+        RECORDING.set(self.0);
+        RECORD.set(std::mem::take(&mut self.1));
+    }
+}
+
+/// Runs `work`, and reports the transforms and kernels that it ran on this thread.
+pub fn explain<R>(work: impl FnOnce() -> R) -> (R, Explanation) {
+    let mut enclosing = Enclosing::suspend(true);
+    let result = work();
+    let explanation = RECORD.take();
+    if enclosing.0 {
+        enclosing.1.add(&explanation);
+    }
+    (result, explanation)
+}
+
+/// Keeps the work of planning out of the record.
+pub(crate) fn unrecorded<R>(work: impl FnOnce() -> R) -> R {
+    let _enclosing = RECORDING.get().then(|| Enclosing::suspend(false));
+    work()
+}
+
+#[inline]
+pub(crate) fn record_recipe(scheme: &Scheme, recipe: &Recipe) {
+    if RECORDING.get() {
+        RECORD.with_borrow_mut(|record| record.add_recipe(scheme, recipe));
+    }
+}
+
+pub(crate) fn record_kernel(scheme: &Scheme, work: &Work) {
+    if RECORDING.get() {
+        let what = match work {
+            Work::Map { graph, space, .. } => format!("elementwise, {} {}", space.points(), graph.output()),
+            Work::Reduce { reduction, dtype, lines, len, .. } => {
+                format!("{reduction:?} of {len} {dtype}, batch {}", lines.points())
+            }
+        };
+        RECORD.with_borrow_mut(|record| record.steps.push(format!("[{scheme}] kernel: {what}")));
+    }
+}

@@ -1,0 +1,55 @@
+//! The part of omnifft that knows no hardware. Use it through the `omnifft` crate.
+//!
+//! A call travels one way: validation, a canonical [`Problem`](backend::Problem), the plan cache,
+//! the planner, a backend, a device.
+//!
+//! - `array`, `operand`, `layout`: arrays, what can stand in for one, and their geometry.
+//! - `scheme`, `registry`: where a call runs, and what there is to choose from.
+//! - `plan`, `builder`, `transform`: reusable transforms.
+//! - `problem`, `planner`, [`cache`], `explain`: from a transform to the steps that compute it.
+//! - [`backend`], [`device`]: the traits that hardware support implements.
+//! - `raw`: everything that touches memory through a pointer.
+#![deny(unsafe_code)]
+
+mod array;
+pub mod backend;
+mod builder;
+pub mod cache;
+pub mod device;
+mod error;
+mod explain;
+mod layout;
+mod operand;
+mod plan;
+mod planner;
+mod problem;
+#[allow(unsafe_code)]
+mod raw;
+mod registry;
+mod scheme;
+mod space;
+mod transform;
+
+pub use array::Array;
+pub use builder::{PlanBuilder, Shape, Strides};
+pub use error::{Error, Result};
+pub use explain::{Explanation, explain};
+pub use operand::{AsView, AsViewMut};
+pub use plan::{Fft, Ifft, Plan};
+pub use raw::view::{View, ViewMut};
+pub use registry::{Availability, Survey, survey};
+pub use scheme::{Effort, Scheme, Stats};
+pub use transform::Norm;
+
+/// What the other omnifft crates need from this one. It changes between releases.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::layout::{Layout, broadcast_shape, resolve_axis};
+    pub use crate::planner::ops::Op;
+    pub use crate::planner::recipe::root_of_unity;
+    pub use crate::problem::Pipeline;
+    pub use crate::raw::kernel::{Input, map, map_into, reduce};
+    pub use crate::raw::memory::try_vec;
+    pub use crate::raw::view::RawView;
+    pub use crate::space::Space;
+}

@@ -1,0 +1,160 @@
+//! Reusable transforms, and the traits that they implement.
+
+use std::fmt::{self, Debug};
+use std::marker::PhantomData;
+
+use omnifft_ir::Signal;
+
+use crate::problem::Direction;
+use crate::raw::dispatch::Dispatcher;
+use crate::{AsView, AsViewMut, Explanation, PlanBuilder, Result, Scheme, Shape, View, ViewMut};
+
+/// A forward transform of signals of type `T`. It is object safe.
+pub trait Fft<T: Signal> {
+    /// [`fft`](Self::fft) on views, for use through `dyn Fft`.
+    fn fft_view(&self, signal: View<'_, T>, spectrum: ViewMut<'_, T::Spectrum>) -> Result<()>;
+
+    /// [`fft_in_place`](Self::fft_in_place) on a view, for use through `dyn Fft`.
+    fn fft_view_in_place(&self, data: ViewMut<'_, T::Spectrum>) -> Result<()>;
+
+    /// Transforms `signal`, which stays as it is, into `spectrum`.
+    #[inline]
+    fn fft(
+        &self,
+        signal: &(impl AsView<Element = T> + ?Sized),
+        spectrum: &mut (impl AsViewMut<Element = T::Spectrum> + ?Sized),
+    ) -> Result<()>
+    where
+        Self: Sized,
+    {
+        self.fft_view(signal.as_view(), spectrum.as_view_mut())
+    }
+
+    /// Replaces a signal with its spectrum. `data` has the spectrum's shape; a real signal sits at
+    /// the start of each row, as in FFTW, where [`ViewMut::reals`] reaches it.
+    #[inline]
+    fn fft_in_place(&self, data: &mut (impl AsViewMut<Element = T::Spectrum> + ?Sized)) -> Result<()>
+    where
+        Self: Sized,
+    {
+        self.fft_view_in_place(data.as_view_mut())
+    }
+}
+
+/// An inverse transform to signals of type `T`. It is object safe.
+pub trait Ifft<T: Signal> {
+    /// [`ifft`](Self::ifft) on views, for use through `dyn Ifft`.
+    fn ifft_view(&self, spectrum: View<'_, T::Spectrum>, signal: ViewMut<'_, T>) -> Result<()>;
+
+    /// [`ifft_in_place`](Self::ifft_in_place) on a view, for use through `dyn Ifft`.
+    fn ifft_view_in_place(&self, data: ViewMut<'_, T::Spectrum>) -> Result<()>;
+
+    /// Transforms `spectrum`, which stays as it is, into `signal`.
+    #[inline]
+    fn ifft(
+        &self,
+        spectrum: &(impl AsView<Element = T::Spectrum> + ?Sized),
+        signal: &mut (impl AsViewMut<Element = T> + ?Sized),
+    ) -> Result<()>
+    where
+        Self: Sized,
+    {
+        self.ifft_view(spectrum.as_view(), signal.as_view_mut())
+    }
+
+    /// Replaces a spectrum with its signal, laid out as [`Fft::fft_in_place`] takes it.
+    #[inline]
+    fn ifft_in_place(&self, data: &mut (impl AsViewMut<Element = T::Spectrum> + ?Sized)) -> Result<()>
+    where
+        Self: Sized,
+    {
+        self.ifft_view_in_place(data.as_view_mut())
+    }
+}
+
+/// A transform of one shape on one scheme, in both directions.
+///
+/// `T` is the signal's type: `Plan<f32>` goes between real signals and half spectra, and
+/// `Plan<Complex32>` between complex signals and full spectra. Many threads may run one plan at
+/// once, and once warm it allocates nothing for operands on its own device.
+///
+/// An operand is either a flat buffer of the right length, or has the plan's shape with any strides.
+pub struct Plan<T> {
+    pub(crate) dispatcher: Dispatcher,
+    pub(crate) signal: PhantomData<fn(T) -> T>,
+}
+
+impl<T: Signal> Plan<T> {
+    /// Starts a plan for signals of `shape`: a length, or one length for each axis.
+    pub fn builder(shape: impl Into<Shape>) -> PlanBuilder<T> {
+        PlanBuilder::new(shape.into())
+    }
+
+    /// A plan over every axis of `shape` on the current scheme, with NumPy's default scaling.
+    pub fn new(shape: impl Into<Shape>) -> Result<Self> {
+        Self::builder(shape).build()
+    }
+
+    /// The scheme that the plan runs on, whichever is current.
+    pub fn scheme(&self) -> &Scheme {
+        &self.dispatcher.scheme
+    }
+
+    /// The shape of the signal, starting with the batch if there is one.
+    pub fn signal_shape(&self) -> &[usize] {
+        &self.dispatcher.transform.shape
+    }
+
+    /// The shape of the spectrum, starting with the batch if there is one.
+    pub fn spectrum_shape(&self) -> &[usize] {
+        self.dispatcher.spectrum_shape()
+    }
+
+    /// The steps of the forward and then the inverse transform between flat buffers, without
+    /// running them. [`explain`](crate::explain()) reports on any particular call.
+    pub fn explain(&self) -> Result<Explanation> {
+        let mut explanation = Explanation::default();
+        for direction in [Direction::Forward, Direction::Inverse] {
+            if let Some(program) = self.dispatcher.usual_program(direction)? {
+                explanation.add_recipe(self.scheme(), &program.recipe);
+            }
+        }
+        Ok(explanation)
+    }
+}
+
+impl<T: Signal> Fft<T> for Plan<T> {
+    #[inline]
+    fn fft_view(&self, signal: View<'_, T>, mut spectrum: ViewMut<'_, T::Spectrum>) -> Result<()> {
+        self.dispatcher.run(Direction::Forward, &signal, &mut spectrum)
+    }
+
+    #[inline]
+    fn fft_view_in_place(&self, mut data: ViewMut<'_, T::Spectrum>) -> Result<()> {
+        self.dispatcher.run_in_place(Direction::Forward, &mut data)
+    }
+}
+
+impl<T: Signal> Ifft<T> for Plan<T> {
+    #[inline]
+    fn ifft_view(&self, spectrum: View<'_, T::Spectrum>, mut signal: ViewMut<'_, T>) -> Result<()> {
+        self.dispatcher.run(Direction::Inverse, &spectrum, &mut signal)
+    }
+
+    #[inline]
+    fn ifft_view_in_place(&self, mut data: ViewMut<'_, T::Spectrum>) -> Result<()> {
+        self.dispatcher.run_in_place(Direction::Inverse, &mut data)
+    }
+}
+
+impl<T: Signal> Debug for Plan<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "Plan<{}> for {} on {}",
+            T::DTYPE,
+            self.dispatcher.transform.describe(Direction::Forward),
+            self.scheme()
+        )
+    }
+}

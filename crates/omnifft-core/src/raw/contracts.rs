@@ -1,0 +1,147 @@
+//! The promises that core and a backend make to each other about memory.
+
+use std::any::Any;
+use std::mem::MaybeUninit;
+
+use crate::device::{Argument, Work};
+use crate::{Result, Scheme};
+
+/// A place in a device's memory: an allocation, and a byte offset into it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Address {
+    /// A pointer, or a handle on a device that has no pointers.
+    pub base: *mut u8,
+    /// The distance from `base` in bytes.
+    pub offset: isize,
+}
+
+// SAFETY: an address is only a number. Using it takes `unsafe`.
+unsafe impl Send for Address {}
+// SAFETY: as above.
+unsafe impl Sync for Address {}
+
+impl Address {
+    /// Stands for an allocation of no bytes. It is aligned, and never read or written.
+    pub const NOWHERE: Self = Self::new(std::ptr::without_provenance_mut(256));
+
+    /// The start of the allocation `base`.
+    #[inline]
+    pub const fn new(base: *mut u8) -> Self {
+        Self { base, offset: 0 }
+    }
+
+    /// The place `bytes` further on.
+    #[inline]
+    pub fn add_bytes(self, bytes: isize) -> Self {
+        Self { offset: self.offset.wrapping_add(bytes), ..self }
+    }
+
+    /// The place as a pointer, on a device that has pointers.
+    #[inline]
+    pub fn as_ptr<T>(self) -> *mut T {
+        self.base.wrapping_offset(self.offset).cast()
+    }
+}
+
+/// Memory and a kernel compiler.
+///
+/// # Safety
+///
+/// [`allocate`](Self::allocate) must return that many initialised bytes which nothing else uses,
+/// aligned to 64, and on a device of kind `"cpu"` they must be host memory. Queues must do their
+/// work in order, and kernels must touch only the elements that their work describes.
+pub unsafe trait Device: Any + Send + Sync {
+    /// Allocates `bytes`, which is not 0. Core pools the result.
+    fn allocate(&self, bytes: usize) -> Result<Address>;
+
+    /// Releases an allocation, once any queued work is done with it.
+    ///
+    /// # Safety
+    ///
+    /// `address` and `bytes` come from one call to `allocate`, and no later work uses them.
+    unsafe fn free(&self, address: Address, bytes: usize);
+
+    /// How many bytes of idle memory each queue's pool may keep.
+    fn pool_limit(&self) -> usize {
+        1 << 30
+    }
+
+    /// A new queue.
+    fn queue(&self) -> Result<Box<dyn Queue>>;
+
+    /// Compiles a kernel. The description of its work is internal, and changes between releases.
+    fn compile(&self, work: &Work, scheme: &Scheme) -> Result<Box<dyn Kernel>>;
+}
+
+/// An in-order sequence of work on a device. Several threads may add to one queue at once.
+pub trait Queue: Any + Send + Sync {
+    /// Copies host memory to the device, and is done with `from` when it returns.
+    ///
+    /// # Safety
+    ///
+    /// `to` must have room for `from`, and be the caller's to write.
+    unsafe fn upload(&self, from: &[u8], to: Address) -> Result<()>;
+
+    /// Waits for the work queued so far, and fills `to` from the device.
+    ///
+    /// # Safety
+    ///
+    /// `from` must be followed by as many readable bytes as `to` has.
+    unsafe fn download(&self, from: Address, to: &mut [MaybeUninit<u8>]) -> Result<()>;
+
+    /// Waits for the work queued so far.
+    fn synchronize(&self) -> Result<()>;
+
+    /// Makes later work on this queue wait for what `other`, on the same device, holds now.
+    fn wait_for(&self, other: &dyn Queue) -> Result<()> {
+        other.synchronize()
+    }
+}
+
+/// A compiled kernel, bound to its loops.
+pub trait Kernel: Send + Sync {
+    /// The bytes of scratch that one run needs.
+    fn scratch_bytes(&self) -> usize {
+        0
+    }
+
+    /// Queues the kernel on `scheme`, with its inputs and then its output.
+    ///
+    /// # Safety
+    ///
+    /// The arguments and the scratch must be on the scheme's device and match the kernel's work.
+    /// An input may overlap the output only by being the very same elements.
+    unsafe fn run(&self, scheme: &Scheme, arguments: &[Argument], scratch: Address) -> Result<()>;
+}
+
+/// The operands of one run of an [`FftPlan`].
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Call<'a> {
+    /// The scheme whose queue gets the work.
+    pub scheme: &'a Scheme,
+    /// The first input element. The input is read-only, unless the problem is in place or prepared.
+    pub input: Address,
+    /// The first output element.
+    pub output: Address,
+    /// [`FftPlan::scratch_bytes`] bytes for this call alone, aligned to 64, with arbitrary contents.
+    pub scratch: Address,
+}
+
+/// A planned [`Problem`](crate::backend::Problem). Many threads and queues may run one at once.
+pub trait FftPlan: Send + Sync {
+    /// The bytes of scratch that one run needs.
+    fn scratch_bytes(&self) -> usize {
+        0
+    }
+
+    /// Roughly how many bytes the plan holds, which counts against the plan cache's bound.
+    fn table_bytes(&self) -> usize;
+
+    /// Queues the transform. On the CPU it is complete on return.
+    ///
+    /// # Safety
+    ///
+    /// The operands must be on the plan's device and be laid out as its problem says.
+    unsafe fn execute(&self, call: &Call<'_>) -> Result<()>;
+}

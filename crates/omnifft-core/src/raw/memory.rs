@@ -1,0 +1,166 @@
+//! The three lifetimes of device memory: an array's buffer, a plan's table and a call's scratch.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use omnifft_ir::Element;
+use parking_lot::Mutex;
+
+use super::contracts::Address;
+use super::stream::{Block, OpenDevice, Stream};
+use crate::{Error, Result, Scheme};
+
+/// Host scratch up to this size belongs to the thread, so that short transforms take no lock.
+const THREAD_SCRATCH_BYTES: usize = 256 << 10;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Access {
+    Read,
+    Write,
+}
+
+/// The streams whose queued work may still touch a buffer.
+struct Users {
+    writer: Arc<Stream>,
+    readers: Vec<Arc<Stream>>,
+}
+
+impl Users {
+    fn wait_for_readers(&mut self) -> Result<()> {
+        self.readers.iter().try_for_each(|reader| self.writer.queue.wait_for(&*reader.queue))?;
+        self.readers.clear();
+        Ok(())
+    }
+
+    /// Keeps a long-lived buffer from collecting every stream that ever read it. A stream that
+    /// nothing else holds gets no more work, so it is enough for the writer to wait for it once.
+    fn forget_dropped_readers(&mut self) {
+        self.readers
+            .retain(|reader| Arc::strong_count(reader) > 1 || self.writer.queue.wait_for(&*reader.queue).is_err());
+    }
+}
+
+/// Pooled memory that orders the work of different streams on it.
+pub(crate) struct Buffer {
+    block: Block,
+    pub scheme: Scheme,
+    users: Mutex<Users>,
+}
+
+impl Buffer {
+    /// `bytes` with arbitrary contents.
+    pub fn new(scheme: &Scheme, bytes: usize) -> Result<Self> {
+        let stream = scheme.own_stream();
+        let users = Mutex::new(Users { writer: stream.clone(), readers: Vec::new() });
+        Ok(Self { block: stream.take(bytes)?, scheme: scheme.clone(), users })
+    }
+
+    #[inline]
+    pub fn address(&self) -> Address {
+        self.block.address
+    }
+
+    /// Makes `scheme`'s queue wait for the work of other queues that `access` conflicts with.
+    pub fn acquire(&self, scheme: &Scheme, access: Access) -> Result<()> {
+        let stream = scheme.own_stream();
+        let mut users = self.users.lock();
+        let is_writer = Arc::ptr_eq(&users.writer, stream);
+        if access == Access::Read && (is_writer || users.readers.iter().any(|reader| Arc::ptr_eq(reader, stream))) {
+            return Ok(());
+        }
+        match access {
+            Access::Write => users.wait_for_readers()?,
+            Access::Read => users.forget_dropped_readers(),
+        }
+        if !is_writer {
+            stream.queue.wait_for(&*users.writer.queue)?;
+            match access {
+                Access::Read => users.readers.push(stream.clone()),
+                Access::Write => users.writer = stream.clone(),
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        let (users, block) = (self.users.get_mut(), std::mem::take(&mut self.block));
+        match users.wait_for_readers() {
+            Ok(()) => users.writer.give_back(block),
+            Err(_) => users.writer.device.free(block),
+        }
+    }
+}
+
+/// Constants on a device, such as twiddle factors, which any of its queues may read.
+pub struct Table {
+    block: Block,
+    device: Arc<OpenDevice>,
+}
+
+impl Table {
+    /// Copies `values` to `scheme`'s device, and waits for them to arrive.
+    pub fn new<T: Element>(scheme: &Scheme, values: &[T]) -> Result<Self> {
+        let bytes: &[u8] = bytemuck::cast_slice(values);
+        let device = scheme.own_stream().device.clone();
+        let table = Self { block: device.allocate(bytes.len().max(1))?, device };
+        // SAFETY: the block is new, and as long as `bytes`.
+        unsafe { scheme.queue().upload(bytes, table.address())? };
+        scheme.synchronize()?;
+        Ok(table)
+    }
+
+    /// Where the first value is.
+    pub fn address(&self) -> Address {
+        self.block.address
+    }
+
+    /// The size in bytes.
+    pub fn bytes(&self) -> usize {
+        self.block.bytes
+    }
+}
+
+impl Drop for Table {
+    fn drop(&mut self) {
+        self.device.free(std::mem::take(&mut self.block));
+    }
+}
+
+/// An empty vector with room for `len` values, or an error where `Vec` would abort.
+pub fn try_vec<T>(len: usize) -> Result<Vec<T>> {
+    let mut vec = Vec::new();
+    let failed = |_| Error::OutOfMemory { device: "cpu".into(), bytes: len.saturating_mul(size_of::<T>()) };
+    vec.try_reserve_exact(len).map_err(failed)?;
+    Ok(vec)
+}
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct CacheLine(#[allow(dead_code)] [u8; 64]);
+
+thread_local! {
+    static THREAD_SCRATCH: Cell<Vec<CacheLine>> = const { Cell::new(Vec::new()) };
+}
+
+/// Lends `work` scratch memory on `scheme`'s device, for what it queues on that scheme.
+#[inline]
+pub(crate) fn with_scratch(scheme: &Scheme, bytes: usize, work: impl FnOnce(Address) -> Result<()>) -> Result<()> {
+    if bytes == 0 {
+        return work(Address::NOWHERE);
+    }
+    if scheme.is_host() && bytes <= THREAD_SCRATCH_BYTES {
+        let mut lines = THREAD_SCRATCH.try_with(Cell::take).unwrap_or_default();
+        if lines.len() * size_of::<CacheLine>() < bytes {
+            lines.resize(bytes.div_ceil(size_of::<CacheLine>()), CacheLine([0; 64]));
+        }
+        let result = work(Address::new(lines.as_mut_ptr().cast()));
+        _ = THREAD_SCRATCH.try_with(|scratch| scratch.set(lines));
+        return result;
+    }
+    let block = scheme.own_stream().take(bytes)?;
+    let result = work(block.address);
+    scheme.own_stream().give_back(block);
+    result
+}

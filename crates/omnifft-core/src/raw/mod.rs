@@ -1,0 +1,11 @@
+//! Everything in core that touches memory through a pointer. What leaves this module is safe to
+//! use, but for the traits in `contracts`.
+
+pub(crate) mod contracts;
+pub(crate) mod dispatch;
+pub(crate) mod kernel;
+pub(crate) mod memory;
+pub(crate) mod program;
+pub(crate) mod stream;
+pub(crate) mod transfer;
+pub(crate) mod view;

@@ -1,0 +1,152 @@
+//! A recipe with memory: its plans made, its kernels compiled and its tables on the device.
+
+use num_complex::Complex;
+use omnifft_ir::Real;
+use smallvec::SmallVec;
+
+use super::contracts::{Address, Call, FftPlan, Kernel};
+use super::memory::{Table, try_vec, with_scratch};
+use crate::device::{Argument, Work};
+use crate::planner::recipe::{Place, Recipe, Slot, Step, TableSpec};
+use crate::planner::{self, Refusal};
+use crate::problem::{Dim, Pipeline, Precision, Side};
+use crate::{Error, Result, Scheme, explain};
+
+/// What a program counts for in the plan cache apart from its tables.
+const BASE_BYTES: usize = 4096;
+
+enum Stage {
+    /// `repeat`'s strides are in bytes.
+    Transform {
+        plan: Box<dyn FftPlan>,
+        input: Place,
+        output: Place,
+        repeat: Dim,
+    },
+    Kernel {
+        kernel: Box<dyn Kernel>,
+        inputs: Vec<Place>,
+        factor: Option<Argument>,
+        output: Place,
+    },
+}
+
+pub(crate) struct Program {
+    pub recipe: Recipe,
+    stages: Vec<Stage>,
+    tables: Vec<Table>,
+    /// The recipe's scratch, followed by the most that any one stage needs for itself.
+    scratch_bytes: usize,
+    /// Roughly how much memory the program holds.
+    pub bytes: usize,
+}
+
+impl Program {
+    pub fn new(scheme: &Scheme, pipeline: &Pipeline) -> Result<Self> {
+        let _span = tracing::info_span!("plan", %scheme, %pipeline).entered();
+        let mut refusals = Vec::new();
+        loop {
+            match Self::build(scheme, planner::plan(scheme, pipeline, &refusals)?)? {
+                Ok(program) => return Ok(program),
+                Err(refusal) => refusals.push(*refusal),
+            }
+        }
+    }
+
+    /// Follows `recipe`, unless a backend goes back on one of its steps.
+    fn build(scheme: &Scheme, recipe: Recipe) -> Result<Result<Self, Box<Refusal>>> {
+        let (mut stages, mut stage_scratch, mut bytes) = (Vec::new(), 0, BASE_BYTES);
+        for step in &recipe.steps {
+            stages.push(match step {
+                &Step::Transform { backend, ref pipeline, input, output, mut repeat, .. } => {
+                    let plan = match backend.plan_pipeline(pipeline, scheme) {
+                        Err(Error::Unsupported(reason)) => {
+                            return Ok(Err(Box::new(Refusal {
+                                backend: backend.name(),
+                                pipeline: Pipeline::clone(pipeline),
+                                reason,
+                            })));
+                        }
+                        planned => planned?,
+                    };
+                    stage_scratch = stage_scratch.max(plan.scratch_bytes());
+                    bytes += plan.table_bytes();
+                    repeat.input_stride *= pipeline.problem.dtype(Side::Input).size() as isize;
+                    repeat.output_stride *= pipeline.problem.dtype(Side::Output).size() as isize;
+                    Stage::Transform { plan, input, output, repeat }
+                }
+                Step::Map { op, dtype, space, inputs, output } => {
+                    let (graph, factor) = (op.graph(*dtype), op.factor(*dtype).map(Argument::Value));
+                    let by_value = (0..graph.inputs().len()).map(|index| index == inputs.len()).collect();
+                    let kernel =
+                        scheme.device().compile(&Work::Map { graph, space: space.clone(), by_value }, scheme)?;
+                    stage_scratch = stage_scratch.max(kernel.scratch_bytes());
+                    Stage::Kernel { kernel, inputs: inputs.clone(), factor, output: *output }
+                }
+            });
+        }
+        let table = |spec: &TableSpec| match spec.precision {
+            Precision::Single => make_table::<f32>(scheme, spec),
+            Precision::Double => make_table::<f64>(scheme, spec),
+        };
+        let tables = recipe.tables.iter().map(table).collect::<Result<Vec<_>>>()?;
+        bytes += tables.iter().map(Table::bytes).sum::<usize>();
+        Ok(Ok(Self { scratch_bytes: recipe.scratch_bytes + stage_scratch, recipe, stages, tables, bytes }))
+    }
+
+    /// Queues the program.
+    ///
+    /// # Safety
+    ///
+    /// `scheme` must match the one that it was made for in the plan cache's key, and the operands
+    /// must be on its device and lie as the pipeline says.
+    #[inline]
+    pub unsafe fn run(&self, scheme: &Scheme, input: Address, output: Address) -> Result<()> {
+        explain::record_recipe(scheme, &self.recipe);
+        with_scratch(scheme, self.scratch_bytes, |shared| {
+            let locate = |place: &Place| {
+                let start = match place.slot {
+                    Slot::Input => input,
+                    Slot::Output => output,
+                    Slot::Scratch => shared,
+                    Slot::Table(index) => self.tables[index].address(),
+                };
+                start.add_bytes(place.offset)
+            };
+            let scratch = shared.add_bytes(self.recipe.scratch_bytes as isize);
+            for stage in &self.stages {
+                match stage {
+                    Stage::Transform { plan, input, output, repeat } => {
+                        for index in 0..repeat.len as isize {
+                            let input = locate(input).add_bytes(index * repeat.input_stride);
+                            let output = locate(output).add_bytes(index * repeat.output_stride);
+                            // SAFETY: the planner derived this stage's places from the pipeline.
+                            unsafe { plan.execute(&Call { scheme, input, output, scratch })? };
+                        }
+                    }
+                    Stage::Kernel { kernel, inputs, factor, output } => {
+                        let memory = |place| Argument::Memory(locate(place));
+                        let arguments: SmallVec<[Argument; 4]> =
+                            inputs.iter().map(memory).chain(*factor).chain([memory(output)]).collect();
+                        // SAFETY: as above.
+                        unsafe { kernel.run(scheme, &arguments, scratch)? };
+                    }
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+fn make_table<T: Real>(scheme: &Scheme, spec: &TableSpec) -> Result<Table> {
+    let mut values = try_vec(spec.len)?;
+    values.extend((0..spec.len).map(|index| spec.value(index)).map(|z| Complex::new(T::narrow(z.re), T::narrow(z.im))));
+    let table = Table::new(scheme, &values)?;
+    if let Some(pipeline) = spec.transform() {
+        let program = Program::new(scheme, &pipeline)?;
+        // SAFETY: the pipeline is an in-place transform of the whole table, which nobody reads yet.
+        explain::unrecorded(|| unsafe { program.run(scheme, table.address(), table.address()) })?;
+        scheme.synchronize()?;
+    }
+    Ok(table)
+}

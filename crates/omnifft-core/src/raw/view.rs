@@ -1,0 +1,364 @@
+//! Borrowed, strided arrays on any device.
+
+use std::borrow::Cow;
+use std::fmt::{self, Debug};
+use std::marker::PhantomData;
+use std::ops::RangeBounds;
+
+use num_complex::Complex;
+use omnifft_ir::{DType, Element, Real};
+
+use super::contracts::Address;
+use super::memory::{Access, Buffer, try_vec};
+use super::transfer;
+use crate::layout::{Layout, resolve_axis};
+use crate::{Array, AsView, Result, Scheme, invalid};
+
+/// A view whose element type is a run-time value. Every element that it describes is readable
+/// for `'a`.
+#[derive(Clone)]
+pub struct RawView<'a> {
+    pub(super) address: Address,
+    /// The buffer that holds the elements, or `None` for the caller's own memory.
+    pub(super) owner: Option<&'a Buffer>,
+    pub(super) layout: Cow<'a, Layout>,
+    pub(super) dtype: DType,
+}
+
+impl<'a> RawView<'a> {
+    #[inline]
+    pub(super) fn host(first: *mut u8, layout: Layout, dtype: DType) -> Self {
+        Self { address: Address::new(first), owner: None, layout: Cow::Owned(layout), dtype }
+    }
+
+    pub(super) fn in_buffer(buffer: &'a Buffer, layout: Layout, dtype: DType) -> Self {
+        Self { address: buffer.address(), owner: Some(buffer), layout: Cow::Owned(layout), dtype }
+    }
+
+    /// The length of each axis.
+    #[inline]
+    pub fn shape(&self) -> &[usize] {
+        &self.layout.shape
+    }
+
+    /// The scheme of the array that this view borrows, if it borrows one.
+    #[inline]
+    pub fn scheme(&self) -> Option<&'a Scheme> {
+        self.owner.map(|buffer| &buffer.scheme)
+    }
+
+    /// The scheme whose device holds the elements, unless they are in host memory.
+    #[inline]
+    pub(super) fn device(&self) -> Option<&'a Scheme> {
+        self.scheme().filter(|scheme| !scheme.is_host())
+    }
+
+    #[inline]
+    pub(super) fn lives_on(&self, scheme: &Scheme) -> bool {
+        self.device().map_or(scheme.is_host(), |own| own.shares_device_with(scheme))
+    }
+
+    /// Orders an access from `scheme`, whose device holds the elements, after those of other queues.
+    #[inline]
+    pub(super) fn acquire(&self, scheme: &Scheme, access: Access) -> Result<()> {
+        match self.owner {
+            Some(buffer) if !scheme.is_host() => buffer.acquire(scheme, access),
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_aligned(&self) -> bool {
+        // A buffer's base may be a handle rather than a pointer, but the buffer's start is aligned.
+        let start = self.owner.map_or(0, |buffer| buffer.address().as_ptr::<u8>().addr());
+        self.address.as_ptr::<u8>().addr().wrapping_sub(start).is_multiple_of(16)
+    }
+
+    #[inline]
+    pub(super) fn reborrow(&self) -> RawView<'_> {
+        RawView { layout: Cow::Borrowed(&self.layout), ..*self }
+    }
+
+    /// Other elements of the same memory, starting `offset` elements on.
+    pub(super) fn rearranged(&self, offset: isize, layout: Layout) -> Self {
+        let address = self.address.add_bytes(offset * self.dtype.size() as isize);
+        Self { address, layout: Cow::Owned(layout), ..*self }
+    }
+
+    fn edited(self, edit: impl FnOnce(&mut Layout) -> Result<isize>) -> Result<Self> {
+        let mut layout = self.layout.as_ref().clone();
+        Ok(self.rearranged(edit(&mut layout)?, layout))
+    }
+
+    fn strided(self, first: usize, shape: &[usize], strides: &[isize]) -> Result<Self> {
+        if !self.layout.is_packed() {
+            return Err(invalid!(
+                "new strides need a contiguous view, but this one has strides {:?}",
+                self.layout.strides
+            ));
+        }
+        let (layout, len) = (Layout::strided(shape, strides)?, self.layout.len());
+        let (low, places) = layout.span();
+        match first.checked_add_signed(low).and_then(|low| low.checked_add(places)) {
+            Some(end) if end <= len => Ok(self.rearranged(first as isize, layout)),
+            _ => Err(invalid!(
+                "shape {shape:?} with strides {strides:?} from element {first} reaches outside {len} values"
+            )),
+        }
+    }
+
+    /// Complex elements as pairs of reals along the last axis.
+    pub(super) fn reals(&self) -> Result<Self> {
+        let mut layout = self.layout.as_ref().clone();
+        let last = resolve_axis(-1, layout.shape.len())?;
+        if layout.shape[last] > 1 && layout.strides[last] != 1 {
+            return Err(invalid!(
+                "complex values read as reals need a last axis of stride 1, got {}",
+                layout.strides[last]
+            ));
+        }
+        layout.strides.iter_mut().for_each(|stride| *stride *= 2);
+        (layout.shape[last], layout.strides[last]) = (2 * layout.shape[last], 1);
+        Ok(Self { dtype: self.dtype.part(), ..self.rearranged(0, layout) })
+    }
+}
+
+/// A borrowed array with any strides, in host memory or on a device.
+///
+/// Rearranging a view copies nothing.
+///
+/// ```
+/// # use omnifft_core::View;
+/// let data = [0.0, 1.0, 2.0, 3.0, 4.0, 5.0];
+/// let columns = View::new(&data).reshape([2, 3])?.permute([1, 0])?.slice(0, 1..)?;
+/// assert_eq!(columns.to_vec()?, [1.0, 4.0, 2.0, 5.0]);
+/// # Ok::<(), omnifft_core::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct View<'a, T> {
+    pub(super) raw: RawView<'a>,
+    element: PhantomData<&'a T>,
+}
+
+/// A [`View`] that can be written. Its elements never overlap.
+pub struct ViewMut<'a, T> {
+    pub(super) raw: RawView<'a>,
+    element: PhantomData<&'a mut T>,
+}
+
+macro_rules! shared_methods {
+    ($view:ident) => {
+        impl<'a, T: Element> $view<'a, T> {
+            #[inline]
+            fn wrap(raw: RawView<'a>) -> Self {
+                Self { raw, element: PhantomData }
+            }
+
+            #[inline]
+            fn whole(array: &'a Array<T>) -> Self {
+                let (buffer, layout) = array.parts();
+                Self::wrap(RawView {
+                    address: buffer.address(),
+                    owner: Some(buffer),
+                    layout: Cow::Borrowed(layout),
+                    dtype: T::DTYPE,
+                })
+            }
+
+            /// The length of each axis.
+            pub fn shape(&self) -> &[usize] {
+                self.raw.shape()
+            }
+
+            /// The step along each axis, in elements.
+            pub fn strides(&self) -> &[isize] {
+                &self.raw.layout.strides
+            }
+
+            /// The scheme of the [`Array`] that this view borrows, if it borrows one.
+            pub fn scheme(&self) -> Option<&'a Scheme> {
+                self.raw.scheme()
+            }
+
+            /// The number of elements.
+            pub fn len(&self) -> usize {
+                self.raw.layout.len()
+            }
+
+            /// Whether there are no elements.
+            pub fn is_empty(&self) -> bool {
+                self.len() == 0
+            }
+
+            /// The part that lies in `range` along `axis`. A negative axis counts from the end.
+            pub fn slice(self, axis: isize, range: impl RangeBounds<usize>) -> Result<Self> {
+                self.raw.edited(|layout| layout.slice(axis, range)).map(Self::wrap)
+            }
+
+            /// Every `step`-th element along `axis`. A negative step starts from the end.
+            pub fn step_by(self, axis: isize, step: isize) -> Result<Self> {
+                self.raw.edited(|layout| layout.step(axis, step)).map(Self::wrap)
+            }
+
+            /// The same elements with the axes in another order: axis `i` is the old `order[i]`.
+            pub fn permute(self, order: impl AsRef<[usize]>) -> Result<Self> {
+                Ok(Self::wrap(self.raw.rearranged(0, self.raw.layout.permuted(order.as_ref())?)))
+            }
+
+            /// The same elements in the same order with another shape. They must be evenly spaced.
+            pub fn reshape(self, shape: impl AsRef<[usize]>) -> Result<Self> {
+                Ok(Self::wrap(self.raw.rearranged(0, self.raw.layout.reshaped(shape.as_ref())?)))
+            }
+
+            /// The elements in C order, on the host. This waits for the work that produces them.
+            pub fn to_vec(&self) -> Result<Vec<T>> {
+                let mut vec = try_vec::<T>(self.len())?;
+                let target = RawView::host(vec.as_mut_ptr().cast(), Layout::packed(self.shape())?, T::DTYPE);
+                // SAFETY: the vector has room for every element, and the copy writes them all.
+                unsafe {
+                    transfer::copy(&self.raw, &target, None)?;
+                    vec.set_len(self.len());
+                }
+                Ok(vec)
+            }
+        }
+
+        impl<'a, T: Real> $view<'a, Complex<T>> {
+            /// The same memory as reals: the last axis, whose stride must be 1, becomes twice as
+            /// long and alternates between real and imaginary parts.
+            pub fn reals(self) -> Result<$view<'a, T>> {
+                self.raw.reals().map($view::wrap)
+            }
+        }
+
+        impl<T: Element> Debug for $view<'_, T> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                let mut fields = f.debug_struct(stringify!($view));
+                fields.field("shape", &self.shape()).field("strides", &self.strides());
+                fields.field("scheme", &self.raw.scheme()).finish()
+            }
+        }
+
+        impl<T: Element> AsView for $view<'_, T> {
+            type Element = T;
+
+            #[inline]
+            fn as_view(&self) -> View<'_, T> {
+                View::wrap(self.raw.reborrow())
+            }
+        }
+    };
+}
+shared_methods!(View);
+shared_methods!(ViewMut);
+
+impl<'a, T: Element> View<'a, T> {
+    /// A 1-D view of host memory.
+    #[inline]
+    pub fn new(data: &'a [T]) -> Self {
+        Self::wrap(RawView::host(data.as_ptr().cast_mut().cast(), Layout::line(data.len()), T::DTYPE))
+    }
+
+    #[inline]
+    pub(crate) fn of(array: &'a Array<T>) -> Self {
+        Self::whole(array)
+    }
+
+    /// Any arrangement of this contiguous view's elements, starting at element number `first`.
+    /// Strides may be negative, zero or overlapping, as for the frames of a spectrogram.
+    pub fn strided(self, first: usize, shape: impl AsRef<[usize]>, strides: impl AsRef<[isize]>) -> Result<Self> {
+        self.raw.strided(first, shape.as_ref(), strides.as_ref()).map(Self::wrap)
+    }
+
+    /// The elements repeated to fill `shape`, by NumPy's rules.
+    pub fn broadcast(self, shape: impl AsRef<[usize]>) -> Result<Self> {
+        Ok(Self::wrap(self.raw.rearranged(0, self.raw.layout.broadcast(shape.as_ref())?)))
+    }
+
+    /// The elements as a slice, if they are contiguous in host memory.
+    pub fn as_slice(&self) -> Option<&'a [T]> {
+        let plain = self.raw.device().is_none() && self.raw.layout.is_packed();
+        // SAFETY: the elements are readable for `'a`, and follow one another from this address.
+        plain.then(|| unsafe { std::slice::from_raw_parts(self.raw.address.as_ptr(), self.len()) })
+    }
+
+    /// This view as one of `U`, if that is its element type.
+    #[doc(hidden)]
+    pub fn downcast<U: Element>(&self) -> Option<View<'a, U>> {
+        (T::DTYPE == U::DTYPE).then(|| View::wrap(self.raw.clone()))
+    }
+
+    #[doc(hidden)]
+    pub fn into_raw(self) -> RawView<'a> {
+        self.raw
+    }
+}
+
+impl<'a, T: Element> ViewMut<'a, T> {
+    /// A 1-D view of host memory.
+    #[inline]
+    pub fn new(data: &'a mut [T]) -> Self {
+        Self::wrap(RawView::host(data.as_mut_ptr().cast(), Layout::line(data.len()), T::DTYPE))
+    }
+
+    #[inline]
+    pub(crate) fn of(array: &'a mut Array<T>) -> Self {
+        Self::whole(array)
+    }
+
+    #[inline]
+    pub(crate) fn reborrow(&mut self) -> ViewMut<'_, T> {
+        ViewMut::wrap(self.raw.reborrow())
+    }
+
+    /// Any arrangement of this contiguous view's elements, starting at element number `first`, in
+    /// which no element appears twice.
+    pub fn strided(self, first: usize, shape: impl AsRef<[usize]>, strides: impl AsRef<[isize]>) -> Result<Self> {
+        let (shape, strides) = (shape.as_ref(), strides.as_ref());
+        let raw = self.raw.strided(first, shape, strides)?;
+        if raw.layout.overlaps_itself() {
+            return Err(invalid!("an output of shape {shape:?} with strides {strides:?} overlaps itself"));
+        }
+        Ok(Self::wrap(raw))
+    }
+
+    /// Overwrites the elements with `source`, which may live anywhere and is broadcast to fit.
+    pub fn copy_from(&mut self, source: &(impl AsView<Element = T> + ?Sized)) -> Result<()> {
+        let source = source.as_view().broadcast(self.shape())?;
+        // SAFETY: this view is exclusive, and the source has its shape and type.
+        unsafe { transfer::copy(&source.raw, &self.raw, None) }
+    }
+
+    /// The elements as a slice, if they are contiguous in host memory.
+    pub fn into_slice(self) -> Option<&'a mut [T]> {
+        let len = self.as_view().as_slice()?.len();
+        // SAFETY: as in `View::as_slice`, and this view's exclusive borrow passes to the slice.
+        Some(unsafe { std::slice::from_raw_parts_mut(self.raw.address.as_ptr(), len) })
+    }
+}
+
+#[cfg(feature = "ndarray")]
+mod from_ndarray {
+    use ndarray::{ArrayRef, Dimension};
+
+    use super::*;
+
+    fn raw<'a, T: Element>(first: *const T, shape: &[usize], strides: &[isize]) -> RawView<'a> {
+        // ndarray allows any stride on an axis that is never stepped along.
+        let moves = |len: usize| len > 1 && !shape.contains(&0);
+        let strides = shape.iter().zip(strides).map(|(&len, &stride)| if moves(len) { stride } else { 1 }).collect();
+        RawView::host(first.cast_mut().cast(), Layout { shape: shape.into(), strides }, T::DTYPE)
+    }
+
+    impl<'a, T: Element, D: Dimension> From<&'a ArrayRef<T, D>> for View<'a, T> {
+        fn from(array: &'a ArrayRef<T, D>) -> Self {
+            Self::wrap(raw(array.as_ptr(), array.shape(), array.strides()))
+        }
+    }
+
+    impl<'a, T: Element, D: Dimension> From<&'a mut ArrayRef<T, D>> for ViewMut<'a, T> {
+        fn from(array: &'a mut ArrayRef<T, D>) -> Self {
+            Self::wrap(raw(array.as_mut_ptr(), array.shape(), array.strides()))
+        }
+    }
+}

@@ -1,0 +1,238 @@
+//! Where and how calls run.
+//!
+//! - `text`: a scheme's text form. `scope`: which scheme a call gets. `stats`: what it has done.
+
+mod scope;
+mod stats;
+mod text;
+
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+pub use self::stats::Stats;
+use crate::backend::FftBackend;
+use crate::device::{Device, Queue};
+use crate::raw::stream::Stream;
+use crate::{Result, invalid, registry};
+
+/// No machine has more, and a thread count sizes scratch memory.
+const MAX_THREADS: usize = 4096;
+
+/// How hard FFTW looks for a fast plan. The other backends plan by rule.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Effort {
+    /// Pick by rule, at once.
+    #[default]
+    Estimate,
+    /// Time the likely candidates on scratch data.
+    Measure,
+    /// Time many more candidates.
+    Patient,
+    /// Time every candidate.
+    Exhaustive,
+}
+
+/// A device, a queue on it, and the choices of how to compute there. Cloning one is cheap.
+///
+/// Make one by parsing its text:
+///
+/// | Text | Meaning |
+/// |---|---|
+/// | `cpu`, `cpu:4` | Pure Rust, on all cores or on 4 threads |
+/// | `fftw`, `fftw:4`, `mkl`, `mkl:4` | The CPU with that library, or with any other CPU backend by its name |
+/// | `cuda`, `cuda:1` | The first NVIDIA GPU, or the one with that index |
+/// | `auto` | The first GPU that works, or else `cpu` |
+/// | `cpu:4/mkl,rustfft` | Any of the above, with these FFT backends in order of preference |
+///
+/// A call runs on the first of: its plan's or its options' scheme; the innermost [`run`](Self::run);
+/// the scheme of its first [`Array`](crate::Array) on a GPU, or else of its first `Array`; the
+/// [default](Self::set_default).
+#[derive(Clone)]
+pub struct Scheme(Arc<Settings>);
+
+#[derive(Clone)]
+struct Settings {
+    stream: Arc<Stream>,
+    is_host: bool,
+    /// `None` stands for all cores.
+    threads: Option<usize>,
+    backends: Arc<[&'static dyn FftBackend]>,
+    backend_names: Arc<[&'static str]>,
+    /// Whether the user chose the backends.
+    backends_named: bool,
+    effort: Effort,
+    time_limit: Option<Duration>,
+    strict: bool,
+    stats: Arc<parking_lot::Mutex<Stats>>,
+}
+
+/// Everything about a scheme that a plan depends on.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) struct PlanKey {
+    device: (&'static str, usize),
+    backends: (Arc<[&'static str]>, bool),
+    threads: usize,
+    effort: (Effort, Option<Duration>),
+}
+
+impl Scheme {
+    /// The default stream of a device, with the backends named or else the default ones.
+    fn open(kind: &str, index: usize, backends: Option<&[&str]>) -> Result<Self> {
+        let stream = registry::open(kind, index)?;
+        let scheme = Self(Arc::new(Settings {
+            is_host: stream.device.is_host,
+            stream,
+            threads: None,
+            backends: Arc::default(),
+            backend_names: Arc::default(),
+            backends_named: false,
+            effort: Effort::default(),
+            time_limit: None,
+            strict: false,
+            stats: Arc::default(),
+        }));
+        match backends {
+            Some(names) => scheme.with_fft_backends(names),
+            None => Ok(scheme.with_backends(registry::default_backends(kind)?, false)),
+        }
+    }
+
+    fn with(&self, edit: impl FnOnce(&mut Settings)) -> Self {
+        let mut settings = Settings::clone(&self.0);
+        edit(&mut settings);
+        Self(Arc::new(settings))
+    }
+
+    fn with_backends(&self, backends: Vec<&'static dyn FftBackend>, named: bool) -> Self {
+        self.with(|settings| {
+            settings.backend_names = backends.iter().map(|backend| backend.name()).collect();
+            (settings.backends, settings.backends_named) = (backends.into(), named);
+        })
+    }
+
+    /// This scheme with only these FFT backends. Each problem goes to the first that accepts it.
+    pub fn with_fft_backends(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+        let find = |name: &str| Ok(registry::backend(self.device_kind(), name)?.0);
+        let backends: Vec<_> = names.into_iter().map(|name| find(name.as_ref())).collect::<Result<_>>()?;
+        if backends.is_empty() {
+            return Err(invalid!("a scheme needs at least one FFT backend"));
+        }
+        Ok(self.with_backends(backends, true))
+    }
+
+    /// This CPU scheme on at most `threads` threads.
+    pub fn with_threads(&self, threads: usize) -> Result<Self> {
+        if !self.is_host() {
+            return Err(invalid!("only a CPU scheme has a thread count, and {self} is not one"));
+        }
+        if !(1..=MAX_THREADS).contains(&threads) {
+            return Err(invalid!("a scheme needs from 1 to {MAX_THREADS} threads, got {threads}"));
+        }
+        Ok(self.with(|settings| settings.threads = Some(threads)))
+    }
+
+    /// This scheme with another planning effort.
+    pub fn with_effort(&self, effort: Effort) -> Self {
+        self.with(|settings| settings.effort = effort)
+    }
+
+    /// This scheme with a rough limit on the time spent measuring for each plan.
+    pub fn with_time_limit(&self, limit: Duration) -> Self {
+        self.with(|settings| settings.time_limit = Some(limit))
+    }
+
+    /// This scheme, but an operand that lives on another device is an error instead of a copy.
+    /// [`Array::from_data`](crate::Array::from_data), `copy_from` and `to_vec` still move data.
+    pub fn strict(&self) -> Self {
+        self.with(|settings| settings.strict = true)
+    }
+
+    /// The same device and settings with a queue and [`stats`](Self::stats) of its own, so that its
+    /// work may overlap this scheme's. Arrays may pass freely between the two.
+    pub fn stream(&self) -> Result<Self> {
+        let stream = Stream::new(&self.0.stream.device)?;
+        Ok(self.with(|settings| (settings.stream, settings.stats) = (stream, Arc::default())))
+    }
+
+    /// Waits for everything queued on this scheme. Reading a result waits by itself.
+    pub fn synchronize(&self) -> Result<()> {
+        self.queue().synchronize()
+    }
+
+    /// Returns the device's pooled, idle memory to the system.
+    pub fn release_memory(&self) {
+        self.0.stream.device.release_idle();
+    }
+
+    /// The kind of device: `"cpu"`, `"cuda"`, or that of an outside platform.
+    pub fn device_kind(&self) -> &'static str {
+        self.0.stream.device.kind
+    }
+
+    /// Whether the device computes in host memory, so that slices need no copy.
+    #[inline]
+    pub fn is_host(&self) -> bool {
+        self.0.is_host
+    }
+
+    /// The most threads that one call uses on the CPU. It is 1 on any other device.
+    pub fn threads(&self) -> usize {
+        static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+        if self.is_host() { self.0.threads.unwrap_or(*CORES) } else { 1 }
+    }
+
+    /// The FFT backends, in order of preference.
+    pub fn fft_backends(&self) -> &[&'static str] {
+        &self.0.backend_names
+    }
+
+    /// The planning effort.
+    pub fn effort(&self) -> Effort {
+        self.0.effort
+    }
+
+    /// The limit on the time spent measuring for each plan.
+    pub fn time_limit(&self) -> Option<Duration> {
+        self.0.time_limit
+    }
+
+    /// Whether the scheme is [`strict`](Self::strict).
+    pub fn is_strict(&self) -> bool {
+        self.0.strict
+    }
+
+    /// The device, which a backend can downcast to its own type through `Any`.
+    pub fn device(&self) -> &dyn Device {
+        &*self.0.stream.device.device
+    }
+
+    /// The queue, which a backend can downcast to its own type through `Any`.
+    #[inline]
+    pub fn queue(&self) -> &dyn Queue {
+        &*self.0.stream.queue
+    }
+
+    #[inline]
+    pub(crate) fn own_stream(&self) -> &Arc<Stream> {
+        &self.0.stream
+    }
+
+    pub(crate) fn backends(&self) -> &[&'static dyn FftBackend] {
+        &self.0.backends
+    }
+
+    #[inline]
+    pub(crate) fn shares_device_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0.stream.device, &other.0.stream.device)
+    }
+
+    pub(crate) fn plan_key(&self) -> PlanKey {
+        PlanKey {
+            device: (self.device_kind(), self.0.stream.device.index),
+            backends: (self.0.backend_names.clone(), self.0.backends_named),
+            threads: self.threads(),
+            effort: (self.0.effort, self.0.time_limit),
+        }
+    }
+}

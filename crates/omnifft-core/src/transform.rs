@@ -1,0 +1,157 @@
+//! A transform as the user states it, and its translation to a canonical pipeline.
+
+use std::cmp::Reverse;
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use omnifft_ir::DType;
+
+use crate::layout::{Layout, PerAxis, resolve_axis};
+use crate::problem::{Dim, Direction, Kind, Pipeline, Precision, Problem};
+use crate::{Error, Result, invalid};
+
+/// How a transform of `n` points in all is scaled.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Norm {
+    /// The inverse by 1/n, as NumPy does by default.
+    #[default]
+    Backward,
+    /// Both directions by 1/√n.
+    Ortho,
+    /// The forward transform by 1/n.
+    Forward,
+    /// Neither direction, as in FFTW, cuFFT and PyCBC.
+    None,
+}
+
+impl Norm {
+    const ALL: [Self; 4] = [Self::Backward, Self::Ortho, Self::Forward, Self::None];
+
+    fn scale(self, direction: Direction, points: usize) -> f64 {
+        match (self, direction) {
+            (Self::Ortho, _) => (points as f64).sqrt().recip(),
+            (Self::Backward, Direction::Inverse) | (Self::Forward, Direction::Forward) => (points as f64).recip(),
+            _ => 1.0,
+        }
+    }
+}
+
+impl Display for Norm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(["backward", "ortho", "forward", "none"][*self as usize])
+    }
+}
+
+impl FromStr for Norm {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::ALL
+            .into_iter()
+            .find(|norm| norm.to_string() == text)
+            .ok_or_else(|| Error::unknown("norm", text, Self::ALL))
+    }
+}
+
+/// A validated transform, apart from its direction and from where its operands lie.
+#[derive(Clone, Debug)]
+pub(crate) struct Transform {
+    pub kind: Kind,
+    pub precision: Precision,
+    /// The shape of the signal, batch axes included.
+    pub shape: PerAxis<usize>,
+    /// The transformed axes. A real transform halves the last one.
+    pub axes: PerAxis<usize>,
+    pub norm: Norm,
+}
+
+impl Transform {
+    pub fn new(signal: DType, shape: &[usize], axes: &[isize], norm: Norm) -> Result<Self> {
+        Layout::packed(shape)?;
+        let kind = if signal.is_complex() { Kind::Complex } else { Kind::Real };
+        let mut resolved = PerAxis::new();
+        for &axis in axes {
+            let index = resolve_axis(axis, shape.len())?;
+            if resolved.contains(&index) {
+                return Err(invalid!("axes {axes:?} name axis {index} twice"));
+            }
+            if shape[index] == 0 {
+                return Err(invalid!(
+                    "a transform needs a length of at least 1, but axis {index} of {shape:?} has length 0"
+                ));
+            }
+            resolved.push(index);
+        }
+        if resolved.is_empty() && kind == Kind::Real {
+            return Err(invalid!("a real transform needs at least one axis"));
+        }
+        Ok(Self { kind, precision: Precision::of(signal), shape: shape.into(), axes: resolved, norm })
+    }
+
+    /// The axis along which a real transform's spectrum is halved.
+    pub fn halved_axis(&self) -> Option<usize> {
+        self.axes.last().copied().filter(|_| self.kind == Kind::Real)
+    }
+
+    pub fn spectrum_shape(&self) -> PerAxis<usize> {
+        let mut shape = self.shape.clone();
+        if let Some(axis) = self.halved_axis() {
+            shape[axis] = shape[axis] / 2 + 1;
+        }
+        shape
+    }
+
+    /// The transform in words, such as "rfft of length 8".
+    pub fn describe(&self, direction: Direction) -> String {
+        let inverse = if direction == Direction::Inverse { "i" } else { "" };
+        let real = if self.kind == Kind::Real { "r" } else { "" };
+        match self.shape[..] {
+            [len] => format!("{inverse}{real}fft of length {len}"),
+            _ => format!("{inverse}{real}fft over axes {:?} of shape {:?}", self.axes, self.shape),
+        }
+    }
+
+    /// The pipeline between two operands. Along the transformed axes the input may have any length
+    /// but 0, and is cropped or padded to fit.
+    pub fn pipeline(&self, direction: Direction, input: &Layout, output: &Layout, placement: Placement) -> Pipeline {
+        let dim = |axis: usize| match self.shape[axis] {
+            1 => Dim::ONCE,
+            len => Dim { len, input_stride: input.strides[axis], output_stride: output.strides[axis] },
+        };
+        let halved = self.halved_axis();
+        let mut axes = self.axes.clone();
+        axes.retain(|&mut axis| self.shape[axis] > 1 || Some(axis) == halved);
+        axes.sort_unstable_by_key(|&axis| (Some(axis) == halved, Reverse(output.strides[axis].unsigned_abs())));
+        let mut problem = Problem {
+            kind: self.kind,
+            direction,
+            precision: self.precision,
+            dims: axes.iter().map(|&axis| dim(axis)).collect(),
+            loops: (0..self.shape.len()).filter(|axis| !self.axes.contains(axis)).map(dim).collect(),
+            in_place: placement.in_place,
+            aligned: placement.aligned,
+            prepared: false,
+        };
+        problem.merge_loops();
+        let scale = self.norm.scale(direction, problem.points());
+        let mut pipeline = Pipeline::bare(problem).scaled(scale);
+        let needed = if direction == Direction::Forward { self.shape.clone() } else { self.spectrum_shape() };
+        if axes.iter().any(|&axis| input.shape[axis] < needed[axis]) {
+            pipeline.present = Some(axes.iter().map(|&axis| input.shape[axis].min(needed[axis])).collect());
+        }
+        pipeline
+    }
+}
+
+/// What a plan must know about the addresses of its operands.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Placement {
+    pub in_place: bool,
+    /// Whether the input and the output start at a multiple of 16 bytes.
+    pub aligned: [bool; 2],
+}
+
+impl Placement {
+    /// Separate operands, as an allocator places them.
+    pub const USUAL: Self = Self { in_place: false, aligned: [true; 2] };
+}

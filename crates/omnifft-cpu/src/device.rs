@@ -1,0 +1,92 @@
+//! Host memory, and a queue that does its work at once.
+
+use std::alloc::{self, Layout};
+use std::mem::MaybeUninit;
+use std::sync::Arc;
+
+use omnifft_core::device::{Address, Device, DeviceInfo, Kernel, Platform, Queue, Work};
+use omnifft_core::{Error, Result, Scheme};
+
+use crate::{map, reduce};
+
+const CACHE_LINE: usize = 64;
+
+pub(crate) struct Cpu;
+
+fn instruction_set() -> &'static str {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        return if is_x86_feature_detected!("avx512f") { "x86-64 with AVX-512" } else { "x86-64 with AVX2" };
+    }
+    std::env::consts::ARCH
+}
+
+impl Platform for Cpu {
+    fn kind(&self) -> &'static str {
+        "cpu"
+    }
+
+    fn devices(&self) -> Result<Vec<DeviceInfo>> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Ok(vec![DeviceInfo::new(format!("{}, {cores} threads", instruction_set()), false)])
+    }
+
+    fn open(&self, _index: usize) -> Result<Arc<dyn Device>> {
+        Ok(Arc::new(Cpu))
+    }
+}
+
+/// With no alignment asked of it the allocator uses `calloc`, whose large blocks cost nothing until
+/// they are touched. The slack is for aligning by hand.
+fn with_slack(bytes: usize) -> Option<Layout> {
+    Layout::array::<u8>(bytes.checked_add(CACHE_LINE)?).ok()
+}
+
+// SAFETY: allocations are zeroed and aligned host memory, and all work is done before it returns.
+unsafe impl Device for Cpu {
+    fn allocate(&self, bytes: usize) -> Result<Address> {
+        // SAFETY: the layout's size is not zero.
+        let base =
+            with_slack(bytes).map(|layout| unsafe { alloc::alloc_zeroed(layout) }).filter(|base| !base.is_null());
+        let base = base.ok_or_else(|| Error::OutOfMemory { device: "cpu".into(), bytes })?;
+        Ok(Address::new(base).add_bytes(base.align_offset(CACHE_LINE) as isize))
+    }
+
+    unsafe fn free(&self, address: Address, bytes: usize) {
+        if let Some(layout) = with_slack(bytes) {
+            // SAFETY: `allocate` made this base with this layout.
+            unsafe { alloc::dealloc(address.base, layout) }
+        }
+    }
+
+    fn queue(&self) -> Result<Box<dyn Queue>> {
+        Ok(Box::new(Cpu))
+    }
+
+    fn compile(&self, work: &Work, scheme: &Scheme) -> Result<Box<dyn Kernel>> {
+        Ok(match work {
+            Work::Map { graph, space, .. } => Box::new(map::Map::new(graph, space, scheme.threads())),
+            &Work::Reduce { reduction, dtype, ref lines, len, stride } => {
+                Box::new(reduce::Reduce::new(reduction, dtype, lines, len, stride, scheme.threads())?)
+            }
+        })
+    }
+}
+
+impl Queue for Cpu {
+    unsafe fn upload(&self, from: &[u8], to: Address) -> Result<()> {
+        // SAFETY: the caller promises room.
+        unsafe { from.as_ptr().copy_to(to.as_ptr(), from.len()) };
+        Ok(())
+    }
+
+    unsafe fn download(&self, from: Address, to: &mut [MaybeUninit<u8>]) -> Result<()> {
+        // SAFETY: the caller promises that many bytes.
+        unsafe { to.as_mut_ptr().copy_from(from.as_ptr(), to.len()) };
+        Ok(())
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,18 @@
+//! The CPU device and its pure-Rust FFT backend. Use it through the `omnifft` crate's `cpu` feature.
+//!
+//! - `device`: host memory, and the entry to the kernels.
+//! - `workers`: the threads that a call shares its work with.
+//! - `map`, `reduce`: elementwise kernels and reductions.
+//! - `rustfft_backend`, `lines`: rustfft and realfft over batches of strided lines.
+
+mod device;
+mod lines;
+mod map;
+mod reduce;
+mod rustfft_backend;
+mod workers;
+
+use omnifft_core::backend::{Registration, submit};
+
+submit!(Registration::Platform(&device::Cpu));
+submit!(Registration::Backend(&rustfft_backend::RustFft));

@@ -1,0 +1,189 @@
+//! The `cufft` backend.
+
+mod api;
+
+use std::ffi::c_int;
+
+use omnifft_core::backend::{Call, Direction, FftBackend, FftPlan, Kind, Precision, Problem, Side, Verdict};
+use omnifft_core::{Error, Result, Scheme};
+use parking_lot::Mutex;
+
+use self::api::{Api, Execute, Handle, check};
+use crate::driver::Context;
+use crate::queue::Stream;
+
+/// One side of a problem in the terms of cuFFT's advanced layout.
+struct Embedding {
+    embed: Vec<i64>,
+    stride: i64,
+    distance: i64,
+}
+
+impl Embedding {
+    /// `None` unless the strides are positive, and each is a whole number of rows of the next.
+    fn of(problem: &Problem, side: Side) -> Option<Self> {
+        let batched = problem.loops().len();
+        let (shape, all_strides) = (problem.shape(side), problem.strides(side));
+        let (shape, strides) = (&shape[batched..], &all_strides[batched..]);
+        if all_strides.iter().any(|&stride| stride <= 0) {
+            return None;
+        }
+        let mut embed = vec![shape[0] as i64];
+        for (pair, &len) in strides.windows(2).zip(&shape[1..]) {
+            let rows = pair[0] / pair[1];
+            embed.push((pair[0] % pair[1] == 0 && rows >= len as isize).then_some(rows as i64)?);
+        }
+        let distance = if batched == 1 { all_strides[0] } else { strides[0] * shape[0] as isize };
+        Some(Self { embed, stride: strides[strides.len() - 1] as i64, distance: distance as i64 })
+    }
+}
+
+/// The input's and the output's embeddings, or why cuFFT cannot take the problem.
+fn embeddings(problem: &Problem) -> Result<[Embedding; 2], &'static str> {
+    let known = matches!(
+        (problem.kind(), problem.precision()),
+        (Kind::Complex | Kind::Real, Precision::Single | Precision::Double)
+    );
+    let misaligned = |side| !problem.dtype(side).is_complex() && !problem.is_aligned(side);
+    match (Embedding::of(problem, Side::Input), Embedding::of(problem, Side::Output)) {
+        _ if !known => Err("it has no such transform"),
+        _ if problem.dims().len() > 3 => Err("it takes three dimensions"),
+        _ if problem.loops().len() > 1 => Err("it takes one batch dimension"),
+        _ if problem.is_complex_to_real() && !problem.is_prepared() => {
+            Err("its inverse real transform overwrites the input")
+        }
+        _ if misaligned(Side::Input) || misaligned(Side::Output) => Err("it needs real data aligned like complex data"),
+        (Some(input), Some(output)) => Ok([input, output]),
+        _ => Err("it takes only positive, nested strides"),
+    }
+}
+
+pub(crate) struct CuFft;
+
+impl FftBackend for CuFft {
+    fn name(&self) -> &'static str {
+        "cufft"
+    }
+
+    fn device_kind(&self) -> &'static str {
+        "cuda"
+    }
+
+    fn default_rank(&self) -> Option<u32> {
+        Some(20)
+    }
+
+    fn probe(&self) -> Result<String> {
+        let version = Api::load()?.version;
+        Ok(format!("cuFFT {}.{}.{}", version / 1000, version / 100 % 10, version % 100))
+    }
+
+    fn consider(&self, problem: &Problem, _: &Scheme) -> Verdict {
+        embeddings(problem).map_or_else(Verdict::decline, |_| Verdict::ACCEPT)
+    }
+
+    fn plan(&self, problem: &Problem, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
+        let failed_with = |error: &Error, codes: &[c_int]| matches!(error, Error::Vendor { code, .. } if codes.contains(&(*code as c_int)));
+        let planned = Plan::new(problem, scheme).or_else(|error| {
+            if !failed_with(&error, &[api::ALLOC_FAILED]) {
+                return Err(error);
+            }
+            scheme.release_memory();
+            Plan::new(problem, scheme)
+        });
+        match planned {
+            Err(error) if failed_with(&error, &[api::INVALID_SIZE, api::NOT_SUPPORTED]) => {
+                Err(Error::Unsupported(error.to_string()))
+            }
+            planned => Ok(Box::new(planned?)),
+        }
+    }
+}
+
+struct Plan {
+    api: &'static Api,
+    context: Context,
+    handle: Handle,
+    execute: Execute,
+    sign: c_int,
+    work_bytes: usize,
+    table_bytes: usize,
+    /// The stream and the work area are state of the plan, so this is held from setting them to
+    /// launching. The runs themselves may overlap.
+    launching: Mutex<()>,
+}
+
+impl Plan {
+    fn new(problem: &Problem, scheme: &Scheme) -> Result<Self> {
+        let (api, context) = (Api::load()?, Stream::enter(scheme)?.context);
+        let [mut input, mut output] = embeddings(problem).map_err(|reason| Error::Unsupported(reason.into()))?;
+        let mut lengths: Vec<i64> = problem.dims().iter().map(|dim| dim.len as i64).collect();
+        let forward = problem.direction() == Direction::Forward;
+        let transform = if problem.kind() == Kind::Complex { 0 } else { 2 - usize::from(forward) };
+        let (kind, execute) = api.transforms[usize::from(problem.precision() == Precision::Double)][transform];
+        // cuFFT does not say what a plan holds. Bluestein's tables take up to five values a point.
+        let table_values = |len: usize| if len.is_power_of_two() { len.min(1 << 16) } else { 5 * len };
+        let table_bytes = problem.dims().iter().map(|dim| table_values(dim.len)).sum::<usize>()
+            * problem.precision().complex().size();
+        let mut handle = 0;
+        // SAFETY: each array has one entry for each dimension, and outlives the call.
+        unsafe {
+            check("cufftCreate", (api.create)(&mut handle))?;
+            let sign = if forward { -1 } else { 1 };
+            let mut plan =
+                Self { api, context, handle, execute, sign, work_bytes: 0, table_bytes, launching: Mutex::new(()) };
+            check("cufftSetAutoAllocation", (api.set_auto_allocation)(handle, 0))?;
+            let code = (api.make_plan)(
+                handle,
+                lengths.len() as c_int,
+                lengths.as_mut_ptr(),
+                input.embed.as_mut_ptr(),
+                input.stride,
+                input.distance,
+                output.embed.as_mut_ptr(),
+                output.stride,
+                output.distance,
+                kind,
+                problem.batch() as i64,
+                &mut plan.work_bytes,
+            );
+            check("cufftMakePlanMany64", code)?;
+            Ok(plan)
+        }
+    }
+}
+
+impl FftPlan for Plan {
+    fn scratch_bytes(&self) -> usize {
+        self.work_bytes
+    }
+
+    fn table_bytes(&self) -> usize {
+        self.table_bytes
+    }
+
+    unsafe fn execute(&self, call: &Call<'_>) -> Result<()> {
+        let (stream, work) = (Stream::enter(call.scheme)?, call.scratch.as_ptr());
+        let (input, output) = (call.input.as_ptr(), call.output.as_ptr());
+        let _launching = self.launching.lock();
+        // SAFETY: the caller vouches for the operands and the work area.
+        unsafe {
+            check("cufftSetStream", (self.api.set_stream)(self.handle, stream.handle.cast()))?;
+            if self.work_bytes > 0 {
+                check("cufftSetWorkArea", (self.api.set_work_area)(self.handle, work))?;
+            }
+            let code = match self.execute {
+                Execute::Complex(execute) => execute(self.handle, input, output, self.sign),
+                Execute::Real(execute) => execute(self.handle, input, output),
+            };
+            check("cufftExec", code)
+        }
+    }
+}
+
+impl Drop for Plan {
+    fn drop(&mut self) {
+        // SAFETY: nothing runs the plan any more.
+        self.context.when_idle(|| _ = unsafe { (self.api.destroy)(self.handle) });
+    }
+}

@@ -1,0 +1,78 @@
+//! A loaded kernel.
+
+use std::ffi::{CString, c_void};
+use std::ptr::{self, null_mut};
+
+use cudarc::driver::sys::{self, CUfunction, CUmodule};
+use omnifft_codegen::{ENTRY, Function, Parameter, Source};
+use omnifft_core::{Error, Result, Scheme};
+use smallvec::SmallVec;
+
+use crate::driver::{Context, call, fetch};
+use crate::queue::Stream;
+
+pub(crate) struct Module {
+    context: Context,
+    module: CUmodule,
+    function: CUfunction,
+    threads: u32,
+}
+
+// SAFETY: any thread may launch a function, and launching changes nothing in it.
+unsafe impl Send for Module {}
+// SAFETY: as above.
+unsafe impl Sync for Module {}
+
+impl Module {
+    pub fn load(context: Context, cubin: &[u8], source: &Source) -> Result<Self> {
+        let entry = CString::new(ENTRY).unwrap_or_default();
+        context.enter()?;
+        // SAFETY: the image is a whole cubin from NVRTC, and each call writes its handle.
+        unsafe {
+            let module = fetch(|module| call!(cuModuleLoadData(module, cubin.as_ptr().cast())))?;
+            let mut loaded = Self { context, module, function: null_mut(), threads: source.threads as u32 };
+            loaded.function = fetch(|function| call!(cuModuleGetFunction(function, module, entry.as_ptr())))?;
+            Ok(loaded)
+        }
+    }
+}
+
+impl Function for Module {
+    unsafe fn launch(&self, scheme: &Scheme, groups: usize, parameters: &[Parameter]) -> Result<()> {
+        let groups = i32::try_from(groups)
+            .map_err(|_| Error::Unsupported(format!("CUDA cannot launch {groups} blocks")))?
+            as u32;
+        let address = |parameter: &Parameter| -> *mut c_void {
+            match parameter {
+                Parameter::Memory(base) => ptr::from_ref(base).cast_mut().cast(),
+                Parameter::Word(bits) => ptr::from_ref(bits).cast_mut().cast(),
+                Parameter::Long(bits) => ptr::from_ref(bits).cast_mut().cast(),
+            }
+        };
+        let mut addresses: SmallVec<[_; 48]> = parameters.iter().map(address).collect();
+        let stream = Stream::enter(scheme)?;
+        // SAFETY: the caller vouches for the parameters, which the driver copies before it returns.
+        unsafe {
+            call!(cuLaunchKernel(
+                self.function,
+                groups,
+                1,
+                1,
+                self.threads,
+                1,
+                1,
+                0,
+                stream.handle,
+                addresses.as_mut_ptr(),
+                null_mut()
+            ))
+        }
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        // SAFETY: nothing runs the module any more.
+        self.context.when_idle(|| _ = unsafe { sys::cuModuleUnload(self.module) });
+    }
+}

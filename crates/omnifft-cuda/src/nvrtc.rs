@@ -1,0 +1,97 @@
+//! Compiles CUDA source to machine code. This needs no GPU and no driver.
+
+use std::ffi::{CStr, CString, c_char};
+use std::fmt::{self, Display};
+use std::ptr::null;
+use std::sync::LazyLock;
+
+use cudarc::nvrtc::sys::{self, nvrtcProgram, nvrtcResult};
+use omnifft_core::{Error, Result};
+
+use crate::driver::fetch;
+
+/// NVRTC, loaded.
+#[derive(Clone, Copy, Debug)]
+pub struct Nvrtc {
+    version: [i32; 2],
+}
+
+fn check(call: &str, result: nvrtcResult) -> Result<()> {
+    match result {
+        nvrtcResult::NVRTC_SUCCESS => Ok(()),
+        failure => Err(Error::Vendor { call: call.into(), code: failure as i64, name: format!("{failure:?}") }),
+    }
+}
+
+struct Program(nvrtcProgram);
+
+impl Program {
+    /// One of the program's products, through the functions that give its size and its bytes.
+    fn product(
+        &self,
+        size: unsafe fn(nvrtcProgram, *mut usize) -> nvrtcResult,
+        get: unsafe fn(nvrtcProgram, *mut c_char) -> nvrtcResult,
+    ) -> Result<Vec<u8>> {
+        // SAFETY: the buffer has the size that NVRTC asked for.
+        unsafe {
+            let mut bytes = vec![0; fetch(|len| check("nvrtcGetSize", size(self.0, len)))?];
+            check("nvrtcGet", get(self.0, bytes.as_mut_ptr().cast()))?;
+            Ok(bytes)
+        }
+    }
+}
+
+impl Drop for Program {
+    fn drop(&mut self) {
+        // SAFETY: the program is alive, and is not used again.
+        _ = unsafe { sys::nvrtcDestroyProgram(&mut self.0) };
+    }
+}
+
+impl Nvrtc {
+    /// Loads the library, or says how to get it.
+    pub fn load() -> Result<Self> {
+        static LOADED: LazyLock<Result<Nvrtc>> = LazyLock::new(|| {
+            let mut version = [0; 2];
+            // SAFETY: nothing is called unless the library is there.
+            unsafe {
+                if !sys::is_culib_present() {
+                    let reason = "libnvrtc could not be loaded; install the CUDA toolkit, \
+                                  or `pip install nvidia-cuda-nvrtc` and put its lib folder on the library path";
+                    return Err(Error::unavailable("NVRTC, which compiles omnifft's CUDA kernels,", reason));
+                }
+                check("nvrtcVersion", sys::nvrtcVersion(&raw mut version[0], &raw mut version[1]))?;
+            }
+            Ok(Nvrtc { version })
+        });
+        LOADED.clone()
+    }
+
+    /// The cubin of `source` for the compute capability `architecture`, such as 90.
+    pub fn compile(self, source: &str, architecture: usize) -> Result<Vec<u8>> {
+        let failure = |log: String| Error::Compile { compiler: self.to_string(), log };
+        let text = |text: &str| CString::new(text).map_err(|error| failure(error.to_string()));
+        let (source, target) = (text(source)?, text(&format!("--gpu-architecture=sm_{architecture}"))?);
+        let options = [target.as_ptr(), c"--disable-warnings".as_ptr()];
+        // SAFETY: the strings end with zeros, and outlive the calls.
+        unsafe {
+            let create =
+                |program| sys::nvrtcCreateProgram(program, source.as_ptr(), c"kernel.cu".as_ptr(), 0, null(), null());
+            let program = Program(fetch(|program| check("nvrtcCreateProgram", create(program)))?);
+            if sys::nvrtcCompileProgram(program.0, options.len() as i32, options.as_ptr()) != nvrtcResult::NVRTC_SUCCESS
+            {
+                let log = program.product(sys::nvrtcGetProgramLogSize, sys::nvrtcGetProgramLog)?;
+                return Err(failure(
+                    CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy().trim().into(),
+                ));
+            }
+            program.product(sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN)
+        }
+    }
+}
+
+impl Display for Nvrtc {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "NVRTC {}.{}", self.version[0], self.version[1])
+    }
+}

@@ -1,0 +1,174 @@
+//! Streams, and transfers through pinned memory.
+
+use std::any::Any;
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+
+use cudarc::driver::sys::{self, CUevent, CUevent_flags, CUstream, CUstream_flags};
+use omnifft_core::device::{Address, Queue};
+use omnifft_core::{Result, Scheme, invalid};
+use parking_lot::Mutex;
+
+use crate::driver::{Context, call, fetch};
+
+/// A transfer moves this much at a time. With two pieces, the host fills one while the other travels.
+const PIECE_BYTES: usize = 2 << 20;
+
+struct Event(CUevent);
+
+impl Event {
+    fn new() -> Result<Self> {
+        // SAFETY: the call writes the event.
+        unsafe { fetch(|event| call!(cuEventCreate(event, CUevent_flags::CU_EVENT_DISABLE_TIMING as u32))).map(Self) }
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: the driver keeps an event that is still waited for.
+        _ = unsafe { sys::cuEventDestroy_v2(self.0) };
+    }
+}
+
+/// Pinned host memory, with an event that marks the end of the last copy that uses it.
+struct Piece {
+    memory: *mut c_void,
+    done: Event,
+}
+
+impl Piece {
+    fn new() -> Result<Self> {
+        let done = Event::new()?;
+        // SAFETY: the call writes the pointer. Flags of 0 keep the memory quick to read.
+        Ok(Self { memory: unsafe { fetch(|memory| call!(cuMemHostAlloc(memory, PIECE_BYTES, 0)))? }, done })
+    }
+
+    fn wait(&self) -> Result<()> {
+        // SAFETY: the event is alive. One that was never recorded counts as complete.
+        unsafe { call!(cuEventSynchronize(self.done.0)) }
+    }
+}
+
+impl Drop for Piece {
+    fn drop(&mut self) {
+        // SAFETY: no copy uses the memory after the wait.
+        _ = self.wait().map(|()| unsafe { sys::cuMemFreeHost(self.memory) });
+    }
+}
+
+pub(crate) struct Stream {
+    pub context: Context,
+    pub handle: CUstream,
+    /// Made by the first transfer. The first piece is the one that has been idle for longer.
+    staging: Mutex<Option<[Piece; 2]>>,
+}
+
+// SAFETY: any thread may use a stream, and the staging memory is behind a lock.
+unsafe impl Send for Stream {}
+// SAFETY: as above.
+unsafe impl Sync for Stream {}
+
+/// The `CUstream` of a `cuda` scheme, for ordering other CUDA code against omnifft's. It belongs to
+/// the device's primary context, and lives as long as the scheme.
+pub fn raw_stream(scheme: &Scheme) -> Result<*mut c_void> {
+    Ok(Stream::enter(scheme)?.handle.cast())
+}
+
+impl Stream {
+    pub fn new(context: Context) -> Result<Self> {
+        context.enter()?;
+        // SAFETY: the call writes the stream.
+        let handle =
+            unsafe { fetch(|stream| call!(cuStreamCreate(stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32)))? };
+        Ok(Self { context, handle, staging: Mutex::new(None) })
+    }
+
+    /// The stream of `scheme`, with its context made current.
+    #[inline]
+    pub fn enter(scheme: &Scheme) -> Result<&Self> {
+        let stream = (scheme.queue() as &dyn Any)
+            .downcast_ref::<Self>()
+            .ok_or_else(|| invalid!("{scheme} is not a CUDA scheme"))?;
+        stream.context.enter()?;
+        Ok(stream)
+    }
+
+    fn with_staging(&self, transfer: impl FnOnce(&mut [Piece; 2]) -> Result<()>) -> Result<()> {
+        self.context.enter()?;
+        match &mut *self.staging.lock() {
+            Some(pieces) => transfer(pieces),
+            none => transfer(none.insert([Piece::new()?, Piece::new()?])),
+        }
+    }
+}
+
+fn device_pointer(first: Address, piece: usize) -> u64 {
+    first.add_bytes((piece * PIECE_BYTES) as isize).as_ptr::<u8>() as u64
+}
+
+impl Queue for Stream {
+    unsafe fn upload(&self, from: &[u8], to: Address) -> Result<()> {
+        self.with_staging(|pieces| {
+            for (index, bytes) in from.chunks(PIECE_BYTES).enumerate() {
+                let piece = &pieces[0];
+                piece.wait()?;
+                // SAFETY: the piece is idle and large enough, and the caller promises room on the device.
+                unsafe {
+                    bytes.as_ptr().copy_to_nonoverlapping(piece.memory.cast(), bytes.len());
+                    call!(cuMemcpyHtoDAsync_v2(device_pointer(to, index), piece.memory, bytes.len(), self.handle))?;
+                    call!(cuEventRecord(piece.done.0, self.handle))?;
+                }
+                pieces.swap(0, 1);
+            }
+            Ok(())
+        })
+    }
+
+    unsafe fn download(&self, from: Address, to: &mut [MaybeUninit<u8>]) -> Result<()> {
+        let total = to.len();
+        self.with_staging(|pieces| {
+            // SAFETY: the stream orders this after any upload from the piece, and the caller promises the bytes.
+            let request = |index: usize| unsafe {
+                let (piece, len) = (&pieces[index % 2], total.saturating_sub(index * PIECE_BYTES).min(PIECE_BYTES));
+                if len == 0 {
+                    return Ok(());
+                }
+                call!(cuMemcpyDtoHAsync_v2(piece.memory, device_pointer(from, index), len, self.handle))?;
+                call!(cuEventRecord(piece.done.0, self.handle))
+            };
+            request(0)?;
+            for (index, bytes) in to.chunks_mut(PIECE_BYTES).enumerate() {
+                request(index + 1)?;
+                pieces[index % 2].wait()?;
+                // SAFETY: that many bytes have arrived in the piece.
+                unsafe { bytes.as_mut_ptr().copy_from_nonoverlapping(pieces[index % 2].memory.cast(), bytes.len()) };
+            }
+            Ok(())
+        })
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        self.context.enter()?;
+        // SAFETY: the stream is alive.
+        unsafe { call!(cuStreamSynchronize(self.handle)) }
+    }
+
+    fn wait_for(&self, other: &dyn Queue) -> Result<()> {
+        let Some(other) = (other as &dyn Any).downcast_ref::<Self>() else { return other.synchronize() };
+        self.context.enter()?;
+        let event = Event::new()?;
+        // SAFETY: both streams and the event are alive.
+        unsafe {
+            call!(cuEventRecord(event.0, other.handle))?;
+            call!(cuStreamWaitEvent(self.handle, event.0, 0))
+        }
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        _ = self.context.enter();
+        // SAFETY: the driver finishes a destroyed stream's work before it releases it.
+        _ = unsafe { sys::cuStreamDestroy_v2(self.handle) };
+    }
+}

@@ -1,0 +1,47 @@
+//! Which problems FFTW and MKL take.
+
+use omnifft_core::backend::{FftBackend, FftPlan, Kind, Precision, Problem, Side, Verdict};
+use omnifft_core::{Result, Scheme};
+
+use crate::load::Vendor;
+use crate::plan::Plan;
+
+/// MKL's FFTW interface stops at this rank.
+const MKL_MAX_RANK: usize = 7;
+
+impl FftBackend for Vendor {
+    fn name(&self) -> &'static str {
+        if *self == Self::Fftw { "fftw" } else { "mkl" }
+    }
+
+    fn device_kind(&self) -> &'static str {
+        "cpu"
+    }
+
+    fn probe(&self) -> Result<String> {
+        Ok(self.load()?.description.clone())
+    }
+
+    fn consider(&self, problem: &Problem, _: &Scheme) -> Verdict {
+        let known = matches!(
+            (problem.kind(), problem.precision()),
+            (Kind::Complex | Kind::Real, Precision::Single | Precision::Double)
+        );
+        let strides = [Side::Input, Side::Output].map(|side| problem.strides(side)).concat();
+        let (rank, complex_to_real, mkl) = (problem.dims().len(), problem.is_complex_to_real(), *self == Self::Mkl);
+        Verdict::decline(match () {
+            _ if !known => "it has no such transform",
+            _ if strides.contains(&0) => "it takes no stride of 0",
+            _ if complex_to_real && rank > 1 => "its N-d inverse real transform overwrites the input",
+            _ if mkl && complex_to_real && !problem.is_prepared() => "it reads the imaginary parts of DC and Nyquist",
+            _ if mkl && strides.iter().any(|&stride| stride < 0) => "it takes no negative stride",
+            _ if mkl && problem.loops().len() > 1 => "it takes one batch dimension",
+            _ if mkl && rank > MKL_MAX_RANK => "it takes seven dimensions",
+            _ => return Verdict::ACCEPT,
+        })
+    }
+
+    fn plan(&self, problem: &Problem, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
+        Ok(Box::new(Plan::new(*self, problem, scheme)?))
+    }
+}

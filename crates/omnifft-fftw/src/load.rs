@@ -1,0 +1,150 @@
+//! Finds FFTW and MKL. Each is loaded once, and never unloaded.
+
+use std::env;
+use std::ffi::{CStr, OsStr, c_char, c_int};
+use std::path::PathBuf;
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+
+use libloading::Library;
+use omnifft_core::backend::Precision;
+use omnifft_core::{Error, Result};
+
+use crate::api::Api;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Vendor {
+    Fftw,
+    Mkl,
+}
+
+/// One precision of a library.
+pub(crate) struct Half {
+    pub api: Api,
+    /// Sets the threads of the plans made next. `None` if FFTW's threads library is missing.
+    pub plan_with_threads: Option<unsafe extern "C" fn(c_int)>,
+}
+
+pub(crate) struct Loaded {
+    halves: [Half; 2],
+    /// MKL takes its thread count from the calling thread. This sets it, and returns the old one.
+    pub set_local_threads: Option<unsafe extern "C" fn(c_int) -> c_int>,
+    pub description: String,
+}
+
+impl Loaded {
+    pub fn half(&self, precision: Precision) -> &Half {
+        &self.halves[usize::from(precision == Precision::Single)]
+    }
+}
+
+impl Vendor {
+    pub fn load(self) -> Result<&'static Loaded> {
+        static FFTW: LazyLock<Result<Loaded>> = LazyLock::new(|| {
+            let advice = "install FFTW 3 (libfftw3-dev on Debian and Ubuntu, fftw on Homebrew and conda-forge)";
+            load_fftw().map_err(|why| Error::unavailable("fftw", format!("{why}; {advice}")))
+        });
+        static MKL: LazyLock<Result<Loaded>> = LazyLock::new(|| {
+            let advice = "install it with `pip install mkl`, and activate that environment or set MKLROOT to it";
+            load_mkl().map_err(|why| Error::unavailable("mkl", format!("{why}; {advice}")))
+        });
+        if self == Self::Fftw { &*FFTW } else { &*MKL }.as_ref().map_err(Clone::clone)
+    }
+
+    /// Nothing in the interface is thread safe but execution.
+    pub fn lock_planner(self) -> MutexGuard<'static, ()> {
+        static LOCKS: [Mutex<()>; 2] = [const { Mutex::new(()) }; 2];
+        #[cfg(feature = "linked")]
+        if self == Self::Fftw {
+            return fftw::FFTW_MUTEX.lock().unwrap_or_else(PoisonError::into_inner);
+        }
+        LOCKS[self as usize].lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// MKL puts its own `fftw_*` symbols in the global scope. With `own_symbols_first` a library's
+/// calls to itself still reach itself.
+fn open_file(path: &OsStr, own_symbols_first: bool) -> Result<Library, libloading::Error> {
+    if own_symbols_first {
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        {
+            use libloading::os::unix::{self, RTLD_NOW};
+            const RTLD_DEEPBIND: c_int = 8;
+            // SAFETY: FFTW runs nothing when it is loaded.
+            return unsafe { unix::Library::open(Some(path), RTLD_NOW | RTLD_DEEPBIND) }.map(Library::from);
+        }
+    }
+    // SAFETY: neither library's initialisers have preconditions.
+    unsafe { Library::new(path) }
+}
+
+/// Opens `stem` in one of its `versions`, from the system's path or else an active environment.
+fn open(stem: &str, versions: &[u32]) -> Result<&'static Library, String> {
+    let file_name = |version: &u32| match env::consts::OS {
+        "windows" if stem.starts_with("mkl") => format!("{stem}.{version}.dll"),
+        "windows" => format!("lib{stem}-{version}.dll"),
+        "macos" => format!("lib{stem}.{version}.dylib"),
+        _ => format!("lib{stem}.so.{version}"),
+    };
+    let roots = ["MKLROOT", "VIRTUAL_ENV", "CONDA_PREFIX", "HOMEBREW_PREFIX"].into_iter().filter_map(env::var_os);
+    let folders = [PathBuf::new()].into_iter().chain(roots.map(|root| PathBuf::from(root).join("lib")));
+    let mut paths = folders.flat_map(|folder| versions.iter().map(move |version| folder.join(file_name(version))));
+    let library = paths.find_map(|path| open_file(path.as_os_str(), stem.starts_with("fftw")).ok());
+    Ok(Box::leak(Box::new(library.ok_or_else(|| format!("{} could not be loaded", file_name(&versions[0])))?)))
+}
+
+fn describe(error: libloading::Error) -> String {
+    std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string)
+}
+
+fn load_fftw() -> Result<Loaded, String> {
+    let half = |single: bool| -> Result<(Half, String), String> {
+        let (stem, prefix) = if single { ("fftw3f", "fftwf") } else { ("fftw3", "fftw") };
+        // SAFETY: the types are those of `fftw3.h`, and the calls are made under the planner's lock.
+        unsafe {
+            #[cfg(feature = "linked")]
+            let (api, library, version) = (Api::linked(single), open(stem, &[3]).ok(), "FFTW, linked".to_string());
+            #[cfg(not(feature = "linked"))]
+            let (api, library, version) = {
+                let library = open(stem, &[3])?;
+                let version = library.get::<*const c_char>(format!("{prefix}_version")).map_err(describe)?;
+                let version = CStr::from_ptr(*version).to_string_lossy().into_owned();
+                (Api::resolve(library, single).map_err(describe)?, Some(library), version)
+            };
+            let _planner = Vendor::Fftw.lock_planner();
+            // Some builds have the threads in the main library.
+            let threads = library.and_then(|main| {
+                let library = open(&format!("{stem}_threads"), &[3]).unwrap_or(main);
+                let init = library.get::<unsafe extern "C" fn() -> c_int>(format!("{prefix}_init_threads")).ok()?;
+                let set = library.get(format!("{prefix}_plan_with_nthreads")).ok()?;
+                (init() != 0).then_some(*set)
+            });
+            Ok((Half { api, plan_with_threads: threads }, version))
+        }
+    };
+    let ((double, version), (single, _)) = (half(false)?, half(true)?);
+    let threaded = double.plan_with_threads.is_some() && single.plan_with_threads.is_some();
+    let description = if threaded { version } else { format!("{version}, on one thread: libfftw3_threads is missing") };
+    Ok(Loaded { halves: [double, single], set_local_threads: None, description })
+}
+
+fn load_mkl() -> Result<Loaded, String> {
+    let library = open("mkl_rt", &[3, 2])?;
+    let mut version = [0u8; 256];
+    // SAFETY: the types are those of MKL's headers, and the version's buffer keeps its last zero.
+    unsafe {
+        let half = |single| {
+            Ok::<_, String>(Half { api: Api::resolve(library, single).map_err(describe)?, plan_with_threads: None })
+        };
+        let get_version =
+            library.get::<unsafe extern "C" fn(*mut c_char, c_int)>("MKL_Get_Version_String").map_err(describe)?;
+        get_version(version.as_mut_ptr().cast(), 255);
+        let text = CStr::from_ptr(version.as_ptr().cast()).to_string_lossy();
+        let release =
+            text.split_whitespace().skip_while(|&word| word != "Version").nth(1).unwrap_or("of unknown version");
+        Ok(Loaded {
+            halves: [half(false)?, half(true)?],
+            set_local_threads: Some(*library.get("MKL_Set_Num_Threads_Local").map_err(describe)?),
+            description: format!("MKL {release}"),
+        })
+    }
+}

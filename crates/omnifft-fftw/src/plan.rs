@@ -1,0 +1,158 @@
+//! One guru64 plan: made on stand-in arrays, and run on the caller's through the new-array interface.
+
+use std::ffi::c_int;
+
+use omnifft_core::backend::{Call, Dim, Direction, FftPlan, Kind, Problem, Side};
+use omnifft_core::internal::try_vec;
+use omnifft_core::{Effort, Error, Result, Scheme};
+
+use crate::api::{self, Execute, IoDim, Pointer};
+use crate::load::{Loaded, Vendor};
+
+/// Less work than this many points a thread is done sooner than FFTW wakes another.
+const POINTS_PER_THREAD: usize = 1 << 15;
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct CacheLine(#[allow(dead_code)] [u8; 64]);
+
+/// Memory for the planner to use in place of one of the caller's arrays.
+struct StandIn {
+    _memory: Vec<CacheLine>,
+    first: Pointer,
+}
+
+impl StandIn {
+    /// A planner that measures needs the whole array. One that estimates only looks at the address.
+    fn new(problem: &Problem, side: Side, whole: bool) -> Result<Self> {
+        let size = problem.dtype(side).size();
+        let (mut before, mut after) = (0, size);
+        for (len, stride) in problem.shape(side).into_iter().zip(problem.strides(side)).filter(|_| whole) {
+            *if stride < 0 { &mut before } else { &mut after } += (len - 1) * stride.unsigned_abs() * size;
+        }
+        let [before, after] = [before, after].map(|bytes| bytes.div_ceil(size_of::<CacheLine>()));
+        let mut memory = try_vec(before + after)?;
+        memory.resize(before + after, CacheLine([0; 64]));
+        Ok(Self { first: memory.as_mut_ptr().wrapping_add(before).cast(), _memory: memory })
+    }
+}
+
+pub(crate) struct Plan {
+    vendor: Vendor,
+    library: &'static Loaded,
+    handle: Pointer,
+    execute: Execute,
+    destroy: unsafe extern "C" fn(Pointer),
+    threads: c_int,
+    table_bytes: usize,
+}
+
+// SAFETY: a plan is immutable, and both libraries let many threads execute one on different arrays.
+unsafe impl Send for Plan {}
+// SAFETY: as above.
+unsafe impl Sync for Plan {}
+
+/// Runs `work` with MKL's thread count set for this thread alone.
+fn with_local_threads<R>(library: &Loaded, threads: c_int, work: impl FnOnce() -> R) -> R {
+    let Some(set) = library.set_local_threads else { return work() };
+    // SAFETY: the function takes any count.
+    let previous = unsafe { set(threads) };
+    let result = work();
+    // SAFETY: as above.
+    unsafe { set(previous) };
+    result
+}
+
+impl Plan {
+    pub fn new(vendor: Vendor, problem: &Problem, scheme: &Scheme) -> Result<Self> {
+        let library = vendor.load()?;
+        let half = library.half(problem.precision());
+        let mut flags = match scheme.effort() {
+            _ if vendor == Vendor::Mkl => api::ESTIMATE,
+            Effort::Measure => api::MEASURE,
+            Effort::Patient => api::PATIENT,
+            Effort::Exhaustive => api::EXHAUSTIVE,
+            _ => api::ESTIMATE,
+        };
+        let measures = flags != api::ESTIMATE;
+        if !problem.is_in_place() && !problem.is_prepared() {
+            flags |= api::PRESERVE_INPUT;
+        }
+        if !problem.is_aligned(Side::Input) || !problem.is_aligned(Side::Output) {
+            flags |= api::UNALIGNED;
+        }
+        let input = StandIn::new(problem, Side::Input, measures)?;
+        let output = (!problem.is_in_place()).then(|| StandIn::new(problem, Side::Output, measures)).transpose()?;
+        let (input, output) = (input.first, output.as_ref().map_or(input.first, |output| output.first));
+
+        // The tables take up to a few values a point. FFTW aborts if it runs out of memory, so find out first.
+        let table_bytes =
+            2 * problem.dims().iter().map(|dim| dim.len).sum::<usize>() * problem.precision().complex().size();
+        drop(try_vec::<u8>(table_bytes.saturating_mul(2))?);
+
+        let convert = |dims: &[Dim]| -> Vec<IoDim> {
+            dims.iter()
+                .map(|&Dim { len, input_stride, output_stride }| IoDim {
+                    len: len as isize,
+                    input_stride,
+                    output_stride,
+                })
+                .collect()
+        };
+        let (dims, loops) = (convert(problem.dims()), convert(problem.loops()));
+        let (rank, dims, depth, loops) = (dims.len() as c_int, dims.as_ptr(), loops.len() as c_int, loops.as_ptr());
+        let threads = (problem.points() * problem.batch() / POINTS_PER_THREAD).clamp(1, scheme.threads()) as c_int;
+        let api = &half.api;
+
+        let _planner = vendor.lock_planner();
+        // SAFETY: the lock is held, and the stand-ins are whole wherever the planner touches them.
+        let (handle, execute) = with_local_threads(library, threads, || unsafe {
+            // Both settings are global, so they go back to FFTW's defaults for its other users.
+            let configure = |threads, seconds| {
+                half.plan_with_threads.inspect(|set| set(threads));
+                (api.set_time_limit)(seconds);
+            };
+            configure(threads, scheme.time_limit().map_or(-1.0, |limit| limit.as_secs_f64()));
+            let planned = match (problem.kind(), problem.direction()) {
+                (Kind::Real, Direction::Forward) => {
+                    ((api.plan_real_forward)(rank, dims, depth, loops, input, output, flags), api.execute_real_forward)
+                }
+                (Kind::Real, Direction::Inverse) => {
+                    ((api.plan_real_inverse)(rank, dims, depth, loops, input, output, flags), api.execute_real_inverse)
+                }
+                (_, direction) => {
+                    let sign = if direction == Direction::Forward { -1 } else { 1 };
+                    ((api.plan_complex)(rank, dims, depth, loops, input, output, sign, flags), api.execute_complex)
+                }
+            };
+            configure(1, -1.0);
+            planned
+        });
+        if handle.is_null() {
+            return Err(Error::Unsupported("its planner found no plan".into()));
+        }
+        Ok(Self { vendor, library, handle, execute, destroy: api.destroy_plan, threads, table_bytes })
+    }
+}
+
+impl FftPlan for Plan {
+    fn table_bytes(&self) -> usize {
+        self.table_bytes
+    }
+
+    unsafe fn execute(&self, call: &Call<'_>) -> Result<()> {
+        // SAFETY: the arrays have the layout, placement and alignment that were planned for.
+        with_local_threads(self.library, self.threads, || unsafe {
+            (self.execute)(self.handle, call.input.as_ptr(), call.output.as_ptr())
+        });
+        Ok(())
+    }
+}
+
+impl Drop for Plan {
+    fn drop(&mut self) {
+        let _planner = self.vendor.lock_planner();
+        // SAFETY: the lock is held, and nobody can still execute the plan.
+        unsafe { (self.destroy)(self.handle) }
+    }
+}

@@ -1,0 +1,49 @@
+//! Strain and templates, from files or simulated.
+
+use std::error::Error;
+use std::f64::consts::TAU;
+use std::path::Path;
+
+use omnifft::Complex64;
+
+use super::search::RATE;
+
+const SIMULATED_LEN: usize = 32 * RATE;
+pub const SIMULATED_MERGER: usize = 70_000;
+
+fn named<T>(path: &Path, read: impl FnOnce() -> Result<T, Box<dyn Error>>) -> Result<T, String> {
+    read().map_err(|error| format!("{}: {error}", path.display()))
+}
+
+pub fn read_npy<T: npyz::Deserialize>(path: &Path) -> Result<Vec<T>, String> {
+    named(path, || {
+        let bytes = std::fs::read(path)?;
+        let file = npyz::NpyFile::new(&bytes[..])?;
+        match *file.shape() {
+            [len] if len > bytes.len() as u64 => Err("the file is shorter than its header says".into()),
+            [_] => Ok(file.into_vec()?),
+            ref shape => Err(format!("expected one axis, got shape {shape:?}").into()),
+        }
+    })
+}
+
+pub fn read_strain(path: &Path) -> Result<Vec<f64>, String> {
+    if path.extension().is_some_and(|extension| extension == "hdf5" || extension == "h5") {
+        return named(path, || Ok(hdf5_pure::File::open(path)?.dataset("strain/Strain")?.read_f64()?));
+    }
+    read_npy(path)
+}
+
+/// White noise that hides a chirp, and the chirp's template.
+pub fn simulate() -> (Vec<f64>, Vec<Complex64>) {
+    // To leading order the frequency goes as τ^(−3/8) and the amplitude as τ^(−1/4), with τ the time
+    // left. This one passes 40 Hz with a second to go, and is cut off near 230 Hz.
+    let chirp = |samples_left: usize| {
+        let tau = 0.01 + samples_left as f64 / RATE as f64;
+        Complex64::from_polar(1e-22 * tau.powf(-0.25), -TAU * 40.0 * 1.6 * tau.powf(0.625))
+    };
+    let wave = |merger: usize| (0..SIMULATED_LEN).map(move |i| merger.checked_sub(i).map_or(Complex64::ZERO, chirp));
+    let mut random = fastrand::Rng::with_seed(150914);
+    let mut gaussian = || (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (TAU * random.f64()).cos();
+    (wave(SIMULATED_MERGER).map(|h| h.re + 6e-22 * gaussian()).collect(), wave(SIMULATED_LEN / 2).collect())
+}

@@ -1,0 +1,64 @@
+//! FFTs that you write once, and run on CPU SIMD, FFTW, MKL or CUDA as a [`Scheme`] says.
+//!
+//! ```
+//! use omnifft::{Complex32, Plan, Scheme, fft, prelude::*};
+//!
+//! let samples: Vec<f32> = (0..4096).map(|i| (i as f32 * 0.3).sin()).collect();
+//!
+//! // Code inside the closure names no device.
+//! let scheme: Scheme = "auto".parse()?;
+//! let spectrum = scheme.run(|| fft::rfft(&samples))?;
+//! let on_host: Vec<Complex32> = spectrum.to_vec()?;
+//! assert_eq!(on_host.len(), 2049);
+//!
+//! // A plan is for many calls of one shape.
+//! let plan = Plan::<f32>::builder(64).batch(64).build()?;
+//! let mut bins = vec![Complex32::ZERO; 64 * 33];
+//! plan.fft(&samples, &mut bins)?;
+//! # Ok::<(), omnifft::Error>(())
+//! ```
+//!
+//! - [`fft`]: transforms under NumPy's names. [`Plan`]: reusable ones.
+//! - [`vectorize`]: elementwise functions and reductions that keep data on the device.
+//! - [`Array`], [`View`]: data on any device.
+//! - [`explain()`], [`survey`], [`cache`]: what ran, what could run, and what is kept.
+//! - [`backend`], [`device`]: adding your own.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `cpu` (default) | The scheme `cpu`, in pure Rust |
+//! | `fftw` | `fftw` and `mkl`, loaded at run time |
+//! | `fftw-linked` | The same, with FFTW linked into the program, which puts the program under the GPL |
+//! | `cuda` | `cuda`, loaded at run time |
+//! | `ndarray` | ndarray's arrays and views as operands |
+//! | `conformance` | The test suite for backends |
+#![forbid(unsafe_code)]
+
+pub mod fft;
+
+pub use num_complex::{Complex, Complex32, Complex64};
+#[cfg(feature = "conformance")]
+#[doc(inline)]
+pub use omnifft_conformance as conformance;
+pub use omnifft_core::backend::Precision;
+pub use omnifft_core::{
+    Array, AsView, AsViewMut, Availability, Effort, Error, Explanation, Fft, Ifft, Norm, Plan, PlanBuilder, Result,
+    Scheme, Shape, Stats, Strides, Survey, View, ViewMut, backend, cache, device, explain, survey,
+};
+// The linker drops a crate that nobody names, and its backends with it.
+#[cfg(feature = "cpu")]
+use omnifft_cpu as _;
+#[cfg(feature = "cuda")]
+#[doc(inline)]
+pub use omnifft_cuda as cuda;
+#[cfg(feature = "fftw")]
+#[doc(inline)]
+pub use omnifft_fftw as fftw;
+pub use omnifft_ir::{Condition, DType, Element, Expr, Real, Signal};
+#[doc(inline)]
+pub use omnifft_vectorize as vectorize;
+
+/// The traits whose methods run a [`Plan`].
+pub mod prelude {
+    pub use omnifft_core::{Fft, Ifft};
+}
