@@ -19,7 +19,8 @@ pub trait Platform: Send + Sync {
     /// says what to install.
     fn devices(&self) -> Result<Vec<DeviceInfo>>;
 
-    /// Opens one of [`devices`](Self::devices). It then stays open for the life of the process.
+    /// Opens one of [`devices`](Self::devices). The first to be opened with an index stays open
+    /// for the life of the process.
     fn open(&self, index: usize) -> Result<Arc<dyn Device>>;
 }
 

@@ -147,10 +147,13 @@ pub(crate) fn default_backends(device_kind: &str) -> Result<Vec<&'static dyn Fft
 /// The default stream of a device, which is opened on first use.
 pub(crate) fn open(kind: &str, index: usize) -> Result<Arc<Stream>> {
     static OPEN: Mutex<Vec<Arc<Stream>>> = Mutex::new(Vec::new());
-    let mut open = OPEN.lock();
-    if let Some(stream) = open.iter().find(|stream| (stream.device.kind, stream.device.index) == (kind, index)) {
-        return Ok(stream.clone());
+    let find = |open: &[Arc<Stream>]| {
+        open.iter().find(|stream| (stream.device.kind, stream.device.index) == (kind, index)).cloned()
+    };
+    if let Some(stream) = find(&OPEN.lock()) {
+        return Ok(stream);
     }
+    // No lock is held here, since opening is slow and may itself need another device.
     let platform = platform(kind)?;
     let count = platform.devices()?.len();
     if index >= count {
@@ -158,8 +161,11 @@ pub(crate) fn open(kind: &str, index: usize) -> Result<Arc<Stream>> {
         return Err(Error::unavailable(format!("{kind}:{index}"), reason));
     }
     let stream = Stream::new(&Arc::new(OpenDevice::new(platform.kind(), index, platform.open(index)?)))?;
-    open.push(stream.clone());
-    Ok(stream)
+    let mut open = OPEN.lock();
+    Ok(find(&open).unwrap_or_else(|| {
+        open.push(stream.clone());
+        stream
+    }))
 }
 
 /// Whether one scheme or FFT backend works on this machine.

@@ -8,25 +8,47 @@ use omnifft_core::internal::{Pipeline, try_vec};
 use omnifft_core::{Result, Scheme};
 use omnifft_ir::Real;
 use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
+use rustfft::algorithm::{BluesteinsAlgorithm, MixedRadix};
 use rustfft::{Fft, FftDirection, FftNum, FftPlanner};
 
 use crate::lines::{LinePlan, Rows};
 
-/// rustfft's Rader algorithm sums a line in sequence, so on input with a mean its error grows with
-/// the prime. Past these primes it misses the contract's bound, and core's Bluestein takes over.
-fn largest_accurate_prime(precision: Precision) -> usize {
-    if let Ok(limit) = std::env::var("LIM") {
-        return limit.parse().unwrap();
-    }
-    if precision == Precision::Single { usize::MAX } else { 1000 }
+/// On input with a mean, the error of rustfft's Rader algorithm in `f64` grows with the prime: it is
+/// 0.6 of the contract's bound below this one, 1.2 at 379 and 20 at 476,929. In `f32` it stays small.
+const MAX_RADER_PRIME: usize = 100;
+
+/// The largest prime that rustfft has a butterfly for.
+const MAX_BUTTERFLY_PRIME: usize = 31;
+
+/// The product of the prime factors of `n` above `limit`.
+fn rough_part(n: usize, limit: usize) -> usize {
+    (2..=limit).fold(n, |mut rest, factor| {
+        while rest.is_multiple_of(factor) {
+            rest /= factor;
+        }
+        rest
+    })
 }
 
-fn has_prime_factor_above(mut n: usize, limit: usize) -> bool {
-    let mut factor = 2;
-    while n > limit && factor <= limit && factor * factor <= n {
-        if n.is_multiple_of(factor) { n /= factor } else { factor += 1 }
+/// The factor of the length that rustfft's own planner must not be left to handle.
+fn inaccurate_part(problem: &Problem) -> usize {
+    if problem.precision() == Precision::Double { rough_part(problem.points(), MAX_RADER_PRIME) } else { 1 }
+}
+
+/// rustfft's plan, but with Bluestein's algorithm for the factor `rough`.
+fn complex_fft<T: FftNum>(len: usize, rough: usize, direction: FftDirection) -> Arc<dyn Fft<T>> {
+    let mut planner = FftPlanner::new();
+    if rough == 1 {
+        return planner.plan_fft(len, direction);
     }
-    n > limit
+    let power = (2 * rough - 1).next_power_of_two();
+    let padded = if power / 4 * 3 >= 2 * rough - 1 { power / 4 * 3 } else { power };
+    let bluestein = Arc::new(BluesteinsAlgorithm::new(rough, planner.plan_fft(padded, direction)));
+    if rough == len {
+        bluestein
+    } else {
+        Arc::new(MixedRadix::new(planner.plan_fft(len / rough, direction), bluestein))
+    }
 }
 
 pub(crate) struct RustFft;
@@ -49,14 +71,11 @@ impl FftBackend for RustFft {
     }
 
     fn consider(&self, problem: &Problem, _: &Scheme) -> Verdict {
-        let limit = largest_accurate_prime(problem.precision());
         match (problem.kind(), problem.precision(), problem.dims()) {
-            (Kind::Complex | Kind::Real, Precision::Single | Precision::Double, [dim]) => {
-                match has_prime_factor_above(dim.len, limit) {
-                    true => Verdict::decline(format!("it loses accuracy on prime factors above {limit}")),
-                    false => Verdict::ACCEPT,
-                }
+            (Kind::Real, _, [_]) if inaccurate_part(problem) > 1 => {
+                Verdict::decline(format!("realfft loses accuracy in f64 on prime factors above {MAX_RADER_PRIME}"))
             }
+            (Kind::Complex | Kind::Real, Precision::Single | Precision::Double, [_]) => Verdict::ACCEPT,
             _ => Verdict::decline("it transforms one axis at a time"),
         }
     }
@@ -80,7 +99,7 @@ impl FftBackend for RustFft {
 fn plan<T: Real + FftNum>(pipeline: &Pipeline, threads: usize) -> Result<Box<dyn FftPlan>> {
     let (problem, len) = (&pipeline.problem, pipeline.problem.points());
     // Twiddles take about one value a point, and Bluestein's tables up to nine.
-    let table_values = len * if has_prime_factor_above(len, 31) { 9 } else { 1 };
+    let table_values = len * if rough_part(len, MAX_BUTTERFLY_PRIME) > 1 { 9 } else { 1 };
     // rustfft aborts if it runs out of memory, so find out first.
     drop(try_vec::<Complex<T>>(2 * table_values)?);
     let tables = table_values * size_of::<Complex<T>>();
@@ -93,7 +112,12 @@ fn plan<T: Real + FftNum>(pipeline: &Pipeline, threads: usize) -> Result<Box<dyn
         }
         (_, direction) => {
             let direction = if direction == Direction::Forward { FftDirection::Forward } else { FftDirection::Inverse };
-            Box::new(LinePlan::new(FftPlanner::<T>::new().plan_fft(len, direction), pipeline, threads, tables))
+            Box::new(LinePlan::new(
+                complex_fft::<T>(len, inaccurate_part(problem), direction),
+                pipeline,
+                threads,
+                tables,
+            ))
         }
     })
 }

@@ -31,10 +31,11 @@ impl FftBackend for Vendor {
         let (rank, complex_to_real, mkl) = (problem.dims().len(), problem.is_complex_to_real(), *self == Self::Mkl);
         Verdict::decline(match () {
             _ if !known => "it has no such transform",
-            _ if strides.contains(&0) => "it takes no stride of 0",
+            // FFTW's manual allows negative strides, but its planner overflows the stack on some,
+            // such as 17×22 in place with strides of −23 and 1.
+            _ if strides.iter().any(|&stride| stride <= 0) => "it takes only positive strides",
             _ if complex_to_real && rank > 1 => "its N-d inverse real transform overwrites the input",
             _ if mkl && complex_to_real && !problem.is_prepared() => "it reads the imaginary parts of DC and Nyquist",
-            _ if mkl && strides.iter().any(|&stride| stride < 0) => "it takes no negative stride",
             _ if mkl && problem.loops().len() > 1 => "it takes one batch dimension",
             _ if mkl && rank > MKL_MAX_RANK => "it takes seven dimensions",
             _ => return Verdict::ACCEPT,

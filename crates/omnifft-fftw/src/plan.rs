@@ -16,25 +16,16 @@ const POINTS_PER_THREAD: usize = 1 << 15;
 #[repr(align(64))]
 struct CacheLine(#[allow(dead_code)] [u8; 64]);
 
-/// Memory for the planner to use in place of one of the caller's arrays.
-struct StandIn {
-    _memory: Vec<CacheLine>,
-    first: Pointer,
-}
-
-impl StandIn {
-    /// A planner that measures needs the whole array. One that estimates only looks at the address.
-    fn new(problem: &Problem, side: Side, whole: bool) -> Result<Self> {
-        let size = problem.dtype(side).size();
-        let (mut before, mut after) = (0, size);
-        for (len, stride) in problem.shape(side).into_iter().zip(problem.strides(side)).filter(|_| whole) {
-            *if stride < 0 { &mut before } else { &mut after } += (len - 1) * stride.unsigned_abs() * size;
-        }
-        let [before, after] = [before, after].map(|bytes| bytes.div_ceil(size_of::<CacheLine>()));
-        let mut memory = try_vec(before + after)?;
-        memory.resize(before + after, CacheLine([0; 64]));
-        Ok(Self { first: memory.as_mut_ptr().wrapping_add(before).cast(), _memory: memory })
-    }
+/// Memory for the planner to use in place of one of the caller's arrays. A planner that measures
+/// needs the `whole` array, and one that estimates only looks at the address.
+fn stand_in(problem: &Problem, side: Side, whole: bool) -> Result<Vec<CacheLine>> {
+    let reaches =
+        problem.shape(side).into_iter().zip(problem.strides(side)).map(|(len, stride)| (len - 1) * stride as usize);
+    let elements = if whole { 1 + reaches.sum::<usize>() } else { 1 };
+    let lines = (elements * problem.dtype(side).size()).div_ceil(size_of::<CacheLine>());
+    let mut memory = try_vec(lines)?;
+    memory.resize(lines, CacheLine([0; 64]));
+    Ok(memory)
 }
 
 pub(crate) struct Plan {
@@ -81,9 +72,10 @@ impl Plan {
         if !problem.is_aligned(Side::Input) || !problem.is_aligned(Side::Output) {
             flags |= api::UNALIGNED;
         }
-        let input = StandIn::new(problem, Side::Input, measures)?;
-        let output = (!problem.is_in_place()).then(|| StandIn::new(problem, Side::Output, measures)).transpose()?;
-        let (input, output) = (input.first, output.as_ref().map_or(input.first, |output| output.first));
+        let mut input = stand_in(problem, Side::Input, measures)?;
+        let mut output = (!problem.is_in_place()).then(|| stand_in(problem, Side::Output, measures)).transpose()?;
+        let input: Pointer = input.as_mut_ptr().cast();
+        let output = output.as_mut().map_or(input, |output| output.as_mut_ptr().cast());
 
         // The tables take up to a few values a point. FFTW aborts if it runs out of memory, so find out first.
         let table_bytes =

@@ -1,0 +1,42 @@
+//! Times omnifft's public API against its peers, in one run and on the same data.
+//!
+//! - `cpu`, `gpu`: the cases. `fftw`, `cufft`: those libraries, called directly.
+//! - `race`: timing and checking the contenders. `report`: printing the result.
+
+mod cpu;
+mod cufft;
+mod fftw;
+mod gpu;
+mod race;
+mod report;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::report::Report;
+
+type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
+
+/// Times omnifft against its peers.
+#[derive(Parser)]
+struct Arguments {
+    /// Run the cases whose names start with this, such as cpu/c2c or gpu
+    #[arg(default_value = "")]
+    filter: String,
+    /// Print one line of JSON for each case, instead of a table of ratios
+    #[arg(long)]
+    json: bool,
+}
+
+fn main() -> ExitCode {
+    let Arguments { filter, json } = Arguments::parse();
+    let mut report = Report::new(filter, json);
+    match cpu::run(&mut report).and_then(|()| gpu::run(&mut report)).and_then(|()| report.finish()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("bench: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Interleaved timing, and the check that contenders computed the same thing.
+
+use std::time::Instant;
+
+use omnifft::Complex32;
+
+use crate::Result;
+
+/// The seconds that one call takes each contender.
+pub type Times = Vec<(&'static str, f64)>;
+
+/// A sample repeats its call for about this many seconds.
+const SAMPLE: f64 = 2e-3;
+
+/// How samples become one time.
+#[derive(Clone, Copy)]
+pub enum Statistic {
+    /// For a CPU, where other tenants only ever add time.
+    Minimum,
+    /// For a GPU.
+    Median,
+}
+
+/// Times contenders in turns. `sample(index, calls)` runs one that many times, to completion.
+pub fn race(
+    names: &[&'static str],
+    statistic: Statistic,
+    mut sample: impl FnMut(usize, usize) -> Result<()>,
+) -> Result<Times> {
+    let mut time = |index: usize, calls: usize| {
+        let start = Instant::now();
+        sample(index, calls).map(|()| start.elapsed().as_secs_f64() / calls as f64)
+    };
+    let (mut calls, mut round_seconds) = (Vec::new(), 0.0);
+    for index in 0..names.len() {
+        time(index, 1)?;
+        let mut count = 1;
+        let seconds = loop {
+            match time(index, count)? * count as f64 {
+                ..SAMPLE => count *= 2,
+                enough => break enough,
+            }
+        };
+        calls.push(count);
+        round_seconds += seconds;
+    }
+    let rounds = match statistic {
+        Statistic::Minimum => ((3.0 / round_seconds) as usize).clamp(20, 200),
+        Statistic::Median => 21,
+    };
+    let mut samples = vec![Vec::new(); names.len()];
+    for round in 0..rounds {
+        // The order turns, so that nobody always runs in the caches that one other leaves behind.
+        for index in (0..names.len()).map(|turn| (turn + round) % names.len()) {
+            samples[index].push(time(index, calls[index])?);
+        }
+    }
+    let position = if matches!(statistic, Statistic::Median) { rounds / 2 } else { 0 };
+    let pick = |mut samples: Vec<f64>| *samples.select_nth_unstable_by(position, f64::total_cmp).1;
+    Ok(names.iter().copied().zip(samples.into_iter().map(pick)).collect())
+}
+
+pub fn noise(len: usize) -> Vec<Complex32> {
+    let mut random = fastrand::Rng::with_seed(1);
+    (0..len).map(|_| Complex32::new(random.f32() - 0.5, random.f32() - 0.5)).collect()
+}
+
+pub fn check_agreement(peer: &str, ours: &[Complex32], theirs: &[Complex32]) -> Result<()> {
+    let energy = |values: &mut dyn Iterator<Item = Complex32>| values.map(|z| f64::from(z.norm_sqr())).sum::<f64>();
+    let error = (energy(&mut ours.iter().zip(theirs).map(|(a, b)| a - b)) / energy(&mut ours.iter().copied())).sqrt();
+    if error < 1e-5 && ours.len() == theirs.len() {
+        Ok(())
+    } else {
+        Err(format!("{peer} differs from ours by {error:e}").into())
+    }
+}

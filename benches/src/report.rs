@@ -1,0 +1,84 @@
+//! Chooses the cases that run, and prints their times.
+
+use serde_json::{Map, json};
+
+use crate::Result;
+use crate::race::Times;
+
+pub struct Report {
+    filter: String,
+    json: bool,
+    cases: usize,
+    /// The group of the last case, and the ratios of each peer in it.
+    group: String,
+    ratios: Vec<(&'static str, Vec<f64>)>,
+}
+
+impl Report {
+    pub fn new(filter: String, json: bool) -> Self {
+        Self { filter, json, cases: 0, group: String::new(), ratios: Vec::new() }
+    }
+
+    /// Whether the filter can match a case whose name starts with `prefix`.
+    pub fn wants_some(&self, prefix: &str) -> bool {
+        prefix.starts_with(&self.filter) || self.filter.starts_with(prefix)
+    }
+
+    /// Passes over what this machine lacks, unless the filter asks for nothing else.
+    pub fn missing(&self, prefix: &str, why: impl std::fmt::Display) -> Result<()> {
+        if self.filter.starts_with(prefix) {
+            return Err(why.to_string().into());
+        }
+        eprintln!("{prefix} not measured: {why}");
+        Ok(())
+    }
+
+    /// Runs the case `name` if the filter matches it. Its first contender must be `ours`.
+    pub fn case(&mut self, name: &str, measure: impl FnOnce() -> Result<Times>) -> Result<()> {
+        if !name.starts_with(&self.filter) {
+            return Ok(());
+        }
+        self.cases += 1;
+        let times = measure().map_err(|error| format!("{name}: {error}"))?;
+        if self.json {
+            let seconds: Map<_, _> = times.iter().map(|&(who, seconds)| (who.into(), json!(seconds))).collect();
+            println!("{}", json!({ "case": name, "seconds": seconds }));
+            return Ok(());
+        }
+        let group = name.rsplit_once('/').map_or(name, |(group, _)| group);
+        if group != self.group {
+            self.close_group();
+            self.group = group.into();
+            println!("{group}: our time, and each peer's time over ours (above 1, we are faster)");
+        }
+        let ours = times[0].1;
+        print!("  {:<18}{:>12.3} µs", &name[group.len() + 1..], ours * 1e6);
+        for &(who, seconds) in &times[1..] {
+            if who == "copy" {
+                print!("  ({:.2} copies)", ours / seconds);
+                continue;
+            }
+            print!("  {who} {:.3}", seconds / ours);
+            match self.ratios.iter_mut().find(|(peer, _)| *peer == who) {
+                Some((_, ratios)) => ratios.push(seconds / ours),
+                None => self.ratios.push((who, vec![seconds / ours])),
+            }
+        }
+        println!();
+        Ok(())
+    }
+
+    fn close_group(&mut self) {
+        let mean = |ratios: &[f64]| (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
+        let means: Vec<String> =
+            self.ratios.drain(..).map(|(peer, ratios)| format!("  {peer} {:.3}", mean(&ratios))).collect();
+        if !means.is_empty() {
+            println!("  {:<33}{}", "geometric mean", means.concat());
+        }
+    }
+
+    pub fn finish(&mut self) -> Result<()> {
+        self.close_group();
+        if self.cases == 0 { Err(format!("no case starts with `{}`", self.filter).into()) } else { Ok(()) }
+    }
+}

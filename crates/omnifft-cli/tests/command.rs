@@ -1,0 +1,164 @@
+//! The `omnifft` command, run as a user runs it.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Output};
+
+use omnifft::{Complex32, Complex64};
+use tempfile::TempDir;
+
+/// A `.npy` file of format `version` whose header has these three values.
+fn npy(version: u8, descr: &str, fortran: bool, shape: &str, data: &[u8]) -> Vec<u8> {
+    let order = if fortran { "True" } else { "False" };
+    let header = format!("{{'descr': {descr}, 'fortran_order': {order}, 'shape': {shape}, }}\n");
+    let len = (header.len() as u32).to_le_bytes();
+    [b"\x93NUMPY", &[version, 0][..], &len[..if version == 1 { 2 } else { 4 }], header.as_bytes(), data].concat()
+}
+
+fn doubles(shape: &str, values: &[f64]) -> Vec<u8> {
+    npy(1, "'<f8'", false, shape, &values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>())
+}
+
+fn omnifft(folder: &Path, scheme: &str, arguments: &str) -> Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_omnifft"));
+    command.current_dir(folder).env("OMNIFFT_SCHEME", scheme).args(arguments.split(' ')).output().unwrap()
+}
+
+/// A folder that holds `in.npy`.
+struct Folder(TempDir);
+
+impl Folder {
+    fn new(input: &[u8]) -> Self {
+        let folder = TempDir::new().unwrap();
+        fs::write(folder.path().join("in.npy"), input).unwrap();
+        Self(folder)
+    }
+
+    fn run(&self, arguments: &str) -> Output {
+        omnifft(self.0.path(), "", &format!("transform {arguments} in.npy -o out.npy"))
+    }
+
+    fn transform<T: npyz::Deserialize>(&self, arguments: &str) -> (Vec<u64>, Vec<T>) {
+        let output = self.run(arguments);
+        assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+        let file = npyz::NpyFile::new(fs::File::open(self.0.path().join("out.npy")).unwrap()).unwrap();
+        (file.shape().to_vec(), file.into_vec().unwrap())
+    }
+
+    /// Asserts one line of error, an old output left as it was, and nothing new in the folder.
+    #[track_caller]
+    fn assert_fails(&self, arguments: &str, message: &str) {
+        let old = self.0.path().join("out.npy");
+        fs::write(&old, "old").unwrap();
+        let output = self.run(arguments);
+        let error = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(1) && error.lines().count() == 1 && error.contains(message), "{output:?}");
+        assert_eq!(
+            (fs::read_to_string(old).unwrap().as_str(), fs::read_dir(self.0.path()).unwrap().count()),
+            ("old", 2)
+        );
+    }
+}
+
+fn reals(values: &[f64]) -> Vec<Complex64> {
+    values.iter().map(Complex64::from).collect()
+}
+
+#[test]
+fn every_numeric_type_byte_order_and_version_is_read() {
+    let doubles: [(&str, &[u8], [f64; 2]); 7] = [
+        ("'|b1'", &[1, 0], [1.0, 1.0]),
+        ("'|i1'", &[0xff, 3], [2.0, -4.0]),
+        ("'|u1'", &[200, 100], [300.0, 100.0]),
+        ("'>i2'", &[0xff, 0xfe, 1, 0], [254.0, -258.0]),
+        ("'<u4'", &[0, 0, 0, 0x80, 0, 0, 0, 0], [2147483648.0; 2]),
+        ("'<i8'", &[(-5i64).to_le_bytes(), 1i64.to_le_bytes()].concat(), [-4.0, -6.0]),
+        ("'>c16'", &[3f64, 0.0, 1.0, 0.0].map(f64::to_be_bytes).concat(), [4.0, 2.0]),
+    ];
+    for (version, (descr, data, expected)) in [1, 2, 3].into_iter().cycle().zip(doubles) {
+        let input = npy(version, descr, false, "(2,)", data);
+        assert_eq!(Folder::new(&input).transform("fft"), (vec![2], reals(&expected)), "{descr}");
+    }
+    for (descr, data) in [("'<f2'", &[0, 0x42, 0, 0x3c][..]), ("'>f4'", &[3f32, 1.0].map(f32::to_be_bytes).concat())] {
+        let expected = vec![Complex32::from(4.0), Complex32::from(2.0)];
+        assert_eq!(Folder::new(&npy(1, descr, false, "(2L,)", data)).transform("rfft"), (vec![2], expected), "{descr}");
+    }
+}
+
+#[test]
+fn fortran_order_axes_shape_and_norm() {
+    let folder = Folder::new(&npy(1, "'|u1'", true, "(2, 2)", &[0, 2, 1, 3]));
+    assert_eq!(folder.transform("fft"), (vec![2, 2], reals(&[1.0, -1.0, 5.0, -1.0])));
+    assert_eq!(folder.transform("fft --axes -2"), (vec![2, 2], reals(&[2.0, 4.0, -2.0, -2.0])));
+    assert_eq!(folder.transform("ifft --axes 0,1 --norm ortho"), (vec![2, 2], reals(&[3.0, -1.0, -2.0, 0.0])));
+    assert_eq!(folder.transform("rfft --shape 1,-1"), (vec![1, 2], reals(&[1.0, -1.0])));
+    assert_eq!(folder.transform("ihfft --norm none"), (vec![2, 2], reals(&[1.0, -1.0, 5.0, -1.0])));
+    assert_eq!(folder.transform("irfft"), (vec![2, 2], vec![0.5, -0.5, 2.5, -0.5]));
+    assert_eq!(folder.transform("hfft --shape 1"), (vec![2, 1], vec![0.0, 2.0]));
+    assert!(String::from_utf8_lossy(&folder.run("fft --explain").stdout).contains("rustfft: f64 fft of [2]"));
+}
+
+#[test]
+fn damaged_files_are_errors() {
+    let whole = doubles("(4,)", &[1.0; 4]);
+    for (input, message) in [
+        (&b""[..], "not a .npy file"),
+        (b"PK\x03\x04 an archive", ".npz"),
+        (&whole[..20], "ends inside its header"),
+        (&whole[..whole.len() - 1], "promises 32 bytes of data, but the file holds 31"),
+        (b"\x93NUMPY\x09\x00\x00\x00", "version 9.0"),
+        (b"\x93NUMPY\x02\x00\xff\xff\xff\xff", "header claims"),
+        (&doubles("(1000000000000,)", &[1.0]), "promises 8000000000000 bytes"),
+        (&doubles("(4294967296, 4294967296)", &[]), "more data than any file holds"),
+        (&doubles("(-1,)", &[]), "damaged"),
+        (&doubles(&"(".repeat(200), &[]), "damaged"),
+        (&npy(1, "'<U1'", false, "(1,)", &[0; 4]), "not a numeric type"),
+        (&npy(1, "'|O'", false, "(1,)", &[0; 8]), "numeric"),
+        (&npy(1, "[('a', '<f4')]", false, "(1,)", &[0; 4]), "not a numeric type"),
+    ] {
+        Folder::new(input).assert_fails("fft", message);
+    }
+}
+
+#[test]
+fn bad_requests_are_errors() {
+    let folder = Folder::new(&doubles("(2, 1)", &[1.0, 2.0]));
+    for (arguments, message) in [
+        ("fft --axes 2", "out of range"),
+        ("fft --axes 0,-2", "twice"),
+        ("fft --shape 0", "length 0"),
+        ("fft --shape 4 --axes 0,1", "--shape has 1"),
+        ("fft --shape 99999999999999", "out of memory"),
+        ("irfft", "pass --shape"),
+        ("fft --scheme gpu", "the known ones are cpu, cuda"),
+        ("fft --fft-backends fttw", "the known ones are rustfft"),
+    ] {
+        folder.assert_fails(arguments, message);
+    }
+    Folder::new(&npy(1, "'<c8'", false, "(1,)", &[0; 8])).assert_fails("rfft", "complex values");
+    for arguments in ["wavelet", "fft --norm unit", "fft --axes x", "fft --shape -2"] {
+        assert_eq!(folder.run(arguments).status.code(), Some(2), "{arguments}");
+    }
+    assert_eq!(omnifft(folder.0.path(), "", "transform fft in.npy -o no/folder.npy").status.code(), Some(1));
+}
+
+#[test]
+fn devices_gives_each_entry_a_description_or_a_reason() {
+    let survey: serde_json::Value =
+        serde_json::from_slice(&omnifft(Path::new("."), "", "devices --json").stdout).unwrap();
+    assert_eq!((&survey["schemes"][0]["name"], &survey["schemes"][0]["available"]), (&"cpu".into(), &true.into()));
+    for entry in ["schemes", "fft_backends"].iter().flat_map(|list| survey[list].as_array().unwrap()) {
+        assert!(entry[if entry["available"] == true { "description" } else { "reason" }].is_string(), "{entry}");
+    }
+}
+
+#[test]
+fn verify_runs_on_the_scheme_of_the_environment() {
+    let output = omnifft(Path::new("."), "cpu:3", "verify --quick");
+    assert!(output.status.success() && output.stdout.starts_with(b"verifying cpu:3 with rustfft"), "{output:?}");
+    let output = omnifft(Path::new("."), "cdua", "verify");
+    assert!(
+        output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("OMNIFFT_SCHEME"),
+        "{output:?}"
+    );
+}

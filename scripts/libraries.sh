@@ -1,0 +1,44 @@
+# Sourced by the other scripts, from the repository's root. Points the environment at the libraries
+# that `install_libraries` fetches: FFTW from the system's packages, and MKL and NVRTC from PyPI.
+
+wheels=${OMNIFFT_WHEELS:-${XDG_CACHE_HOME:-$HOME/.cache}/omnifft/wheels}
+
+has_library() {
+    { ldconfig -p || /sbin/ldconfig -p; } 2>/dev/null | grep -F "$1 " >/dev/null
+}
+
+# Installs Debian packages where that needs no password, and otherwise says what to run.
+install_packages() {
+    local root=()
+    [ "$(id -u)" = 0 ] || root=(sudo -n)
+    if command -v apt-get >/dev/null && "${root[@]}" true 2>/dev/null; then
+        "${root[@]}" apt-get update -qq
+        "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
+    else
+        echo "To test every backend, install these or your system's equivalents: sudo apt-get install $*" >&2
+    fi
+}
+
+install_wheels() {
+    [ "$(uname -sm)" = "Linux x86_64" ] || return 0
+    [ ! -e "$wheels/complete" ] || return 0
+    python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
+    echo "Installing MKL and NVRTC (about 1 GB) in $wheels" >&2
+    if python3 -m venv "$wheels" && "$wheels/bin/pip" install -q mkl 'nvidia-cuda-nvrtc==13.0.*'; then
+        touch "$wheels/complete"
+    else
+        echo "To test MKL and the CUDA kernels, install Python 3 with venv, and run this again." >&2
+    fi
+}
+
+use_libraries() {
+    [ -e "$wheels/complete" ] || return 0
+    export MKLROOT=${MKLROOT:-$wheels}
+    local nvrtc=("$wheels"/lib/python3*/site-packages/nvidia/cu13/lib)
+    export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${nvrtc[0]}
+}
+
+install_libraries() {
+    has_library libfftw3f.so || install_packages libfftw3-dev
+    install_wheels
+}

@@ -1,0 +1,67 @@
+//! The matched filter example finds the published events.
+
+#[path = "../../crates/omnifft/examples/matched_filter/input.rs"]
+mod input;
+#[path = "../../crates/omnifft/examples/matched_filter/search.rs"]
+mod search;
+
+use omnifft::Scheme;
+use omnifft_tests::{Outcome, Tests, add, assert_invalid, data_folder};
+
+use self::search::search;
+
+/// Each event and detector with its peak, on which SciPy and PyCBC agree to 1e-12.
+const EVENTS: [(&str, &str, usize, f64); 4] = [
+    ("GW150914", "H1", 67336, 18.577846678),
+    ("GW150914", "L1", 67307, 13.165946059),
+    ("GW151226", "H1", 68189, 9.632624112),
+    ("GW151226", "L1", 68184, 7.166579124),
+];
+
+pub fn add(tests: &mut Tests) {
+    tests.add_on_all("ligo::the_events_are_found", &["data"], the_events_are_found);
+    tests.add("ligo::the_hdf5_file_holds_the_same_strain", &["data"], the_hdf5_file_holds_the_same_strain);
+    add!(tests, all: a_simulated_chirp_is_found_on_the_device);
+}
+
+fn the_events_are_found(_: &Scheme) -> Outcome {
+    for (event, detector, sample, snr) in EVENTS {
+        let strain = input::read_strain(&data_folder().join(format!("ligo/{event}_{detector}.npy")))?;
+        let template = input::read_npy(&data_folder().join(format!("ligo/{event}_template.npy")))?;
+        let (double, single) = (search::<f64>(&strain, &template)?, search::<f32>(&strain, &template)?);
+        assert_eq!([double.sample, single.sample], [sample; 2], "{event} {detector}");
+        assert!(
+            (double.peak - snr).abs() < 1e-6 && (single.peak - snr).abs() < 2e-3,
+            "{} and {}",
+            double.peak,
+            single.peak
+        );
+    }
+    Ok(())
+}
+
+fn the_hdf5_file_holds_the_same_strain() -> Outcome {
+    let read = |name| input::read_strain(&data_folder().join("ligo").join(name));
+    assert!(read("H-H1_LOSC_4_V2-1126259446-32.hdf5")? == read("GW150914_H1.npy")?);
+    Ok(())
+}
+
+fn a_simulated_chirp_is_found_on_the_device(scheme: &Scheme) -> Outcome {
+    let (mut strain, template) = input::simulate();
+    let found = scheme.strict().run(|| search::<f32>(&strain, &template))?;
+    assert!(
+        found.sample.abs_diff(input::SIMULATED_MERGER) <= 4 && found.peak > 10.0,
+        "{} at {}",
+        found.peak,
+        found.sample
+    );
+    assert_eq!(found.snr.len(), strain.len());
+    assert_eq!(
+        scheme.stats().downloaded_bytes,
+        if scheme.is_host() { 0 } else { 12 },
+        "only the peak and its index come back"
+    );
+    strain[5] = f64::NAN;
+    assert_invalid(search::<f32>(&strain, &template).map(|found| found.peak), "not finite");
+    Ok(())
+}

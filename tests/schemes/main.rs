@@ -1,0 +1,27 @@
+//! The tests that can share a process, each on every scheme that it applies to.
+
+mod cases;
+mod conformance;
+mod functions;
+mod kernels;
+mod ligo;
+mod plans;
+mod schemes;
+mod transfers;
+
+fn main() {
+    let mut tests = omnifft_tests::Tests::default();
+    for add in [
+        conformance::add,
+        cases::add,
+        functions::add,
+        plans::add,
+        kernels::add,
+        schemes::add,
+        transfers::add,
+        ligo::add,
+    ] {
+        add(&mut tests);
+    }
+    tests.run(None)
+}

@@ -1,0 +1,76 @@
+//! A warm plan allocates nothing, on any thread.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use omnifft::prelude::*;
+use omnifft::{Array, Complex32, Complex64, Plan, Scheme, Signal};
+use omnifft_tests::{Outcome, Tests, add};
+
+pub fn add(tests: &mut Tests) {
+    add!(tests, all: a_warm_plan_allocates_nothing);
+    add!(tests, ["cpu", "mirror", "cuda"]: the_pool_reuses_memory_until_it_is_released);
+}
+
+struct Counting;
+
+static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+// SAFETY: the system's allocator does the work.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.fetch_add(1, Relaxed);
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+fn check<T: Signal>(scheme: &Scheme, shape: &[usize], batch: usize) -> Outcome {
+    let plan = Plan::<T>::builder(shape).batch(batch).build()?;
+    let (mut signal, mut spectrum) = (Array::zeros(plan.signal_shape())?, Array::zeros(plan.spectrum_shape())?);
+    let (mut signal_slice, mut spectrum_slice) = (signal.to_vec()?, spectrum.to_vec()?);
+    let mut round = || {
+        plan.fft(&signal, &mut spectrum)?;
+        plan.ifft(&spectrum, &mut signal)?;
+        plan.fft(&signal.view().step_by(0, -1)?, &mut spectrum)?;
+        plan.fft_in_place(&mut spectrum)?;
+        if scheme.is_host() {
+            plan.fft(&signal_slice, &mut spectrum_slice)?;
+            plan.ifft(&spectrum_slice, &mut signal_slice)?;
+        }
+        scheme.synchronize()
+    };
+    (0..3).try_for_each(|_| round())?;
+    let before = (ALLOCATIONS.load(Relaxed), scheme.stats().pooled_bytes);
+    (0..20).try_for_each(|_| round())?;
+    assert_eq!((ALLOCATIONS.load(Relaxed), scheme.stats().pooled_bytes), before, "{plan:?}");
+    Ok(())
+}
+
+fn a_warm_plan_allocates_nothing(scheme: &Scheme) -> Outcome {
+    for (shape, batch) in [(&[1024][..], 128), (&[16], 1), (&[1009], 3), (&[24, 35], 2)] {
+        check::<Complex32>(scheme, shape, batch)?;
+        check::<Complex64>(scheme, shape, batch)?;
+        check::<f64>(scheme, shape, batch)?;
+    }
+    Ok(())
+}
+
+fn the_pool_reuses_memory_until_it_is_released(scheme: &Scheme) -> Outcome {
+    scheme.release_memory();
+    for _ in 0..3 {
+        drop(Array::from_data(&vec![1.0f32; 1 << 20])?);
+        assert_eq!(scheme.stats().pooled_bytes, 4 << 20);
+    }
+    scheme.release_memory();
+    assert_eq!(scheme.stats().pooled_bytes, 0);
+    Ok(())
+}

@@ -1,0 +1,79 @@
+//! The plan cache, the default scheme, and tracing.
+
+use std::sync::{Arc, Mutex};
+
+use omnifft::prelude::*;
+use omnifft::{Array, Complex32, Plan, Scheme, cache, fft};
+use omnifft_tests::{Outcome, Tests, add, assert_close};
+use tracing::span::{Attributes, Id};
+use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
+
+pub fn add(tests: &mut Tests) {
+    add!(tests, once: the_key_has_every_field, the_default_scheme_can_be_set);
+    add!(tests, ["cpu"]: the_cache_stays_within_its_bounds, planning_has_a_span);
+    add!(tests, all: a_plan_outlives_the_cache);
+}
+
+fn the_key_has_every_field() -> Outcome {
+    cache::clear();
+    for expected in [(0, 2), (2, 0)] {
+        for text in ["cpu:1", "cpu:2", "radix2:1", "mirror:0"] {
+            let scheme: Scheme = text.parse()?;
+            for batch in [2, 3] {
+                let mut data = vec![Complex32::ZERO; 16 * batch];
+                Plan::<Complex32>::builder(16).batch(batch).scheme(&scheme).lazy().build()?.fft_in_place(&mut data)?;
+            }
+            assert_eq!((scheme.stats().plan_hits, scheme.stats().plan_misses), expected, "{text}");
+        }
+    }
+    assert_eq!(cache::info().entries, 8);
+    Ok(())
+}
+
+fn the_cache_stays_within_its_bounds(_: &Scheme) -> Outcome {
+    let before = cache::info();
+    cache::set_limits(100, 4 << 20);
+    for n in 1..=10_000 {
+        fft::options().n(n).fft(&[Complex32::ONE])?;
+        let info = cache::info();
+        assert!((1..=100).contains(&info.entries) && info.bytes <= 4 << 20, "{info:?}");
+    }
+    assert!(cache::info().misses - before.misses > 9_900);
+    cache::set_limits(before.max_entries, before.max_bytes);
+    Ok(())
+}
+
+fn a_plan_outlives_the_cache(_: &Scheme) -> Outcome {
+    let (plan, mut spectrum) = (Plan::<f64>::new(3)?, Array::zeros(2)?);
+    cache::clear();
+    plan.fft(&Array::from_data(&[1.0, 0.0, 0.0])?, &mut spectrum)?;
+    assert_close(&spectrum, &[1.0; 2], 3);
+    assert_eq!((cache::info().entries, cache::info().bytes), (0, 0));
+    Ok(())
+}
+
+fn the_default_scheme_can_be_set() -> Outcome {
+    let previous = Scheme::current()?;
+    Scheme::set_default(&"radix2:3".parse()?);
+    let elsewhere = std::thread::spawn(|| fft::fft(&[1.0])).join().unwrap()?;
+    Scheme::set_default(&previous);
+    assert_eq!(elsewhere.scheme().to_string(), "radix2:3");
+    Ok(())
+}
+
+struct SpanNames(Arc<Mutex<Vec<&'static str>>>);
+
+impl<S: tracing::Subscriber> Layer<S> for SpanNames {
+    fn on_new_span(&self, span: &Attributes<'_>, _: &Id, _: Context<'_, S>) {
+        self.0.lock().unwrap().push(span.metadata().name());
+    }
+}
+
+fn planning_has_a_span(_: &Scheme) -> Outcome {
+    cache::clear();
+    let names = Arc::default();
+    let subscriber = tracing_subscriber::registry().with(SpanNames(Arc::clone(&names)));
+    tracing::subscriber::with_default(subscriber, || fft::rfft(&[0.0; 8]).and(fft::rfft(&[1.0; 8])))?;
+    assert_eq!(*names.lock().unwrap(), ["plan"]);
+    Ok(())
+}

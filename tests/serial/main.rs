@@ -1,0 +1,13 @@
+//! The tests that watch or change something process-wide, and so run one at a time.
+
+mod allocations;
+mod cache;
+mod wisdom;
+
+fn main() {
+    let mut tests = omnifft_tests::Tests::default();
+    for add in [allocations::add, cache::add, wisdom::add] {
+        add(&mut tests);
+    }
+    tests.run(Some(1))
+}

@@ -1,0 +1,93 @@
+//! Turns functions into tests, once for each scheme.
+//!
+//! A test whose needs this machine does not meet is listed as ignored, with the reason. It fails
+//! instead if `OMNIFFT_REQUIRE`, a list such as `fftw,mkl,data`, names what is missing.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::path::{Path, PathBuf};
+
+use libtest_mimic::{Arguments, Trial};
+use omnifft::Scheme;
+
+/// What a test returns.
+pub type Outcome = Result<(), Box<dyn std::error::Error>>;
+
+const SCHEMES: [&str; 5] = ["cpu", "fftw", "mkl", "mirror", "cuda"];
+
+/// The folder of real data, which `OMNIFFT_TEST_DATA` names.
+pub fn data_folder() -> PathBuf {
+    let beside_the_checkout = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/data");
+    env::var_os("OMNIFFT_TEST_DATA").map_or_else(beside_the_checkout, PathBuf::from)
+}
+
+fn why_missing(need: &str) -> Option<String> {
+    match need {
+        "data" => (!data_folder().join("ligo").is_dir())
+            .then(|| "set OMNIFFT_TEST_DATA to the real data (docs/testing.md)".into()),
+        "nvrtc" => omnifft::cuda::Nvrtc::load().err().map(|error| error.to_string()),
+        scheme => scheme.parse::<Scheme>().err().map(|error| error.to_string()),
+    }
+}
+
+/// The tests of one binary.
+#[derive(Default)]
+pub struct Tests {
+    trials: Vec<Trial>,
+    missing: BTreeMap<String, String>,
+}
+
+impl Tests {
+    /// Adds a test that needs these schemes, or `data`, or `nvrtc`.
+    pub fn add(&mut self, name: &str, needs: &[&str], test: impl FnOnce() -> Outcome + Send + 'static) {
+        let mut unmet = needs.iter().filter_map(|need| Some((need.to_string(), why_missing(need)?))).peekable();
+        let ignored = unmet.peek().is_some();
+        self.missing.extend(unmet);
+        self.trials.push(Trial::test(name, move || Ok(test()?)).with_ignored_flag(ignored));
+    }
+
+    /// Adds a test for each of `schemes`. It runs in the scope of a scheme with counts of its own.
+    pub fn add_on(&mut self, schemes: &[&'static str], name: &str, needs: &[&str], test: fn(&Scheme) -> Outcome) {
+        for &text in schemes {
+            self.add(&format!("{text}::{name}"), &[&[text], needs].concat(), move || {
+                let scheme: Scheme = text.parse()?;
+                scheme.run(|| test(&scheme))
+            });
+        }
+    }
+
+    /// [`add_on`](Self::add_on) every scheme.
+    pub fn add_on_all(&mut self, name: &str, needs: &[&str], test: fn(&Scheme) -> Outcome) {
+        self.add_on(&SCHEMES, name, needs, test);
+    }
+
+    /// The schemes that work on this machine.
+    pub fn schemes_present() -> Vec<Scheme> {
+        SCHEMES.iter().filter_map(|text| text.parse().ok()).collect()
+    }
+
+    /// Runs the tests, on `threads` threads or else as the command line says, and exits.
+    pub fn run(mut self, threads: Option<usize>) -> ! {
+        let mut arguments = Arguments::from_args();
+        arguments.test_threads = threads.or(arguments.test_threads);
+        for need in env::var("OMNIFFT_REQUIRE").unwrap_or_default().split(',').filter(|need| !need.is_empty()) {
+            let failure = why_missing(need);
+            self.trials
+                .push(Trial::test(format!("required::{need}"), move || failure.map_or(Ok(()), |why| Err(why.into()))));
+        }
+        let conclusion = libtest_mimic::run(&arguments, self.trials);
+        if !arguments.list {
+            self.missing.iter().for_each(|(need, why)| eprintln!("NOT TESTED: {need}: {why}"));
+        }
+        conclusion.exit()
+    }
+}
+
+/// Adds each function as a test named for its path: on every scheme, on those listed, or once.
+#[macro_export]
+macro_rules! add {
+    ($tests:expr, all: $($test:path),* $(,)?) => { $($tests.add_on_all($crate::add!(@name $test), &[], $test);)* };
+    ($tests:expr, once: $($test:path),* $(,)?) => { $($tests.add($crate::add!(@name $test), &[], $test);)* };
+    ($tests:expr, $schemes:tt: $($test:path),* $(,)?) => { $($tests.add_on(&$schemes, $crate::add!(@name $test), &[], $test);)* };
+    (@name $test:path) => { &format!("{}::{}", module_path!().rsplit(':').next().unwrap(), stringify!($test)) };
+}

@@ -1,0 +1,14 @@
+//! What the test binaries share.
+//!
+//! - `harness`: tests as tables over schemes. `values`: data and comparisons.
+//! - `mirror`: a device that is not the host, for machines with no GPU.
+
+mod harness;
+pub mod mirror;
+#[path = "../../crates/omnifft/examples/outside_backend/radix2.rs"]
+#[allow(missing_docs)]
+pub mod radix2;
+mod values;
+
+pub use harness::{Outcome, Tests, data_folder};
+pub use values::{assert_close, assert_invalid, c, noise, widened};

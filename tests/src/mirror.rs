@@ -1,0 +1,148 @@
+//! An outside device that computes on the CPU but is not the host, so that staging, transfers and
+//! streams are tested where there is no GPU. Its FFT backend is the example's.
+//!
+//! `mirror:1` also compiles the CUDA form of every kernel that it is given, with NVRTC.
+
+use std::mem::MaybeUninit;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+
+use omnifft::backend::{FftBackend, FftPlan, Problem, Registration, Verdict, submit};
+use omnifft::cuda::Nvrtc;
+use omnifft::device::{Address, Device, DeviceInfo, Kernel, Platform, Queue, Work};
+use omnifft::{Result, Scheme};
+use omnifft_codegen::{Dialect, Function, Functions, Gpu, Parameter, Source};
+
+use crate::radix2::Radix2;
+
+/// How many different kernels `mirror:1` has compiled for CUDA.
+pub static COMPILED: AtomicUsize = AtomicUsize::new(0);
+
+/// Each wait of one queue for another, as the addresses of the two.
+pub static WAITS: Mutex<Vec<[usize; 2]>> = Mutex::new(Vec::new());
+
+struct Mirror;
+
+submit!(Registration::Platform(&Mirror));
+submit!(Registration::Backend(&Mirror));
+
+impl Platform for Mirror {
+    fn kind(&self) -> &'static str {
+        "mirror"
+    }
+
+    fn devices(&self) -> Result<Vec<DeviceInfo>> {
+        Ok(vec![DeviceInfo::new("the CPU in disguise", false); 2])
+    }
+
+    fn open(&self, index: usize) -> Result<Arc<dyn Device>> {
+        Ok(Arc::new(MirrorDevice { cpu: "cpu".parse()?, cuda: (index == 1).then(CompileOnly::default) }))
+    }
+}
+
+impl FftBackend for Mirror {
+    fn name(&self) -> &'static str {
+        Radix2.name()
+    }
+
+    fn device_kind(&self) -> &'static str {
+        "mirror"
+    }
+
+    fn default_rank(&self) -> Option<u32> {
+        Some(0)
+    }
+
+    fn probe(&self) -> Result<String> {
+        Radix2.probe()
+    }
+
+    fn consider(&self, problem: &Problem, scheme: &Scheme) -> Verdict {
+        Radix2.consider(problem, scheme)
+    }
+
+    fn plan(&self, problem: &Problem, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
+        Radix2.plan(problem, scheme)
+    }
+}
+
+struct MirrorDevice {
+    cpu: Scheme,
+    cuda: Option<CompileOnly>,
+}
+
+// SAFETY: everything is the CPU device's doing.
+unsafe impl Device for MirrorDevice {
+    fn allocate(&self, bytes: usize) -> Result<Address> {
+        self.cpu.device().allocate(bytes)
+    }
+
+    unsafe fn free(&self, address: Address, bytes: usize) {
+        // SAFETY: the CPU device made it.
+        unsafe { self.cpu.device().free(address, bytes) }
+    }
+
+    fn queue(&self) -> Result<Box<dyn Queue>> {
+        Ok(Box::new(MirrorQueue(self.cpu.clone())))
+    }
+
+    fn compile(&self, work: &Work, scheme: &Scheme) -> Result<Box<dyn Kernel>> {
+        if let Some(cuda) = &self.cuda {
+            omnifft_codegen::compile(cuda, work)?;
+        }
+        self.cpu.device().compile(work, scheme)
+    }
+}
+
+struct MirrorQueue(Scheme);
+
+/// The identity of a queue in [`WAITS`].
+pub fn identity(queue: &dyn Queue) -> usize {
+    std::ptr::from_ref(queue).addr()
+}
+
+impl Queue for MirrorQueue {
+    unsafe fn upload(&self, from: &[u8], to: Address) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.queue().upload(from, to) }
+    }
+
+    unsafe fn download(&self, from: Address, to: &mut [MaybeUninit<u8>]) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.queue().download(from, to) }
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn wait_for(&self, other: &dyn Queue) -> Result<()> {
+        WAITS.lock().unwrap().push([identity(self), identity(other)]);
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct CompileOnly(Functions);
+
+impl Gpu for CompileOnly {
+    fn dialect(&self) -> Dialect {
+        Dialect::Cuda
+    }
+
+    fn load(&self, source: Source) -> Result<Arc<dyn Function>> {
+        self.0.get_or_load(source, |source| {
+            assert!(Nvrtc::load()?.compile(&source.text, 90)?.starts_with(b"\x7fELF"));
+            COMPILED.fetch_add(1, Ordering::Relaxed);
+            Ok(Arc::new(NeverLaunched))
+        })
+    }
+}
+
+struct NeverLaunched;
+
+impl Function for NeverLaunched {
+    unsafe fn launch(&self, _: &Scheme, _: usize, _: &[Parameter]) -> Result<()> {
+        unreachable!("the CPU's kernel runs instead")
+    }
+}
