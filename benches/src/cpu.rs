@@ -29,20 +29,23 @@ const GRID: [(usize, usize); 12] = [
 
 const SHORT: [(usize, usize); 3] = [(16, 1), (64, 1), (256, 1)];
 
-/// Values that start on a page, so that every contender sees the same alignment and cache sets.
+/// Values that start on a cache line. The input, the output and a peer's scratch each start in their
+/// own third of a page, since equal offsets make them evict one another.
 struct Aligned {
     memory: Vec<Complex32>,
-    len: usize,
+    start: usize,
 }
 
 impl Aligned {
-    fn new(len: usize) -> Self {
-        Self { memory: vec![Complex32::ZERO; len + 512], len }
+    fn new(len: usize, third: usize) -> Self {
+        let mut memory = vec![Complex32::ZERO; len + 1024];
+        let start = memory.as_ptr().align_offset(4096) + third * 168;
+        memory.truncate(start + len);
+        Self { memory, start }
     }
 
     fn get(&mut self) -> &mut [Complex32] {
-        let start = self.memory.as_ptr().align_offset(4096);
-        &mut self.memory[start..][..self.len]
+        &mut self.memory[self.start..]
     }
 }
 
@@ -61,7 +64,7 @@ struct Field {
 
 impl Field {
     fn new(shape: &[usize], batch: usize) -> Self {
-        let [input, output] = [shape.iter().product::<usize>() * batch; 2].map(Aligned::new);
+        let [input, output] = [0, 1].map(|third| Aligned::new(shape.iter().product::<usize>() * batch, third));
         Self { shape: shape.to_vec(), batch, input, output, names: Vec::new(), contenders: Vec::new() }
     }
 
@@ -80,13 +83,13 @@ impl Field {
 
     fn rustfft(self) -> Self {
         let plan = rustfft::FftPlanner::new().plan_fft_forward(self.shape[0]);
-        let mut scratch = Aligned::new(plan.get_immutable_scratch_len());
+        let mut scratch = Aligned::new(plan.get_immutable_scratch_len(), 2);
         self.enter("rustfft", move |input, output| plan.process_immutable_with_scratch(input, output, scratch.get()))
     }
 
     fn zaft(self) -> Result<Self> {
         let plan = zaft::Zaft::make_forward_fft_f32(self.shape[0])?;
-        let mut scratch = Aligned::new(plan.out_of_place_scratch_length());
+        let mut scratch = Aligned::new(plan.out_of_place_scratch_length(), 2);
         Ok(self.enter("zaft", move |input, output| {
             plan.execute_out_of_place_with_scratch(input, output, scratch.get()).expect("the arrays fit the plan");
         }))

@@ -12,3 +12,11 @@ mod values;
 
 pub use harness::{Outcome, Tests, data_folder};
 pub use values::{assert_close, assert_invalid, c, noise, widened};
+
+/// The manual's Rust snippets, as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/architecture.md")]
+#[doc = include_str!("../../docs/schemes.md")]
+#[doc = include_str!("../../docs/transforms.md")]
+struct Manual;

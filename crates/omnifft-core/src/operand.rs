@@ -12,16 +12,29 @@ pub trait AsView {
 
     /// Borrows the data.
     fn as_view(&self) -> View<'_, Self::Element>;
+
+    /// The data, if its type is a plain slice. A short transform takes less time than making views.
+    #[doc(hidden)]
+    #[inline]
+    fn plain(&self) -> Option<&[Self::Element]> {
+        None
+    }
 }
 
 /// Data that a call can write.
 pub trait AsViewMut: AsView {
     /// Borrows the data for writing.
     fn as_view_mut(&mut self) -> ViewMut<'_, Self::Element>;
+
+    #[doc(hidden)]
+    #[inline]
+    fn plain_mut(&mut self) -> Option<&mut [Self::Element]> {
+        None
+    }
 }
 
 macro_rules! operand {
-    ($([$($generics:tt)*] $type:ty => $view:expr, $view_mut:expr;)*) => {$(
+    ($([$($generics:tt)*] $type:ty => $view:expr, $view_mut:expr $(, $range:expr)?;)*) => {$(
         impl<T: Element, $($generics)*> AsView for $type {
             type Element = T;
 
@@ -29,6 +42,11 @@ macro_rules! operand {
             fn as_view(&self) -> View<'_, T> {
                 $view(self)
             }
+
+            $(#[inline]
+            fn plain(&self) -> Option<&[T]> {
+                Some(&self[$range])
+            })?
         }
 
         impl<T: Element, $($generics)*> AsViewMut for $type {
@@ -36,15 +54,20 @@ macro_rules! operand {
             fn as_view_mut(&mut self) -> ViewMut<'_, T> {
                 $view_mut(self)
             }
+
+            $(#[inline]
+            fn plain_mut(&mut self) -> Option<&mut [T]> {
+                Some(&mut self[$range])
+            })?
         }
     )*};
 }
 
 operand! {
-    [] [T] => View::new, ViewMut::new;
-    [const N: usize] [T; N] => View::new, ViewMut::new;
-    [] Vec<T> => View::new, ViewMut::new;
-    [] Box<[T]> => View::new, ViewMut::new;
+    [] [T] => View::new, ViewMut::new, ..;
+    [const N: usize] [T; N] => View::new, ViewMut::new, ..;
+    [] Vec<T> => View::new, ViewMut::new, ..;
+    [] Box<[T]> => View::new, ViewMut::new, ..;
     [] Array<T> => View::of, ViewMut::of;
 }
 
@@ -55,28 +78,34 @@ impl<T: Element> AsViewMut for ViewMut<'_, T> {
     }
 }
 
-impl<A: AsView + ?Sized> AsView for &A {
-    type Element = A::Element;
+macro_rules! reference {
+    ($($type:ty),*) => {$(
+        impl<A: AsView + ?Sized> AsView for $type {
+            type Element = A::Element;
 
-    #[inline]
-    fn as_view(&self) -> View<'_, A::Element> {
-        A::as_view(self)
-    }
+            #[inline]
+            fn as_view(&self) -> View<'_, A::Element> {
+                A::as_view(self)
+            }
+
+            #[inline]
+            fn plain(&self) -> Option<&[A::Element]> {
+                A::plain(self)
+            }
+        }
+    )*};
 }
-
-impl<A: AsView + ?Sized> AsView for &mut A {
-    type Element = A::Element;
-
-    #[inline]
-    fn as_view(&self) -> View<'_, A::Element> {
-        A::as_view(self)
-    }
-}
+reference!(&A, &mut A);
 
 impl<A: AsViewMut + ?Sized> AsViewMut for &mut A {
     #[inline]
     fn as_view_mut(&mut self) -> ViewMut<'_, A::Element> {
         A::as_view_mut(self)
+    }
+
+    #[inline]
+    fn plain_mut(&mut self) -> Option<&mut [A::Element]> {
+        A::plain_mut(self)
     }
 }
 

@@ -125,6 +125,15 @@ impl<T: Signal> Plan<T> {
 
 impl<T: Signal> Fft<T> for Plan<T> {
     #[inline]
+    fn fft(
+        &self,
+        signal: &(impl AsView<Element = T> + ?Sized),
+        spectrum: &mut (impl AsViewMut<Element = T::Spectrum> + ?Sized),
+    ) -> Result<()> {
+        self.dispatcher.run(Direction::Forward, signal, spectrum)
+    }
+
+    #[inline]
     fn fft_view(&self, signal: View<'_, T>, mut spectrum: ViewMut<'_, T::Spectrum>) -> Result<()> {
         self.dispatcher.run(Direction::Forward, &signal, &mut spectrum)
     }
@@ -136,6 +145,15 @@ impl<T: Signal> Fft<T> for Plan<T> {
 }
 
 impl<T: Signal> Ifft<T> for Plan<T> {
+    #[inline]
+    fn ifft(
+        &self,
+        spectrum: &(impl AsView<Element = T::Spectrum> + ?Sized),
+        signal: &mut (impl AsViewMut<Element = T> + ?Sized),
+    ) -> Result<()> {
+        self.dispatcher.run(Direction::Inverse, spectrum, signal)
+    }
+
     #[inline]
     fn ifft_view(&self, spectrum: View<'_, T::Spectrum>, mut signal: ViewMut<'_, T>) -> Result<()> {
         self.dispatcher.run(Direction::Inverse, &spectrum, &mut signal)

@@ -76,8 +76,8 @@ pub(crate) fn plan(scheme: &Scheme, pipeline: &Pipeline, refusals: &[Refusal]) -
         scratch_top: 0,
         declined: Vec::new(),
     };
-    let input = if problem.in_place { Slot::Output } else { Slot::Input };
-    planner.solve(Job { pipeline: pipeline.clone(), input: input.into(), output: Slot::Output.into() })?;
+    let input = if problem.in_place { Place::OUTPUT } else { Place::INPUT };
+    planner.solve(Job { pipeline: pipeline.clone(), input, output: Place::OUTPUT })?;
     Ok(planner.recipe)
 }
 

@@ -26,6 +26,11 @@ pub(crate) struct Place {
     pub offset: isize,
 }
 
+impl Place {
+    pub const INPUT: Self = Self { slot: Slot::Input, offset: 0 };
+    pub const OUTPUT: Self = Self { slot: Slot::Output, offset: 0 };
+}
+
 impl From<Slot> for Place {
     fn from(slot: Slot) -> Self {
         Self { slot, offset: 0 }

@@ -5,16 +5,17 @@ use std::sync::Arc;
 use omnifft_ir::Element;
 use once_cell::race::OnceBox;
 
+use super::contracts::Address;
 use super::kernel::run_map;
 use super::memory::Access;
 use super::program::Program;
 use super::transfer::Staged;
-use super::view::{RawView, View, ViewMut};
+use super::view::{RawView, ViewMut};
 use crate::layout::Layout;
 use crate::planner::ops::Op;
 use crate::problem::{Direction, Kind};
 use crate::transform::{Placement, Transform};
-use crate::{Result, Scheme, cache, invalid};
+use crate::{AsView, AsViewMut, Result, Scheme, cache, invalid};
 
 /// How a plan expects its signal or its spectrum to lie in a flat buffer.
 #[derive(Debug)]
@@ -30,6 +31,12 @@ impl Declared {
     /// `layout` must have no negative stride.
     pub fn new(layout: Layout, custom: bool) -> Self {
         Self { flat_len: layout.span().1, overlaps: layout.overlaps_itself(), layout, custom }
+    }
+
+    /// Whether there is something to write, and it does not overlap itself.
+    #[inline]
+    fn is_writable(&self) -> bool {
+        self.flat_len > 0 && !self.overlaps
     }
 
     /// Whether `view` is memory that holds the declared layout from its first element on.
@@ -76,7 +83,7 @@ impl Dispatcher {
     /// compute or the output would overlap itself.
     pub fn usual_program(&self, direction: Direction) -> Result<Option<&Program>> {
         let (from, to) = self.sides(direction);
-        let runs = to.flat_len > 0 && !to.overlaps;
+        let runs = to.is_writable();
         runs.then(|| self.own_program(direction, &from.layout, &to.layout, Placement::USUAL)).transpose()
     }
 
@@ -137,29 +144,56 @@ impl Dispatcher {
         })
     }
 
-    /// Transforms `input` into `output`. `A` and `B` must be the element types of `direction`.
+    /// Transforms `input` into `output`. They must have the element types of `direction`.
     #[inline]
-    pub fn run<A: Element, B: Element>(
+    pub fn run(
         &self,
         direction: Direction,
-        input: &View<'_, A>,
-        output: &mut ViewMut<'_, B>,
+        input: &(impl AsView + ?Sized),
+        output: &mut (impl AsViewMut + ?Sized),
     ) -> Result<()> {
-        self.run_raw(direction, &input.raw, &output.raw)
+        let (from, to) = self.sides(direction);
+        if let (Some(input), Some(output)) = (input.plain(), output.plain_mut())
+            && (input.len(), output.len()) == (from.flat_len, to.flat_len)
+            && self.scheme.is_host()
+            && to.is_writable()
+        {
+            let addresses = [input.as_ptr().cast_mut().cast(), output.as_mut_ptr().cast()].map(Address::new);
+            let aligned = addresses.map(|address| address.base.addr().is_multiple_of(16));
+            // SAFETY: both slices hold the declared layouts, and the output is exclusive.
+            return unsafe { self.run_declared(direction, addresses, aligned) };
+        }
+        self.run_raw(direction, &input.as_view().raw, &output.as_view_mut().raw)
+    }
+
+    /// # Safety
+    ///
+    /// The input and the output must be on the scheme's device and hold the declared layouts, and
+    /// the output must be the caller's to write.
+    #[inline]
+    unsafe fn run_declared(
+        &self,
+        direction: Direction,
+        [input, output]: [Address; 2],
+        aligned: [bool; 2],
+    ) -> Result<()> {
+        let (from, to) = self.sides(direction);
+        let program = self.own_program(direction, &from.layout, &to.layout, Placement { in_place: false, aligned })?;
+        // SAFETY: the caller's promise.
+        unsafe { program.run(&self.scheme, input, output) }
     }
 
     fn run_raw(&self, direction: Direction, input: &RawView<'_>, output: &RawView<'_>) -> Result<()> {
         let (scheme, (from, to)) = (&self.scheme, self.sides(direction));
         let resident = input.lives_on(scheme) && output.lives_on(scheme);
-        if !(resident && from.fits(input) && to.fits(output) && to.flat_len > 0 && !to.overlaps) {
+        if !(resident && from.fits(input) && to.fits(output) && to.is_writable()) {
             return self.run_rearranged(direction, input, output);
         }
         input.acquire(scheme, Access::Read)?;
         output.acquire(scheme, Access::Write)?;
-        let placement = Placement { in_place: false, aligned: [input.is_aligned(), output.is_aligned()] };
         // SAFETY: both operands hold the declared layouts, and the output came from a `ViewMut`.
         unsafe {
-            self.own_program(direction, &from.layout, &to.layout, placement)?.run(scheme, input.address, output.address)
+            self.run_declared(direction, [input.address, output.address], [input.is_aligned(), output.is_aligned()])
         }
     }
 

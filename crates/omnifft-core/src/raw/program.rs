@@ -103,6 +103,20 @@ impl Program {
     #[inline]
     pub unsafe fn run(&self, scheme: &Scheme, input: Address, output: Address) -> Result<()> {
         explain::record_recipe(scheme, &self.recipe);
+        match self.stages[..] {
+            [Stage::Transform { ref plan, input: Place::INPUT, output: Place::OUTPUT, repeat: Dim::ONCE }] => {
+                // SAFETY: the plan's problem is the whole pipeline.
+                with_scratch(scheme, self.scratch_bytes, |scratch| unsafe {
+                    plan.execute(&Call { scheme, input, output, scratch })
+                })
+            }
+            // SAFETY: the caller's promise.
+            _ => unsafe { self.run_stages(scheme, input, output) },
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn run_stages(&self, scheme: &Scheme, input: Address, output: Address) -> Result<()> {
         with_scratch(scheme, self.scratch_bytes, |shared| {
             let locate = |place: &Place| {
                 let start = match place.slot {
