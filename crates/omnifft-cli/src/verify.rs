@@ -12,6 +12,9 @@ pub struct Verify {
     /// Draw other data and other random cases
     #[arg(long, default_value_t = 0)]
     seed: u64,
+    /// How many checks to run at a time [default: one for each core]
+    #[arg(long)]
+    jobs: Option<std::num::NonZeroUsize>,
     #[command(flatten)]
     scheme: SchemeOptions,
 }
@@ -21,6 +24,7 @@ impl Verify {
         let scheme = self.scheme.open()?;
         say(format_args!("verifying {scheme} with {}", scheme.fft_backends().join(", ")))?;
         let suite = Suite::new(&scheme).depth(if self.quick { Depth::Quick } else { Depth::Full }).seed(self.seed);
+        let suite = if let Some(jobs) = self.jobs { suite.jobs(jobs.get()) } else { suite };
         let bar = progress::bar("checking", "{pos}/{len}", 0);
         let report = suite.run_with_progress(|done, total| {
             bar.set_length(total as u64);

@@ -29,6 +29,7 @@ pub struct Suite {
     scheme: Scheme,
     depth: Depth,
     seed: u64,
+    jobs: usize,
 }
 
 /// A check that did not pass.
@@ -100,7 +101,8 @@ impl Check {
 impl Suite {
     /// The full suite on `scheme`.
     pub fn new(scheme: &Scheme) -> Self {
-        Self { scheme: scheme.clone(), depth: Depth::default(), seed: 0 }
+        let jobs = thread::available_parallelism().map_or(1, usize::from).min(16);
+        Self { scheme: scheme.clone(), depth: Depth::default(), seed: 0, jobs }
     }
 
     /// Sets how much of it to run.
@@ -111,6 +113,11 @@ impl Suite {
     /// Draws other data and other random cases. The same seed always gives the same ones.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
+    }
+
+    /// Runs at most this many checks at a time, instead of one for each core.
+    pub fn jobs(self, jobs: usize) -> Self {
+        Self { jobs, ..self }
     }
 
     fn checks(&self) -> Vec<Check> {
@@ -156,7 +163,7 @@ impl Suite {
         let (queue, (sender, results)) = (Mutex::new(checks.into_iter()), mpsc::channel());
         let next = || queue.lock().ok()?.next();
         thread::scope(|scope| {
-            for _ in 0..thread::available_parallelism().map_or(1, usize::from).min(16) {
+            for _ in 0..self.jobs.clamp(1, total) {
                 let sender = sender.clone();
                 scope.spawn(move || {
                     std::iter::from_fn(next)

@@ -26,6 +26,8 @@ const MAX_TILE_POINTS: usize = 1 << 18;
 /// Packed lines are taken this many points at a time, which fit in L1.
 const CHUNK_POINTS: usize = 1 << 11;
 
+const PAGE: usize = 4096;
+
 type Scratch<R> = [Complex<<R as Rows>::Real>];
 
 /// A 1-D transform of one or more packed rows.
@@ -223,9 +225,19 @@ impl<R: Rows> LinePlan<R> {
     }
 }
 
+/// The place within a page of `scratch` that is far from both operands' offsets in their pages.
+/// Arrays at equal offsets share cache sets, which can make a transform half again as slow.
+#[inline]
+fn staggered(scratch: Address, input: Address, output: Address) -> Address {
+    let [start, input, output] = [scratch, input, output].map(|address| address.as_ptr::<u8>().addr());
+    let gap = input.wrapping_sub(output) % PAGE;
+    let middle = if gap >= PAGE / 2 { output + gap / 2 } else { input + (PAGE - gap) / 2 };
+    scratch.add_bytes((middle.wrapping_sub(start) % PAGE / 64 * 64) as isize)
+}
+
 impl<R: Rows> FftPlan for LinePlan<R> {
     fn scratch_bytes(&self) -> usize {
-        self.split.threads * self.ends[2]
+        self.split.threads * self.ends[2] + if self.ends[2] >= PAGE { PAGE } else { 0 }
     }
 
     fn table_bytes(&self) -> usize {
@@ -233,7 +245,10 @@ impl<R: Rows> FftPlan for LinePlan<R> {
     }
 
     unsafe fn execute(&self, call: &Call<'_>) -> Result<()> {
-        let Call { input, output, scratch, .. } = *call;
+        let Call { input, output, mut scratch, .. } = *call;
+        if self.ends[2] >= PAGE {
+            scratch = staggered(scratch, input, output);
+        }
         // SAFETY: the caller vouches for the operands, and each lane has its own lines and scratch.
         unsafe {
             if self.batch.shape == [self.tile] && self.split.threads == 1 {
