@@ -32,6 +32,7 @@ fn default_axes_and_shapes(_: &Scheme) -> Outcome {
 fn cropping_and_padding(_: &Scheme) -> Outcome {
     assert_close(&fft::options().n(4).rfft(&[1.0, 2.0])?, &[c(3, 0), c(1, -2), c(-1, 0)], 4);
     assert_close(&fft::options().n(2).fft(&[1.0, 2.0, 9.0])?, &[3.0, -1.0], 2);
+    assert_close(&fft::options().n(2).fft(&View::new(&[1.0]).broadcast([1 << 40])?)?, &[2.0, 0.0], 2);
     assert_close(&fft::irfft(&[c(4, 0)], 4)?, &[1.0; 4], 4);
     assert_eq!(fft::options().n(3).fft(&[0.0f64; 0])?.to_vec()?, [c(0, 0); 3]);
     Ok(())
@@ -65,6 +66,8 @@ fn shifts(_: &Scheme) -> Outcome {
     assert_eq!(shifted.to_vec()?, [5, 3, 4, 2, 0, 1]);
     assert_eq!(fft::ifftshift(&shifted)?.to_vec()?, matrix.to_vec()?);
     assert_eq!(fft::options().axis(-1).ifftshift(&matrix)?.to_vec()?, [1, 2, 0, 4, 5, 3]);
+    let counting: Vec<u64> = (0..64).collect();
+    assert!(fft::fftshift(&View::new(&counting).reshape([2; 6])?)?.to_vec()?.into_iter().eq((0..64).rev()));
     assert_eq!(fft::fftshift(&Array::<f32>::zeros([0, 3])?)?.shape(), [0, 3]);
     Ok(())
 }
@@ -91,6 +94,7 @@ fn bad_options() -> Outcome {
     assert_invalid(fft::options().axes([0]).shape([2, 2]).fftn(&matrix), "one length for each");
     assert_invalid(fft::options().axes([]).rfftn(&matrix), "at least one axis");
     assert_invalid(fft::options().n(5).irfft(&[c(1, 0)], 4), "output length 4");
+    assert_invalid(fft::options().n(4).fftshift(&[1.0]), "does not crop");
     assert_invalid(fft::fft2(&[1.0]), "out of range");
     assert_eq!(
         "orto".parse::<Norm>().unwrap_err().to_string(),

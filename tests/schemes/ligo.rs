@@ -27,7 +27,7 @@ pub fn add(tests: &mut Tests) {
 fn the_events_are_found(_: &Scheme) -> Outcome {
     for (event, detector, sample, snr) in EVENTS {
         let strain = input::read_strain(&data_folder().join(format!("ligo/{event}_{detector}.npy")))?;
-        let template = input::read_npy(&data_folder().join(format!("ligo/{event}_template.npy")))?;
+        let template = input::read_template(&data_folder().join(format!("ligo/{event}_template.npy")))?;
         let (double, single) = (search::<f64>(&strain, &template)?, search::<f32>(&strain, &template)?);
         assert_eq!([double.sample, single.sample], [sample; 2], "{event} {detector}");
         assert!(
@@ -61,6 +61,8 @@ fn a_simulated_chirp_is_found_on_the_device(scheme: &Scheme) -> Outcome {
         if scheme.is_host() { 0 } else { 12 },
         "only the peak and its index come back"
     );
+    let louder: Vec<_> = template.iter().map(|h| h * 1e21).collect();
+    assert!((search::<f32>(&strain, &louder)?.peak - found.peak).abs() < 2e-3, "units change no SNR");
     strain[5] = f64::NAN;
     assert_invalid(search::<f32>(&strain, &template).map(|found| found.peak), "not finite");
     Ok(())

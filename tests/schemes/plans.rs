@@ -8,6 +8,7 @@ use omnifft_tests::{Outcome, Tests, add, assert_close, assert_invalid, c, noise}
 
 pub fn add(tests: &mut Tests) {
     add!(tests, all: the_traits_are_object_safe, a_real_transform_in_place, overlapping_frames, a_long_batch_over_a_middle_axis);
+    add!(tests, ["cpu", "fftw", "mkl"]: alignment_changes_no_bit);
     add!(tests, ["fftw"]: measuring_leaves_the_data_alone);
     add!(tests, ["cpu"]: errors_say_what_was_wrong, views_stay_inside_their_memory, scaling_and_padding_are_one_step);
     add!(tests, ["radix2"]: explain_names_the_steps_and_the_reason);
@@ -55,6 +56,18 @@ fn a_long_batch_over_a_middle_axis(_: &Scheme) -> Outcome {
     Ok(())
 }
 
+fn alignment_changes_no_bit(_: &Scheme) -> Outcome {
+    for shape in [&[4096][..], &[64, 64]] {
+        let (plan, samples) = (Plan::<f32>::new(shape)?, noise::<f32>(4097, 5));
+        let bins = plan.spectrum_shape().iter().product();
+        let (mut aligned, mut shifted) = (vec![Complex32::ZERO; bins], vec![Complex32::ZERO; bins + 1]);
+        plan.fft(&samples[1..].to_vec(), &mut aligned)?;
+        plan.fft(&samples[1..], &mut shifted[1..])?;
+        assert!(aligned == shifted[1..]);
+    }
+    Ok(())
+}
+
 fn measuring_leaves_the_data_alone(scheme: &Scheme) -> Outcome {
     let plan = Plan::<Complex64>::builder(96).scheme(&scheme.with_effort(Effort::Measure)).lazy().build()?;
     let mut data = noise::<Complex64>(96, 4);
@@ -97,6 +110,7 @@ fn views_stay_inside_their_memory(_: &Scheme) -> Outcome {
     assert_invalid(view().reshape([2, 3])?.permute([1, 1]), "not a permutation");
     assert_invalid(view().broadcast([2, 3]), "cannot be broadcast");
     assert_invalid(view().step_by(0, 0), "cannot be 0");
+    assert_eq!(View::<f32>::new(&[]).strided(0, [0, 2], [1, -1])?.slice(1, 1..)?.as_slice(), Some(&[][..]));
     assert_eq!(view().step_by(0, isize::MIN)?.len(), 1);
     assert_invalid(ViewMut::new(&mut data).strided(0, [2, 3], [2, 1]), "overlaps itself");
     Ok(())
@@ -105,6 +119,10 @@ fn views_stay_inside_their_memory(_: &Scheme) -> Outcome {
 fn scaling_and_padding_are_one_step(_: &Scheme) -> Outcome {
     let (_, explanation) = explain(|| fft::options().n(64).ifft(&[c(1, 0); 8]));
     assert_eq!((explanation.steps().len(), explanation.backends()), (1, &["rustfft"][..]), "{explanation}");
+    let (_, explanation) = explain(|| fft::options().shape([8, 8]).ifft2(&View::new(&[c(1, 0); 6]).reshape([2, 3])?));
+    assert_eq!(explanation.steps().len(), 2, "{explanation}");
+    let (_, explanation) = "cpu/radix2,rustfft".parse::<Scheme>()?.run(|| explain(|| fft::ifft(&vec![c(1, 0); 8])));
+    assert_eq!(explanation.backends(), ["radix2"], "scaling does not override a preference");
     Ok(())
 }
 

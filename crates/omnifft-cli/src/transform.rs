@@ -77,15 +77,13 @@ impl Transform {
             let own = own.ok_or_else(|| format!("axis {axis} is out of range for an array of shape {shape:?}"))?;
             Ok(match &self.shape {
                 Some(lengths) => usize::try_from(lengths[index]).unwrap_or(own),
-                None if index + 1 == axes.len() && matches!(self.kind, Kind::Irfft | Kind::Hfft) => match own {
-                    0 | 1 => {
-                        return Err(format!(
-                            "{own} value(s) along axis {axis} give an output of length 0; pass --shape"
-                        )
-                        .into());
+                None if index + 1 == axes.len() && matches!(self.kind, Kind::Irfft | Kind::Hfft) => {
+                    if own > 1 {
+                        (own - 1).saturating_mul(2)
+                    } else {
+                        own
                     }
-                    _ => (own - 1).saturating_mul(2),
-                },
+                }
                 None => own,
             })
         };

@@ -95,6 +95,7 @@ fn fortran_order_axes_shape_and_norm() {
     assert_eq!(folder.transform("ihfft --norm none"), (vec![2, 2], reals(&[1.0, -1.0, 5.0, -1.0])));
     assert_eq!(folder.transform("irfft"), (vec![2, 2], vec![0.5, -0.5, 2.5, -0.5]));
     assert_eq!(folder.transform("hfft --shape 1"), (vec![2, 1], vec![0.0, 2.0]));
+    assert_eq!(Folder::new(&doubles("(1,)", &[3.0])).transform("irfft"), (vec![1], vec![3.0]));
     assert!(String::from_utf8_lossy(&folder.run("fft --explain").stdout).contains("rustfft: f64 fft of [2]"));
 }
 
@@ -112,6 +113,7 @@ fn damaged_files_are_errors() {
         (&doubles("(4294967296, 4294967296)", &[]), "more data than any file holds"),
         (&doubles("(-1,)", &[]), "damaged"),
         (&doubles(&"(".repeat(200), &[]), "damaged"),
+        (&doubles(&"(')',".repeat(40), &[]), "damaged"),
         (&npy(1, "'<U1'", false, "(1,)", &[0; 4]), "not a numeric type"),
         (&npy(1, "'|O'", false, "(1,)", &[0; 8]), "numeric"),
         (&npy(1, "[('a', '<f4')]", false, "(1,)", &[0; 4]), "not a numeric type"),
@@ -129,7 +131,6 @@ fn bad_requests_are_errors() {
         ("fft --shape 0", "length 0"),
         ("fft --shape 4 --axes 0,1", "--shape has 1"),
         ("fft --shape 99999999999999", "out of memory"),
-        ("irfft", "pass --shape"),
         ("fft --scheme gpu", "the known ones are cpu, cuda"),
         ("fft --fft-backends fttw", "the known ones are rustfft"),
     ] {

@@ -138,7 +138,8 @@ impl<T: Signal> PlanBuilder<T> {
     }
 
     /// Crops an input that is too long along a transformed axis and pads one that is too short with
-    /// zeros, as NumPy's `n` does. Otherwise either is an error.
+    /// zeros, as NumPy's `n` does. Otherwise either is an error. Such an input needs as many axes
+    /// as the plan's shape, so it cannot be combined with FFTW's strides.
     pub fn crop_or_pad(self) -> Self {
         Self { resizes: true, ..self }
     }
@@ -151,6 +152,11 @@ impl<T: Signal> PlanBuilder<T> {
 
     /// Checks the options and makes the plan.
     pub fn build(self) -> Result<Plan<T>> {
+        if self.resizes && (self.signal_strides.is_some() || self.spectrum_strides.is_some()) {
+            return Err(invalid!(
+                "crop_or_pad needs an input with a shape, and a plan with strides takes flat buffers"
+            ));
+        }
         let axes = self.axes.unwrap_or_else(|| (0..self.shape.0.len() as isize).collect());
         let mut transform = Transform::new(T::DTYPE, &self.shape.0, &axes, self.norm)?;
         if let Some(count) = self.batch {

@@ -173,7 +173,7 @@ impl Layout {
             return Err(invalid!("range {start}..{end} does not fit axis {axis}, which has length {len}"));
         }
         self.shape[index] = end - start;
-        Ok(if start == end { 0 } else { start as isize * self.strides[index] })
+        Ok(start as isize * self.strides[index])
     }
 
     /// Keeps every `step`-th element along `axis`, and returns the offset of the new first element.

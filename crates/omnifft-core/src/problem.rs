@@ -252,6 +252,12 @@ impl Pipeline {
         Self { scale_bits: scale.to_bits(), ..self }
     }
 
+    /// Drops the padding if nothing is missing.
+    pub(crate) fn forget_idle_padding(&mut self) {
+        let shape = self.problem.shape(Side::Input);
+        self.present.take_if(|present| **present == shape[self.problem.loops.len()..]);
+    }
+
     /// The factor on every output.
     pub fn scale(&self) -> f64 {
         f64::from_bits(self.scale_bits)

@@ -5,7 +5,6 @@ use std::ffi::{c_char, c_int, c_uint, c_void};
 pub(crate) type Pointer = *mut c_void;
 
 pub(crate) const MEASURE: c_uint = 0;
-pub(crate) const UNALIGNED: c_uint = 1 << 1;
 pub(crate) const EXHAUSTIVE: c_uint = 1 << 3;
 pub(crate) const PRESERVE_INPUT: c_uint = 1 << 4;
 pub(crate) const PATIENT: c_uint = 1 << 5;

@@ -34,6 +34,9 @@ impl FftBackend for Vendor {
             // FFTW's manual allows negative strides, but its planner overflows the stack on some,
             // such as 17×22 in place with strides of −23 and 1.
             _ if strides.iter().any(|&stride| stride <= 0) => "it takes only positive strides",
+            _ if !problem.is_aligned(Side::Input) || !problem.is_aligned(Side::Output) => {
+                "it needs data aligned to 16 bytes for SIMD"
+            }
             _ if complex_to_real && rank > 1 => "its N-d inverse real transform overwrites the input",
             _ if mkl && complex_to_real && !problem.is_prepared() => "it reads the imaginary parts of DC and Nyquist",
             _ if mkl && problem.loops().len() > 1 => "it takes one batch dimension",

@@ -28,6 +28,10 @@ fn stand_in(problem: &Problem, side: Side, whole: bool) -> Result<Vec<CacheLine>
     Ok(memory)
 }
 
+fn divide_out(n: usize, factor: usize) -> usize {
+    if n.is_multiple_of(factor) { divide_out(n / factor, factor) } else { n }
+}
+
 pub(crate) struct Plan {
     vendor: Vendor,
     library: &'static Loaded,
@@ -69,17 +73,17 @@ impl Plan {
         if !problem.is_in_place() && !problem.is_prepared() {
             flags |= api::PRESERVE_INPUT;
         }
-        if !problem.is_aligned(Side::Input) || !problem.is_aligned(Side::Output) {
-            flags |= api::UNALIGNED;
-        }
         let mut input = stand_in(problem, Side::Input, measures)?;
         let mut output = (!problem.is_in_place()).then(|| stand_in(problem, Side::Output, measures)).transpose()?;
         let input: Pointer = input.as_mut_ptr().cast();
         let output = output.as_mut().map_or(input, |output| output.as_mut_ptr().cast());
 
-        // The tables take up to a few values a point. FFTW aborts if it runs out of memory, so find out first.
-        let table_bytes =
-            2 * problem.dims().iter().map(|dim| dim.len).sum::<usize>() * problem.precision().complex().size();
+        // FFTW aborts if it runs out of memory, so find out first. Its tables take up to two values a
+        // point, and Rader's and Bluestein's tables and buffers several times that.
+        let is_smooth = |len: usize| (2..=13).fold(len, divide_out) == 1;
+        let table_values: usize =
+            problem.dims().iter().map(|dim| dim.len * if is_smooth(dim.len) { 2 } else { 8 }).sum();
+        let table_bytes = table_values * problem.precision().complex().size();
         drop(try_vec::<u8>(table_bytes.saturating_mul(2))?);
 
         let convert = |dims: &[Dim]| -> Vec<IoDim> {

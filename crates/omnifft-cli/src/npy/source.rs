@@ -16,8 +16,8 @@ const MAGIC: &[u8] = b"\x93NUMPY";
 /// Headers of numeric arrays take under a kilobyte, and NumPy itself refuses those above 10,000 bytes.
 const MAX_HEADER_BYTES: usize = 1 << 16;
 
-/// The parser of headers takes exponential time in the nesting, which is 2 for a numeric array.
-const MAX_NESTING: i32 = 4;
+/// The parser of headers takes exponential time in their nesting. A numeric array's opens 2 brackets.
+const MAX_BRACKETS: usize = 6;
 
 const CHUNK_BYTES: usize = 1 << 20;
 
@@ -63,16 +63,12 @@ fn read_header(file: &mut File) -> Result<Vec<u8>> {
 
 /// Refuses what npyz would hang or overflow on, and mends Python 2's long integers, such as `3L`.
 fn check_text(text: &mut [u8]) -> Result<()> {
-    let mut depth = 0;
-    for index in 0..text.len() {
-        match text[index] {
-            b'(' | b'[' | b'{' => depth += 1,
-            b')' | b']' | b'}' => depth = 0.max(depth - 1),
-            b'L' if index > 0 && text[index - 1].is_ascii_digit() => text[index] = b' ',
-            _ => {}
-        }
-        if depth > MAX_NESTING {
-            return Err("its header is damaged, or describes a type that is not numeric".into());
+    if text.iter().filter(|byte| b"([{".contains(byte)).count() > MAX_BRACKETS {
+        return Err("its header is damaged, or describes a type that is not numeric".into());
+    }
+    for index in 1..text.len() {
+        if text[index] == b'L' && text[index - 1].is_ascii_digit() {
+            text[index] = b' ';
         }
     }
     let text = String::from_utf8_lossy(text);

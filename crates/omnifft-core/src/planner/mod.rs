@@ -84,13 +84,14 @@ pub(crate) fn plan(scheme: &Scheme, pipeline: &Pipeline, refusals: &[Refusal]) -
 impl Planner<'_> {
     fn solve(&mut self, job: Job) -> Result<()> {
         let job = self.canonical(job);
-        if self.offer(&job, Dim::ONCE) {
-            return Ok(());
-        }
+        let taken = self.offer(&job, Dim::ONCE);
         for reason in &self.declined {
             if !self.recipe.reasons.contains(reason) {
                 self.recipe.reasons.push(reason.clone());
             }
+        }
+        if taken {
+            return Ok(());
         }
         let scratch_top = self.scratch_top;
         self.reduce(job)?;
@@ -113,8 +114,8 @@ impl Planner<'_> {
         job
     }
 
-    /// The first backend that takes `pipeline` with its note, or why each one declines.
-    fn taker(&self, pipeline: &Pipeline) -> Result<(&'static dyn FftBackend, String), Vec<String>> {
+    /// The first backend that takes `pipeline` with its note, and why the ones before it decline.
+    fn taker(&self, pipeline: &Pipeline) -> Result<(&'static dyn FftBackend, String, Vec<String>), Vec<String>> {
         let (problem, mut declined) = (&pipeline.problem, Vec::new());
         let trivial = problem.dims.last().is_none_or(|dim| dim.len == 1);
         if trivial || (problem.in_place && problem.kind == Kind::Real) {
@@ -125,8 +126,13 @@ impl Planner<'_> {
             match refusal
                 .map_or_else(|| backend.consider_pipeline(pipeline, self.scheme), |old| Verdict::decline(&old.reason))
             {
-                Verdict::Accept(note) => return Ok((backend, note)),
+                Verdict::Accept(note) => return Ok((backend, note, declined)),
                 Verdict::Decline(reason) => declined.push(format!("{} declined: {reason}", backend.name())),
+            }
+            // A backend that the user prefers keeps its turn for the problem without the hooks.
+            let takes_it_bare = || matches!(backend.consider(problem, self.scheme), Verdict::Accept(_));
+            if self.scheme.names_its_backends() && !pipeline.is_bare() && refusal.is_none() && takes_it_bare() {
+                break;
             }
         }
         Err(declined)
@@ -139,7 +145,8 @@ impl Planner<'_> {
     /// Adds `job`, repeated, as one step if a backend takes it.
     fn offer(&mut self, job: &Job, repeat: Dim) -> bool {
         match self.taker(&job.pipeline) {
-            Ok((backend, note)) => {
+            Ok((backend, note, declined)) => {
+                self.declined = declined;
                 let Job { pipeline, input, output } = job.clone();
                 self.recipe.steps.push(Step::Transform {
                     backend,

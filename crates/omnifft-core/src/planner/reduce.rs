@@ -16,10 +16,16 @@ impl Planner<'_> {
     pub(super) fn reduce(&mut self, job: Job) -> Result<()> {
         let (pipeline, problem) = (&job.pipeline, &job.pipeline.problem);
         let rank = problem.dims.len();
-        if pipeline.present.is_some() {
+        let real_in_place = problem.in_place && problem.kind == Kind::Real;
+        if rank > 1 && !real_in_place && !pipeline.is_bare() && self.is_taken(Self::rows(job.clone())) {
+            // The backend takes hooks one axis at a time, where they cost no pass.
+            self.split(job)
+        } else if pipeline.present.is_some() {
             self.pad(job)
-        } else if problem.in_place && problem.kind == Kind::Real {
+        } else if real_in_place {
             self.move_input(job)
+        } else if self.needs_realigning(&job) {
+            self.realign(job)
         } else if problem.points() == 1 {
             self.single_point(&job);
             Ok(())
@@ -65,6 +71,32 @@ impl Planner<'_> {
         } else {
             self.bluestein(job)
         }
+    }
+
+    /// Whether `job` is packed but misaligned, for backends that mind.
+    fn needs_realigning(&self, job: &Job) -> bool {
+        let problem = &job.pipeline.problem;
+        let rows = || Self::rows(job.clone().scaled(1.0));
+        problem.aligned != [true; 2]
+            && problem.is_packed(Input)
+            && problem.is_packed(Output)
+            && problem.points() > 1
+            && !self.is_taken(rows())
+    }
+
+    /// Solves the very same problem in aligned scratch, so that alignment changes no bit of the result.
+    fn realign(&mut self, job: Job) -> Result<()> {
+        let (problem, input, output) = (&job.pipeline.problem, job.region(Input), job.region(Output));
+        let from = if problem.is_aligned(Input) { input.clone() } else { self.scratch_like(&input)? };
+        let to = match (problem.in_place, problem.is_aligned(Output)) {
+            (true, _) => from.clone(),
+            (_, true) => output.clone(),
+            _ => self.scratch_like(&output)?,
+        };
+        self.map(Op::Copy, &[&input], &from);
+        self.solve(job.with(Input, &from).with(Output, &to))?;
+        self.map(Op::Copy, &[&to], &output);
+        Ok(())
     }
 
     /// Where to put a copy of the input: in the output if a backend can go on from there.
@@ -122,11 +154,27 @@ impl Planner<'_> {
     fn solve_prepared(&mut self, job: Job, copy: &Region) -> Result<()> {
         let len = job.pipeline.problem.points();
         let mut job = job.with(Input, copy);
+        if self.is_taken(job.clone()) {
+            return self.solve(job);
+        }
         let mut ends = copy.columns(0..2 - len % 2).part(1);
         ends.strides[copy.last_axis()] *= len as isize / 2;
         self.map(Op::Zero, &[], &ends);
         job.pipeline.problem.prepared = true;
         self.solve(job)
+    }
+
+    /// The transform over the last dimension alone, of the rows that are not padding.
+    fn rows(mut job: Job) -> Job {
+        let Pipeline { problem, present, .. } = &mut job.pipeline;
+        let outer = problem.dims.len() - 1;
+        if let Some(lengths) = present {
+            problem.dims.iter_mut().zip(lengths.drain(..outer)).for_each(|(dim, len)| dim.len = len);
+        }
+        // Moving dimensions from the front of `dims` to the back of `loops` keeps their order.
+        problem.loops.extend(problem.dims.drain(..outer));
+        job.pipeline.forget_idle_padding();
+        job
     }
 
     /// An N-d transform is one over its last dimension and one over the others.
@@ -140,18 +188,28 @@ impl Planner<'_> {
             true => (job.clone().with(Input, &spectrum), job.clone().with(Output, &spectrum)),
             false => (job.clone(), job.clone().with(Input, &spectrum)),
         };
-        // Moving dimensions from the front of `dims` to the back of `loops` keeps their order.
-        let row_problem = &mut rows.pipeline.problem;
-        row_problem.loops.extend(row_problem.dims.drain(..problem.dims.len() - 1));
+        // Whichever goes first leaves out the lines that are all padding.
+        let mut columns = spectrum.shape[spectrum.last_axis()];
+        let present_columns = rest.pipeline.present.as_mut().and_then(|lengths| lengths.pop());
+        if let (true, Some(present), Some(lengths)) =
+            (problem.is_complex_to_real(), present_columns, &mut rows.pipeline.present)
+        {
+            columns = present;
+            lengths
+                .iter_mut()
+                .zip(&rest.pipeline.problem.dims[..problem.dims.len() - 1])
+                .for_each(|(len, dim)| *len = dim.len);
+        }
         let rest_problem = &mut rest.pipeline.problem;
-        let row = rest_problem.dims.pop().map(|row| Dim { len: spectrum.shape[spectrum.last_axis()], ..row });
+        let row = rest_problem.dims.pop().map(|row| Dim { len: columns, ..row });
         rest_problem.loops.extend(row);
         rest_problem.kind = Kind::Complex;
+        rest.pipeline.forget_idle_padding();
         if problem.is_complex_to_real() {
             self.solve(rest.scaled(1.0))?;
-            self.solve_prepared(rows, &spectrum)
+            self.solve_prepared(Self::rows(rows), &spectrum)
         } else {
-            self.solve(rows.scaled(1.0))?;
+            self.solve(Self::rows(rows).scaled(1.0))?;
             self.solve(rest)
         }
     }

@@ -81,7 +81,8 @@ impl<'a> RawView<'a> {
 
     /// Other elements of the same memory, starting `offset` elements on.
     pub(super) fn rearranged(&self, offset: isize, layout: Layout) -> Self {
-        let address = self.address.add_bytes(offset * self.dtype.size() as isize);
+        // An empty view has no first element to move to, and its address must stay one that a slice can have.
+        let address = self.address.add_bytes(if layout.len() == 0 { 0 } else { offset * self.dtype.size() as isize });
         Self { address, layout: Cow::Owned(layout), ..*self }
     }
 

@@ -187,6 +187,12 @@ impl Scheme {
         &self.0.backend_names
     }
 
+    /// Whether the user chose the FFT backends, which are otherwise the device's default ones.
+    #[doc(hidden)]
+    pub fn names_its_backends(&self) -> bool {
+        self.0.backends_named
+    }
+
     /// The planning effort.
     pub fn effort(&self) -> Effort {
         self.0.effort

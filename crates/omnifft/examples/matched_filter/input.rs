@@ -4,7 +4,9 @@ use std::error::Error;
 use std::f64::consts::TAU;
 use std::path::Path;
 
-use omnifft::Complex64;
+use hdf5_pure::AttrValue;
+use npyz::{Deserialize, NpyFile};
+use omnifft::{Complex32, Complex64};
 
 use super::search::RATE;
 
@@ -12,26 +14,45 @@ const SIMULATED_LEN: usize = 32 * RATE;
 pub const SIMULATED_MERGER: usize = 70_000;
 
 fn named<T>(path: &Path, read: impl FnOnce() -> Result<T, Box<dyn Error>>) -> Result<T, String> {
-    read().map_err(|error| format!("{}: {error}", path.display()))
+    read().map_err(|error| format!("{}: {error}", path.display()).lines().take(1).collect())
 }
 
-pub fn read_npy<T: npyz::Deserialize>(path: &Path) -> Result<Vec<T>, String> {
-    named(path, || {
-        let bytes = std::fs::read(path)?;
-        let file = npyz::NpyFile::new(&bytes[..])?;
-        match *file.shape() {
-            [len] if len > bytes.len() as u64 => Err("the file is shorter than its header says".into()),
-            [_] => Ok(file.into_vec()?),
-            ref shape => Err(format!("expected one axis, got shape {shape:?}").into()),
-        }
-    })
+/// A 1-D `.npy` file of `T`, or of its single-precision form `S`.
+fn read_npy<T: Deserialize, S: Deserialize>(path: &Path, widen: fn(S) -> T) -> Result<Vec<T>, Box<dyn Error>> {
+    let bytes = std::fs::read(path)?;
+    // The header's parser takes exponential time in its nesting.
+    if bytes.iter().skip(10).take_while(|&&byte| byte != b'\n').filter(|byte| b"([{".contains(byte)).count() > 4 {
+        return Err("this is not a .npy file of numbers".into());
+    }
+    let file = NpyFile::new(&bytes[..])?;
+    match *file.shape() {
+        [len] if len > bytes.len() as u64 => Err("the file is shorter than its header says".into()),
+        [_] => Ok(match file.try_data::<S>() {
+            Ok(values) => values.map(|value| value.map(widen)).collect::<Result<_, _>>()?,
+            Err(file) => file.into_vec()?,
+        }),
+        ref shape => Err(format!("expected one axis, got shape {shape:?}").into()),
+    }
+}
+
+pub fn read_template(path: &Path) -> Result<Vec<Complex64>, String> {
+    named(path, || read_npy(path, |z: Complex32| Complex64::new(z.re.into(), z.im.into())))
 }
 
 pub fn read_strain(path: &Path) -> Result<Vec<f64>, String> {
-    if path.extension().is_some_and(|extension| extension == "hdf5" || extension == "h5") {
-        return named(path, || Ok(hdf5_pure::File::open(path)?.dataset("strain/Strain")?.read_f64()?));
-    }
-    read_npy(path)
+    named(path, || {
+        if path.extension().is_none_or(|extension| extension != "hdf5" && extension != "h5") {
+            return read_npy::<f64, f32>(path, f64::from);
+        }
+        let file = hdf5_pure::File::open(path)?;
+        let strain = file.dataset("strain/Strain")?;
+        match strain.attrs()?.get("Xspacing") {
+            Some(&AttrValue::F64(spacing)) if spacing * RATE as f64 != 1.0 => {
+                Err(format!("it is sampled at {} Hz, and this search needs {RATE} Hz", spacing.recip()).into())
+            }
+            _ => Ok(strain.read_f64()?),
+        }
+    })
 }
 
 /// White noise that hides a chirp, and the chirp's template.

@@ -51,7 +51,7 @@ fn report<T: Real>(arguments: &Arguments, strain: &[f64], template: &[Complex64]
 fn run(arguments: &Arguments) -> Result<(), Box<dyn Error>> {
     Scheme::current()?;
     let (strain, template) = match (&arguments.strain, &arguments.template) {
-        (Some(strain), Some(template)) => (input::read_strain(strain)?, input::read_npy(template)?),
+        (Some(strain), Some(template)) => (input::read_strain(strain)?, input::read_template(template)?),
         _ => {
             println!(
                 "no files given: simulating a chirp in white noise, merging at sample {}",

@@ -17,8 +17,11 @@ const TAPER: usize = 8192;
 /// The frequencies that are searched, in Hz.
 const BAND: [usize; 2] = [20, 1024];
 
-/// 2^69. Strain is near 1e-21, and its square would underflow in single precision.
-const DYNAMIC_RANGE: f64 = (1u128 << 69) as f64;
+/// The power of two that brings `values` near 1, which changes no SNR. Strain is near 1e-21, and
+/// its square would underflow in single precision.
+fn dynamic_range(values: impl Iterator<Item = f64>) -> f64 {
+    (-values.map(f64::abs).fold(0.0, f64::max).log2().round()).exp2()
+}
 
 pub struct Found<T> {
     /// The signal-to-noise ratio of a merger at each sample.
@@ -58,8 +61,9 @@ pub fn search<T: Real>(strain: &[f64], template: &[Complex64]) -> Result<Found<T
             format!("the strain and the template need one length, a multiple of {SEGMENT} above {}", 2 * SEGMENT);
         return Err(Error::InvalidArgument(format!("{rule}; got {n} and {}", template.len())));
     }
-    let strain = upload::<T>(strain.iter().map(|x| x * DYNAMIC_RANGE))?;
-    let narrowed = |h: &Complex64| Complex::new(T::narrow(h.re * DYNAMIC_RANGE), T::narrow(h.im * DYNAMIC_RANGE));
+    let gains = [dynamic_range(strain.iter().copied()), dynamic_range(template.iter().map(Complex64::l1_norm))];
+    let strain = upload::<T>(strain.iter().map(|x| x * gains[0]))?;
+    let narrowed = |h: &Complex64| Complex::new(T::narrow(h.re * gains[1]), T::narrow(h.im * gains[1]));
     let template = Array::from_data(&template.iter().map(narrowed).collect::<Vec<_>>())?;
     let power = noise_power(&strain)?;
 

@@ -94,6 +94,9 @@ impl Options {
     }
 
     fn shift<T: Element>(&self, data: View<'_, T>, amount: fn(usize) -> usize) -> Result<Array<T>> {
+        if self.shape.is_some() {
+            return Err(invalid!("a shift does not crop or pad, so it takes no `n` or `shape`"));
+        }
         let shape = data.shape();
         let axes = self.axes.clone().unwrap_or_else(|| (0..shape.len() as isize).collect());
         let mut shifts: Vec<(isize, usize)> = Vec::new();
@@ -106,8 +109,13 @@ impl Options {
         }
         shifts.retain(|&(axis, _)| shape[axis as usize] > 1 && !data.is_empty());
         let scheme = self.scheme_for(&data)?;
-        let mut shifted = Array::unwritten(&scheme, shape)?;
-        scheme.run(|| roll(data.clone(), shifted.view_mut(), &shifts))?;
-        Ok(shifted)
+        let rolled = |from: View<'_, T>, shifts: &[(isize, usize)]| -> Result<Array<T>> {
+            let mut to = Array::unwritten(&scheme, shape)?;
+            scheme.run(|| roll(from, to.view_mut(), shifts)).map(|()| to)
+        };
+        // Each axis doubles the number of blocks to copy, so a pass takes only a few.
+        let mut passes = shifts.chunks(4);
+        let first = rolled(data.clone(), passes.next().unwrap_or_default())?;
+        passes.try_fold(first, |shifted, shifts| rolled(shifted.view(), shifts))
     }
 }

@@ -21,7 +21,7 @@ pub(super) enum Axes {
 #[must_use]
 pub struct Options {
     pub(super) axes: Option<Vec<isize>>,
-    shape: Option<Vec<usize>>,
+    pub(super) shape: Option<Vec<usize>>,
     norm: Norm,
     scheme: Option<Scheme>,
 }
@@ -105,14 +105,18 @@ impl Options {
     }
 
     /// Runs `transform` on `data` as complex numbers, into a new array.
-    fn complex<T: Signal>(
+    fn complex<'a, T: Signal>(
         &self,
-        data: View<'_, T>,
+        data: View<'a, T>,
         axes: Axes,
         transform: impl FnOnce(&Plan<T::Spectrum>, View<'_, T::Spectrum>, &mut Array<T::Spectrum>) -> Result<()>,
     ) -> Result<Array<T::Spectrum>> {
         let plan = self.plan::<T::Spectrum, T>(&data, axes, None)?;
         let mut output = Array::unwritten(plan.scheme(), plan.signal_shape())?;
+        let crop = |data: View<'a, T>, (axis, &len): (isize, &usize)| {
+            data.clone().slice(axis, ..len.min(data.shape()[axis as usize]))
+        };
+        let data = (0..).zip(plan.signal_shape()).try_fold(data, crop)?;
         match data.downcast() {
             Some(complex) => transform(&plan, complex, &mut output)?,
             None => {
