@@ -1,5 +1,6 @@
 # Sourced by the other scripts, from the repository's root. Points the environment at the libraries
-# that `install_libraries` fetches: FFTW from the system's packages, and MKL and NVRTC from PyPI.
+# that `install_libraries` fetches: FFTW, PoCL and Oclgrind from the system's packages, and MKL and
+# NVRTC from PyPI.
 
 wheels=${OMNIFFT_WHEELS:-${XDG_CACHE_HOME:-$HOME/.cache}/omnifft/wheels}
 
@@ -39,6 +40,11 @@ use_libraries() {
 }
 
 install_libraries() {
-    has_library libfftw3f.so || install_packages libfftw3-dev
+    local packages=()
+    has_library libfftw3f.so || packages+=(libfftw3-dev)
+    [ -e /etc/OpenCL/vendors/pocl.icd ] || packages+=(pocl-opencl-icd)
+    has_library libOpenCL.so || packages+=(ocl-icd-opencl-dev)
+    [ -e /usr/lib/oclgrind/liboclgrind-rt.so ] || packages+=(oclgrind)
+    [ ${#packages[@]} = 0 ] || install_packages "${packages[@]}"
     install_wheels
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cudarc::cufft::{result as cufft, sys};
 use cudarc::driver::{CudaContext, CudaSlice, CudaStream, DevicePtr, result as driver};
-use omnifft::Complex32;
+use omnifft::{DType, Signal};
 
 use crate::Result;
 
@@ -13,39 +13,63 @@ pub struct Direct {
     _buffers: [CudaSlice<u8>; 2],
     input: u64,
     output: u64,
-    len: usize,
+    bytes: usize,
 }
 
+/// A forward transform of signals of type `dtype`.
 pub struct DirectPlan<'a> {
     direct: &'a Direct,
     handle: sys::cufftHandle,
+    dtype: DType,
 }
 
 impl Direct {
-    pub fn new(input: &[Complex32]) -> Result<Self> {
-        let stream = CudaContext::new(0)?.new_stream()?;
-        let buffers = [stream.alloc_zeros(size_of_val(input))?, stream.alloc_zeros(size_of_val(input))?];
+    /// The output has room for twice the input, which is more than any spectrum takes.
+    pub fn new<T: Signal>(input: &[T]) -> Result<Self> {
+        let (stream, bytes) = (CudaContext::new(0)?.new_stream()?, size_of_val(input));
+        let buffers = [stream.alloc_zeros(bytes)?, stream.alloc_zeros(2 * bytes)?];
         let [from, to] = buffers.each_ref().map(|buffer| buffer.device_ptr(&stream).0);
         stream.synchronize()?;
         // SAFETY: the buffer has room for the input.
         unsafe { driver::memcpy_htod_sync(from, input)? };
         stream.context().synchronize()?;
-        Ok(Self { stream, _buffers: buffers, input: from, output: to, len: input.len() })
+        Ok(Self { stream, _buffers: buffers, input: from, output: to, bytes })
     }
 
-    pub fn plan(&self, n: usize, batch: usize) -> Result<DirectPlan<'_>> {
-        assert!(n * batch <= self.len);
-        let plan =
-            DirectPlan { direct: self, handle: cufft::plan_1d(n as i32, sys::cufftType::CUFFT_C2C, batch as i32)? };
-        // SAFETY: the plan and the stream are alive.
-        unsafe { cufft::set_stream(plan.handle, self.stream.cu_stream().cast())? };
-        Ok(plan)
+    pub fn plan(&self, dtype: DType, shape: &[usize], batch: usize) -> Result<DirectPlan<'_>> {
+        assert!(shape.iter().product::<usize>() * batch * dtype.size() <= self.bytes);
+        let kind = match dtype {
+            DType::F32 => sys::cufftType::CUFFT_R2C,
+            DType::C32 => sys::cufftType::CUFFT_C2C,
+            DType::C64 => sys::cufftType::CUFFT_Z2Z,
+            _ => return Err(format!("no case has signals of {dtype}").into()),
+        };
+        let (mut lengths, mut handle): (Vec<i32>, _) = (shape.iter().map(|&len| len as i32).collect(), 0);
+        let packed = std::ptr::null_mut();
+        // SAFETY: there is one length for each axis, and the stream is alive.
+        unsafe {
+            sys::cufftPlanMany(
+                &mut handle,
+                shape.len() as i32,
+                lengths.as_mut_ptr(),
+                packed,
+                1,
+                0,
+                packed,
+                1,
+                0,
+                kind,
+                batch as i32,
+            )
+            .result()?;
+            cufft::set_stream(handle, self.stream.cu_stream().cast())?;
+        }
+        Ok(DirectPlan { direct: self, handle, dtype })
     }
 
-    pub fn copy(&self, len: usize) -> Result<()> {
-        let bytes = len.min(self.len) * size_of::<Complex32>();
+    pub fn copy(&self, bytes: usize) -> Result<()> {
         // SAFETY: both buffers have that many bytes.
-        unsafe { driver::memcpy_dtod_async(self.output, self.input, bytes, self.stream.cu_stream())? };
+        unsafe { driver::memcpy_dtod_async(self.output, self.input, bytes.min(self.bytes), self.stream.cu_stream())? };
         Ok(())
     }
 
@@ -53,20 +77,27 @@ impl Direct {
         Ok(self.stream.synchronize()?)
     }
 
-    pub fn read_output(&self, start: usize, len: usize) -> Result<Vec<Complex32>> {
-        assert!(start + len <= self.len);
-        let mut values = vec![Complex32::ZERO; len];
+    pub fn read_output<T: Signal>(&self, start: usize, len: usize) -> Result<Vec<T>> {
+        assert!((start + len) * size_of::<T>() <= 2 * self.bytes);
+        let mut values = vec![T::zero(); len];
         self.synchronize()?;
         // SAFETY: the range is inside the buffer.
-        unsafe { driver::memcpy_dtoh_sync(&mut values, self.output + (start * size_of::<Complex32>()) as u64)? };
+        unsafe { driver::memcpy_dtoh_sync(&mut values, self.output + (start * size_of::<T>()) as u64)? };
         Ok(values)
     }
 }
 
 impl DirectPlan<'_> {
     pub fn run(&self) -> Result<()> {
+        let (handle, Direct { input, output, .. }) = (self.handle, self.direct);
         // SAFETY: the buffers hold the plan's whole batch.
-        unsafe { cufft::exec_c2c(self.handle, self.direct.input as *mut _, self.direct.output as *mut _, -1)? };
+        unsafe {
+            match self.dtype {
+                DType::F32 => cufft::exec_r2c(handle, *input as *mut _, *output as *mut _)?,
+                DType::C32 => cufft::exec_c2c(handle, *input as *mut _, *output as *mut _, -1)?,
+                _ => cufft::exec_z2z(handle, *input as *mut _, *output as *mut _, -1)?,
+            }
+        }
         Ok(())
     }
 }

@@ -1,12 +1,13 @@
 //! Times omnifft's public API against its peers, in one run and on the same data.
 //!
-//! - `cpu`, `gpu`: the cases. `fftw`, `cufft`: those libraries, called directly.
+//! - `cpu`, `gpu`, `planning`: the cases. `fftw`, `cufft`: those libraries, called directly.
 //! - `race`: timing and checking the contenders. `report`: printing the result.
 
 mod cpu;
 mod cufft;
 mod fftw;
 mod gpu;
+mod planning;
 mod race;
 mod report;
 
@@ -27,12 +28,15 @@ struct Arguments {
     /// Print one line of JSON for each case, instead of a table of ratios
     #[arg(long)]
     json: bool,
+    #[arg(long, hide = true)]
+    time_plan: Option<usize>,
 }
 
 fn main() -> ExitCode {
-    let Arguments { filter, json } = Arguments::parse();
+    let Arguments { filter, json, time_plan } = Arguments::parse();
     let mut report = Report::new(filter, json);
-    match cpu::run(&mut report).and_then(|()| gpu::run(&mut report)).and_then(|()| report.finish()) {
+    let run_all = || cpu::run(&mut report).and_then(|()| gpu::run(&mut report)).and_then(|()| report.finish());
+    match time_plan.map_or_else(run_all, planning::time_here) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("bench: {error}");

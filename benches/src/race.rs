@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use omnifft::Complex32;
+use omnifft::{DType, Real, Signal};
 
 use crate::Result;
 
@@ -60,17 +60,17 @@ pub fn race(
     Ok(names.iter().copied().zip(samples.into_iter().map(pick)).collect())
 }
 
-pub fn noise(len: usize) -> Vec<Complex32> {
-    let mut random = fastrand::Rng::with_seed(1);
-    (0..len).map(|_| Complex32::new(random.f32() - 0.5, random.f32() - 0.5)).collect()
+pub fn noise<T: Signal>(len: usize) -> Vec<T> {
+    let (mut random, mut values) = (fastrand::Rng::with_seed(1), vec![T::zero(); len]);
+    bytemuck::cast_slice_mut::<T, T::Real>(&mut values).fill_with(|| Real::narrow(random.f64() - 0.5));
+    values
 }
 
-pub fn check_agreement(peer: &str, ours: &[Complex32], theirs: &[Complex32]) -> Result<()> {
-    let energy = |values: &mut dyn Iterator<Item = Complex32>| values.map(|z| f64::from(z.norm_sqr())).sum::<f64>();
-    let error = (energy(&mut ours.iter().zip(theirs).map(|(a, b)| a - b)) / energy(&mut ours.iter().copied())).sqrt();
-    if error < 1e-5 && ours.len() == theirs.len() {
-        Ok(())
-    } else {
-        Err(format!("{peer} differs from ours by {error:e}").into())
-    }
+pub fn check_agreement<T: Signal>(peer: &str, ours: &[T], theirs: &[T]) -> Result<()> {
+    let [ours, theirs] =
+        [ours, theirs].map(|values| bytemuck::cast_slice::<T, T::Real>(values).iter().map(|part| part.widen()));
+    let (same_length, energy) = (ours.len() == theirs.len(), ours.clone().map(|part| part * part).sum::<f64>());
+    let error = (ours.zip(theirs).map(|(a, b)| (a - b) * (a - b)).sum::<f64>() / energy).sqrt();
+    let bound = if T::DTYPE.part() == DType::F32 { 1e-5 } else { 1e-13 };
+    if error < bound && same_length { Ok(()) } else { Err(format!("{peer} differs from ours by {error:e}").into()) }
 }

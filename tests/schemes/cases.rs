@@ -29,8 +29,8 @@ pub fn add(tests: &mut Tests) {
         a_cached_plan_repeats_its_bits,
         teardown_in_every_order,
     );
-    add!(tests, ["cpu"]: a_nan_stays_in_its_row);
-    add!(tests, ["cuda"]: more_than_2_to_the_31_elements);
+    add!(tests, ["cpu", "cuda/generated", "opencl"]: a_nan_stays_in_its_row);
+    add!(tests, ["cuda/cufft", "cuda/generated"]: more_than_2_to_the_31_elements);
     add!(tests, ["fftw", "mkl"]: planners_do_not_race);
     tests.add("cases::fftw_and_mkl_in_one_process", &["fftw", "mkl"], fftw_and_mkl_in_one_process);
 }

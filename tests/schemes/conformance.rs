@@ -9,7 +9,8 @@ use omnifft_tests::radix2::Radix2;
 use omnifft_tests::{Outcome, Tests, add, assert_close, noise, widened};
 
 pub fn add(tests: &mut Tests) {
-    add!(tests, all: the_full_suite_passes);
+    add!(tests, ["cpu", "fftw", "mkl", "mirror", "cuda", "cuda/cufft", "cuda/generated"]: the_full_suite_passes);
+    add!(tests, ["opencl"]: the_sparse_suite_passes);
     add!(tests, ["radix2"]: the_quick_suite_passes);
     add!(tests, once: backends_agree, a_backend_may_decline_while_planning);
     for (backend, symptom) in [
@@ -27,7 +28,7 @@ pub fn add(tests: &mut Tests) {
     }
 }
 
-fn passes(scheme: &Scheme, depth: Depth) -> Outcome {
+pub fn passes(scheme: &Scheme, depth: Depth) -> Outcome {
     let report = Suite::new(scheme).depth(depth).run();
     assert!(report.passed(), "{report}");
     Ok(())
@@ -35,6 +36,11 @@ fn passes(scheme: &Scheme, depth: Depth) -> Outcome {
 
 fn the_full_suite_passes(scheme: &Scheme) -> Outcome {
     passes(scheme, Depth::Full)
+}
+
+/// OpenCL's compilers take about half a second for each of the full suite's 3,000 kernels.
+fn the_sparse_suite_passes(scheme: &Scheme) -> Outcome {
+    passes(scheme, Depth::Sparse)
 }
 
 fn the_quick_suite_passes(scheme: &Scheme) -> Outcome {

@@ -3,6 +3,7 @@
 mod cases;
 mod conformance;
 mod functions;
+mod generated;
 mod kernels;
 mod ligo;
 mod plans;
@@ -12,6 +13,7 @@ mod transfers;
 fn main() {
     let mut tests = omnifft_tests::Tests::default();
     for add in [
+        generated::add,
         conformance::add,
         cases::add,
         functions::add,

@@ -16,8 +16,9 @@ fn text_round_trips() -> Outcome {
     }
     let scheme: Scheme = " cpu:3 / radix2, rustfft ".parse()?;
     assert_eq!((scheme.threads(), scheme.fft_backends()), (3, &["radix2", "rustfft"][..]));
-    let gpu = "cuda".parse::<Scheme>().is_ok();
-    assert_eq!("auto".parse::<Scheme>()?.to_string(), if gpu { "cuda:0" } else { "cpu" });
+    let auto = "auto".parse::<Scheme>()?.to_string();
+    let without_cuda = if auto == "opencl:0" { "opencl:0" } else { "cpu" };
+    assert_eq!(auto, if "cuda".parse::<Scheme>().is_ok() { "cuda:0" } else { without_cuda });
     Ok(())
 }
 
@@ -46,7 +47,7 @@ fn bad_text() -> Outcome {
 
 fn missing_schemes_say_why() -> Outcome {
     let schemes = survey().schemes;
-    for (name, library) in [("cuda", "libcu"), ("fftw", "libfftw3"), ("mkl", "mkl_rt")] {
+    for (name, library) in [("cuda", "libcu"), ("opencl", "libOpenCL"), ("fftw", "libfftw3"), ("mkl", "mkl_rt")] {
         let entry = schemes.iter().find(|entry| entry.name.starts_with(name)).ok_or(name)?;
         let error = name.parse::<Scheme>().err();
         assert_eq!(error, entry.status.clone().err());

@@ -6,7 +6,7 @@ use omnifft::{Array, Complex32, Error, Expr, Plan, Scheme, View, ViewMut, fft};
 use omnifft_tests::{Outcome, Tests, add, assert_close, mirror, noise};
 
 pub fn add(tests: &mut Tests) {
-    add!(tests, ["mirror", "cuda"]:
+    add!(tests, ["mirror", "cuda", "opencl"]:
         data_stays_on_the_device,
         an_operand_elsewhere_is_copied_and_not_moved,
         a_strict_scheme_refuses_copies,

@@ -9,7 +9,7 @@ use omnifft_tests::{Outcome, Tests, add};
 
 pub fn add(tests: &mut Tests) {
     add!(tests, all: a_warm_plan_allocates_nothing);
-    add!(tests, ["cpu", "mirror", "cuda"]: the_pool_reuses_memory_until_it_is_released);
+    add!(tests, ["cpu", "mirror", "cuda", "opencl"]: the_pool_reuses_memory_until_it_is_released);
 }
 
 struct Counting;

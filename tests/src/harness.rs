@@ -13,7 +13,10 @@ use omnifft::Scheme;
 /// What a test returns.
 pub type Outcome = Result<(), Box<dyn std::error::Error>>;
 
-const SCHEMES: [&str; 5] = ["cpu", "fftw", "mkl", "mirror", "cuda"];
+const SCHEMES: [&str; 8] = ["cpu", "fftw", "mkl", "mirror", "cuda", "cuda/cufft", "cuda/generated", "opencl"];
+
+/// Oclgrind's stand-in for the OpenCL library.
+pub const OCLGRIND: &str = "/usr/lib/oclgrind/liboclgrind-rt.so";
 
 /// The folder of real data, which `OMNIFFT_TEST_DATA` names.
 pub fn data_folder() -> PathBuf {
@@ -25,6 +28,7 @@ fn why_missing(need: &str) -> Option<String> {
     match need {
         "data" => (!data_folder().join("ligo").is_dir())
             .then(|| "set OMNIFFT_TEST_DATA to the real data (docs/testing.md)".into()),
+        "oclgrind" => (!Path::new(OCLGRIND).exists()).then(|| format!("{OCLGRIND} is missing; install oclgrind")),
         "nvrtc" => omnifft::cuda::Nvrtc::load().err().map(|error| error.to_string()),
         scheme => scheme.parse::<Scheme>().err().map(|error| error.to_string()),
     }
@@ -38,7 +42,7 @@ pub struct Tests {
 }
 
 impl Tests {
-    /// Adds a test that needs these schemes, or `data`, or `nvrtc`.
+    /// Adds a test that needs these schemes, or `data`, `nvrtc` or `oclgrind`.
     pub fn add(&mut self, name: &str, needs: &[&str], test: impl FnOnce() -> Outcome + Send + 'static) {
         let mut unmet = needs.iter().filter_map(|need| Some((need.to_string(), why_missing(need)?))).peekable();
         let ignored = unmet.peek().is_some();

@@ -3,6 +3,7 @@
 //!
 //! `mirror:1` also compiles the CUDA form of every kernel that it is given, with NVRTC.
 
+use std::any::Any;
 use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -11,7 +12,9 @@ use omnifft::backend::{FftBackend, FftPlan, Problem, Registration, Verdict, subm
 use omnifft::cuda::Nvrtc;
 use omnifft::device::{Address, Device, DeviceInfo, Kernel, Platform, Queue, Work};
 use omnifft::{Result, Scheme};
-use omnifft_codegen::{Dialect, Function, Functions, Gpu, Parameter, Source};
+use omnifft_codegen::fft::Design;
+use omnifft_codegen::{Dialect, Function, Functions, Gpu, Limits, Parameter, Source};
+use omnifft_core::internal::Pipeline;
 
 use crate::radix2::Radix2;
 
@@ -21,10 +24,14 @@ pub static COMPILED: AtomicUsize = AtomicUsize::new(0);
 /// Each wait of one queue for another, as the addresses of the two.
 pub static WAITS: Mutex<Vec<[usize; 2]>> = Mutex::new(Vec::new());
 
+/// The limits that kernels are compiled for.
+pub const H200: Limits = Limits { threads: 1024, shared_bytes: 227 << 10, unit_shared_bytes: 228 << 10, double: true };
+
 struct Mirror;
 
 submit!(Registration::Platform(&Mirror));
 submit!(Registration::Backend(&Mirror));
+submit!(Registration::Backend(&Rehearsal));
 
 impl Platform for Mirror {
     fn kind(&self) -> &'static str {
@@ -63,6 +70,42 @@ impl FftBackend for Mirror {
 
     fn plan(&self, problem: &Problem, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
         Radix2.plan(problem, scheme)
+    }
+}
+
+/// On `mirror:1`, compiles what the generator would run on an H200, and then declines with its design.
+struct Rehearsal;
+
+impl FftBackend for Rehearsal {
+    fn name(&self) -> &'static str {
+        "rehearsal"
+    }
+
+    fn device_kind(&self) -> &'static str {
+        "mirror"
+    }
+
+    fn probe(&self) -> Result<String> {
+        Ok(Nvrtc::load()?.to_string())
+    }
+
+    fn consider(&self, _: &Problem, _: &Scheme) -> Verdict {
+        Verdict::decline("it only compiles")
+    }
+
+    fn plan(&self, _: &Problem, _: &Scheme) -> Result<Box<dyn FftPlan>> {
+        unreachable!("it accepts nothing")
+    }
+
+    fn consider_pipeline(&self, pipeline: &Pipeline, scheme: &Scheme) -> Verdict {
+        let device: &MirrorDevice = (scheme.device() as &dyn Any).downcast_ref().unwrap();
+        Verdict::Decline(Design::new(pipeline, &H200).map_or_else(
+            |reason| reason,
+            |design| {
+                design.plan(device.cuda.as_ref().unwrap(), scheme).unwrap();
+                format!("{} passes: {design}", design.passes())
+            },
+        ))
     }
 }
 
@@ -128,6 +171,10 @@ struct CompileOnly(Functions);
 impl Gpu for CompileOnly {
     fn dialect(&self) -> Dialect {
         Dialect::Cuda
+    }
+
+    fn limits(&self) -> &Limits {
+        &H200
     }
 
     fn load(&self, source: Source) -> Result<Arc<dyn Function>> {

@@ -6,9 +6,9 @@ use crate::{Result, SchemeOptions, progress, say};
 
 #[derive(clap::Args)]
 pub struct Verify {
-    /// Run only a sample of the checks
-    #[arg(long)]
-    quick: bool,
+    /// How much of the suite to run
+    #[arg(long, default_value = "full", value_parser = ["quick", "sparse", "full"])]
+    depth: String,
     /// Draw other data and other random cases
     #[arg(long, default_value_t = 0)]
     seed: u64,
@@ -23,7 +23,12 @@ impl Verify {
     pub fn run(&self) -> Result<()> {
         let scheme = self.scheme.open()?;
         say(format_args!("verifying {scheme} with {}", scheme.fft_backends().join(", ")))?;
-        let suite = Suite::new(&scheme).depth(if self.quick { Depth::Quick } else { Depth::Full }).seed(self.seed);
+        let depth = match self.depth.as_str() {
+            "quick" => Depth::Quick,
+            "sparse" => Depth::Sparse,
+            _ => Depth::Full,
+        };
+        let suite = Suite::new(&scheme).depth(depth).seed(self.seed);
         let suite = if let Some(jobs) = self.jobs { suite.jobs(jobs.get()) } else { suite };
         let bar = progress::bar("checking", "{pos}/{len}", 0);
         let report = suite.run_with_progress(|done, total| {

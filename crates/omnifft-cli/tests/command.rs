@@ -155,7 +155,7 @@ fn devices_gives_each_entry_a_description_or_a_reason() {
 
 #[test]
 fn verify_runs_on_the_scheme_of_the_environment() {
-    let output = omnifft(Path::new("."), "cpu:3", "verify --quick");
+    let output = omnifft(Path::new("."), "cpu:3", "verify --depth quick");
     assert!(output.status.success() && output.stdout.starts_with(b"verifying cpu:3 with rustfft"), "{output:?}");
     let output = omnifft(Path::new("."), "cdua", "verify");
     assert!(

@@ -4,9 +4,11 @@
 //! - `source`: the dialects of C, and a writer for them.
 //! - `runtime`: what a GPU runtime provides.
 //! - `map`, `reduce`: elementwise kernels and reductions.
+//! - [`fft`]: the FFT generator.
 //! - `cache`: compiled kernels, in memory and on disk.
 
 mod cache;
+pub mod fft;
 mod map;
 mod reduce;
 mod runtime;
@@ -15,7 +17,7 @@ mod source;
 pub use cache::{DiskCache, Functions};
 use omnifft_core::Result;
 use omnifft_core::device::{Kernel, Work};
-pub use runtime::{Function, Gpu, Parameter};
+pub use runtime::{Function, Gpu, Limits, Parameter};
 pub use source::{Dialect, ENTRY, Source};
 
 /// Compiles `work` for `gpu`.

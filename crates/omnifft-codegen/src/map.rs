@@ -11,8 +11,6 @@ use crate::runtime::Parameters;
 use crate::source::{Loops, Writer, c_type, emit, index_type, part_suffix};
 use crate::{Function, Gpu};
 
-const THREADS: usize = 256;
-
 /// The points of each thread. All are loaded before any is stored, which keeps several loads in
 /// flight even though the output may be one of the inputs.
 const POINTS: usize = 4;
@@ -20,6 +18,7 @@ const POINTS: usize = 4;
 pub(crate) struct Map {
     function: Arc<dyn Function>,
     points: usize,
+    groups: usize,
     loops: Vec<i64>,
 }
 
@@ -71,11 +70,10 @@ impl Map {
         w.memory(c_type(output), "out");
         w.value("i64", "points");
         let loops = Loops::declare(w, space, &[&arrays[..], &[(inputs.len(), "out".into())]].concat());
-        let index = index_type(space.points());
+        let (index, threads) = (index_type(space.points()), gpu.limits().usual_threads());
         let open_loop = |w: &mut Writer| {
-            emit!(w, "#pragma unroll");
-            emit!(w, "for (int j = 0; j < {POINTS}; j++) {{");
-            emit!(w, "{index} point = (({index})GROUP * {POINTS} + j) * {THREADS} + THREAD;");
+            emit!(w, "UNROLL for (int j = 0; j < {POINTS}; j++) {{");
+            emit!(w, "{index} point = (({index})GROUP * {POINTS} + j) * {threads} + THREAD;");
             emit!(w, "if (point >= ({index})points) continue;");
             loops.locate(w, index, "point");
         };
@@ -96,8 +94,9 @@ impl Map {
         emit!(w, "out[out_at] = result;");
         emit!(w, "}}");
         Ok(Self {
-            function: gpu.load(writer.finish(gpu.dialect(), THREADS))?,
+            function: gpu.load(writer.finish(gpu.dialect(), threads, 1))?,
             points: space.points(),
+            groups: space.points().div_ceil(threads * POINTS),
             loops: loops.values,
         })
     }
@@ -118,6 +117,6 @@ impl Kernel for Map {
         parameters.longs(&[self.points as i64]);
         parameters.longs(&self.loops);
         // SAFETY: the parameters are in the order of their declarations, over the caller's operands.
-        unsafe { self.function.launch(scheme, self.points.div_ceil(THREADS * POINTS), &parameters.0) }
+        unsafe { self.function.launch(scheme, self.groups, &parameters.0) }
     }
 }

@@ -13,8 +13,6 @@ use crate::runtime::Parameters;
 use crate::source::{Loops, Writer, c_type, emit, index_type, part_suffix};
 use crate::{Function, Gpu};
 
-const THREADS: usize = 256;
-
 /// The values that each thread folds in sequence.
 const RUN: usize = 16;
 
@@ -38,6 +36,7 @@ pub(crate) struct Reduce {
 struct Shape {
     reduction: Reduction,
     dtype: DType,
+    threads: usize,
     /// The threads that share a piece.
     lanes: usize,
     first: bool,
@@ -60,7 +59,7 @@ impl Shape {
     }
 
     fn print(&self, w: &mut Writer, lines: &Space, pieces: usize) -> Loops {
-        let &Self { reduction, dtype, lanes, first, last } = self;
+        let &Self { reduction, dtype, threads, lanes, first, last } = self;
         let (value, index) = (c_type(dtype), index_type(lines.points() * pieces * lanes));
         w.memory(value, "in");
         w.memory("u64", "in_index");
@@ -69,22 +68,21 @@ impl Shape {
         ["lines", "pieces", "len", "stride"].into_iter().for_each(|name| w.value("i64", name));
         let loops = Loops::declare(w, lines, &[(0, "in".into()), (1, "out".into())]);
         emit!(w, "const u64 NONE = ~(u64)0;");
-        emit!(w, "SHARED {value} values[{THREADS}];");
-        emit!(w, "SHARED u64 indices[{THREADS}];");
+        emit!(w, "SHARED {value} values[{threads}];");
+        emit!(w, "SHARED u64 indices[{threads}];");
         emit!(w, "u32 lane = THREAD % {lanes};");
         // Neighbouring threads take neighbouring lines, which suits a reduction over a slow axis.
         emit!(
             w,
             "{index} task = ({index})GROUP * {} + THREAD / {lanes}, piece = task / ({index})lines;",
-            THREADS / lanes
+            threads / lanes
         );
         emit!(w, "bool active = piece < ({index})pieces;");
         loops.locate(w, index, &format!("task % ({index})lines"));
         emit!(w, "{value} best;");
         (0..dtype.parts()).for_each(|part| emit!(w, "best{} = 0;", part_suffix(dtype, part)));
         emit!(w, "u64 best_index = NONE;");
-        emit!(w, "#pragma unroll");
-        emit!(w, "for (int j = 0; j < {RUN}; j++) {{");
+        emit!(w, "UNROLL for (int j = 0; j < {RUN}; j++) {{");
         emit!(w, "i64 k = ((i64)piece * {RUN} + j) * {lanes} + lane;");
         emit!(w, "if (!active || k >= len) continue;");
         emit!(w, "{value} other = in[in_at + k * stride];");
@@ -129,12 +127,12 @@ impl Reduce {
                 .map(|axis| (lines.shape[axis + 1..].iter().product::<usize>() * len) as isize)
                 .collect()
         };
-        let mut from = lines.strides[0].clone();
+        let (mut from, threads) = (lines.strides[0].clone(), gpu.limits().usual_threads());
         loop {
             let across_lines = count >= 32 && from[from.len() - 1].unsigned_abs() < stride.unsigned_abs();
-            let lanes = if across_lines { 1 } else { len.div_ceil(RUN).next_power_of_two().min(THREADS) };
+            let lanes = if across_lines { 1 } else { len.div_ceil(RUN).next_power_of_two().min(threads) };
             let pieces = len.div_ceil(lanes * RUN);
-            let shape = Shape { reduction, dtype, lanes, first: reduce.passes.is_empty(), last: pieces == 1 };
+            let shape = Shape { reduction, dtype, threads, lanes, first: reduce.passes.is_empty(), last: pieces == 1 };
             let to = if shape.last { lines.strides[1].clone() } else { packed(pieces) };
             let mut writer = Writer::default();
             let loops = shape.print(
@@ -145,8 +143,8 @@ impl Reduce {
             let results =
                 (!shape.last).then(|| [dtype, DType::U64].map(|dtype| reduce.reserve(count * pieces * dtype.size())));
             reduce.passes.push(Pass {
-                function: gpu.load(writer.finish(gpu.dialect(), THREADS))?,
-                groups: (count * pieces).div_ceil(THREADS / lanes),
+                function: gpu.load(writer.finish(gpu.dialect(), threads, 1))?,
+                groups: (count * pieces).div_ceil(threads / lanes),
                 values: [&[count as i64, pieces as i64, len as i64, stride as i64], &loops.values[..]].concat(),
                 results,
             });

@@ -8,10 +8,33 @@ use smallvec::SmallVec;
 
 use crate::{Dialect, Source};
 
+/// What a device allows a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Limits {
+    /// The most threads in a work group.
+    pub threads: usize,
+    /// The most shared memory for a work group.
+    pub shared_bytes: usize,
+    /// The shared memory of a compute unit, which its work groups divide.
+    pub unit_shared_bytes: usize,
+    /// Whether it has `f64`.
+    pub double: bool,
+}
+
+impl Limits {
+    /// The size of a work group for kernels that take any power of two.
+    pub(crate) fn usual_threads(&self) -> usize {
+        1 << self.threads.min(256).ilog2()
+    }
+}
+
 /// A device that runs printed kernels.
 pub trait Gpu {
     /// The C that it compiles.
     fn dialect(&self) -> Dialect;
+
+    /// What it allows a kernel.
+    fn limits(&self) -> &Limits;
 
     /// Compiles `source`, or finds it in a cache.
     fn load(&self, source: Source) -> Result<Arc<dyn Function>>;

@@ -11,12 +11,22 @@ pub const ENTRY: &str = "omnifft";
 pub enum Dialect {
     /// CUDA C++, with no headers.
     Cuda,
+    /// OpenCL C 1.2.
+    OpenCl {
+        /// Whether to unroll loops. A GPU needs that to keep arrays in registers, and on a CPU it
+        /// only slows the compiler.
+        unroll: bool,
+    },
 }
 
 const CUDA: &str = r#"typedef unsigned int u32;
 typedef unsigned long long u64;
 typedef long long i64;
-#define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
+#define KERNEL(threads, groups) extern "C" __global__ void __launch_bounds__(threads, groups)
+#define FUNCTION __device__ __forceinline__
+#define UNROLL _Pragma("unroll")
+#define RESTRICT __restrict__
+#define LARGE_SHARED(type, name, count) extern __shared__ type name[]
 #define GLOBAL
 #define SHARED __shared__
 #define GROUP blockIdx.x
@@ -26,6 +36,25 @@ typedef long long i64;
 #define F64(bits) __longlong_as_double(bits)
 "#;
 
+const OPENCL: &str = r#"typedef uint u32;
+typedef ulong u64;
+typedef long i64;
+#define KERNEL(threads, groups) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
+#define FUNCTION static inline
+#define RESTRICT restrict
+#define LARGE_SHARED(type, name, count) __local type name[count]
+#define GLOBAL __global
+#define SHARED __local
+#define GROUP get_group_id(0)
+#define THREAD ((u32)get_local_id(0))
+#define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
+#define F32(bits) as_float(bits)
+#define F64(bits) as_double(bits)
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+"#;
+
 /// A complete kernel.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Source {
@@ -33,6 +62,10 @@ pub struct Source {
     pub text: String,
     /// The size of a work group.
     pub threads: usize,
+    /// The size of its `LARGE_SHARED` array, which CUDA takes at launch.
+    pub shared_bytes: usize,
+    /// Whether it uses `f64`.
+    pub double: bool,
 }
 
 pub(crate) fn c_type(dtype: DType) -> &'static str {
@@ -66,6 +99,8 @@ pub(crate) use emit;
 /// Collects a kernel's parameters and body.
 #[derive(Default)]
 pub(crate) struct Writer {
+    /// Types and functions that come before the kernel.
+    pub definitions: String,
     parameters: Vec<String>,
     body: String,
     depth: usize,
@@ -90,12 +125,16 @@ impl Writer {
         emit!(self, "GLOBAL {c_type}* {name} = (GLOBAL {c_type}*)({name}_base + {name}_start);");
     }
 
-    pub fn finish(self, dialect: Dialect, threads: usize) -> Source {
+    /// The compiler is asked to leave room for `groups` work groups on a compute unit.
+    pub fn finish(self, dialect: Dialect, threads: usize, groups: usize) -> Source {
         let prelude = match dialect {
-            Dialect::Cuda => CUDA,
+            Dialect::Cuda => [CUDA, ""],
+            Dialect::OpenCl { unroll: true } => [OPENCL, "#define UNROLL _Pragma(\"unroll\")\n"],
+            Dialect::OpenCl { unroll: false } => [OPENCL, "#define UNROLL\n"],
         };
-        let text = format!("{prelude}KERNEL({threads}) {ENTRY}({}) {{\n{}}}\n", self.parameters.join(", "), self.body);
-        Source { text, threads }
+        let Self { definitions, parameters, body, .. } = self;
+        let own = format!("{definitions}KERNEL({threads}, {groups}) {ENTRY}({}) {{\n{body}}}\n", parameters.join(", "));
+        Source { double: own.contains("double"), text: prelude.concat() + &own, threads, shared_bytes: 0 }
     }
 }
 

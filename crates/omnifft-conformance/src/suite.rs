@@ -17,6 +17,9 @@ use crate::{cases, contract, large};
 pub enum Depth {
     /// A sample of each kind of check, for a sanitizer or for a quick look.
     Quick,
+    /// Every kind of check and every length, but each length in one type and direction. It is for
+    /// backends that compile a kernel for each problem, where the compiler is slow.
+    Sparse,
     /// Everything.
     #[default]
     Full,
@@ -121,12 +124,14 @@ impl Suite {
     }
 
     fn checks(&self) -> Vec<Check> {
-        let (quick, mut seeds) = (self.depth == Depth::Quick, fastrand::Rng::with_seed(self.seed));
+        let (quick, full, mut seeds) =
+            (self.depth == Depth::Quick, self.depth == Depth::Full, fastrand::Rng::with_seed(self.seed));
         let mut checks: Vec<Check> =
             contract::CHECKS.into_iter().map(|(name, run)| Check::new(name.into(), run)).collect();
-        let large: &[&[usize]] = match quick {
-            true => &[&[1 << 16], &[10007], &[96, 100]],
-            false => {
+        let large: &[&[usize]] = match self.depth {
+            Depth::Quick => &[&[1 << 16], &[10007]],
+            Depth::Sparse => &[&[1 << 20], &[65537], &[96, 100]],
+            Depth::Full => {
                 &[&[1 << 20], &[1 << 17], &[1_000_000], &[65537], &[100_003], &[786_433], &[151, 2229], &[64, 50, 81]]
             }
         };
@@ -136,18 +141,22 @@ impl Suite {
             checks.push(Check::new(name("f64"), move |scheme| large::check::<f64>(scheme, shape, seed)));
         }
         let lengths = match quick {
-            true => vec![1, 2, 3, 8, 15, 37, 64, 127, 1000, 4096],
+            true => vec![1, 2, 3, 4, 8, 15, 16, 31, 37, 64, 74, 83, 127, 166, 243, 256, 509, 1000, 2048, 4096],
             false => (1..=256).chain(cases::LONG_LENGTHS).collect(),
         };
         for len in lengths {
             let batch = if len > 256 { 2 } else { 3 };
-            checks.extend(cases::packed(&[batch, len], &[1], seeds.u64(..)).into_iter().map(Check::of_case));
+            let mut variants = cases::packed(&[batch, len], &[1], seeds.u64(..));
+            if !full {
+                variants = vec![variants.swap_remove(seeds.usize(..variants.len()))];
+            }
+            checks.extend(variants.into_iter().map(Check::of_case));
         }
         // Batches that are large enough to be shared among threads, along each kind of axis.
-        for axis in if quick { 1..2 } else { 0..3 } {
+        for axis in if full { 0..3 } else { 1..2 } {
             checks.extend(cases::packed(&[32, 64, 37], &[axis], seeds.u64(..)).into_iter().map(Check::of_case));
         }
-        checks.extend((0..if quick { 60 } else { 600 }).map(|_| Check::of_case(cases::random(seeds.u64(..)))));
+        checks.extend((0..if full { 600 } else { 40 }).map(|_| Check::of_case(cases::random(seeds.u64(..)))));
         checks
     }
 

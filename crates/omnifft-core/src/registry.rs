@@ -26,13 +26,19 @@ impl BuiltIn {
     }
 }
 
-const PLATFORMS: &[BuiltIn] = &[BuiltIn::new("cpu", "cpu", "cpu"), BuiltIn::new("cuda", "cuda", "cuda")];
+const PLATFORMS: &[BuiltIn] = &[
+    BuiltIn::new("cpu", "cpu", "cpu"),
+    BuiltIn::new("cuda", "cuda", "cuda"),
+    BuiltIn::new("opencl", "opencl", "opencl"),
+];
 
 const BACKENDS: &[BuiltIn] = &[
     BuiltIn::new("rustfft", "cpu", "cpu"),
     BuiltIn::new("fftw", "cpu", "fftw"),
     BuiltIn::new("mkl", "cpu", "fftw"),
     BuiltIn::new("cufft", "cuda", "cuda"),
+    BuiltIn::new("generated", "cuda", "cuda"),
+    BuiltIn::new("generated", "opencl", "opencl"),
 ];
 
 /// Something that schemes can name. Hand it to [`submit!`](inventory::submit) or to [`register`].

@@ -4,7 +4,7 @@ use std::ffi::CStr;
 use std::sync::Arc;
 
 use cudarc::driver::sys::{self, CUdevice, CUdevice_attribute as Attribute, CUresult};
-use omnifft_codegen::{Dialect, DiskCache, Function, Functions, Gpu, Source};
+use omnifft_codegen::{Dialect, DiskCache, Function, Functions, Gpu, Limits, Source};
 use omnifft_core::device::{Address, Device, DeviceInfo, Kernel, Platform, Queue, Work};
 use omnifft_core::{Error, Result, Scheme};
 
@@ -72,6 +72,13 @@ impl Platform for Cuda {
             context: Context::retain(handle.0)?,
             memory: handle.memory()?,
             architecture: handle.architecture()?,
+            limits: Limits {
+                threads: handle.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+                shared_bytes: handle.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
+                unit_shared_bytes: handle
+                    .attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?,
+                double: true,
+            },
             functions: Functions::default(),
             disk: DiskCache::from_environment(),
         }))
@@ -83,6 +90,7 @@ pub(crate) struct CudaDevice {
     context: Context,
     memory: usize,
     architecture: usize,
+    limits: Limits,
     functions: Functions,
     disk: DiskCache,
 }
@@ -122,6 +130,10 @@ unsafe impl Device for CudaDevice {
 impl Gpu for CudaDevice {
     fn dialect(&self) -> Dialect {
         Dialect::Cuda
+    }
+
+    fn limits(&self) -> &Limits {
+        &self.limits
     }
 
     fn load(&self, source: Source) -> Result<Arc<dyn Function>> {

@@ -1,14 +1,15 @@
-//! The CUDA device and the `cufft` backend. Use them through the `omnifft` crate's `cuda` feature.
+//! The CUDA device and its FFT backends. Use them through the `omnifft` crate's `cuda` feature.
 //!
 //! The driver, NVRTC and cuFFT are loaded when a scheme asks for them, so building needs no toolkit.
 //!
 //! - `driver`: the driver's errors and contexts. `device`: memory and kernels. `queue`: streams.
 //! - `nvrtc`: compiling source. `module`: launching the result.
-//! - `cufft`: the FFT backend.
+//! - `cufft`: that FFT backend. `generated`: when omnifft's own is preferred to it.
 
 mod cufft;
 mod device;
 mod driver;
+mod generated;
 mod module;
 mod nvrtc;
 mod queue;
@@ -20,3 +21,4 @@ pub use queue::raw_stream;
 
 submit!(Registration::Platform(&device::Cuda));
 submit!(Registration::Backend(&cufft::CuFft));
+submit!(Registration::Backend(&omnifft_codegen::fft::Generated::<device::CudaDevice>::NEW));

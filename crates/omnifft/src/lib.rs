@@ -1,4 +1,4 @@
-//! FFTs that you write once, and run on CPU SIMD, FFTW, MKL or CUDA as a [`Scheme`] says.
+//! FFTs that you write once, and run on CPU SIMD, FFTW, MKL, CUDA or OpenCL as a [`Scheme`] says.
 //!
 //! ```
 //! use omnifft::{Complex32, Plan, Scheme, fft, prelude::*};
@@ -30,6 +30,7 @@
 //! | `fftw` | `fftw` and `mkl`, loaded at run time |
 //! | `fftw-linked` | The same, with FFTW linked into the program, which puts the program under the GPL |
 //! | `cuda` | `cuda`, loaded at run time |
+//! | `opencl` | `opencl`, loaded at run time |
 //! | `ndarray` | ndarray's arrays and views as operands |
 //! | `conformance` | The test suite for backends |
 #![forbid(unsafe_code)]
@@ -55,6 +56,8 @@ pub use omnifft_cuda as cuda;
 #[doc(inline)]
 pub use omnifft_fftw as fftw;
 pub use omnifft_ir::{Condition, DType, Element, Expr, Real, Signal};
+#[cfg(feature = "opencl")]
+use omnifft_opencl as _;
 #[doc(inline)]
 pub use omnifft_vectorize as vectorize;
 

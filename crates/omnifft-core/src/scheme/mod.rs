@@ -42,7 +42,8 @@ pub enum Effort {
 /// | `cpu`, `cpu:4` | Pure Rust, on all cores or on 4 threads |
 /// | `fftw`, `fftw:4`, `mkl`, `mkl:4` | The CPU with that library, or with any other CPU backend by its name |
 /// | `cuda`, `cuda:1` | The first NVIDIA GPU, or the one with that index |
-/// | `auto` | The first GPU that works, or else `cpu` |
+/// | `opencl`, `opencl:1` | An OpenCL device, numbered over all platforms with GPUs first |
+/// | `auto` | A CUDA GPU, or else an OpenCL GPU, or else `cpu` |
 /// | `cpu:4/mkl,rustfft` | Any of the above, with these FFT backends in order of preference |
 ///
 /// A call runs on the first of: its plan's or its options' scheme; the innermost [`run`](Self::run);
@@ -165,7 +166,7 @@ impl Scheme {
         self.0.stream.device.release_idle();
     }
 
-    /// The kind of device: `"cpu"`, `"cuda"`, or that of an outside platform.
+    /// The kind of device: `"cpu"`, `"cuda"`, `"opencl"`, or that of an outside platform.
     pub fn device_kind(&self) -> &'static str {
         self.0.stream.device.kind
     }

@@ -58,6 +58,10 @@ fn embeddings(problem: &Problem) -> Result<[Embedding; 2], &'static str> {
     }
 }
 
+pub(crate) fn takes(problem: &Problem) -> bool {
+    embeddings(problem).is_ok()
+}
+
 pub(crate) struct CuFft;
 
 impl FftBackend for CuFft {

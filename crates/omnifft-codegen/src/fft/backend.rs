@@ -1,0 +1,82 @@
+//! The generator as an FFT backend.
+
+use std::any::Any;
+use std::marker::PhantomData;
+
+use omnifft_core::backend::{FftBackend, FftPlan, Problem, Verdict};
+use omnifft_core::internal::Pipeline;
+use omnifft_core::{Error, Result, Scheme};
+
+use super::Design;
+use crate::Gpu;
+
+/// A device type that the generator serves.
+pub trait Host: Gpu + Any {
+    /// Its kind in a scheme.
+    const KIND: &'static str;
+
+    /// Loads its compiler, and describes it.
+    fn probe() -> Result<String>;
+
+    /// Whether the generator should take `pipeline` when the scheme's other default backends might.
+    fn weigh(_pipeline: &Pipeline, _design: &Design) -> Verdict {
+        Verdict::ACCEPT
+    }
+}
+
+/// The backend `generated` on devices of type `D`.
+pub struct Generated<D>(PhantomData<fn(D)>);
+
+impl<D: Host> Generated<D> {
+    /// The backend.
+    pub const NEW: Self = Self(PhantomData);
+
+    fn design<'a>(pipeline: &Pipeline, scheme: &'a Scheme) -> Result<(Design, &'a D), String> {
+        let device: &D = (scheme.device() as &dyn Any).downcast_ref().ok_or("it does not run on this device")?;
+        Ok((Design::new(pipeline, device.limits())?, device))
+    }
+}
+
+impl<D: Host> FftBackend for Generated<D> {
+    fn name(&self) -> &'static str {
+        "generated"
+    }
+
+    fn device_kind(&self) -> &'static str {
+        D::KIND
+    }
+
+    fn default_rank(&self) -> Option<u32> {
+        Some(10)
+    }
+
+    fn probe(&self) -> Result<String> {
+        D::probe()
+    }
+
+    fn consider(&self, problem: &Problem, scheme: &Scheme) -> Verdict {
+        self.consider_pipeline(&Pipeline::bare(problem.clone()), scheme)
+    }
+
+    fn plan(&self, problem: &Problem, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
+        self.plan_pipeline(&Pipeline::bare(problem.clone()), scheme)
+    }
+
+    fn consider_pipeline(&self, pipeline: &Pipeline, scheme: &Scheme) -> Verdict {
+        let design = match Self::design(pipeline, scheme) {
+            Ok((design, _)) => design,
+            Err(reason) => return Verdict::Decline(reason),
+        };
+        let has_rivals = !scheme.names_its_backends() && scheme.fft_backends().len() > 1;
+        match if has_rivals { D::weigh(pipeline, &design) } else { Verdict::ACCEPT } {
+            Verdict::Accept(why) if why.is_empty() => Verdict::Accept(design.to_string()),
+            Verdict::Accept(why) => Verdict::Accept(format!("{design}; {why}")),
+            declined => declined,
+        }
+    }
+
+    fn plan_pipeline(&self, pipeline: &Pipeline, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
+        let (design, device) = Self::design(pipeline, scheme).map_err(Error::Unsupported)?;
+        design.plan(device, scheme)
+    }
+}

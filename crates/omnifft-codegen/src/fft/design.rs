@@ -1,0 +1,267 @@
+//! Chooses the passes that compute a problem.
+//!
+//! | Length | Passes |
+//! |---|---|
+//! | Fits a work group | One: Stockham, or Rader's or Bluestein's convolution |
+//! | Longer, with small prime factors | Stockham passes, each with a large radix |
+//! | Any other | Bluestein: passes down the columns, one that convolves the rows, and back up |
+
+use std::fmt::{self, Display};
+
+use omnifft_core::backend::{Direction, Kind, Precision, Side};
+use omnifft_core::internal::Pipeline;
+
+use super::pass::{Access, Core, Format, Pass, Slot, Task};
+use super::{geometry, is_smooth, prime_factors};
+use crate::Limits;
+
+/// The odd parts of the lengths that Bluestein's convolution may be padded to.
+const ODD_PARTS: [usize; 9] = [1, 3, 5, 7, 9, 15, 21, 25, 27];
+
+/// The longest piece of a pass down columns. A longer one leaves room for too few of them.
+const MAX_COLUMN: usize = 2048;
+
+/// The passes that compute one pipeline on one kind of device.
+#[derive(Clone, Debug)]
+pub struct Design {
+    pub(super) passes: Vec<Pass>,
+    /// The length of the complex transform, which is half the problem's if reals go in pairs.
+    pub(super) n: usize,
+    pub(super) batch: Vec<usize>,
+    pub(super) precision: Precision,
+    /// The factors on the imaginary parts that are loaded, and on both parts that are stored.
+    pub(super) factors: [f64; 3],
+    pub(super) scratch_elements: usize,
+    /// The estimated time, in copies of the complex data.
+    cost: f64,
+}
+
+/// Builds the designs of one complex transform.
+struct Designer<'a> {
+    pipeline: &'a Pipeline,
+    limits: &'a Limits,
+    n: usize,
+    input: Access,
+    output: Access,
+    batch: Vec<usize>,
+    /// The batch loop whose lines lie closer together than their own elements do.
+    across: Option<usize>,
+}
+
+impl Design {
+    /// The cheapest design, or why there is none.
+    pub fn new(pipeline: &Pipeline, limits: &Limits) -> Result<Self, String> {
+        let problem = &pipeline.problem;
+        match (problem.kind(), problem.precision(), problem.dims()) {
+            (_, Precision::Double, _) if !limits.double => return Err("this device has no f64".into()),
+            (Kind::Complex | Kind::Real, Precision::Single | Precision::Double, [_]) => {}
+            _ => return Err("it transforms one axis at a time".into()),
+        }
+        let (n, forward) = (problem.points(), problem.direction() == Direction::Forward);
+        let design = |n, mut formats: [Format; 2]| {
+            formats.rotate_left(usize::from(!forward));
+            Designer::new(pipeline, limits, n, formats).best()
+        };
+        let real_side = if forward { Side::Input } else { Side::Output };
+        let strides = problem.strides(real_side);
+        let aligned = problem.is_aligned(real_side)
+            && strides.split_last().is_some_and(|(&own, loops)| own == 1 && loops.iter().all(|s| s % 2 == 0));
+        let designed = match problem.kind() {
+            Kind::Real if n % 2 == 0 && n > 2 => design(n / 2, [Format::Pairs { aligned }, Format::Folded])
+                .or_else(|| design(n, [Format::Real, Format::Half])),
+            Kind::Real => design(n, [Format::Real, Format::Half]),
+            _ => design(n, [Format::Complex; 2]),
+        };
+        designed.ok_or_else(|| "no kernel fits this device's limits".into())
+    }
+
+    /// The kernels that one run launches, each of which is a pass over memory.
+    pub fn passes(&self) -> usize {
+        self.passes.len()
+    }
+}
+
+impl Display for Design {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let describe = |Pass { task, geometry, .. }: &Pass| {
+            let radices: Vec<String> = geometry.radices.iter().map(usize::to_string).collect();
+            let core = ["", "Bluestein over ", "Rader over "][task.core as usize];
+            let split = if geometry.split { ", split" } else { "" };
+            format!("{core}{} on {} lines by {} threads{split}", radices.join("·"), geometry.lines, geometry.threads)
+        };
+        f.write_str(&self.passes.iter().map(describe).collect::<Vec<_>>().join(", then "))
+    }
+}
+
+/// Every way to write `n` as `count` factors, of which all but the last are pieces of columns.
+fn splits(n: usize, count: u32, max_last: usize) -> Vec<Vec<usize>> {
+    if count == 1 {
+        return Vec::from_iter((2..=max_last).contains(&n).then(|| vec![n]));
+    }
+    // With more than two, very unequal factors only lengthen the search.
+    let even = (n as f64).powf(1.0 / count as f64);
+    let range =
+        if count == 2 { 2..=MAX_COLUMN } else { ((even / 4.0) as usize).max(2)..=MAX_COLUMN.min(2 * even as usize) };
+    let with_rest =
+        |first: usize| splits(n / first, count - 1, max_last).into_iter().map(move |rest| [vec![first], rest].concat());
+    range.filter(|&first| n.is_multiple_of(first)).flat_map(with_rest).collect()
+}
+
+fn cheapest(designs: impl IntoIterator<Item = Design>) -> Option<Design> {
+    designs.into_iter().min_by(|a, b| a.cost.total_cmp(&b.cost))
+}
+
+impl<'a> Designer<'a> {
+    fn new(pipeline: &'a Pipeline, limits: &'a Limits, n: usize, formats: [Format; 2]) -> Self {
+        let problem = &pipeline.problem;
+        let [mut input, output] = [(Side::Input, Slot::Input), (Side::Output, Slot::Output)].map(|(side, slot)| {
+            let mut loop_strides = problem.strides(side);
+            let (stride, format) = (loop_strides.pop().unwrap_or(1), formats[side as usize]);
+            Access { slot, format, stride, loop_strides, step: 1, present: None, chirp: false, twiddle: None }
+        });
+        input.present = pipeline.present().map(|present| present[0]);
+        let batch: Vec<usize> = problem.loops().iter().map(|dim| dim.len).collect();
+        let closest = |side: &Access| {
+            (0..batch.len()).filter(|&at| side.runs_across(at)).min_by_key(|&at| side.loop_strides[at].unsigned_abs())
+        };
+        let across = closest(&output).or_else(|| closest(&input));
+        Self { pipeline, limits, n, input, output, batch, across }
+    }
+
+    fn best(&self) -> Option<Design> {
+        let (n, smooth) = (self.n, is_smooth(self.n));
+        let padded = ODD_PARTS.map(|odd| odd * (2 * n - 1).div_ceil(odd).next_power_of_two());
+        let mut found = Vec::new();
+        if !smooth && prime_factors(n).len() == 1 && is_smooth(n - 1) {
+            found.extend(self.single(n - 1, Core::Rader));
+        }
+        // More passes cost at least a copy each, so the search ends once that is too much. Unfolding
+        // needs the whole line in one work group.
+        for count in 1..=if self.output.format == Format::Folded { 1 } else { 12 } {
+            let floor = if smooth { count as f64 } else { 4.0 * count as f64 - 3.0 };
+            if found.iter().any(|design: &Design| design.cost < 1.1 * floor) {
+                break;
+            }
+            if smooth {
+                found.extend(
+                    splits(n, count, if count == 1 { n } else { MAX_COLUMN })
+                        .iter()
+                        .filter_map(|lens| self.stockham(lens)),
+                );
+            } else {
+                let lens = padded
+                    .iter()
+                    .filter(|&&len| len < 3 * n || len.is_power_of_two())
+                    .flat_map(|&len| splits(len, count, self.limits.shared_bytes));
+                found.extend(lens.collect::<Vec<_>>().iter().filter_map(|lens| self.bluestein(lens)));
+            }
+        }
+        cheapest(found)
+    }
+
+    /// Packed scratch for lines of `len`, after `before` such arrays.
+    fn scratch(&self, len: usize, before: usize) -> Access {
+        let mut loop_strides = vec![1; self.batch.len()];
+        let stride = self.across.map_or(1, |at| self.batch[at]);
+        let mut elements = stride * len;
+        for at in (0..self.batch.len()).rev().filter(|&at| Some(at) != self.across) {
+            loop_strides[at] = elements as isize;
+            elements *= self.batch[at];
+        }
+        let slot = Slot::Scratch(before * elements);
+        Access { slot, format: Format::Raw, stride: stride as isize, loop_strides, ..self.output.clone() }
+    }
+
+    fn pass(&self, len: usize, pieces: usize, core: Core, load: Access, store: Access) -> Option<Pass> {
+        let longest = || (0..self.batch.len()).max_by_key(|&at| self.batch[at]).filter(|_| pieces == 1);
+        let tile_loop = self.across.or_else(longest);
+        let sides = [&load, &store];
+        let task = Task {
+            len,
+            core,
+            columns: sides.map(|side| tile_loop.map_or(side.step > 1, |at| side.runs_across(at))),
+            lines: tile_loop.map_or(pieces, |at| self.batch[at]),
+            unfold: (store.format == Format::Folded).then_some(self.n),
+            products: sides.iter().map(|side| usize::from(side.chirp) + 2 * usize::from(side.twiddle.is_some())).sum(),
+            size: self.pipeline.problem.precision().complex().size(),
+        };
+        let (geometry, cost) = geometry::best(&task, self.limits)?;
+        Some(Pass { task, geometry, load, store, pieces, tile_loop, cost })
+    }
+
+    fn finish(&self, passes: Vec<Pass>) -> Design {
+        let (problem, scale) = (&self.pipeline.problem, self.pipeline.scale());
+        let sign = if problem.direction() == Direction::Forward { 1.0 } else { -1.0 };
+        let line = passes[0].task.len * passes[0].pieces;
+        let scratch_end =
+            |pass: &Pass| if let Slot::Scratch(start) = pass.store.slot { start + line * problem.batch() } else { 0 };
+        Design {
+            n: self.n,
+            batch: self.batch.clone(),
+            precision: problem.precision(),
+            factors: [sign, scale, sign * scale],
+            scratch_elements: passes.iter().map(scratch_end).max().unwrap_or(0),
+            cost: passes.iter().map(|pass| pass.cost).sum::<f64>() * line as f64 / self.n as f64,
+            passes,
+        }
+    }
+
+    fn single(&self, len: usize, core: Core) -> Option<Design> {
+        let pass = self.pass(len, 1, core, self.input.clone(), self.output.clone())?;
+        Some(self.finish(vec![pass]))
+    }
+
+    /// Stockham's algorithm with `lens` as its radices. Its last pass writes where it reads, so the
+    /// one before can write to the output.
+    fn stockham(&self, lens: &[usize]) -> Option<Design> {
+        let (mut passes, mut from, mut done) = (Vec::new(), self.input.clone(), 1);
+        for (index, &len) in lens.iter().enumerate() {
+            let output_is_free =
+                self.output.format == Format::Complex && (index > 0 || !self.pipeline.problem.is_in_place());
+            let to = match lens.len() - index {
+                1 => self.output.clone(),
+                2 if output_is_free => Access { format: Format::Raw, ..self.output.clone() },
+                _ => self.scratch(self.n, index % 2),
+            };
+            let load = Access { step: self.n / len, twiddle: (done > 1).then_some(done), ..from };
+            passes.push(self.pass(len, self.n / len, Core::Transform, load, Access { step: done, ..to.clone() })?);
+            (from, done) = (to, done * len);
+        }
+        Some(self.finish(passes))
+    }
+
+    /// A convolution whose length is the product of `lens`. The way down leaves the spectrum
+    /// permuted, the filter is stored to match, and the way up undoes it.
+    fn bluestein(&self, lens: &[usize]) -> Option<Design> {
+        let total: usize = lens.iter().product();
+        let (work, mut passes) = (self.scratch(total, 0), Vec::new());
+        let last = 2 * (lens.len() - 1);
+        for index in 0..=last {
+            let level = index.min(last - index);
+            let (len, step) = (lens[level], lens[level + 1..].iter().product());
+            let side = |user: &Access, at_end: bool, twiddled: bool| Access {
+                step,
+                chirp: at_end,
+                twiddle: twiddled.then_some(step),
+                ..if at_end { user } else { &work }.clone()
+            };
+            let (load, store) =
+                (side(&self.input, index == 0, 2 * index > last), side(&self.output, index == last, 2 * index < last));
+            passes.push(self.pass(
+                len,
+                total / len,
+                if 2 * index == last { Core::Bluestein } else { Core::Transform },
+                load,
+                store,
+            )?);
+        }
+        Some(self.finish(passes))
+    }
+}
+
+impl Access {
+    /// Whether neighbours along batch loop `at` are closer than neighbours along a line.
+    fn runs_across(&self, at: usize) -> bool {
+        (1..self.stride.unsigned_abs()).contains(&self.loop_strides[at].unsigned_abs())
+    }
+}

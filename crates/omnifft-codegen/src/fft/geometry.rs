@@ -1,0 +1,96 @@
+//! Enumerates the ways to fit a task to a work group.
+
+use std::num::NonZeroUsize;
+use std::sync::LazyLock;
+
+use lru::LruCache;
+use parking_lot::Mutex;
+
+use super::MAX_PRIME;
+use super::pass::{Geometry, Task};
+use super::score::score;
+use crate::Limits;
+
+/// A geometry with its cost, if any fits.
+type Choice = Option<(Geometry, f64)>;
+
+const WARP: usize = 32;
+
+/// The bytes of values that a thread may hold: 68 registers.
+const MAX_THREAD_BYTES: usize = 272;
+
+/// Every way to write `len` as at most `stages` falling radices, none above `largest`.
+fn factorisations(len: usize, largest: usize, stages: u32, allowed: &impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
+    if len == 1 {
+        return vec![Vec::new()];
+    }
+    let fits = |&radix: &usize| len.is_multiple_of(radix) && radix.saturating_pow(stages) >= len && allowed(radix);
+    let with_rest = |radix: usize| {
+        factorisations(len / radix, radix, stages - 1, allowed)
+            .into_iter()
+            .map(move |rest| [vec![radix], rest].concat())
+    };
+    (2..=largest).rev().filter(fits).flat_map(with_rest).collect()
+}
+
+/// The orders of radices worth scoring: those with the fewest stages, or with one more.
+fn radix_choices(task: &Task) -> Vec<Vec<usize>> {
+    let allowed = |radix: usize| radix * task.size <= MAX_THREAD_BYTES || super::prime_factors(radix).len() == 1;
+    let with = |stages| factorisations(task.len, MAX_PRIME + 1, stages, &allowed);
+    let fewest = (1..=task.len.ilog2()).find(|&stages| !with(stages).is_empty());
+    fewest.map_or(Vec::new(), |stages| with(stages + 1))
+}
+
+/// Every geometry that fits the device, with its cost.
+fn candidates(task: &Task, limits: &Limits) -> Vec<(Geometry, f64)> {
+    let mut found = Vec::new();
+    if task.len * task.size / 2 > limits.shared_bytes {
+        return found;
+    }
+    for radices in radix_choices(task) {
+        let stages = task.stages(&radices);
+        let most_values = (MAX_THREAD_BYTES / task.size).max(radices[0]);
+        let widths = (0..=8).map(|power| 1 << power).take_while(|&lines| lines < 2 * task.lines);
+        for lines in widths.take_while(|lines| lines * task.len <= most_values * limits.threads) {
+            // As many threads as take the items of one of the stages in one, two or three rounds.
+            let fitting = |radix: &usize| {
+                [1, 2, 3].map(|rounds| (lines * task.len / radix).div_ceil(rounds).next_multiple_of(WARP))
+            };
+            let mut sizes: Vec<usize> =
+                radices.iter().flat_map(fitting).map(|threads| threads.min(limits.threads)).collect();
+            sizes.sort_unstable();
+            sizes.dedup();
+            for threads in sizes {
+                if stages.iter().any(|stage| stage.rounds(lines, threads) * stage.width > most_values + 2) {
+                    continue;
+                }
+                for split in [false, true] {
+                    let mut geometry = Geometry { radices: Vec::new(), lines, threads, split };
+                    if let Some(cost) = score(task, &stages, &geometry, limits) {
+                        geometry.radices.clone_from(&radices);
+                        found.push((geometry, cost));
+                        // Splitting only pays where it makes room.
+                        if lines * task.len * task.size * 8 <= limits.shared_bytes {
+                            break;
+                        }
+                    }
+                }
+            }
+        }
+    }
+    found
+}
+
+/// The cheapest geometry. A design weighs the same task many times, and is itself made several
+/// times for one plan, so the answers are kept.
+pub(super) fn best(task: &Task, limits: &Limits) -> Choice {
+    const CAPACITY: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
+    static KNOWN: LazyLock<Mutex<LruCache<(Task, Limits), Choice>>> =
+        LazyLock::new(|| Mutex::new(LruCache::new(CAPACITY)));
+    let known = KNOWN.lock().get(&(*task, *limits)).cloned();
+    known.unwrap_or_else(|| {
+        let choice = candidates(task, limits).into_iter().min_by(|a, b| a.1.total_cmp(&b.1));
+        KNOWN.lock().put((*task, *limits), choice.clone());
+        choice
+    })
+}

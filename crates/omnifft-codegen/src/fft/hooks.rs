@@ -1,0 +1,158 @@
+//! Prints what a kernel does to each value as it loads it, between two transforms, and as it stores it.
+//!
+//! Every hook works on the value `z`, whose index in its line is `at`. `from` and `to` point to the line.
+
+use super::kernel::Printer;
+use super::pass::{Access, Core, Format, Stage};
+use super::tables::Table;
+use crate::source::emit;
+
+impl Printer<'_> {
+    /// The table of w(k, 2n), which separates a real transform's bins from the complex one's.
+    fn fold_roots(&mut self) -> usize {
+        self.tables.offset(Table::Roots { rows: 1, columns: self.design.n, step: 1, n: 2 * self.design.n })
+    }
+
+    /// Sets `z` from memory.
+    pub(super) fn load(&mut self) {
+        let (access, n) = (&self.pass.load, self.design.n);
+        let element = |index: &str, zero: &str| match access.present {
+            Some(present) => format!("({index} < {present} ? from[(i64)({index}) * {}] : {zero})", access.stride),
+            None => format!("from[(i64)({index}) * {}]", access.stride),
+        };
+        let (real, complex) = (|index| element(index, "0"), |index| element(index, "pair(0, 0)"));
+        emit!(self.writer, "real2 z = pair(0, 0);");
+        emit!(self.writer, "{}{{", if access.chirp { format!("if (at < {n}) ") } else { String::new() });
+        match access.format {
+            Format::Raw => emit!(self.writer, "z = {};", complex("at")),
+            Format::Complex => emit!(self.writer, "z = {}; z.y *= sign;", complex("at")),
+            Format::Real => emit!(self.writer, "z.x = {};", real("at")),
+            Format::Pairs { aligned: true } if access.present.is_none() => {
+                emit!(self.writer, "z = ((GLOBAL real2*)from)[at];")
+            }
+            Format::Pairs { .. } => emit!(self.writer, "z = pair({}, {});", real("2 * at"), real("2 * at + 1")),
+            Format::Half => {
+                emit!(self.writer, "{} bin = 2 * at > {n} ? {n} - at : at;", self.index);
+                emit!(self.writer, "z = {};", complex("bin"));
+                emit!(self.writer, "z.y = at == 0 || 2 * at == {n} ? 0 : bin == at ? -z.y : z.y;");
+            }
+            Format::Folded => {
+                // With a = X[k] and b = conj X[n − k], Z[k] = (a + b) + i·conj w(k, 2n)·(a − b).
+                let (mirror, roots) = (format!("{n} - at"), self.fold_roots());
+                emit!(self.writer, "real2 a = {}, b = conjugate({});", complex("at"), element(&mirror, "pair(0, 0)"));
+                emit!(self.writer, "if (at == 0) a.y = b.y = 0;");
+                emit!(self.writer, "real2 odd = times(pair(a.x - b.x, a.y - b.y), conjugate(table[{roots} + at]));");
+                emit!(self.writer, "z = conjugate(pair(a.x + b.x - odd.y, a.y + b.y + odd.x));");
+            }
+        }
+        if access.chirp {
+            let chirp = self.tables.offset(Table::Chirp { n });
+            emit!(self.writer, "z = times(z, table[{chirp} + at]);");
+        }
+        emit!(self.writer, "}}");
+    }
+
+    /// Multiplies the values of an item by the twiddle factors between two passes, if `access` has any.
+    ///
+    /// Value `r` of item `i` needs w((i + r·count)·c, n). The part that depends on `i` is a product
+    /// from two tables of about √n entries, and the rest is a table that neighbouring lines share.
+    pub(super) fn twiddle_pass(&mut self, access: &Access, stage: &Stage, values: &str) {
+        let Some(columns) = access.twiddle else { return };
+        let (n, reach) = (columns * self.pass.task.len, columns * stage.count);
+        let fine_len = reach.isqrt().next_power_of_two();
+        let fine = self.tables.offset(Table::Roots { rows: 1, columns: fine_len, step: 1, n });
+        let coarse = self.tables.offset(Table::Roots { rows: 1, columns: reach.div_ceil(fine_len), step: fine_len, n });
+        let shared = self.tables.offset(Table::Roots { rows: stage.width - 1, columns, step: stage.count, n });
+        emit!(self.writer, "{{");
+        emit!(self.writer, "{} c = piece % {columns}, turn = c * i;", self.unsigned);
+        emit!(
+            self.writer,
+            "real2 own = times(table[{fine} + turn % {fine_len}], table[{coarse} + turn / {fine_len}]);"
+        );
+        emit!(self.writer, "{values}[0] = times({values}[0], own);");
+        emit!(self.writer, "UNROLL for (int r = 1; r < {}; r++) {{", stage.width);
+        emit!(
+            self.writer,
+            "{values}[r] = times({values}[r], times(own, (table + {shared} + c)[(i64)(r - 1) * {columns}]));"
+        );
+        emit!(self.writer, "}}");
+        emit!(self.writer, "}}");
+    }
+
+    /// Multiplies the spectrum in `values` by the convolution's filter.
+    pub(super) fn middle(&mut self, stage: &Stage, values: &str) {
+        let (Stage { width, count, .. }, n, len) = (stage, self.design.n, self.pass.task.len);
+        if self.pass.task.core == Core::Bluestein {
+            // Conjugating here and after the second transform makes that an inverse.
+            let lens = self.design.passes[..=self.design.passes.len() / 2].iter().map(|pass| pass.task.len).collect();
+            let filter = self.tables.offset(Table::BluesteinFilter { n, lens });
+            let filter = format!("(table + {filter} + (i64)piece * {len} + i)[r * {count}]");
+            return emit!(
+                self.writer,
+                "UNROLL for (int r = 0; r < {width}; r++) {values}[r] = conjugate(times({values}[r], {filter}));"
+            );
+        }
+        // A second forward transform reverses the order, which Rader's output permutation wants.
+        // Bin 0 of the result is x[0] plus the sum of the rest, and every other bin gains x[0].
+        let filter = self.tables.offset(Table::RaderFilter { p: n });
+        emit!(self.writer, "real2 sum = {values}[0];");
+        emit!(
+            self.writer,
+            "UNROLL for (int r = 0; r < {width}; r++) {values}[r] = times({values}[r], (table + {filter} + i)[r * {count}]);"
+        );
+        emit!(self.writer, "if (i == 0) {{");
+        emit!(self.writer, "real2 x0 = zeroth[line];");
+        emit!(self.writer, "zeroth[line] = pair(x0.x + sum.x, x0.y + sum.y);");
+        emit!(self.writer, "{values}[0] = pair({values}[0].x + x0.x, {values}[0].y + x0.y);");
+        emit!(self.writer, "}}");
+    }
+
+    /// Finishes Bluestein's algorithm on `z`, whose index is `at`.
+    fn unchirp(&mut self, z: &str, at: &str) {
+        if self.pass.store.chirp {
+            let chirp = self.tables.offset(Table::Chirp { n: self.design.n });
+            emit!(self.writer, "{z} = times(conjugate({z}), table[{chirp} + {at}]);");
+        }
+    }
+
+    /// Writes `z` to memory.
+    pub(super) fn store(&mut self) {
+        let (access, n) = (&self.pass.store, self.design.n);
+        let element = |index: &str| format!("to[(i64)({index}) * {}]", access.stride);
+        match access.format {
+            Format::Half => emit!(self.writer, "if (2 * at > {n}) continue;"),
+            _ if access.chirp => emit!(self.writer, "if (at >= {n}) continue;"),
+            _ => {}
+        }
+        self.unchirp("z", "at");
+        if access.format != Format::Raw {
+            emit!(self.writer, "z = pair(z.x * scale, z.y * signed_scale);");
+        }
+        match access.format {
+            Format::Real => emit!(self.writer, "{} = z.x;", element("at")),
+            Format::Pairs { aligned: true } => emit!(self.writer, "((GLOBAL real2*)to)[at] = z;"),
+            Format::Pairs { .. } => emit!(self.writer, "{} = z.x; {} = z.y;", element("2 * at"), element("2 * at + 1")),
+            _ => emit!(self.writer, "{} = z;", element("at")),
+        }
+    }
+
+    /// Writes bins `i` and `n − i` of a real transform, from those of the complex one in `values`.
+    ///
+    /// With a = Z\[k\] and b = conj Z\[−k\], X\[k\] = (a + b)/2 − (i/2)·w(k, 2n)·(a − b).
+    pub(super) fn store_unfolded(&mut self, values: &str) {
+        let (stride, n, roots) = (self.pass.store.stride, self.design.n, self.fold_roots());
+        emit!(self.writer, "real2 a = {values}[0], b = {values}[1];");
+        self.unchirp("a", "i");
+        self.unchirp("b", &format!("(i == 0 ? 0 : {n} - i)"));
+        emit!(
+            self.writer,
+            "real2 even = pair(a.x + b.x, a.y - b.y), odd = times(pair(a.x - b.x, a.y + b.y), table[{roots} + i]);"
+        );
+        emit!(self.writer, "real factor = scale / 2;");
+        emit!(self.writer, "to[(i64)i * {stride}] = pair((even.x + odd.y) * factor, (even.y - odd.x) * factor);");
+        emit!(
+            self.writer,
+            "to[(i64)({n} - i) * {stride}] = pair((even.x - odd.y) * factor, (-even.y - odd.x) * factor);"
+        );
+    }
+}

@@ -1,0 +1,48 @@
+//! The `generated` FFT backend, for any [`Gpu`](crate::Gpu).
+//!
+//! A problem becomes a [`Design`]: plain data that lists passes over memory, one kernel each. Every
+//! kernel is a mixed-radix Stockham transform between a load hook and a store hook, with a middle
+//! hook and a second transform if it convolves. Kernels only ever transform forward, and the inverse
+//! conjugates on the way in and out.
+//!
+//! - `design`: the passes for a problem. `pass`: what one pass is.
+//! - `geometry`: the ways to fit a pass to a work group. `score`: what each would cost.
+//! - `kernel`, `hooks`, `butterfly`, `exchange`: printing a pass. `tables`: its constants.
+//! - `plan`: running a design. `backend`: offering all this to core.
+
+mod backend;
+mod butterfly;
+mod design;
+mod exchange;
+mod geometry;
+mod hooks;
+mod kernel;
+mod pass;
+mod plan;
+mod score;
+mod tables;
+
+pub use backend::{Generated, Host};
+pub use design::Design;
+
+/// The largest prime that has a butterfly. Larger ones go through Rader's or Bluestein's algorithm.
+const MAX_PRIME: usize = 31;
+
+/// The prime factors of `n` in rising order, with repeats.
+pub fn prime_factors(mut n: usize) -> Vec<usize> {
+    let (mut factors, mut factor) = (Vec::new(), 2);
+    while factor * factor <= n {
+        if n.is_multiple_of(factor) {
+            factors.push(factor);
+            n /= factor;
+        } else {
+            factor += 1;
+        }
+    }
+    factors.extend((n > 1).then_some(n));
+    factors
+}
+
+fn is_smooth(n: usize) -> bool {
+    prime_factors(n).last().is_none_or(|&largest| largest <= MAX_PRIME)
+}

@@ -1,0 +1,177 @@
+//! One pass over memory, as plain data.
+//!
+//! A pass cuts each line of the problem into pieces of `len` elements, and transforms each piece.
+//! With a given step, element `j` of piece `i` has the index
+//! `(i / step)·step·len + i % step + j·step` in its line. That one formula covers both sides of a
+//! Stockham pass and the in-place passes of a long convolution.
+
+use omnifft_core::internal::Space;
+
+/// Where a pass reads or writes. Scratch has an offset in elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Slot {
+    Input,
+    Output,
+    Scratch(usize),
+}
+
+/// How the complex sequence that is transformed relates to memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Format {
+    /// The values between two passes.
+    Raw,
+    /// The user's complex values.
+    Complex,
+    /// Reals, as the real parts.
+    Real,
+    /// Reals, two to a complex value. They move as one if `aligned`.
+    Pairs { aligned: bool },
+    /// The first half of a Hermitian sequence.
+    Half,
+    /// The half spectrum of the reals that the other side holds as [`Format::Pairs`].
+    Folded,
+}
+
+/// The load or the store of a pass.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Access {
+    pub slot: Slot,
+    pub format: Format,
+    /// The stride along a line, and along each batch loop, in the slot's own elements.
+    pub stride: isize,
+    pub loop_strides: Vec<isize>,
+    pub step: usize,
+    /// How many of the user's elements exist, if the rest are padding.
+    pub present: Option<usize>,
+    /// Whether to multiply by Bluestein's chirp. Indices beyond the chirp are padding.
+    pub chirp: bool,
+    /// With `Some(c)`, element `j` of piece `i` is multiplied by w(j·(i % c), c·len).
+    pub twiddle: Option<usize>,
+}
+
+/// What happens between the load and the store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Core {
+    Transform,
+    /// A transform, a product with Bluestein's filter, a conjugation, and another transform.
+    Bluestein,
+    /// Rader's convolution, which transforms `len + 1` points.
+    Rader,
+}
+
+/// All that the choice of a geometry depends on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Task {
+    pub len: usize,
+    pub core: Core,
+    /// Whether, for the load and the store, memory runs across the lines of a tile, not along them.
+    pub columns: [bool; 2],
+    /// The lines that a tile may be cut from.
+    pub lines: usize,
+    /// The length of the transform whose result is unfolded into a half spectrum, if any is.
+    pub unfold: Option<usize>,
+    /// The complex products that hooks add for each element.
+    pub products: usize,
+    /// The bytes of a complex value.
+    pub size: usize,
+}
+
+/// How a work group computes a tile.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Geometry {
+    pub radices: Vec<usize>,
+    /// The lines in a tile.
+    pub lines: usize,
+    pub threads: usize,
+    /// Whether real and imaginary parts are exchanged in turn, in half the shared memory.
+    pub split: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Role {
+    /// Only moves values between memory and shared memory, in the order of memory.
+    Copy,
+    /// Butterflies, after stages whose radices multiply to `done`. If it `turns`, it is both the
+    /// last stage of a convolution's first transform and the first stage of its second.
+    Butterfly { done: usize, turns: bool },
+    /// Takes Z\[k\] and Z\[−k\] to two bins of a real transform.
+    Unfold,
+}
+
+/// What threads do between two exchanges: each line has `count` items of `width` values.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Stage {
+    pub role: Role,
+    pub width: usize,
+    pub count: usize,
+    /// Whether neighbouring threads take neighbouring lines, not neighbouring items.
+    pub columns: bool,
+}
+
+impl Stage {
+    /// The items of each thread.
+    pub fn rounds(&self, lines: usize, threads: usize) -> usize {
+        (self.count * lines).div_ceil(threads)
+    }
+}
+
+impl Task {
+    pub fn stages(&self, radices: &[usize]) -> Vec<Stage> {
+        let (len, [columns_in, columns_out], rader) = (self.len, self.columns, self.core == Core::Rader);
+        let stage = |role, width, count| Stage { role, width, count, columns: columns_in };
+        let butterfly = |radix: usize, done, turns| stage(Role::Butterfly { done, turns }, radix, len / radix);
+        // A thread that holds a whole row would read and write it in strides.
+        let (whole_rows, copy) = (radices.len() == 1, stage(Role::Copy, 1, len + usize::from(rader)));
+        let mut stages = Vec::from_iter((rader || (whole_rows && !columns_in)).then_some(copy));
+        for (index, &radix) in radices.iter().enumerate() {
+            let turns = self.core != Core::Transform && index + 1 == radices.len();
+            stages.push(butterfly(radix, radices[..index].iter().product(), turns));
+        }
+        if self.core != Core::Transform {
+            // The second transform takes the radices backwards, so it starts where the first ends.
+            let backwards = (0..radices.len() - 1).rev();
+            stages
+                .extend(backwards.map(|index| butterfly(radices[index], radices[index + 1..].iter().product(), false)));
+        }
+        match self.unfold {
+            Some(half) => stages.push(stage(Role::Unfold, 2, half / 2 + 1)),
+            None => stages.extend((rader || (whole_rows && !columns_out)).then_some(copy)),
+        }
+        if let [_, .., last] = &mut stages[..] {
+            last.columns = columns_out;
+        }
+        stages
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Pass {
+    pub task: Task,
+    pub geometry: Geometry,
+    pub load: Access,
+    pub store: Access,
+    /// The pieces of each line.
+    pub pieces: usize,
+    /// The batch loop that tiles run along. With `None` they run along the pieces.
+    pub tile_loop: Option<usize>,
+    /// The estimated time, in copies of the pass's elements.
+    pub cost: f64,
+}
+
+impl Pass {
+    /// One point for each work group. Its operands are the offsets in the input and the output, the
+    /// number of the piece, and the number of the tile's first line.
+    pub fn groups(&self, batch: &[usize]) -> Space {
+        let batch_loops =
+            (0..batch.len()).map(|at| (batch[at], [self.load.loop_strides[at], self.store.loop_strides[at], 0, 0]));
+        let mut loops: Vec<_> = batch_loops.chain([(self.pieces, [0, 0, 1, 0])]).collect();
+        let (len, mut strides) = loops.remove(self.tile_loop.unwrap_or(batch.len()));
+        strides[3] = 1;
+        loops.retain(|&(len, _)| len > 1);
+        loops.push((len.div_ceil(self.geometry.lines), strides.map(|stride| stride * self.geometry.lines as isize)));
+        Space {
+            shape: loops.iter().map(|&(len, _)| len).collect(),
+            strides: (0..4).map(|operand| loops.iter().map(|(_, strides)| strides[operand]).collect()).collect(),
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! An open OpenCL device: its memory and its compiler.
+
+use std::ptr::{null, null_mut};
+use std::sync::Arc;
+
+use omnifft_codegen::fft::Host;
+use omnifft_codegen::{Dialect, DiskCache, Function, Functions, Gpu, Limits, Source};
+use omnifft_core::device::{Address, Device, Kernel, Queue, Work};
+use omnifft_core::{Error, Result, Scheme};
+use opencl3::context::Context;
+use opencl3::device::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+use opencl3::error_codes::{
+    CL_INVALID_BUFFER_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES,
+};
+use opencl3::memory::CL_MEM_READ_WRITE;
+use opencl3::program::Program;
+
+use crate::failed;
+use crate::function::Compiled;
+use crate::platform::Found;
+use crate::queue::{CommandQueue, release};
+
+pub(crate) struct OpenClDevice {
+    index: usize,
+    description: String,
+    context: Context,
+    /// The queue that clears new buffers.
+    service: CommandQueue,
+    limits: Limits,
+    memory: usize,
+    dialect: Dialect,
+    options: &'static str,
+    /// What a compiled binary depends on, apart from its source.
+    compiler: String,
+    functions: Functions,
+    /// Only for GPUs. PoCL has a cache of its own, and compiles a kernel again if asked for its binary.
+    disk: Option<DiskCache>,
+}
+
+impl OpenClDevice {
+    pub fn open(index: usize, found: &Found) -> Result<Self> {
+        let (device, description, query) = (&found.device, found.info.description.clone(), failed("clGetDeviceInfo"));
+        let context = Context::from_device(device).map_err(failed("clCreateContext"))?;
+        let rounds_correctly = device.single_fp_config().map_err(&query)? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
+        let options = if rounds_correctly { "-w -cl-fp32-correctly-rounded-divide-sqrt" } else { "-w" };
+        Ok(Self {
+            index,
+            service: CommandQueue::new(&context)?,
+            context,
+            limits: found.limits()?,
+            memory: device.global_mem_size().map_err(&query)? as usize,
+            dialect: Dialect::OpenCl { unroll: found.info.is_gpu },
+            options,
+            compiler: format!("{description}, driver {}, {options}", device.driver_version().map_err(&query)?),
+            description,
+            functions: Functions::default(),
+            disk: found.info.is_gpu.then(DiskCache::from_environment),
+        })
+    }
+
+    fn build(&self, source: &str) -> Result<Program> {
+        let failure = |log| Error::Compile { compiler: self.description.clone(), log };
+        Program::create_and_build_from_source(&self.context, source, self.options).map_err(failure)
+    }
+
+    fn binary(&self, source: &str) -> Result<Vec<u8>> {
+        Ok(self.build(source)?.get_binaries().map_err(failed("clGetProgramInfo"))?.pop().unwrap_or_default())
+    }
+}
+
+// SAFETY: buffers are cleared, OpenCL aligns them to at least 128 bytes, and the queues keep order.
+unsafe impl Device for OpenClDevice {
+    fn allocate(&self, bytes: usize) -> Result<Address> {
+        let out_of_memory = || Error::OutOfMemory { device: format!("opencl:{}", self.index), bytes };
+        let refused = |call, code| match code {
+            CL_INVALID_BUFFER_SIZE | CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_HOST_MEMORY | CL_OUT_OF_RESOURCES => {
+                out_of_memory()
+            }
+            _ => failed(call)(code),
+        };
+        if bytes > self.memory {
+            return Err(out_of_memory());
+        }
+        // SAFETY: no host memory is lent, and the fill covers whole words of the buffer.
+        unsafe {
+            let size = bytes.next_multiple_of(4);
+            let buffer = cl3::memory::create_buffer(self.context.get(), CL_MEM_READ_WRITE, size, null_mut())
+                .map_err(|code| refused("clCreateBuffer", code))?;
+            // Drivers allocate on first use, so clearing the buffer is also how to learn that it fits.
+            let cleared = cl3::command_queue::enqueue_fill_buffer(
+                self.service.0,
+                buffer,
+                [0u32].as_ptr().cast(),
+                4,
+                0,
+                size,
+                0,
+                null(),
+            )
+            .map(release)
+            .and_then(|()| cl3::command_queue::finish(self.service.0));
+            if cleared.is_err() {
+                _ = cl3::memory::release_mem_object(buffer);
+            }
+            cleared.map(|()| Address::new(buffer.cast())).map_err(|code| refused("clEnqueueFillBuffer", code))
+        }
+    }
+
+    unsafe fn free(&self, address: Address, _: usize) {
+        // SAFETY: the buffer came from `allocate`. OpenCL keeps it until queued work is done with it.
+        _ = unsafe { cl3::memory::release_mem_object(address.base.cast()) };
+    }
+
+    fn pool_limit(&self) -> usize {
+        self.memory / 4
+    }
+
+    fn queue(&self) -> Result<Box<dyn Queue>> {
+        Ok(Box::new(CommandQueue::new(&self.context)?))
+    }
+
+    fn compile(&self, work: &Work, _: &Scheme) -> Result<Box<dyn Kernel>> {
+        omnifft_codegen::compile(self, work)
+    }
+}
+
+impl Gpu for OpenClDevice {
+    fn dialect(&self) -> Dialect {
+        self.dialect
+    }
+
+    fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    fn load(&self, source: Source) -> Result<Arc<dyn Function>> {
+        if source.double && !self.limits.double {
+            return Err(Error::Unsupported(format!(
+                "opencl:{}, {}, has no f64; use f32 or another scheme",
+                self.index, self.description
+            )));
+        }
+        self.functions.get_or_load(source, |source| {
+            let load = |binary: &[u8]| {
+                let program = Program::create_and_build_from_binary(&self.context, &[binary], self.options);
+                Compiled::new(&program.map_err(failed("clBuildProgram"))?, source)
+            };
+            Ok(Arc::new(match &self.disk {
+                Some(disk) => disk.load(&self.compiler, &source.text, || self.binary(&source.text), load)?,
+                None => Compiled::new(
+                    &tracing::info_span!("compile", compiler = self.compiler).in_scope(|| self.build(&source.text))?,
+                    source,
+                )?,
+            }))
+        })
+    }
+}
+
+impl Host for OpenClDevice {
+    const KIND: &'static str = "opencl";
+
+    fn probe() -> Result<String> {
+        Ok("omnifft's own kernels, compiled by the driver".into())
+    }
+}

@@ -1,0 +1,58 @@
+//! A compiled kernel.
+
+use std::any::Any;
+use std::ptr::null;
+
+use omnifft_codegen::{ENTRY, Function, Parameter, Source};
+use omnifft_core::{Result, Scheme, invalid};
+use opencl3::kernel::Kernel;
+use opencl3::program::Program;
+use parking_lot::Mutex;
+
+use crate::failed;
+use crate::queue::{CommandQueue, release};
+
+pub(crate) struct Compiled {
+    /// A kernel's arguments are part of its state, so this is held from setting them to launching.
+    kernel: Mutex<Kernel>,
+    threads: usize,
+}
+
+impl Compiled {
+    pub fn new(program: &Program, source: &Source) -> Result<Self> {
+        let kernel = Kernel::create(program, ENTRY).map_err(failed("clCreateKernel"))?;
+        Ok(Self { kernel: Mutex::new(kernel), threads: source.threads })
+    }
+}
+
+impl Function for Compiled {
+    unsafe fn launch(&self, scheme: &Scheme, groups: usize, parameters: &[Parameter]) -> Result<()> {
+        let queue = (scheme.queue() as &dyn Any)
+            .downcast_ref::<CommandQueue>()
+            .ok_or_else(|| invalid!("{scheme} is not an OpenCL scheme"))?;
+        let kernel = self.kernel.lock();
+        // SAFETY: the caller vouches for the parameters, which OpenCL copies.
+        unsafe {
+            for (index, parameter) in (0..).zip(parameters) {
+                let set = match parameter {
+                    Parameter::Memory(buffer) => kernel.set_arg(index, buffer),
+                    Parameter::Word(bits) => kernel.set_arg(index, bits),
+                    Parameter::Long(bits) => kernel.set_arg(index, bits),
+                };
+                set.map_err(failed("clSetKernelArg"))?;
+            }
+            cl3::command_queue::enqueue_nd_range_kernel(
+                queue.0,
+                kernel.get(),
+                1,
+                null(),
+                &(groups * self.threads),
+                &self.threads,
+                0,
+                null(),
+            )
+            .map(release)
+            .map_err(failed("clEnqueueNDRangeKernel"))
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! OpenCL devices, and the `generated` FFT backend on them. Use them through the `omnifft` crate's
+//! `opencl` feature.
+//!
+//! The OpenCL library is loaded when a scheme asks for it, so building needs no SDK.
+//!
+//! - `platform`: finding devices and their limits. `device`: memory and compiling.
+//! - `queue`: transfers and ordering. `function`: launching.
+
+mod device;
+mod function;
+mod platform;
+mod queue;
+
+use omnifft_codegen::fft::Generated;
+use omnifft_core::Error;
+use omnifft_core::backend::{Registration, submit};
+use opencl3::error_codes::ClError;
+
+submit!(Registration::Platform(&platform::OpenCl));
+submit!(Registration::Backend(&Generated::<device::OpenClDevice>::NEW));
+
+/// Turns the failure of the OpenCL function `call` into our error.
+fn failed<E: Into<ClError>>(call: &'static str) -> impl Fn(E) -> Error {
+    move |error| {
+        let error = error.into();
+        Error::Vendor { call: call.into(), code: error.0.into(), name: error.to_string() }
+    }
+}

@@ -1,0 +1,111 @@
+//! The devices of every OpenCL platform, GPUs first, and their limits.
+
+use std::sync::{Arc, LazyLock};
+
+use omnifft_codegen::Limits;
+use omnifft_core::device::{Device, DeviceInfo, Platform};
+use omnifft_core::{Error, Result, invalid};
+use opencl3::device::{self as cl, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_GPU};
+use opencl3::error_codes::DLOPEN_RUNTIME_LOAD_FAILED;
+
+use crate::device::OpenClDevice;
+use crate::failed;
+
+const LIMITS_VARIABLE: &str = "OMNIFFT_OPENCL_LIMITS";
+
+/// NVIDIA's driver reports 48 KB of local memory, but a compute unit has several times that.
+const NVIDIA: u32 = 0x10de;
+const NVIDIA_UNIT_BYTES: usize = 200 << 10;
+
+/// Larger work groups or tiles than a GPU's gain nothing on a CPU, whose limits are far higher.
+const MAX_THREADS: usize = 1024;
+const MAX_SHARED_BYTES: usize = 128 << 10;
+
+pub(crate) struct OpenCl;
+
+/// A device, before it is opened.
+pub(crate) struct Found {
+    pub device: cl::Device,
+    pub info: DeviceInfo,
+}
+
+fn discover() -> Result<Vec<Found>> {
+    let advice = "install your GPU's OpenCL driver, or pocl-opencl-icd to run on the CPU";
+    let platforms = opencl3::platform::get_platforms().map_err(|error| match error.0 {
+        DLOPEN_RUNTIME_LOAD_FAILED => Error::unavailable("opencl", format!("libOpenCL could not be loaded; {advice}")),
+        _ => Error::unavailable("opencl", format!("libOpenCL found no platform ({error}); {advice}")),
+    })?;
+    let mut found = Vec::new();
+    // One broken platform or device must not hide the others.
+    for platform in platforms {
+        for device in platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default().into_iter().map(cl::Device::new) {
+            if let (Ok(name), Ok(true), Ok(true)) = (device.name(), device.available(), device.compiler_available()) {
+                let is_gpu = device.dev_type().is_ok_and(|kind| kind & CL_DEVICE_TYPE_GPU != 0);
+                let description = format!("{} ({})", name.trim(), platform.name().unwrap_or_default());
+                found.push(Found { device, info: DeviceInfo::new(description, is_gpu) });
+            }
+        }
+    }
+    found.sort_by_key(|found| !found.info.is_gpu);
+    if found.is_empty() {
+        Err(Error::unavailable("opencl", format!("libOpenCL found no device; {advice}")))
+    } else {
+        Ok(found)
+    }
+}
+
+fn devices() -> Result<&'static [Found]> {
+    static FOUND: LazyLock<Result<Vec<Found>>> = LazyLock::new(discover);
+    FOUND.as_deref().map_err(Clone::clone)
+}
+
+/// Lowers `limits` by a list such as `local_memory=32768,work_items=256,f64=0`.
+fn lower(mut limits: Limits, list: &str) -> Result<Limits> {
+    for item in list.split(',').filter(|item| !item.is_empty()) {
+        match item.split_once('=').and_then(|(name, value)| Some((name, value.parse::<usize>().ok()?))) {
+            Some(("local_memory", bytes)) => limits.shared_bytes = limits.shared_bytes.min(bytes),
+            Some(("work_items", threads @ 1..)) => limits.threads = limits.threads.min(threads),
+            Some(("f64", flag)) => limits.double &= flag != 0,
+            _ => {
+                return Err(invalid!(
+                    "{LIMITS_VARIABLE} takes local_memory=BYTES, work_items=COUNT and f64=0, got `{item}`"
+                ));
+            }
+        }
+    }
+    Ok(limits)
+}
+
+impl Found {
+    pub fn limits(&self) -> Result<Limits> {
+        let (device, query) = (&self.device, failed("clGetDeviceInfo"));
+        let along_x = device.max_work_item_sizes().map_err(&query)?.first().copied().unwrap_or(1);
+        let shared_bytes = (device.local_mem_size().map_err(&query)? as usize).min(MAX_SHARED_BYTES);
+        let limits = Limits {
+            threads: device.max_work_group_size().map_err(&query)?.min(along_x).min(MAX_THREADS),
+            // Compilers keep a little for themselves.
+            shared_bytes: shared_bytes.saturating_sub(64),
+            unit_shared_bytes: if device.vendor_id().map_err(&query)? == NVIDIA {
+                NVIDIA_UNIT_BYTES
+            } else {
+                shared_bytes
+            },
+            double: device.double_fp_config().is_ok_and(|config| config != 0),
+        };
+        lower(limits, &std::env::var(LIMITS_VARIABLE).unwrap_or_default())
+    }
+}
+
+impl Platform for OpenCl {
+    fn kind(&self) -> &'static str {
+        "opencl"
+    }
+
+    fn devices(&self) -> Result<Vec<DeviceInfo>> {
+        Ok(devices()?.iter().map(|found| found.info.clone()).collect())
+    }
+
+    fn open(&self, index: usize) -> Result<Arc<dyn Device>> {
+        Ok(Arc::new(OpenClDevice::open(index, &devices()?[index])?))
+    }
+}

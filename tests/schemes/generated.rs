@@ -1,0 +1,175 @@
+//! The FFT generator: every shape of kernel on small devices, under a race detector and through NVRTC.
+
+use std::process::Command;
+
+use omnifft::conformance::Depth;
+use omnifft::vectorize::{argmax, sum_axis};
+use omnifft::{Complex32, Error, Explanation, Real, Scheme, View, explain, fft, survey};
+use omnifft_tests::{OCLGRIND, Outcome, Tests, add, assert_close, noise, widened};
+
+const LIMITS: &str = "OMNIFFT_OPENCL_LIMITS";
+
+pub fn add(tests: &mut Tests) {
+    // A device's limits are fixed when it opens, so these run in processes of their own.
+    add_child(
+        tests,
+        "a_small_device_conforms",
+        &[(LIMITS, "local_memory=32768,work_items=256")],
+        a_small_device_conforms,
+    );
+    add_child(tests, "f64_without_it_is_an_error", &[(LIMITS, "f64=0")], f64_without_it_is_an_error);
+    // So little room brings split exchanges and many passes down to sizes that a simulator can run.
+    const SIMULATED: &[(&str, &str)] =
+        &[(LIMITS, "local_memory=2048,work_items=64"), ("OPENCL_DYLIB_PATH", OCLGRIND), ("OCLGRIND_DATA_RACES", "1")];
+    add_child(tests, "oclgrind_finds_no_race", SIMULATED, oclgrind_finds_no_race);
+    add!(tests, ["cuda/generated", "opencl"]: every_shape, scaling_and_padding_cost_no_pass);
+    add!(tests, ["cuda/generated"]: one_transform_of_more_than_2_to_the_31_points);
+    add!(tests, ["cuda"]: the_default_picks_by_rule_and_says_why);
+    add!(tests, ["mirror:1/rehearsal,radix2"]: every_shape_compiles_for_cuda, lengths_take_the_fewest_passes);
+}
+
+/// Adds a test that starts this program again with `variables` set, to run `test` there.
+fn add_child(tests: &mut Tests, name: &str, variables: &'static [(&str, &str)], test: fn(&Scheme) -> Outcome) {
+    const CHILD: &str = "OMNIFFT_TEST_CHILD";
+    let name = format!("opencl::generated::{name}");
+    let needs: &[&str] =
+        if variables.iter().any(|&(_, value)| value == OCLGRIND) { &["oclgrind"] } else { &["opencl"] };
+    tests.add(&name.clone(), needs, move || {
+        if std::env::var_os(CHILD).is_some() {
+            let scheme: Scheme = "opencl".parse()?;
+            return scheme.run(|| test(&scheme));
+        }
+        let mut child = Command::new(std::env::current_exe()?);
+        let output = child.args(["--exact", &name]).env(CHILD, "1").envs(variables.iter().copied()).output()?;
+        let [text, errors] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+        // Oclgrind reports on standard error, and exits with 0 all the same.
+        let quiet = errors.lines().all(|line| line.starts_with("NOT TESTED"));
+        assert!(output.status.success() && text.contains(" 1 passed") && quiet, "{text}{errors:.3000}");
+        Ok(())
+    });
+}
+
+/// Checks the complex, real and inverse real transforms of `len` points along `axis` against the CPU.
+fn check<T: Real>(shape: [usize; 2], axis: isize, len: usize) -> Result<Explanation, Box<dyn std::error::Error>> {
+    let (values, options) = (noise::<T>(shape[0] * shape[1], 1), fft::options().axis(axis).n(len));
+    let doubles: Vec<f64> = values.iter().map(|value| value.widen()).collect();
+    let (signal, on_cpu) = (View::new(&values).reshape(shape)?, options.clone().scheme(&"cpu".parse()?));
+    let expected = on_cpu.fft(&View::new(&doubles).reshape(shape)?)?;
+    let (results, explanation) = explain(|| Ok::<_, Error>((options.fft(&signal)?, options.rfft(&signal)?)));
+    let (whole, half) = results?;
+    assert_close(&whole, &expected.to_vec()?, len);
+    assert_close(&half, &expected.view().slice(axis, ..=len / 2)?.to_vec()?, len);
+    let back = on_cpu.irfft(&View::new(&widened(&half)).reshape(half.shape())?, len)?;
+    assert_close(&options.irfft(&half, len)?, &back.to_vec()?, len);
+    Ok(explanation)
+}
+
+/// One radix, several, Rader and Bluestein, each odd and even, by rows and by columns, and padded.
+/// The longer ones take several passes, sooner on a smaller device.
+const SHAPES: [([usize; 2], isize, usize); 13] = [
+    ([5, 7], 1, 7),
+    ([8, 33], 0, 8),
+    ([5, 50], 1, 60),
+    ([105, 3], 0, 105),
+    ([3, 257], 1, 257),
+    ([514, 3], 0, 514),
+    ([2, 83], 1, 83),
+    ([2, 100], 1, 166),
+    ([1, 384], 1, 384),
+    ([2, 1500], 1, 2000),
+    ([1024, 5], 0, 1024),
+    ([2, 509], 1, 509),
+    ([263, 3], 0, 263),
+];
+
+/// Returns what ran.
+fn check_shapes(long: &[usize]) -> Result<String, Box<dyn std::error::Error>> {
+    let mut text = String::new();
+    for (shape, axis, len) in SHAPES.into_iter().chain(long.iter().map(|&len| ([1, len], 1, len))) {
+        text += &check::<f32>(shape, axis, len)?.to_string();
+    }
+    Ok(text + &check::<f64>([3, 74], 1, 74)?.to_string() + &check::<f64>([2, 1000], 1, 1000)?.to_string())
+}
+
+fn every_shape(_: &Scheme) -> Outcome {
+    check_shapes(&[44100, 10007, 12289, 2 * 6481]).map(drop)
+}
+
+fn every_shape_compiles_for_cuda(_: &Scheme) -> Outcome {
+    let text = check_shapes(&[44100, 40009, 12289, 2 * 12289])?;
+    assert!(
+        ["1 passes: Rader", "1 passes: Bluestein", "2 passes", "3 passes"].iter().all(|shape| text.contains(shape)),
+        "{text}"
+    );
+    Ok(())
+}
+
+fn oclgrind_finds_no_race(_: &Scheme) -> Outcome {
+    let device = survey().schemes.into_iter().find(|scheme| scheme.name == "opencl:0").ok_or("no device")?;
+    assert!(device.status?.contains("Oclgrind"));
+    let text = check_shapes(&[])?;
+    assert!(["(Rader", "(Bluestein", "then Bluestein", "split"].iter().all(|shape| text.contains(shape)), "{text}");
+    let ramp: Vec<f32> = (0..3000).map(|k| (k % 1500) as f32).collect();
+    assert_eq!(argmax(&ramp)?.item()?, 1499);
+    assert_eq!(sum_axis(&View::new(&ramp).reshape([2, 1500])?, 1)?.to_vec()?, [1499.0 * 750.0; 2]);
+    Ok(())
+}
+
+fn a_small_device_conforms(scheme: &Scheme) -> Outcome {
+    let (_, explanation) = explain(|| fft::options().n(16384).fft(&[Complex32::ONE]));
+    assert!(explanation.to_string().contains(", then "), "16,384 points do not fit 32 KB: {explanation}");
+    crate::conformance::passes(scheme, Depth::Quick)
+}
+
+fn f64_without_it_is_an_error(_: &Scheme) -> Outcome {
+    for result in [
+        fft::rfft(&[1.0f64; 12]).map(drop),
+        fft::fft(&[omnifft::Complex64::ONE; 8]).map(drop),
+        argmax(&[1.0f64]).map(drop),
+    ] {
+        assert!(matches!(&result, Err(Error::Unsupported(message)) if message.contains("has no f64")), "{result:?}");
+    }
+    assert_close(&fft::rfft(&[1.0f32, 1.0])?, &[2.0, 0.0], 2);
+    Ok(())
+}
+
+fn scaling_and_padding_cost_no_pass(_: &Scheme) -> Outcome {
+    let spectrum = View::new(&[Complex32::ONE; 6]).reshape([2, 3])?;
+    let (result, explanation) = explain(|| fft::options().shape([8, 16]).irfft2(&spectrum, 16));
+    assert_eq!((result?.shape(), explanation.steps().len()), (&[8, 16][..], 2), "{explanation}");
+    Ok(())
+}
+
+/// An impulse at index 1, by padding. It needs 48 GiB of GPU memory.
+fn one_transform_of_more_than_2_to_the_31_points(scheme: &Scheme) -> Outcome {
+    const N: usize = 3 << 30;
+    let spectrum = fft::options().n(N).fft(&[Complex32::ZERO, Complex32::ONE])?;
+    let bins = (0..N).step_by(999_983).map(|k| omnifft::Complex64::cis(-std::f64::consts::TAU * k as f64 / N as f64));
+    assert_close(&spectrum.view().step_by(0, 999_983)?, &bins.collect::<Vec<_>>(), N);
+    drop(spectrum);
+    scheme.release_memory();
+    Ok(())
+}
+
+fn the_default_picks_by_rule_and_says_why(_: &Scheme) -> Outcome {
+    for (len, backend, why) in [(1024, "cufft", "cuFFT is as fast"), (1009, "generated", "large prime factors")] {
+        let (_, explanation) = explain(|| fft::fft(&vec![Complex32::ONE; len]));
+        assert!(explanation.backends() == [backend] && explanation.to_string().contains(why), "{explanation}");
+    }
+    Ok(())
+}
+
+fn lengths_take_the_fewest_passes(_: &Scheme) -> Outcome {
+    for (len, design) in [
+        (8192, "1 passes: "),
+        (12289, "1 passes: Rader"),
+        (4093, "1 passes: "),
+        (1 << 18, "2 passes"),
+        (65537, "3 passes"),
+    ] {
+        let (_, explanation) = explain(|| fft::fft(&vec![Complex32::ONE; len]));
+        let first = explanation.to_string().lines().find(|line| line.starts_with("because")).map(String::from);
+        assert!(first.is_some_and(|line| line.contains(design)), "{len}: {explanation}");
+    }
+    Ok(())
+}
