@@ -86,9 +86,15 @@ pub fn run(report: &mut Report) -> Result<()> {
         group::<Complex32>(report, &name("c2c"), scheme, &lines(&LENGTHS), true)?;
         group::<f32>(report, &name("r2c"), scheme, &lines(&[400, 512, 1024, 65536, 1 << 20, 2018]), true)?;
         group::<Complex64>(report, &name("f64"), scheme, &lines(&[1024, 4096, 1 << 20, 1000, 1009, 10007]), true)?;
-        group::<Complex32>(report, &name("nd"), scheme, &[&[64; 2], &[128; 2], &[1024; 2], &[256; 3]], true)?;
+        group::<Complex32>(
+            report,
+            &name("nd"),
+            scheme,
+            &[&[64; 2], &[128; 2], &[1024; 2], &[256; 3], &[1009; 2]],
+            true,
+        )?;
         // One small transform, whose time is that of launching it.
-        group::<Complex32>(report, &name("launch"), scheme, &lines(&[16, 256, 1009, 1024, 4096]), false)?;
+        group::<Complex32>(report, &name("launch"), scheme, &lines(&[16, 27, 256, 1009, 1024, 4096]), false)?;
         if scheme != "cuda" {
             crate::planning::run(report, prefix, scheme)?;
         }

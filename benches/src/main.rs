@@ -1,13 +1,14 @@
 //! Times omnifft's public API against its peers, in one run and on the same data.
 //!
 //! - `cpu`, `gpu`, `planning`: the cases. `fftw`, `cufft`: those libraries, called directly.
-//! - `race`: timing and checking the contenders. `report`: printing the result.
+//! - `race`: timing and checking the contenders. `report`, `plot`: showing the result.
 
 mod cpu;
 mod cufft;
 mod fftw;
 mod gpu;
 mod planning;
+mod plot;
 mod race;
 mod report;
 
@@ -28,14 +29,18 @@ struct Arguments {
     /// Print one line of JSON for each case, instead of a table of ratios
     #[arg(long)]
     json: bool,
+    /// Draw the GPU's c2c cases
+    #[arg(long, value_name = "FILE.svg")]
+    plot: Option<std::path::PathBuf>,
     #[arg(long, hide = true)]
     time_plan: Option<usize>,
 }
 
 fn main() -> ExitCode {
-    let Arguments { filter, json, time_plan } = Arguments::parse();
+    let Arguments { filter, json, plot, time_plan } = Arguments::parse();
     let mut report = Report::new(filter, json);
-    let run_all = || cpu::run(&mut report).and_then(|()| gpu::run(&mut report)).and_then(|()| report.finish());
+    let run_all =
+        || cpu::run(&mut report).and_then(|()| gpu::run(&mut report)).and_then(|()| report.finish(plot.as_deref()));
     match time_plan.map_or_else(run_all, planning::time_here) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

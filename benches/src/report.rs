@@ -8,7 +8,7 @@ use crate::race::Times;
 pub struct Report {
     filter: String,
     json: bool,
-    cases: usize,
+    cases: Vec<(String, Times)>,
     /// The group of the last case, and the ratios of each peer in it.
     group: String,
     ratios: Vec<(&'static str, Vec<f64>)>,
@@ -16,7 +16,7 @@ pub struct Report {
 
 impl Report {
     pub fn new(filter: String, json: bool) -> Self {
-        Self { filter, json, cases: 0, group: String::new(), ratios: Vec::new() }
+        Self { filter, json, cases: Vec::new(), group: String::new(), ratios: Vec::new() }
     }
 
     /// Whether the filter can match a case whose name starts with `prefix`.
@@ -38,8 +38,8 @@ impl Report {
         if !name.starts_with(&self.filter) {
             return Ok(());
         }
-        self.cases += 1;
         let times = measure().map_err(|error| format!("{name}: {error}"))?;
+        self.cases.push((name.into(), times.clone()));
         if self.json {
             let seconds: Map<_, _> = times.iter().map(|&(who, seconds)| (who.into(), json!(seconds))).collect();
             println!("{}", json!({ "case": name, "seconds": seconds }));
@@ -77,8 +77,11 @@ impl Report {
         }
     }
 
-    pub fn finish(&mut self) -> Result<()> {
+    pub fn finish(&mut self, plot: Option<&std::path::Path>) -> Result<()> {
         self.close_group();
-        if self.cases == 0 { Err(format!("no case starts with `{}`", self.filter).into()) } else { Ok(()) }
+        if self.cases.is_empty() {
+            return Err(format!("no case starts with `{}`", self.filter).into());
+        }
+        plot.map_or(Ok(()), |path| crate::plot::draw(path, &self.cases))
     }
 }

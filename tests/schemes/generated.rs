@@ -156,11 +156,15 @@ fn the_default_picks_by_rule_and_says_why(_: &Scheme) -> Outcome {
         let (_, explanation) = explain(|| fft::fft(&vec![Complex32::ONE; len]));
         assert!(explanation.backends() == [backend] && explanation.to_string().contains(why), "{explanation}");
     }
+    let (_, explanation) = explain(|| fft::fft2(&View::new(&vec![Complex32::ONE; 101 * 101]).reshape([101, 101])?));
+    assert_eq!(explanation.backends(), ["generated"], "{explanation}");
     Ok(())
 }
 
 fn lengths_take_the_fewest_passes(_: &Scheme) -> Outcome {
     for (len, design) in [
+        (9, "1 passes: "),
+        (27, "1 passes: "),
         (8192, "1 passes: "),
         (12289, "1 passes: Rader"),
         (4093, "1 passes: "),

@@ -8,7 +8,7 @@ use omnifft_tests::{Outcome, Tests, add, assert_close, assert_invalid, c, noise}
 
 pub fn add(tests: &mut Tests) {
     add!(tests, all: the_traits_are_object_safe, a_real_transform_in_place, overlapping_frames, a_long_batch_over_a_middle_axis);
-    add!(tests, ["cpu", "fftw", "mkl"]: alignment_changes_no_bit);
+    add!(tests, all: alignment_changes_no_bit);
     add!(tests, ["fftw"]: measuring_leaves_the_data_alone);
     add!(tests, ["cpu"]: errors_say_what_was_wrong, views_stay_inside_their_memory, scaling_and_padding_are_one_step);
     add!(tests, ["radix2"]: explain_names_the_steps_and_the_reason);
@@ -57,13 +57,14 @@ fn a_long_batch_over_a_middle_axis(_: &Scheme) -> Outcome {
 }
 
 fn alignment_changes_no_bit(_: &Scheme) -> Outcome {
-    for shape in [&[4096][..], &[64, 64]] {
-        let (plan, samples) = (Plan::<f32>::new(shape)?, noise::<f32>(4097, 5));
-        let bins = plan.spectrum_shape().iter().product();
-        let (mut aligned, mut shifted) = (vec![Complex32::ZERO; bins], vec![Complex32::ZERO; bins + 1]);
-        plan.fft(&samples[1..].to_vec(), &mut aligned)?;
-        plan.fft(&samples[1..], &mut shifted[1..])?;
-        assert!(aligned == shifted[1..]);
+    for shape in [&[4096][..], &[64, 64], &[1 << 16]] {
+        let plan = Plan::<f32>::builder(shape).lazy().build()?;
+        let samples = Array::from_data(&noise::<f32>(shape.iter().product::<usize>() + 1, 5))?;
+        let bins = plan.spectrum_shape().iter().product::<usize>();
+        let (mut aligned, mut shifted) = (Array::zeros(bins)?, Array::zeros(bins + 1)?);
+        plan.fft(&Array::from_data(&samples.view().slice(0, 1..)?)?, &mut aligned)?;
+        plan.fft(&samples.view().slice(0, 1..)?, &mut shifted.view_mut().slice(0, 1..)?)?;
+        assert!(aligned.to_vec()? == shifted.to_vec()?[1..], "{shape:?}");
     }
     Ok(())
 }

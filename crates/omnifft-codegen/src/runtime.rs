@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use crate::{Dialect, Source};
 
 /// What a device allows a kernel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Limits {
     /// The most threads in a work group.
     pub threads: usize,

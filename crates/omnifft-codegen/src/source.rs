@@ -36,6 +36,7 @@ typedef long long i64;
 #define F64(bits) __longlong_as_double(bits)
 "#;
 
+/// A barrier orders global memory too, since in place one thread overwrites what another has read.
 const OPENCL: &str = r#"typedef uint u32;
 typedef ulong u64;
 typedef long i64;
@@ -47,7 +48,7 @@ typedef long i64;
 #define SHARED __local
 #define GROUP get_group_id(0)
 #define THREAD ((u32)get_local_id(0))
-#define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
+#define BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define F32(bits) as_float(bits)
 #define F64(bits) as_double(bits)
 #ifdef cl_khr_fp64

@@ -1,13 +1,24 @@
 //! The rule by which the default `cuda` scheme picks between `generated` and cuFFT.
 
 use omnifft_codegen::fft::{Design, Host, prime_factors};
-use omnifft_core::Result;
-use omnifft_core::backend::{Kind, Verdict};
+use omnifft_core::backend::{Kind, Problem, Verdict};
 use omnifft_core::internal::Pipeline;
+use omnifft_core::{Result, Scheme};
 
 use crate::cufft;
 use crate::device::CudaDevice;
 use crate::nvrtc::Nvrtc;
+
+pub(crate) const SLOW_PRIMES: &str = "cuFFT is slow with large prime factors";
+
+/// Whether `scheme` has both backends, and the user has not put them in order.
+pub(crate) fn picks_by_rule(scheme: &Scheme) -> bool {
+    !scheme.names_its_backends() && ["generated", "cufft"].iter().all(|name| scheme.fft_backends().contains(name))
+}
+
+pub(crate) fn has_large_prime(problem: &Problem) -> bool {
+    problem.dims().iter().any(|dim| prime_factors(dim.len).last() > Some(&31))
+}
 
 impl Host for CudaDevice {
     const KIND: &'static str = "cuda";
@@ -16,14 +27,16 @@ impl Host for CudaDevice {
         Ok(format!("omnifft's own kernels, compiled by {}", Nvrtc::load()?))
     }
 
-    fn weigh(pipeline: &Pipeline, design: &Design) -> Verdict {
+    fn weigh(pipeline: &Pipeline, design: &Design, scheme: &Scheme) -> Verdict {
+        if !picks_by_rule(scheme) {
+            return Verdict::ACCEPT;
+        }
         let problem = &pipeline.problem;
         let (n, real) = (problem.points(), problem.kind() == Kind::Real);
-        let largest_prime = prime_factors(n).pop().unwrap_or(1);
         Verdict::Accept(String::from(match () {
             _ if !pipeline.is_bare() => "cuFFT would need another pass to scale or pad",
             _ if !cufft::takes(problem) => "cuFFT would need a copy of the data",
-            _ if largest_prime > 31 => "cuFFT is slow with large prime factors",
+            _ if has_large_prime(problem) => SLOW_PRIMES,
             _ if real && design.passes() > 1 => return Verdict::decline("cuFFT is faster on long real transforms"),
             _ if !real && n.is_power_of_two() && n <= 8192 => {
                 return Verdict::decline("cuFFT is as fast at short powers of two");

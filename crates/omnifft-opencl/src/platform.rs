@@ -59,9 +59,9 @@ fn devices() -> Result<&'static [Found]> {
     FOUND.as_deref().map_err(Clone::clone)
 }
 
-/// Lowers `limits` by a list such as `local_memory=32768,work_items=256,f64=0`.
-fn lower(mut limits: Limits, list: &str) -> Result<Limits> {
-    for item in list.split(',').filter(|item| !item.is_empty()) {
+/// Lowers `limits` by the environment's list, such as `local_memory=32768,work_items=256,f64=0`.
+fn lower(mut limits: Limits) -> Result<Limits> {
+    for item in std::env::var(LIMITS_VARIABLE).unwrap_or_default().split(',').filter(|item| !item.is_empty()) {
         match item.split_once('=').and_then(|(name, value)| Some((name, value.parse::<usize>().ok()?))) {
             Some(("local_memory", bytes)) => limits.shared_bytes = limits.shared_bytes.min(bytes),
             Some(("work_items", threads @ 1..)) => limits.threads = limits.threads.min(threads),
@@ -83,8 +83,7 @@ impl Found {
         let shared_bytes = (device.local_mem_size().map_err(&query)? as usize).min(MAX_SHARED_BYTES);
         let limits = Limits {
             threads: device.max_work_group_size().map_err(&query)?.min(along_x).min(MAX_THREADS),
-            // Compilers keep a little for themselves.
-            shared_bytes: shared_bytes.saturating_sub(64),
+            shared_bytes,
             unit_shared_bytes: if device.vendor_id().map_err(&query)? == NVIDIA {
                 NVIDIA_UNIT_BYTES
             } else {
@@ -92,7 +91,9 @@ impl Found {
             },
             double: device.double_fp_config().is_ok_and(|config| config != 0),
         };
-        lower(limits, &std::env::var(LIMITS_VARIABLE).unwrap_or_default())
+        let limits = lower(limits)?;
+        // Compilers keep a little for themselves.
+        Ok(Limits { shared_bytes: limits.shared_bytes.saturating_sub(64), ..limits })
     }
 }
 
@@ -102,6 +103,8 @@ impl Platform for OpenCl {
     }
 
     fn devices(&self) -> Result<Vec<DeviceInfo>> {
+        // A bad list of limits would stop any device from opening, so it is reported here already.
+        lower(Limits::default())?;
         Ok(devices()?.iter().map(|found| found.info.clone()).collect())
     }
 

@@ -18,8 +18,8 @@ pub trait Host: Gpu + Any {
     /// Loads its compiler, and describes it.
     fn probe() -> Result<String>;
 
-    /// Whether the generator should take `pipeline` when the scheme's other default backends might.
-    fn weigh(_pipeline: &Pipeline, _design: &Design) -> Verdict {
+    /// Whether the generator should take `pipeline`, or leave it to another backend of `scheme`.
+    fn weigh(_pipeline: &Pipeline, _design: &Design, _scheme: &Scheme) -> Verdict {
         Verdict::ACCEPT
     }
 }
@@ -67,8 +67,7 @@ impl<D: Host> FftBackend for Generated<D> {
             Ok((design, _)) => design,
             Err(reason) => return Verdict::Decline(reason),
         };
-        let has_rivals = !scheme.names_its_backends() && scheme.fft_backends().len() > 1;
-        match if has_rivals { D::weigh(pipeline, &design) } else { Verdict::ACCEPT } {
+        match D::weigh(pipeline, &design, scheme) {
             Verdict::Accept(why) if why.is_empty() => Verdict::Accept(design.to_string()),
             Verdict::Accept(why) => Verdict::Accept(format!("{design}; {why}")),
             declined => declined,

@@ -21,6 +21,9 @@ const ODD_PARTS: [usize; 9] = [1, 3, 5, 7, 9, 15, 21, 25, 27];
 /// The longest piece of a pass down columns. A longer one leaves room for too few of them.
 const MAX_COLUMN: usize = 2048;
 
+/// A launch takes as long as copying this many elements.
+const LAUNCH_ELEMENTS: f64 = 500_000.0;
+
 /// The passes that compute one pipeline on one kind of device.
 #[derive(Clone, Debug)]
 pub struct Design {
@@ -53,7 +56,9 @@ impl Design {
     pub fn new(pipeline: &Pipeline, limits: &Limits) -> Result<Self, String> {
         let problem = &pipeline.problem;
         match (problem.kind(), problem.precision(), problem.dims()) {
-            (_, Precision::Double, _) if !limits.double => return Err("this device has no f64".into()),
+            (_, Precision::Double, _) if !limits.double => {
+                return Err("this device has no f64; use f32 or another scheme".into());
+            }
             (Kind::Complex | Kind::Real, Precision::Single | Precision::Double, [_]) => {}
             _ => return Err("it transforms one axis at a time".into()),
         }
@@ -135,11 +140,12 @@ impl<'a> Designer<'a> {
         if !smooth && prime_factors(n).len() == 1 && is_smooth(n - 1) {
             found.extend(self.single(n - 1, Core::Rader));
         }
-        // More passes cost at least a copy each, so the search ends once that is too much. Unfolding
-        // needs the whole line in one work group.
+        // Each pass costs at least a copy and a launch, so the search ends once that is too much, or
+        // well past a design that fits. Unfolding needs the whole line in one work group.
         for count in 1..=if self.output.format == Format::Folded { 1 } else { 12 } {
-            let floor = if smooth { count as f64 } else { 4.0 * count as f64 - 3.0 };
-            if found.iter().any(|design: &Design| design.cost < 1.1 * floor) {
+            let launches = if smooth { count as usize } else { 2 * count as usize - 1 };
+            let floor = 1.1 * if smooth { launches } else { 2 * launches - 1 } as f64 + self.launch_cost(launches);
+            if found.iter().any(|design: &Design| design.cost < floor || design.passes() + 2 < launches) {
                 break;
             }
             if smooth {
@@ -189,6 +195,10 @@ impl<'a> Designer<'a> {
         Some(Pass { task, geometry, load, store, pieces, tile_loop, cost })
     }
 
+    fn launch_cost(&self, launches: usize) -> f64 {
+        launches as f64 * LAUNCH_ELEMENTS / (self.n * self.pipeline.problem.batch()) as f64
+    }
+
     fn finish(&self, passes: Vec<Pass>) -> Design {
         let (problem, scale) = (&self.pipeline.problem, self.pipeline.scale());
         let sign = if problem.direction() == Direction::Forward { 1.0 } else { -1.0 };
@@ -201,7 +211,8 @@ impl<'a> Designer<'a> {
             precision: problem.precision(),
             factors: [sign, scale, sign * scale],
             scratch_elements: passes.iter().map(scratch_end).max().unwrap_or(0),
-            cost: passes.iter().map(|pass| pass.cost).sum::<f64>() * line as f64 / self.n as f64,
+            cost: passes.iter().map(|pass| pass.cost).sum::<f64>() * line as f64 / self.n as f64
+                + self.launch_cost(passes.len()),
             passes,
         }
     }

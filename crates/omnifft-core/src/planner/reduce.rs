@@ -76,12 +76,16 @@ impl Planner<'_> {
     /// Whether `job` is packed but misaligned, for backends that mind.
     fn needs_realigning(&self, job: &Job) -> bool {
         let problem = &job.pipeline.problem;
-        let rows = || Self::rows(job.clone().scaled(1.0));
-        problem.aligned != [true; 2]
-            && problem.is_packed(Input)
-            && problem.is_packed(Output)
-            && problem.points() > 1
-            && !self.is_taken(rows())
+        if problem.aligned == [true; 2]
+            || !problem.is_packed(Input)
+            || !problem.is_packed(Output)
+            || problem.points() == 1
+        {
+            return false;
+        }
+        let mut aligned = job.pipeline.clone();
+        aligned.problem.aligned = [true; 2];
+        self.taker(&aligned).is_ok() || !self.is_taken(Self::rows(job.clone().scaled(1.0)))
     }
 
     /// Solves the very same problem in aligned scratch, so that alignment changes no bit of the result.

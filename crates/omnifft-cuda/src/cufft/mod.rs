@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 
 use self::api::{Api, Execute, Handle, check};
 use crate::driver::Context;
+use crate::generated::{SLOW_PRIMES, has_large_prime, picks_by_rule};
 use crate::queue::Stream;
 
 /// One side of a problem in the terms of cuFFT's advanced layout.
@@ -44,7 +45,6 @@ fn embeddings(problem: &Problem) -> Result<[Embedding; 2], &'static str> {
         (problem.kind(), problem.precision()),
         (Kind::Complex | Kind::Real, Precision::Single | Precision::Double)
     );
-    let misaligned = |side| !problem.dtype(side).is_complex() && !problem.is_aligned(side);
     match (Embedding::of(problem, Side::Input), Embedding::of(problem, Side::Output)) {
         _ if !known => Err("it has no such transform"),
         _ if problem.dims().len() > 3 => Err("it takes three dimensions"),
@@ -52,12 +52,13 @@ fn embeddings(problem: &Problem) -> Result<[Embedding; 2], &'static str> {
         _ if problem.is_complex_to_real() && !problem.is_prepared() => {
             Err("its inverse real transform overwrites the input")
         }
-        _ if misaligned(Side::Input) || misaligned(Side::Output) => Err("it needs real data aligned like complex data"),
         (Some(input), Some(output)) => Ok([input, output]),
         _ => Err("it takes only positive, nested strides"),
     }
 }
 
+/// Whether cuFFT takes `problem`, once it is aligned. A choice of backend that depended on alignment
+/// would make the result's bits depend on it.
 pub(crate) fn takes(problem: &Problem) -> bool {
     embeddings(problem).is_ok()
 }
@@ -82,8 +83,15 @@ impl FftBackend for CuFft {
         Ok(format!("cuFFT {}.{}.{}", version / 1000, version / 100 % 10, version % 100))
     }
 
-    fn consider(&self, problem: &Problem, _: &Scheme) -> Verdict {
-        embeddings(problem).map_or_else(Verdict::decline, |_| Verdict::ACCEPT)
+    fn consider(&self, problem: &Problem, scheme: &Scheme) -> Verdict {
+        let misaligned = |side| !problem.dtype(side).is_complex() && !problem.is_aligned(side);
+        Verdict::decline(match embeddings(problem) {
+            Err(reason) => reason,
+            _ if misaligned(Side::Input) || misaligned(Side::Output) => "it needs real data aligned like complex data",
+            // Core then offers each axis by itself.
+            _ if problem.dims().len() > 1 && picks_by_rule(scheme) && has_large_prime(problem) => SLOW_PRIMES,
+            _ => return Verdict::ACCEPT,
+        })
     }
 
     fn plan(&self, problem: &Problem, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
@@ -129,6 +137,10 @@ impl Plan {
         let table_values = |len: usize| if len.is_power_of_two() { len.min(1 << 16) } else { 5 * len };
         let table_bytes = problem.dims().iter().map(|dim| table_values(dim.len)).sum::<usize>()
             * problem.precision().complex().size();
+        // Null embeddings select cuFFT's basic layout, for which it has more kernels.
+        let packed = problem.is_packed(Side::Input) && problem.is_packed(Side::Output);
+        let [input_embed, output_embed] =
+            [&mut input, &mut output].map(|side| if packed { std::ptr::null_mut() } else { side.embed.as_mut_ptr() });
         let mut handle = 0;
         // SAFETY: each array has one entry for each dimension, and outlives the call.
         unsafe {
@@ -141,10 +153,10 @@ impl Plan {
                 handle,
                 lengths.len() as c_int,
                 lengths.as_mut_ptr(),
-                input.embed.as_mut_ptr(),
+                input_embed,
                 input.stride,
                 input.distance,
-                output.embed.as_mut_ptr(),
+                output_embed,
                 output.stride,
                 output.distance,
                 kind,
