@@ -17,7 +17,6 @@ mod queue;
 #[doc(hidden)]
 pub use nvrtc::Nvrtc;
 use omnifft_core::backend::{Registration, submit};
-pub use queue::raw_stream;
 
 submit!(Registration::Platform(&device::Cuda));
 submit!(Registration::Backend(&cufft::CuFft));

@@ -68,12 +68,6 @@ unsafe impl Send for Stream {}
 // SAFETY: as above.
 unsafe impl Sync for Stream {}
 
-/// The `CUstream` of a `cuda` scheme, for ordering other CUDA code against omnifft's. It belongs to
-/// the device's primary context, and lives as long as the scheme.
-pub fn raw_stream(scheme: &Scheme) -> Result<*mut c_void> {
-    Ok(Stream::enter(scheme)?.handle.cast())
-}
-
 impl Stream {
     pub fn new(context: Context) -> Result<Self> {
         context.enter()?;

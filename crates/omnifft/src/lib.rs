@@ -50,7 +50,7 @@ pub use omnifft_core::{
 #[cfg(feature = "cpu")]
 use omnifft_cpu as _;
 #[cfg(feature = "cuda")]
-#[doc(inline)]
+#[doc(hidden)]
 pub use omnifft_cuda as cuda;
 #[cfg(feature = "fftw")]
 #[doc(inline)]
