@@ -1,8 +1,9 @@
 # Sourced by the other scripts, from the repository's root. Points the environment at the libraries
-# that `install_libraries` fetches: FFTW, PoCL and Oclgrind from the system's packages, and MKL and
-# NVRTC from PyPI.
+# that `install_libraries` fetches: FFTW, PoCL and Oclgrind from the system's packages, and MKL,
+# NVRTC and the Python tools from PyPI.
 
 wheels=${OMNIFFT_WHEELS:-${XDG_CACHE_HOME:-$HOME/.cache}/omnifft/wheels}
+wheel_names=(mkl 'nvidia-cuda-nvrtc==13.0.*' numpy mpmath ruff mypy)
 
 has_library() {
     { ldconfig -p || /sbin/ldconfig -p; } 2>/dev/null | grep -F "$1 " >/dev/null
@@ -22,11 +23,11 @@ install_packages() {
 
 install_wheels() {
     [ "$(uname -sm)" = "Linux x86_64" ] || return 0
-    [ ! -e "$wheels/complete" ] || return 0
+    [ "$(cat "$wheels/complete" 2>/dev/null)" != "${wheel_names[*]}" ] || return 0
     python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
-    echo "Installing MKL and NVRTC (about 1 GB) in $wheels" >&2
-    if python3 -m venv "$wheels" && "$wheels/bin/pip" install -q mkl 'nvidia-cuda-nvrtc==13.0.*'; then
-        touch "$wheels/complete"
+    echo "Installing MKL, NVRTC and Python tools (about 1 GB) in $wheels" >&2
+    if python3 -m venv "$wheels" && "$wheels/bin/pip" install -q "${wheel_names[@]}"; then
+        echo "${wheel_names[*]}" >"$wheels/complete"
     else
         echo "To test MKL and the CUDA kernels, install Python 3 with venv, and run this again." >&2
     fi
@@ -35,6 +36,7 @@ install_wheels() {
 use_libraries() {
     [ -e "$wheels/complete" ] || return 0
     export MKLROOT=${MKLROOT:-$wheels}
+    export OMNIFFT_PYTHON=${OMNIFFT_PYTHON:-$wheels/bin/python}
     local nvrtc=("$wheels"/lib/python3*/site-packages/nvidia/cu13/lib)
     export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${nvrtc[0]}
 }

@@ -7,6 +7,7 @@ use omnifft::prelude::*;
 use omnifft::{Complex32, Effort, Plan, Scheme};
 
 use crate::Result;
+use crate::aligned::Aligned;
 use crate::fftw::{Peer, TIME_LIMIT};
 use crate::race::{Statistic, Times, check_agreement, noise, race};
 use crate::report::Report;
@@ -29,26 +30,6 @@ const GRID: [(usize, usize); 12] = [
 
 const SHORT: [(usize, usize); 3] = [(16, 1), (64, 1), (256, 1)];
 
-/// Values that start on a cache line. The input, the output and a peer's scratch each start in their
-/// own third of a page, since equal offsets make them evict one another.
-struct Aligned {
-    memory: Vec<Complex32>,
-    start: usize,
-}
-
-impl Aligned {
-    fn new(len: usize, third: usize) -> Self {
-        let mut memory = vec![Complex32::ZERO; len + 1024];
-        let start = memory.as_ptr().align_offset(4096) + third * 168;
-        memory.truncate(start + len);
-        Self { memory, start }
-    }
-
-    fn get(&mut self) -> &mut [Complex32] {
-        &mut self.memory[self.start..]
-    }
-}
-
 /// Runs a transform some number of times.
 type Contender = Box<dyn FnMut(&[Complex32], &mut [Complex32], usize)>;
 
@@ -56,8 +37,8 @@ type Contender = Box<dyn FnMut(&[Complex32], &mut [Complex32], usize)>;
 struct Field {
     shape: Vec<usize>,
     batch: usize,
-    input: Aligned,
-    output: Aligned,
+    input: Aligned<Complex32>,
+    output: Aligned<Complex32>,
     names: Vec<&'static str>,
     contenders: Vec<Contender>,
 }

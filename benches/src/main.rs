@@ -1,8 +1,9 @@
 //! Times omnifft's public API against its peers, in one run and on the same data.
 //!
-//! - `cpu`, `gpu`, `planning`: the cases. `fftw`, `cufft`: those libraries, called directly.
+//! - `cpu`, `gpu`, `planning`, `ufunc`: the cases. `fftw`, `cufft`: those libraries, called directly.
 //! - `race`: timing and checking the contenders. `report`, `plot`: showing the result.
 
+mod aligned;
 mod cpu;
 mod cufft;
 mod fftw;
@@ -11,6 +12,7 @@ mod planning;
 mod plot;
 mod race;
 mod report;
+mod ufunc;
 
 use std::process::ExitCode;
 
@@ -39,8 +41,10 @@ struct Arguments {
 fn main() -> ExitCode {
     let Arguments { filter, json, plot, time_plan } = Arguments::parse();
     let mut report = Report::new(filter, json);
-    let run_all =
-        || cpu::run(&mut report).and_then(|()| gpu::run(&mut report)).and_then(|()| report.finish(plot.as_deref()));
+    let run_all = || {
+        [cpu::run, ufunc::cpu::run, gpu::run, ufunc::gpu::run].iter().try_for_each(|run| run(&mut report))?;
+        report.finish(plot.as_deref())
+    };
     match time_plan.map_or_else(run_all, planning::time_here) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

@@ -3,8 +3,8 @@
 use std::process::Command;
 
 use omnifft::conformance::Depth;
-use omnifft::vectorize::{argmax, sum_axis};
-use omnifft::{Complex32, Error, Explanation, Real, Scheme, View, explain, fft, survey};
+use omnifft::vectorize::{Vectorized, argmax, sum_axis};
+use omnifft::{Complex32, Error, Explanation, Expr, Real, Scheme, View, explain, fft, survey};
 use omnifft_tests::{OCLGRIND, Outcome, Tests, add, assert_close, noise, widened};
 
 const LIMITS: &str = "OMNIFFT_OPENCL_LIMITS";
@@ -110,6 +110,9 @@ fn oclgrind_finds_no_race(_: &Scheme) -> Outcome {
     let text = check_shapes(&[])?;
     assert!(["(Rader", "(Bluestein", "then Bluestein", "split"].iter().all(|shape| text.contains(shape)), "{text}");
     let ramp: Vec<f32> = (0..3000).map(|k| (k % 1500) as f32).collect();
+    // This has whole vectors and a tail, and a reduction that must keep its order.
+    assert_eq!((|x: Expr<f32>| x + x).apply(&ramp[..1499])?.to_vec()?[1498], 2996.0);
+    assert_eq!((|_: Expr<f32>, last: Expr<f32>| last).reduce(&ramp)?.item()?, 1499.0);
     assert_eq!(argmax(&ramp)?.item()?, 1499);
     assert_eq!(sum_axis(&View::new(&ramp).reshape([2, 1500])?, 1)?.to_vec()?, [1499.0 * 750.0; 2]);
     Ok(())

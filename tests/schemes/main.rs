@@ -4,7 +4,6 @@ mod cases;
 mod conformance;
 mod functions;
 mod generated;
-mod kernels;
 mod ligo;
 mod plans;
 mod schemes;
@@ -18,7 +17,6 @@ fn main() {
         cases::add,
         functions::add,
         plans::add,
-        kernels::add,
         schemes::add,
         transfers::add,
         ligo::add,

@@ -1,7 +1,7 @@
 //! Data on a device: when it moves, and how streams take turns with it.
 
 use omnifft::prelude::*;
-use omnifft::vectorize::ufunc;
+use omnifft::vectorize::{Vectorized, ufunc};
 use omnifft::{Array, Complex32, Error, Expr, Plan, Scheme, View, ViewMut, fft};
 use omnifft_tests::{Outcome, Tests, add, assert_close, mirror, noise};
 

@@ -15,8 +15,14 @@ pub type Outcome = Result<(), Box<dyn std::error::Error>>;
 
 const SCHEMES: [&str; 8] = ["cpu", "fftw", "mkl", "mirror", "cuda", "cuda/cufft", "cuda/generated", "opencl"];
 
+/// One scheme for each kind of device, for tests that involve no transform.
+pub const DEVICES: [&str; 3] = ["cpu", "cuda", "opencl"];
+
 /// Oclgrind's stand-in for the OpenCL library.
 pub const OCLGRIND: &str = "/usr/lib/oclgrind/liboclgrind-rt.so";
+
+/// What the folder of real data holds.
+const DATA: [&str; 3] = ["ligo", "umath", "libdevice-names.txt"];
 
 /// The folder of real data, which `OMNIFFT_TEST_DATA` names.
 pub fn data_folder() -> PathBuf {
@@ -26,7 +32,7 @@ pub fn data_folder() -> PathBuf {
 
 fn why_missing(need: &str) -> Option<String> {
     match need {
-        "data" => (!data_folder().join("ligo").is_dir())
+        "data" => (!DATA.iter().all(|name| data_folder().join(name).exists()))
             .then(|| "set OMNIFFT_TEST_DATA to the real data (docs/testing.md)".into()),
         "oclgrind" => (!Path::new(OCLGRIND).exists()).then(|| format!("{OCLGRIND} is missing; install oclgrind")),
         "nvrtc" => omnifft::cuda::Nvrtc::load().err().map(|error| error.to_string()),

@@ -10,13 +10,15 @@ pub mod mirror;
 pub mod radix2;
 mod values;
 
-pub use harness::{OCLGRIND, Outcome, Tests, data_folder};
+pub use harness::{DEVICES, OCLGRIND, Outcome, Tests, data_folder};
 pub use values::{assert_close, assert_invalid, c, noise, widened};
 
 /// The manual's Rust snippets, as tests.
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/architecture.md")]
+#[doc = include_str!("../../docs/math.md")]
+#[doc = include_str!("../../docs/vectorize.md")]
 #[doc = include_str!("../../docs/schemes.md")]
 #[doc = include_str!("../../docs/transforms.md")]
 struct Manual;

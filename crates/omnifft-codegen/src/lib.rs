@@ -3,13 +3,14 @@
 //!
 //! - `source`: the dialects of C, and a writer for them.
 //! - `runtime`: what a GPU runtime provides.
-//! - `map`, `reduce`: elementwise kernels and reductions.
+//! - `print`: a graph as a function. `map`, `reduce`: elementwise kernels and reductions.
 //! - [`fft`]: the FFT generator.
 //! - `cache`: compiled kernels, in memory and on disk.
 
 mod cache;
 pub mod fft;
 mod map;
+mod print;
 mod reduce;
 mod runtime;
 mod source;
@@ -17,15 +18,24 @@ mod source;
 pub use cache::{DiskCache, Functions};
 use omnifft_core::Result;
 use omnifft_core::device::{Kernel, Work};
+use omnifft_core::internal::Space;
+use omnifft_ir::graph::Graph;
 pub use runtime::{Function, Gpu, Limits, Parameter};
 pub use source::{Dialect, ENTRY, Source};
 
 /// Compiles `work` for `gpu`.
 pub fn compile(gpu: &dyn Gpu, work: &Work) -> Result<Box<dyn Kernel>> {
     Ok(match work {
-        Work::Map { graph, space, by_value } => Box::new(map::Map::new(gpu, graph, space, by_value)?),
-        &Work::Reduce { reduction, dtype, ref lines, len, stride } => {
-            Box::new(reduce::Reduce::new(gpu, reduction, dtype, lines, len, stride)?)
+        Work::Map { graph, space, by_value, aligned } => {
+            Box::new(map::Map::new(gpu, graph, space, by_value, *aligned)?)
         }
+        Work::Reduce { reducer, lines, along } => Box::new(reduce::Reduce::new(gpu, reducer, lines, along)?),
     })
+}
+
+/// The kernel that runs `graph` over contiguous arrays.
+pub fn elementwise_source(graph: &Graph, dialect: Dialect) -> Result<String> {
+    let (inputs, outputs) = (graph.inputs().len(), graph.outputs().len());
+    let space = Space::new(&[], &vec![&[][..]; inputs + outputs]);
+    Ok(map::print(dialect, runtime::USUAL_THREADS, graph, &space, &vec![false; inputs], true)?.source.text)
 }

@@ -1,5 +1,5 @@
-//! Sums and argmax. Each pass folds pieces of every line into one value, by a short run in each
-//! thread and then a tree, until one value is left. The order never depends on timing.
+//! Reductions. Each pass folds pieces of every line into one state, by a tree in each thread and then
+//! a tree across threads, until one state is left. The order never depends on timing.
 
 use std::sync::Arc;
 
@@ -7,24 +7,25 @@ use omnifft_core::device::{Address, Argument, Kernel};
 use omnifft_core::internal::Space;
 use omnifft_core::{Result, Scheme};
 use omnifft_ir::DType;
-use omnifft_ir::graph::Reduction;
+use omnifft_ir::reducer::Reducer;
 
+use crate::print::{define, weight};
 use crate::runtime::Parameters;
-use crate::source::{Loops, Writer, c_type, emit, index_type, part_suffix};
-use crate::{Function, Gpu};
+use crate::source::{Loops, Writer, c_type, emit, index_type};
+use crate::{Dialect, Function, Gpu};
 
-/// The values that each thread folds in sequence.
-const RUN: usize = 16;
+/// A thread holds about this many bytes of states, which keeps enough loads in flight.
+const RUN_BYTES: usize = 128;
 
-/// Where a pass's results are in scratch: their values, and for argmax their indices.
-type Partials = [isize; 2];
+/// The instructions that the copies of a combining step in one thread may add up to.
+const UNROLLED_WEIGHT: usize = 400;
 
 struct Pass {
     function: Arc<dyn Function>,
     groups: usize,
     values: Vec<i64>,
-    /// `None` for the last pass, which writes the output.
-    results: Option<Partials>,
+    /// Where in scratch each value of its states goes. The last pass writes the output instead.
+    results: Vec<isize>,
 }
 
 pub(crate) struct Reduce {
@@ -33,131 +34,160 @@ pub(crate) struct Reduce {
 }
 
 /// What the source of a pass depends on.
-struct Shape {
-    reduction: Reduction,
-    dtype: DType,
+struct Shape<'a> {
+    reducer: &'a Reducer,
     threads: usize,
-    /// The threads that share a piece.
+    /// The threads that share a piece, and the elements that each folds by itself.
     lanes: usize,
+    run: usize,
     first: bool,
     last: bool,
 }
 
-impl Shape {
-    /// Folds `other`, at index `other_index`, into `best`. An index of `NONE` holds no value.
-    fn combine(&self, w: &mut Writer) {
-        if self.reduction == Reduction::Sum {
-            let parts = (0..self.dtype.parts()).map(|part| part_suffix(self.dtype, part));
-            return parts.for_each(|part| emit!(w, "best{part} += other{part};"));
-        }
-        emit!(w, "bool tie = other == best || (other != other && best != best);");
-        emit!(w, "bool wins = tie ? other_index < best_index : other > best || other != other;");
-        emit!(
-            w,
-            "if (other_index != NONE && (wins || best_index == NONE)) {{ best = other; best_index = other_index; }}"
-        );
+impl Shape<'_> {
+    /// `text` for the number of each value of a state, with commas between.
+    fn each(&self, text: impl Fn(usize) -> String) -> String {
+        (0..self.reducer.state().len()).map(text).collect::<Vec<_>>().join(", ")
     }
 
-    fn print(&self, w: &mut Writer, lines: &Space, pieces: usize) -> Loops {
-        let &Self { reduction, dtype, threads, lanes, first, last } = self;
-        let (value, index) = (c_type(dtype), index_type(lines.points() * pieces * lanes));
-        w.memory(value, "in");
-        w.memory("u64", "in_index");
-        w.memory(value, "out");
-        w.memory("u64", "out_index");
-        ["lines", "pieces", "len", "stride"].into_iter().for_each(|name| w.value("i64", name));
-        let loops = Loops::declare(w, lines, &[(0, "in".into()), (1, "out".into())]);
-        emit!(w, "const u64 NONE = ~(u64)0;");
-        emit!(w, "SHARED {value} values[{threads}];");
-        emit!(w, "SHARED u64 indices[{threads}];");
-        emit!(w, "u32 lane = THREAD % {lanes};");
-        // Neighbouring threads take neighbouring lines, which suits a reduction over a slow axis.
-        emit!(
-            w,
-            "{index} task = ({index})GROUP * {} + THREAD / {lanes}, piece = task / ({index})lines;",
-            threads / lanes
-        );
-        emit!(w, "bool active = piece < ({index})pieces;");
-        loops.locate(w, index, &format!("task % ({index})lines"));
-        emit!(w, "{value} best;");
-        (0..dtype.parts()).for_each(|part| emit!(w, "best{} = 0;", part_suffix(dtype, part)));
-        emit!(w, "u64 best_index = NONE;");
-        emit!(w, "UNROLL for (int j = 0; j < {RUN}; j++) {{");
-        emit!(w, "i64 k = ((i64)piece * {RUN} + j) * {lanes} + lane;");
-        emit!(w, "if (!active || k >= len) continue;");
-        emit!(w, "{value} other = in[in_at + k * stride];");
-        if reduction == Reduction::ArgMax {
-            emit!(w, "u64 other_index = {};", if first { "k" } else { "in_index[in_at + k * stride]" });
+    /// Combines the state `s[at]` with the one whose values `other` names, into `s[at]`.
+    fn combine(&self, at: &str, other: impl Fn(usize) -> String) -> String {
+        let [own, to] = ["", "&"].map(|prefix| self.each(|value| format!("{prefix}s{value}[{at}]")));
+        format!("combine({own}, {}, 0, {to});", self.each(other))
+    }
+
+    /// Defines `s0[j]` and so on for each `j` below `count`: this thread's elements, as states.
+    fn load(&self, w: &mut Writer, along: &Space) -> Loops {
+        let &Self { reducer, lanes, run, first, .. } = self;
+        // Neighbouring threads read neighbouring elements, unless the order of combining matters.
+        let (lane_step, step) = if reducer.commutative { (1, lanes) } else { (run, 1) };
+        emit!(w, "i64 begin = (i64)piece * {};", lanes * run);
+        emit!(w, "int left = !active ? 0 : len - begin < {0} ? (int)(len - begin) : {0};", lanes * run);
+        emit!(w, "int count = (left - (int)lane * {lane_step} + {}) / {step};", step - 1);
+        emit!(w, "int lanes_used = (left + {}) / {lane_step};", lane_step - 1);
+        emit!(w, "begin += lane * {lane_step};");
+        let loops = Loops::declare_as("k", w, along, &[(0, "element".into())]);
+        emit!(w, "UNROLL for (int j = 0; j < {run}; j++) {{");
+        emit!(w, "if (j >= count) continue;");
+        emit!(w, "i64 position = begin + j * {step};");
+        match along.strides[0][..] {
+            [1] => emit!(w, "i64 element_at = position;"),
+            _ => loops.locate(w, index_type(along.points()), "position"),
         }
-        self.combine(w);
-        emit!(w, "}}");
-        emit!(w, "for (u32 width = {}; width > 0; width /= 2) {{", lanes / 2);
-        emit!(w, "if (lane >= width && lane < 2 * width) {{ values[THREAD] = best; indices[THREAD] = best_index; }}");
-        emit!(w, "BARRIER;");
-        emit!(w, "if (lane < width) {{");
-        emit!(w, "{value} other = values[THREAD + width];");
-        emit!(w, "u64 other_index = indices[THREAD + width];");
-        self.combine(w);
-        emit!(w, "}}");
-        emit!(w, "}}");
-        emit!(w, "if (active && lane == 0) {{");
-        if reduction == Reduction::Sum || !last {
-            emit!(w, "out[out_at + piece] = best;");
-        }
-        if reduction == Reduction::ArgMax {
-            emit!(w, "out_index[out_at + piece] = best_index;");
+        if first {
+            emit!(w, "start(from0[in_at + element_at], position, {});", self.each(|value| format!("&s{value}[j]")));
+        } else {
+            (0..reducer.state().len()).for_each(|value| emit!(w, "s{value}[j] = from{value}[in_at + element_at];"));
         }
         emit!(w, "}}");
         loops
     }
+
+    /// Prints the pass, and gives the values of the parameters of its loops.
+    fn print(&self, w: &mut Writer, dialect: Dialect, lines: &Space, along: &Space, pieces: usize) -> Result<Vec<i64>> {
+        let &Self { reducer, threads, lanes, run, first, last } = self;
+        let state = reducer.state();
+        let steps =
+            [("start", &reducer.start, first), ("combine", &reducer.combine, true), ("finish", &reducer.finish, last)];
+        for (name, graph, _) in steps.into_iter().filter(|step| step.2) {
+            define(w, name, graph, dialect)?;
+        }
+        let (input, output) = ([reducer.input()], [reducer.output()]);
+        for (name, dtypes) in [("from", if first { &input } else { state }), ("to", if last { &output } else { state })]
+        {
+            dtypes.iter().enumerate().for_each(|(value, &dtype)| w.memory(c_type(dtype), &format!("{name}{value}")));
+        }
+        ["lines", "pieces", "len", "total", "piece_stride"].into_iter().for_each(|name| w.value("i64", name));
+        let across = Loops::declare(w, lines, &[(0, "in".into()), (1, "out".into())]);
+        for (value, &dtype) in state.iter().enumerate() {
+            emit!(w, "{} s{value}[{run}];", c_type(dtype));
+            emit!(w, "SHARED {} shared{value}[{}];", c_type(dtype), if lanes > 1 { threads } else { 1 });
+        }
+        let index = index_type(lines.points() * pieces * lanes);
+        emit!(w, "u32 lane = THREAD % {lanes};");
+        // Neighbouring tasks take neighbouring lines, which suits a reduction over a slow axis.
+        emit!(w, "{index} task = ({index})GROUP * {} + THREAD / {lanes};", threads / lanes);
+        emit!(w, "{index} piece = task / ({index})lines;");
+        emit!(w, "bool active = piece < ({index})pieces;");
+        across.locate(w, index, &format!("task % ({index})lines"));
+        let along = self.load(w, along);
+        for width in (0..run.ilog2()).map(|level| 1 << level) {
+            let combine = self.combine("j", |value| format!("s{value}[j + {width}]"));
+            emit!(w, "UNROLL for (int j = 0; j < {run}; j += {}) if (j + {width} < count) {combine}", 2 * width);
+        }
+        emit!(w, "for (u32 width = 1; width < {lanes}; width *= 2) {{");
+        emit!(w, "u32 place = lane & (2 * width - 1);");
+        emit!(
+            w,
+            "if (place == width && count > 0) {};",
+            self.each(|value| format!("shared{value}[THREAD] = s{value}[0]"))
+        );
+        emit!(w, "BARRIER;");
+        let combine = self.combine("0", |value| format!("shared{value}[THREAD + width]"));
+        emit!(w, "if (place == 0 && (int)(lane + width) < lanes_used) {combine}");
+        emit!(w, "}}");
+        emit!(w, "if (active && lane == 0) {{");
+        if last {
+            emit!(w, "{} result;", c_type(reducer.output()));
+            emit!(w, "finish({}, total, 0, &result);", self.each(|value| format!("s{value}[0]")));
+            emit!(w, "to0[out_at] = result;");
+        } else {
+            emit!(w, "{};", self.each(|value| format!("to{value}[out_at + piece * piece_stride] = s{value}[0]")));
+        }
+        emit!(w, "}}");
+        Ok([across.values, along.values].concat())
+    }
 }
 
 impl Reduce {
-    pub fn new(
-        gpu: &dyn Gpu,
-        reduction: Reduction,
-        dtype: DType,
-        lines: &Space,
-        mut len: usize,
-        mut stride: isize,
-    ) -> Result<Self> {
-        let (mut reduce, count) = (Self { passes: Vec::new(), scratch_bytes: 0 }, lines.points());
-        let packed = |len: usize| {
+    pub fn new(gpu: &dyn Gpu, reducer: &Reducer, lines: &Space, along: &Space) -> Result<Self> {
+        let (mut reduce, count, total) =
+            (Self { passes: Vec::new(), scratch_bytes: 0 }, lines.points(), along.points());
+        let packed = |unit: usize| -> Vec<isize> {
             (0..lines.shape.len())
-                .map(|axis| (lines.shape[axis + 1..].iter().product::<usize>() * len) as isize)
+                .map(|axis| (lines.shape[axis + 1..].iter().product::<usize>() * unit) as isize)
                 .collect()
         };
-        let (mut from, threads) = (lines.strides[0].clone(), gpu.limits().usual_threads());
+        let state_bytes: usize = reducer.state().iter().map(|dtype| dtype.size()).sum();
+        let copies = UNROLLED_WEIGHT / (weight(&reducer.start) + weight(&reducer.combine)).max(1);
+        let run = 1 << (RUN_BYTES / state_bytes).max(16).min(copies).clamp(2, 32).ilog2();
+        let (mut from, mut along, threads) = (lines.strides[0].clone(), along.clone(), gpu.limits().usual_threads());
         loop {
-            let across_lines = count >= 32 && from[from.len() - 1].unsigned_abs() < stride.unsigned_abs();
-            let lanes = if across_lines { 1 } else { len.div_ceil(RUN).next_power_of_two().min(threads) };
-            let pieces = len.div_ceil(lanes * RUN);
-            let shape = Shape { reduction, dtype, threads, lanes, first: reduce.passes.is_empty(), last: pieces == 1 };
-            let to = if shape.last { lines.strides[1].clone() } else { packed(pieces) };
-            let mut writer = Writer::default();
-            let loops = shape.print(
-                &mut writer,
-                &Space { shape: lines.shape.clone(), strides: vec![from, to.clone()] },
-                pieces,
-            );
-            let results =
-                (!shape.last).then(|| [dtype, DType::U64].map(|dtype| reduce.reserve(count * pieces * dtype.size())));
+            let (len, innermost) = (along.points(), |strides: &[isize]| strides[strides.len() - 1].unsigned_abs());
+            let across_lines = count >= 32 && innermost(&from) < innermost(&along.strides[0]);
+            let lanes = if across_lines { 1 } else { len.div_ceil(run).next_power_of_two().min(threads) };
+            let pieces = len.div_ceil(lanes * run);
+            let shape = Shape { reducer, threads, lanes, run, first: reduce.passes.is_empty(), last: pieces == 1 };
+            // States are stored in the order in which neighbouring threads make them.
+            let (to, piece_stride) = match (shape.last, across_lines) {
+                (true, _) => (lines.strides[1].clone(), 0),
+                (false, true) => (packed(1), count as isize),
+                (false, false) => (packed(pieces), 1),
+            };
+            let (mut writer, space) =
+                (Writer::default(), Space { shape: lines.shape.clone(), strides: vec![from, to.clone()] });
+            let loops = shape.print(&mut writer, gpu.dialect(), &space, &along, pieces)?;
+            let stored = if shape.last { &[] } else { reducer.state() };
+            let results = stored.iter().map(|&dtype| reduce.reserve(count * pieces, dtype)).collect();
             reduce.passes.push(Pass {
                 function: gpu.load(writer.finish(gpu.dialect(), threads, 1))?,
                 groups: (count * pieces).div_ceil(threads / lanes),
-                values: [&[count as i64, pieces as i64, len as i64, stride as i64], &loops.values[..]].concat(),
+                values: [count as i64, pieces as i64, len as i64, total as i64, piece_stride as i64]
+                    .into_iter()
+                    .chain(loops)
+                    .collect(),
                 results,
             });
             if shape.last {
                 return Ok(reduce);
             }
-            (from, len, stride) = (to, pieces, 1);
+            (from, along) = (to, Space { shape: vec![pieces], strides: vec![vec![piece_stride]] });
         }
     }
 
-    fn reserve(&mut self, bytes: usize) -> isize {
+    fn reserve(&mut self, len: usize, dtype: DType) -> isize {
         let start = self.scratch_bytes;
-        self.scratch_bytes += bytes.next_multiple_of(64);
+        self.scratch_bytes += (len * dtype.size()).next_multiple_of(64);
         start as isize
     }
 }
@@ -171,16 +201,17 @@ impl Kernel for Reduce {
         let &[Argument::Memory(input), Argument::Memory(output)] = arguments else {
             unreachable!("a reduction has an input and an output")
         };
-        // The first pass reads no indices, and the last writes either values or indices.
-        let mut from = [input; 2];
+        let mut states: &[isize] = &[];
         for pass in &self.passes {
-            let to = pass.results.map_or([output; 2], |offsets| offsets.map(|offset| scratch.add_bytes(offset)));
             let mut parameters = Parameters::default();
-            from.into_iter().chain(to).for_each(|address| parameters.memory(address));
+            for (offsets, operand) in [(states, input), (&pass.results, output)] {
+                let in_scratch = offsets.iter().map(|&offset| scratch.add_bytes(offset));
+                in_scratch.chain(offsets.is_empty().then_some(operand)).for_each(|address| parameters.memory(address));
+            }
             parameters.longs(&pass.values);
             // SAFETY: the parameters are in the order of their declarations, over the caller's operands.
             unsafe { pass.function.launch(scheme, pass.groups, &parameters.0)? };
-            from = to;
+            states = &pass.results;
         }
         Ok(())
     }

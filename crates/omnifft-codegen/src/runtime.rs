@@ -8,6 +8,8 @@ use smallvec::SmallVec;
 
 use crate::{Dialect, Source};
 
+pub(crate) const USUAL_THREADS: usize = 256;
+
 /// What a device allows a kernel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Limits {
@@ -24,7 +26,7 @@ pub struct Limits {
 impl Limits {
     /// The size of a work group for kernels that take any power of two.
     pub(crate) fn usual_threads(&self) -> usize {
-        1 << self.threads.min(256).ilog2()
+        1 << self.threads.min(USUAL_THREADS).ilog2()
     }
 }
 
@@ -72,9 +74,9 @@ impl Parameters {
         self.0.extend([Parameter::Memory(address.base), Parameter::Long(address.offset as u64)]);
     }
 
-    /// A float or integer of `size` bytes.
+    /// A value of `size` bytes. One of fewer than four travels as four.
     pub fn bits(&mut self, bits: u64, size: usize) {
-        self.0.push(if size == 4 { Parameter::Word(bits as u32) } else { Parameter::Long(bits) });
+        self.0.push(if size <= 4 { Parameter::Word(bits as u32) } else { Parameter::Long(bits) });
     }
 
     pub fn longs(&mut self, values: &[i64]) {

@@ -19,8 +19,13 @@ pub enum Dialect {
     },
 }
 
-const CUDA: &str = r#"typedef unsigned int u32;
+const CUDA: &str = r#"typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned int u32;
 typedef unsigned long long u64;
+typedef signed char i8;
+typedef short i16;
+typedef int i32;
 typedef long long i64;
 #define KERNEL(threads, groups) extern "C" __global__ void __launch_bounds__(threads, groups)
 #define FUNCTION __device__ __forceinline__
@@ -34,11 +39,25 @@ typedef long long i64;
 #define BARRIER __syncthreads()
 #define F32(bits) __uint_as_float(bits)
 #define F64(bits) __longlong_as_double(bits)
+#define BITS32 __float_as_uint
+#define BITS64 __double_as_longlong
+#define CONSTANT __device__ const
+#define CLZ32 __clz
+#define CLZ64 __clzll
+#define POPCOUNT32 __popc
+#define POPCOUNT64 __popcll
+#define MUL_HIGH __mul64hi
+#define UMUL_HIGH __umul64hi
 "#;
 
 /// A barrier orders global memory too, since in place one thread overwrites what another has read.
-const OPENCL: &str = r#"typedef uint u32;
+const OPENCL: &str = r#"typedef uchar u8;
+typedef ushort u16;
+typedef uint u32;
 typedef ulong u64;
+typedef char i8;
+typedef short i16;
+typedef int i32;
 typedef long i64;
 #define KERNEL(threads, groups) __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void
 #define FUNCTION static inline
@@ -51,6 +70,15 @@ typedef long i64;
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define F32(bits) as_float(bits)
 #define F64(bits) as_double(bits)
+#define BITS32(x) as_uint(x)
+#define BITS64(x) as_ulong(x)
+#define CONSTANT __constant
+#define CLZ32 clz
+#define CLZ64 clz
+#define POPCOUNT32 popcount
+#define POPCOUNT64 popcount
+#define MUL_HIGH mul_hi
+#define UMUL_HIGH mul_hi
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
@@ -71,6 +99,13 @@ pub struct Source {
 
 pub(crate) fn c_type(dtype: DType) -> &'static str {
     match dtype {
+        DType::Bool | DType::U8 => "u8",
+        DType::U16 => "u16",
+        DType::U32 => "u32",
+        DType::I8 => "i8",
+        DType::I16 => "i16",
+        DType::I32 => "i32",
+        DType::I64 => "i64",
         DType::F32 => "float",
         DType::F64 => "double",
         DType::C32 => "float2",
@@ -126,6 +161,11 @@ impl Writer {
         emit!(self, "GLOBAL {c_type}* {name} = (GLOBAL {c_type}*)({name}_base + {name}_start);");
     }
 
+    /// The parameters and the body as a function that a kernel can call.
+    pub fn into_function(self, name: &str) -> String {
+        format!("FUNCTION void {name}({}) {{\n{}}}\n", self.parameters.join(", "), self.body)
+    }
+
     /// The compiler is asked to leave room for `groups` work groups on a compute unit.
     pub fn finish(self, dialect: Dialect, threads: usize, groups: usize) -> Source {
         let prelude = match dialect {
@@ -141,6 +181,8 @@ impl Writer {
 
 /// The loops of a [`Space`] as parameters, so that a new shape of the same rank compiles nothing.
 pub(crate) struct Loops {
+    /// What the names of its indices and lengths start with.
+    prefix: &'static str,
     rank: usize,
     names: Vec<String>,
     /// The values of the parameters that [`declare`](Self::declare) adds.
@@ -150,26 +192,33 @@ pub(crate) struct Loops {
 impl Loops {
     /// Takes the operands that are named, each with its position in `space`.
     pub fn declare(writer: &mut Writer, space: &Space, operands: &[(usize, String)]) -> Self {
+        Self::declare_as("i", writer, space, operands)
+    }
+
+    /// For a kernel's second set of loops, whose indices need other names.
+    pub fn declare_as(prefix: &'static str, writer: &mut Writer, space: &Space, operands: &[(usize, String)]) -> Self {
         let (rank, mut values) = (space.shape.len(), Vec::new());
         let mut add = |name: String, value: i64| {
             writer.value("i64", &name);
             values.push(value);
         };
-        (1..rank).for_each(|axis| add(format!("len{axis}"), space.shape[axis] as i64));
+        (1..rank).for_each(|axis| add(format!("{prefix}_len{axis}"), space.shape[axis] as i64));
         for (operand, name) in operands {
             (0..rank).for_each(|axis| add(format!("{name}_stride{axis}"), space.strides[*operand][axis] as i64));
         }
-        Self { rank, names: operands.iter().map(|(_, name)| name.clone()).collect(), values }
+        Self { prefix, rank, names: operands.iter().map(|(_, name)| name.clone()).collect(), values }
     }
 
     /// Defines `NAME_at`, the offset of each operand at the point whose number is `point`.
     pub fn locate(&self, writer: &mut Writer, index: &str, point: &str) {
-        emit!(writer, "{index} i0 = {point};");
+        let i = self.prefix;
+        emit!(writer, "{index} {i}0 = {point};");
         for axis in (1..self.rank).rev() {
-            emit!(writer, "{index} i{axis} = i0 % ({index})len{axis}; i0 /= ({index})len{axis};");
+            emit!(writer, "{index} {i}{axis} = {i}0 % ({index}){i}_len{axis}; {i}0 /= ({index}){i}_len{axis};");
         }
         for name in &self.names {
-            let terms: Vec<String> = (0..self.rank).map(|axis| format!("(i64)i{axis} * {name}_stride{axis}")).collect();
+            let terms: Vec<String> =
+                (0..self.rank).map(|axis| format!("(i64){i}{axis} * {name}_stride{axis}")).collect();
             emit!(writer, "i64 {name}_at = {};", terms.join(" + "));
         }
     }

@@ -2,19 +2,21 @@
 
 use std::fmt::{self, Debug};
 use std::marker::PhantomData;
+use std::ops::RangeBounds;
 
 use omnifft_ir::Element;
 
 use crate::layout::Layout;
-use crate::planner::ops::Op;
-use crate::raw::kernel::map_into;
 use crate::raw::memory::Buffer;
-use crate::{AsView, Result, Scheme, Shape, View, ViewMut, invalid};
+use crate::{AsView, Result, Scheme, View, ViewMut, invalid};
 
 /// An N-dimensional array in C order, in the memory of the scheme that made it.
 ///
 /// On a GPU it stays there between calls, and its contents may still be on their way: reading it
-/// waits for them. Slice or transpose it through [`view`](Self::view).
+/// waits for them. Its [`view`](Self::view) can be rearranged in more ways than it can itself.
+///
+/// `+`, `-`, `*`, `/` and `%` work between arrays, views and numbers of one type, and broadcast. Each
+/// gives a `Result` with a new array. A ufunc does a longer formula in one pass.
 pub struct Array<T> {
     buffer: Buffer,
     layout: Layout,
@@ -27,13 +29,6 @@ impl<T: Element> Array<T> {
     pub fn unwritten(scheme: &Scheme, shape: &[usize]) -> Result<Self> {
         let layout = Layout::packed(shape)?;
         Ok(Self { buffer: Buffer::new(scheme, layout.len() * size_of::<T>())?, layout, element: PhantomData })
-    }
-
-    /// An array of zeros on the [current](Scheme::current) scheme.
-    pub fn zeros(shape: impl Into<Shape>) -> Result<Self> {
-        let mut array = Self::unwritten(&Scheme::current()?, &shape.into().0)?;
-        map_into(&Op::Zero.graph(T::DTYPE), &[], array.view_mut())?;
-        Ok(array)
     }
 
     /// A copy of `data`: a slice, a view or another array. It is made on the scheme of the innermost
@@ -68,6 +63,16 @@ impl<T: Element> Array<T> {
     /// The same elements with another shape. Nothing is copied.
     pub fn reshape(self, shape: impl AsRef<[usize]>) -> Result<Self> {
         Ok(Self { layout: self.layout.reshaped(shape.as_ref())?, ..self })
+    }
+
+    /// A view of the part that lies in `range` along `axis`. A negative axis counts from the end.
+    pub fn slice(&self, axis: isize, range: impl RangeBounds<usize>) -> Result<View<'_, T>> {
+        self.view().slice(axis, range)
+    }
+
+    /// A view with the axes in the opposite order.
+    pub fn transpose(&self) -> View<'_, T> {
+        self.view().transpose()
     }
 
     /// A view of the whole array.

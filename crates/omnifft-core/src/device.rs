@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use omnifft_ir::graph::{Graph, Reduction};
-use omnifft_ir::{DType, Value};
+use omnifft_ir::Value;
+use omnifft_ir::graph::Graph;
+use omnifft_ir::reducer::Reducer;
 
 use crate::Result;
 pub use crate::raw::contracts::{Address, Device, Kernel, Queue};
@@ -45,12 +46,13 @@ impl DeviceInfo {
 #[doc(hidden)]
 #[derive(Clone, Debug)]
 pub enum Work {
-    /// `graph` at every point of `space`, whose operands are the inputs and then the output. An
-    /// input that is `by_value` arrives as an [`Argument::Value`].
-    Map { graph: Arc<Graph>, space: Space, by_value: Vec<bool> },
-    /// Folds `len` elements, `stride` apart, at every point of `lines`, whose operands are the
-    /// input and the output. `len` is at least 1.
-    Reduce { reduction: Reduction, dtype: DType, lines: Space, len: usize, stride: isize },
+    /// `graph` at every point of `space`, whose operands are the inputs and then the outputs. An
+    /// input that is `by_value` arrives as an [`Argument::Value`]. `aligned` says that every other
+    /// operand starts on a multiple of 16 bytes.
+    Map { graph: Arc<Graph>, space: Space, by_value: Vec<bool>, aligned: bool },
+    /// Folds one line at every point of `lines`, whose operands are the input and the output. A
+    /// line's elements are the first operand of `along`, which has at least one point.
+    Reduce { reducer: Arc<Reducer>, lines: Space, along: Space },
 }
 
 /// An operand of a kernel. Internal: it changes between releases.

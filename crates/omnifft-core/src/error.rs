@@ -93,15 +93,21 @@ impl Error {
         Self::Unavailable { name: name.into(), reason: reason.into() }
     }
 
+    /// What a device of this kind says to arithmetic that does not round to nearest.
+    #[doc(hidden)]
+    pub fn directed_rounding(kind: &str) -> Self {
+        Self::Unsupported(format!("arithmetic with directed rounding is unsupported on {kind}; it needs cuda"))
+    }
+
     pub(crate) fn unknown(what: &str, name: &str, known: impl IntoIterator<Item = impl ToString>) -> Self {
         let known = known.into_iter().map(|name| name.to_string()).collect();
         Self::UnknownName { what: what.into(), name: name.into(), known }
     }
 }
 
-impl From<omnifft_ir::StrayExpr> for Error {
-    fn from(stray: omnifft_ir::StrayExpr) -> Self {
-        Self::InvalidArgument(stray.to_string())
+impl From<omnifft_ir::Misuse> for Error {
+    fn from(misuse: omnifft_ir::Misuse) -> Self {
+        Self::InvalidArgument(misuse.to_string())
     }
 }
 

@@ -106,9 +106,9 @@ pub(crate) fn record_recipe(scheme: &Scheme, recipe: &Recipe) {
 pub(crate) fn record_kernel(scheme: &Scheme, work: &Work) {
     if RECORDING.get() {
         let what = match work {
-            Work::Map { graph, space, .. } => format!("elementwise, {} {}", space.points(), graph.output()),
-            Work::Reduce { reduction, dtype, lines, len, .. } => {
-                format!("{reduction:?} of {len} {dtype}, batch {}", lines.points())
+            Work::Map { graph, space, .. } => format!("elementwise, {} {}", space.points(), graph.outputs()[0]),
+            Work::Reduce { reducer, lines, along } => {
+                format!("reduction of {} {}, batch {}", along.points(), reducer.input(), lines.points())
             }
         };
         RECORD.with_borrow_mut(|record| record.steps.push(format!("[{scheme}] kernel: {what}")));

@@ -176,6 +176,23 @@ impl Layout {
         Ok(start as isize * self.strides[index])
     }
 
+    /// Keeps `index` along `axis` and drops that axis, and returns the offset of the new first element.
+    pub(crate) fn index(&mut self, axis: isize, index: usize) -> Result<isize> {
+        let position = resolve_axis(axis, self.shape.len())?;
+        let len = self.shape.remove(position);
+        if index >= len {
+            return Err(invalid!("index {index} does not fit axis {axis}, which has length {len}"));
+        }
+        Ok(index as isize * self.strides.remove(position))
+    }
+
+    pub(crate) fn transposed(&self) -> Self {
+        Self {
+            shape: self.shape.iter().rev().copied().collect(),
+            strides: self.strides.iter().rev().copied().collect(),
+        }
+    }
+
     /// Keeps every `step`-th element along `axis`, and returns the offset of the new first element.
     pub(crate) fn step(&mut self, axis: isize, step: isize) -> Result<isize> {
         let axis = resolve_axis(axis, self.shape.len())?;

@@ -4,6 +4,7 @@
 //! the planner, a backend, a device.
 //!
 //! - `array`, `operand`, `layout`: arrays, what can stand in for one, and their geometry.
+//! - `basics`, `prepared`: arithmetic on arrays, and kernels that are ready to run.
 //! - `scheme`, `registry`: where a call runs, and what there is to choose from.
 //! - `plan`, `builder`, `transform`: reusable transforms.
 //! - `problem`, `planner`, [`cache`], `explain`: from a transform to the steps that compute it.
@@ -13,6 +14,7 @@
 
 mod array;
 pub mod backend;
+mod basics;
 mod builder;
 pub mod cache;
 pub mod device;
@@ -22,6 +24,7 @@ mod layout;
 mod operand;
 mod plan;
 mod planner;
+mod prepared;
 mod problem;
 #[allow(unsafe_code)]
 mod raw;
@@ -31,6 +34,7 @@ mod space;
 mod transform;
 
 pub use array::Array;
+pub use basics::Term;
 pub use builder::{PlanBuilder, Shape, Strides};
 pub use error::{Error, Result};
 pub use explain::{Explanation, explain};
@@ -47,8 +51,9 @@ pub mod internal {
     pub use crate::layout::{Layout, broadcast_shape, resolve_axis};
     pub use crate::planner::ops::Op;
     pub use crate::planner::recipe::root_of_unity;
+    pub use crate::prepared::{Elementwise, Reduction, once_for_type};
     pub use crate::problem::Pipeline;
-    pub use crate::raw::kernel::{Input, map, map_into, reduce};
+    pub use crate::raw::kernel::{Input, Output, map, map_into, reduce, result_of};
     pub use crate::raw::memory::try_vec;
     pub use crate::raw::view::RawView;
     pub use crate::space::Space;

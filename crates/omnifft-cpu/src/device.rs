@@ -7,7 +7,7 @@ use std::sync::Arc;
 use omnifft_core::device::{Address, Device, DeviceInfo, Kernel, Platform, Queue, Work};
 use omnifft_core::{Error, Result, Scheme};
 
-use crate::{map, reduce};
+use crate::kernel::{Map, Reduce};
 
 const CACHE_LINE: usize = 64;
 
@@ -65,10 +65,8 @@ unsafe impl Device for Cpu {
 
     fn compile(&self, work: &Work, scheme: &Scheme) -> Result<Box<dyn Kernel>> {
         Ok(match work {
-            Work::Map { graph, space, .. } => Box::new(map::Map::new(graph, space, scheme.threads())),
-            &Work::Reduce { reduction, dtype, ref lines, len, stride } => {
-                Box::new(reduce::Reduce::new(reduction, dtype, lines, len, stride, scheme.threads())?)
-            }
+            Work::Map { graph, space, by_value, .. } => Box::new(Map::new(graph, space, by_value, scheme.threads())?),
+            Work::Reduce { reducer, lines, along } => Box::new(Reduce::new(reducer, lines, along, scheme.threads())?),
         })
     }
 }

@@ -2,13 +2,13 @@
 //!
 //! - `device`: host memory, and the entry to the kernels.
 //! - `workers`: the threads that a call shares its work with.
-//! - `map`, `reduce`: elementwise kernels and reductions.
+//! - `kernel`: elementwise kernels and reductions. `elementary`: their exp, sin and the like.
 //! - `rustfft_backend`, `lines`: rustfft and realfft over batches of strided lines.
 
 mod device;
+mod elementary;
+mod kernel;
 mod lines;
-mod map;
-mod reduce;
 mod rustfft_backend;
 mod workers;
 

@@ -23,21 +23,23 @@ fn check(call: &str, result: nvrtcResult) -> Result<()> {
     }
 }
 
+type Getter<T> = unsafe fn(nvrtcProgram, *mut T) -> nvrtcResult;
+
 struct Program(nvrtcProgram);
 
 impl Program {
     /// One of the program's products, through the functions that give its size and its bytes.
-    fn product(
-        &self,
-        size: unsafe fn(nvrtcProgram, *mut usize) -> nvrtcResult,
-        get: unsafe fn(nvrtcProgram, *mut c_char) -> nvrtcResult,
-    ) -> Result<Vec<u8>> {
+    fn product(&self, size: Getter<usize>, get: Getter<c_char>) -> Result<Vec<u8>> {
         // SAFETY: the buffer has the size that NVRTC asked for.
         unsafe {
             let mut bytes = vec![0; fetch(|len| check("nvrtcGetSize", size(self.0, len)))?];
             check("nvrtcGet", get(self.0, bytes.as_mut_ptr().cast()))?;
             Ok(bytes)
         }
+    }
+
+    fn text(&self, size: Getter<usize>, get: Getter<c_char>) -> Result<String> {
+        Ok(CStr::from_bytes_until_nul(&self.product(size, get)?).unwrap_or_default().to_string_lossy().trim().into())
     }
 }
 
@@ -69,9 +71,18 @@ impl Nvrtc {
 
     /// The cubin of `source` for the compute capability `architecture`, such as 90.
     pub fn compile(self, source: &str, architecture: usize) -> Result<Vec<u8>> {
+        self.build(source, &format!("sm_{architecture}"))?.product(sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN)
+    }
+
+    /// The PTX of `source` for the compute capability `architecture`.
+    pub fn ptx(self, source: &str, architecture: usize) -> Result<String> {
+        self.build(source, &format!("compute_{architecture}"))?.text(sys::nvrtcGetPTXSize, sys::nvrtcGetPTX)
+    }
+
+    fn build(self, source: &str, target: &str) -> Result<Program> {
         let failure = |log: String| Error::Compile { compiler: self.to_string(), log };
         let text = |text: &str| CString::new(text).map_err(|error| failure(error.to_string()));
-        let (source, target) = (text(source)?, text(&format!("--gpu-architecture=sm_{architecture}"))?);
+        let (source, target) = (text(source)?, text(&format!("--gpu-architecture={target}"))?);
         let options = [target.as_ptr(), c"--disable-warnings".as_ptr()];
         // SAFETY: the strings end with zeros, and outlive the calls.
         unsafe {
@@ -80,12 +91,9 @@ impl Nvrtc {
             let program = Program(fetch(|program| check("nvrtcCreateProgram", create(program)))?);
             if sys::nvrtcCompileProgram(program.0, options.len() as i32, options.as_ptr()) != nvrtcResult::NVRTC_SUCCESS
             {
-                let log = program.product(sys::nvrtcGetProgramLogSize, sys::nvrtcGetProgramLog)?;
-                return Err(failure(
-                    CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy().trim().into(),
-                ));
+                return Err(failure(program.text(sys::nvrtcGetProgramLogSize, sys::nvrtcGetProgramLog)?));
             }
-            program.product(sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN)
+            Ok(program)
         }
     }
 }

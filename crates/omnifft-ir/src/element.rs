@@ -1,117 +1,47 @@
-//! The types that arrays hold, at compile time and at run time.
+//! The types that arrays hold, and the families of them that generic code names.
 
-use std::fmt::{self, Debug, Display};
+use std::fmt::{Debug, Display};
 
+use bytemuck::{NoUninit, Pod, Zeroable};
 use num_complex::Complex;
-use num_traits::{Float, FloatConst, NumAssign};
+use num_traits::{Float, FloatConst, NumAssign, PrimInt, ToPrimitive};
 
-/// An element type, as a run-time value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum DType {
-    /// `u64`, the type of indices.
-    U64,
-    /// `f32`.
-    F32,
-    /// `f64`.
-    F64,
-    /// `Complex<f32>`.
-    C32,
-    /// `Complex<f64>`.
-    C64,
-}
-
-impl DType {
-    /// The size of one element in bytes.
-    #[inline]
-    pub const fn size(self) -> usize {
-        match self {
-            Self::F32 => 4,
-            Self::U64 | Self::F64 | Self::C32 => 8,
-            Self::C64 => 16,
-        }
-    }
-
-    /// Whether an element has a real and an imaginary part.
-    pub const fn is_complex(self) -> bool {
-        matches!(self, Self::C32 | Self::C64)
-    }
-
-    /// The type of each part of a complex type. Any other type is its own part.
-    pub const fn part(self) -> Self {
-        match self {
-            Self::C32 => Self::F32,
-            Self::C64 => Self::F64,
-            other => other,
-        }
-    }
-
-    /// How many parts an element has: 2 if it is complex, else 1.
-    pub const fn parts(self) -> usize {
-        if self.is_complex() { 2 } else { 1 }
-    }
-}
-
-impl Display for DType {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::U64 => "u64",
-            Self::F32 => "f32",
-            Self::F64 => "f64",
-            Self::C32 => "Complex32",
-            Self::C64 => "Complex64",
-        })
-    }
-}
-
-/// One element of any type, as the bits of its parts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Value {
-    dtype: DType,
-    bits: [u64; 2],
-}
-
-impl Value {
-    /// Erases the type of `value`.
-    pub fn new<T: Element>(value: T) -> Self {
-        let mut bits = [0; 2];
-        let parts = bytemuck::bytes_of(&value).chunks(T::DTYPE.part().size());
-        for (bits, part) in bits.iter_mut().zip(parts) {
-            *bits = match part.len() {
-                4 => bytemuck::pod_read_unaligned::<u32>(part).into(),
-                _ => bytemuck::pod_read_unaligned(part),
-            };
-        }
-        Self { dtype: T::DTYPE, bits }
-    }
-
-    /// The element's type.
-    pub fn dtype(self) -> DType {
-        self.dtype
-    }
-
-    /// The bits of part 0 (real) or part 1 (imaginary), zero-extended.
-    pub fn bits(self, part: usize) -> u64 {
-        self.bits[part]
-    }
-}
+use crate::DType;
 
 mod sealed {
     pub trait Sealed {}
-    impl Sealed for u64 {}
-    impl Sealed for f32 {}
-    impl Sealed for f64 {}
-    impl<T: super::Real> Sealed for num_complex::Complex<T> {}
 }
 
-/// A type that an array can hold.
-pub trait Element: sealed::Sealed + bytemuck::Pod + Debug + PartialEq + Send + Sync {
+/// A type that an array can hold: `bool`, an integer of 8 to 64 bits, a float or a complex number.
+pub trait Element: sealed::Sealed + NoUninit + Zeroable + Debug + PartialEq + Send + Sync {
     /// This type as a run-time value.
     const DTYPE: DType;
+    /// The type of a sum. As in NumPy, it has 64 bits for `bool` and the integers.
+    type Sum: Arithmetic;
+    /// The type of a mean, which is `f64` for `bool` and the integers.
+    type Mean: Signal;
+}
+
+/// An element with `+`, `-`, `*` and `/`: any but `bool`.
+pub trait Arithmetic: Element + Pod + NumAssign {
+    /// The type of each part of a complex type. Any other type is its own.
+    type Part: Number;
+}
+
+/// An element that can be compared: an integer, `f32` or `f64`.
+pub trait Number: Arithmetic<Part = Self> + PartialOrd + ToPrimitive + Display {}
+
+/// An element with `&`, `|`, `^` and `!`: `bool` or an integer.
+pub trait Bitwise: Element {}
+
+/// A signed or unsigned integer of 8 to 64 bits.
+pub trait Integer: Number + Bitwise + PrimInt {
+    /// The unsigned type of the same width.
+    type Unsigned: Integer;
 }
 
 /// A type that can be transformed: `f32`, `f64`, `Complex32` or `Complex64`.
-pub trait Signal: Element + NumAssign {
+pub trait Signal: Arithmetic<Part = <Self as Signal>::Real> + Element<Sum = Self, Mean = Self> {
     /// The real type of the same precision.
     type Real: Real;
     /// The complex type of the same precision, which is the type of this signal's spectrum.
@@ -119,7 +49,13 @@ pub trait Signal: Element + NumAssign {
 }
 
 /// `f32` or `f64`.
-pub trait Real: Signal<Real = Self, Spectrum = Complex<Self>> + Float + FloatConst + Display {
+pub trait Real: Number + Signal<Real = Self, Spectrum = Complex<Self>> + Float + FloatConst {
+    /// The unsigned integer of the same width.
+    type Bits: Integer;
+    /// The bits of the significand, the implicit one included.
+    const MANTISSA_DIGITS: u32;
+    /// Every finite value is below 2 to this power.
+    const MAX_EXP: i32;
     #[doc(hidden)]
     const COMPLEX: DType;
 
@@ -130,24 +66,72 @@ pub trait Real: Signal<Real = Self, Spectrum = Complex<Self>> + Float + FloatCon
     fn widen(self) -> f64;
 }
 
-impl Element for u64 {
-    const DTYPE: DType = DType::U64;
+/// Two types that an operator can combine: the same type twice, or a complex type and its parts'.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot do arithmetic between `{Self}` and `{Other}`",
+    note = "convert one side with `as`, or in a closure with `.cast()`"
+)]
+pub trait Promote<Other: Element>: Element {
+    /// The type of the result.
+    type Output: Arithmetic;
 }
 
-impl<T: Real> Element for Complex<T> {
-    const DTYPE: DType = T::COMPLEX;
+impl<T: Arithmetic> Promote<T> for T {
+    type Output = T;
 }
 
-impl<T: Real> Signal for Complex<T> {
-    type Real = T;
-    type Spectrum = Self;
+impl<T: Real> Promote<T> for Complex<T> {
+    type Output = Self;
 }
+
+impl<T: Real> Promote<Complex<T>> for T {
+    type Output = Complex<T>;
+}
+
+macro_rules! element {
+    ($type:ty, $dtype:ident, $sum:ty, $mean:ty) => {
+        impl sealed::Sealed for $type {}
+
+        impl Element for $type {
+            const DTYPE: DType = DType::$dtype;
+            type Sum = $sum;
+            type Mean = $mean;
+        }
+    };
+}
+element!(bool, Bool, i64, f64);
+
+impl Bitwise for bool {}
+
+macro_rules! number {
+    ($type:ty, $dtype:ident, $sum:ty, $mean:ty) => {
+        element!($type, $dtype, $sum, $mean);
+
+        impl Arithmetic for $type {
+            type Part = Self;
+        }
+
+        impl Number for $type {}
+    };
+}
+
+macro_rules! integers {
+    ($sum:ty: $($type:ty, $dtype:ident, $unsigned:ty;)*) => {$(
+        number!($type, $dtype, $sum, f64);
+
+        impl Bitwise for $type {}
+
+        impl Integer for $type {
+            type Unsigned = $unsigned;
+        }
+    )*};
+}
+integers!(i64: i8, I8, u8; i16, I16, u16; i32, I32, u32; i64, I64, u64;);
+integers!(u64: u8, U8, u8; u16, U16, u16; u32, U32, u32; u64, U64, u64;);
 
 macro_rules! real {
-    ($type:ty, $real:ident, $complex:ident) => {
-        impl Element for $type {
-            const DTYPE: DType = DType::$real;
-        }
+    ($type:ident, $real:ident, $complex:ident, $bits:ty) => {
+        number!($type, $real, Self, Self);
 
         impl Signal for $type {
             type Real = Self;
@@ -155,6 +139,9 @@ macro_rules! real {
         }
 
         impl Real for $type {
+            type Bits = $bits;
+            const MANTISSA_DIGITS: u32 = $type::MANTISSA_DIGITS;
+            const MAX_EXP: i32 = $type::MAX_EXP;
             const COMPLEX: DType = DType::$complex;
 
             #[inline]
@@ -169,5 +156,22 @@ macro_rules! real {
         }
     };
 }
-real!(f32, F32, C32);
-real!(f64, F64, C64);
+real!(f32, F32, C32, u32);
+real!(f64, F64, C64, u64);
+
+impl<T: Real> sealed::Sealed for Complex<T> {}
+
+impl<T: Real> Element for Complex<T> {
+    const DTYPE: DType = T::COMPLEX;
+    type Sum = Self;
+    type Mean = Self;
+}
+
+impl<T: Real> Arithmetic for Complex<T> {
+    type Part = T;
+}
+
+impl<T: Real> Signal for Complex<T> {
+    type Real = T;
+    type Spectrum = Self;
+}

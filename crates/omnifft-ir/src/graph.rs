@@ -1,55 +1,90 @@
-//! A kernel as plain data: what one element of the output is, given one element of each input.
+//! A kernel as plain data: one element of each output, given one element of each input.
 //!
-//! Nodes are scalars. Tracing takes complex values apart, so a device implements real arithmetic
-//! only, and the CPU gets the split layout that SIMD wants.
+//! No node is complex. Tracing takes complex values apart, so a device implements real arithmetic
+//! only. A loop is a stretch of nodes:
+//!
+//! ```text
+//! Variable(first)…  Loop  Read(variable)…  While(test)  …  Write(variable, next)…  End  Read(variable)…
+//! ```
+//!
+//! Nothing after `End` uses a node from inside.
 
 use crate::DType;
 
 /// The position of a node in [`Graph::nodes`].
 pub type NodeId = usize;
 
-/// The type of a node.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
-pub enum Scalar {
-    Bool,
-    U64,
-    F32,
-    F64,
-}
-
-impl Scalar {
-    /// The type of each part of `dtype`.
-    pub fn of(dtype: DType) -> Self {
-        match dtype {
-            DType::U64 => Self::U64,
-            DType::F32 | DType::C32 => Self::F32,
-            DType::F64 | DType::C64 => Self::F64,
-        }
-    }
-}
-
-/// An operation on one float.
+/// An operation on one value, whose type the result has too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum Unary {
     Neg,
     Abs,
-    Sqrt,
+    Not,
+    LeadingZeros,
+    CountOnes,
 }
 
-/// An operation on two floats of one type.
+/// A function of one float, under its name in C.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
-pub enum Binary {
-    Add,
-    Sub,
-    Mul,
-    Div,
-    Hypot,
+#[rustfmt::skip]
+pub enum Function {
+    Sqrt, Cbrt, Floor, Ceil, Trunc, Rint,
+    Exp, Exp2, Exp10, Expm1, Log, Log2, Log10, Log1p,
+    Sin, Cos, Tan, Sinpi, Cospi, Asin, Acos, Atan,
+    Sinh, Cosh, Tanh, Asinh, Acosh, Atanh,
+    Erf, Erfc, Tgamma, Lgamma,
 }
 
-/// How a node gets its value.
+/// An operation on two values of one type, which the result has too.
+///
+/// Integers wrap, and dividing one by 0 gives 0. A shift's count is below the type's width. Floats
+/// are rounded after each operation. `Min` and `Max` give the first value if it is NaN or strictly
+/// wins, and else the second.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+#[rustfmt::skip]
+pub enum Binary {
+    Add, Sub, Mul, Div, Rem, Min, Max,
+    And, Or, Xor, Shl, Shr, MulHigh,
+    Hypot, Atan2, Pow,
+}
+
+/// A test of two values of one type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Comparison {
+    Less,
+    LessEqual,
+    Equal,
+}
+
+/// How a value that a type cannot hold becomes one that it can.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rounding {
+    /// To the nearest, and on a tie to the even one.
+    Nearest,
+    /// Toward zero.
+    TowardZero,
+    /// Toward +∞.
+    Up,
+    /// Toward −∞.
+    Down,
+}
+
+/// The float arithmetic that can round in a chosen direction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Directed {
+    Add,
+    Mul,
+    Div,
+    Sqrt,
+    Fma,
+}
+
+/// How a node gets its value from its arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum Op {
@@ -58,92 +93,151 @@ pub enum Op {
         index: usize,
         part: usize,
     },
+    /// The element's position: in a map among the output's elements, and in a reduction along its line.
+    Position,
     /// The bits of a constant, zero-extended.
     Constant(u64),
-    Unary(Unary, NodeId),
-    Binary(Binary, NodeId, NodeId),
-    /// Whether the first float is less than the second.
-    Less(NodeId, NodeId),
-    /// The second node where the first is true, else the third.
-    Select(NodeId, NodeId, NodeId),
-    /// A float in the other precision.
-    Cast(NodeId),
+    Unary(Unary),
+    Call(Function),
+    Binary(Binary),
+    Compare(Comparison),
+    /// a·b + c, rounded once.
+    Fma,
+    /// The rounding is not `Nearest`.
+    Directed(Directed, Rounding),
+    /// The second argument where the first is true, else the third.
+    Select,
+    /// Rust's `as`, between any two types but to `bool`.
+    Cast,
+    /// The same bits as another type.
+    Reinterpret,
+    /// The entry of one of [`Graph::tables`] at a `u32` position that is within it.
+    Lookup(usize),
+    Variable,
+    Loop,
+    Read,
+    While,
+    Write,
+    End,
 }
 
 impl Op {
-    /// The nodes that this operation reads.
-    pub fn arguments(self) -> impl Iterator<Item = NodeId> {
-        let (nodes, count) = match self {
-            Self::Input { .. } | Self::Constant(_) => ([0; 3], 0),
-            Self::Unary(_, a) | Self::Cast(a) => ([a, 0, 0], 1),
-            Self::Binary(_, a, b) | Self::Less(a, b) => ([a, b, 0], 2),
-            Self::Select(a, b, c) => ([a, b, c], 3),
-        };
-        nodes.into_iter().take(count)
+    /// Whether the value depends on nothing but the arguments and the element.
+    pub fn is_pure(self) -> bool {
+        !matches!(self, Self::Variable | Self::Loop | Self::Read | Self::While | Self::Write | Self::End)
     }
 }
 
-/// One scalar value in a kernel.
+/// One value or one step in a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub struct Node {
     pub op: Op,
-    pub scalar: Scalar,
+    pub dtype: DType,
+    arguments: [NodeId; 3],
+    arity: usize,
 }
 
-/// An elementwise kernel. Only tracing makes one, so it is always well typed, and each node comes
-/// after those that it reads.
+impl Node {
+    pub(crate) fn new(op: Op, dtype: DType, arguments: impl IntoIterator<Item = NodeId>) -> Self {
+        let mut node = Self { op, dtype, arguments: [0; 3], arity: 0 };
+        for argument in arguments {
+            node.arguments[node.arity] = argument;
+            node.arity += 1;
+        }
+        node
+    }
+
+    /// The nodes that this one reads.
+    pub fn arguments(&self) -> &[NodeId] {
+        &self.arguments[..self.arity]
+    }
+}
+
+/// An elementwise kernel. Only tracing makes one, so it is always well typed, each node comes after
+/// those that it reads, and each is needed.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Graph {
     pub(crate) inputs: Vec<DType>,
+    pub(crate) outputs: Vec<DType>,
     pub(crate) nodes: Vec<Node>,
-    pub(crate) output: DType,
-    pub(crate) result: [NodeId; 2],
+    pub(crate) results: Vec<NodeId>,
+    pub(crate) tables: Vec<Vec<u64>>,
 }
 
 impl Graph {
+    /// The kernel whose output is its input.
+    pub fn copy(dtype: DType) -> Self {
+        let nodes = (0..dtype.parts()).map(|part| Node::new(Op::Input { index: 0, part }, dtype.part(), [])).collect();
+        Self { inputs: vec![dtype], outputs: vec![dtype], nodes, results: (0..dtype.parts()).collect(), tables: vec![] }
+    }
+
     /// The type of each input.
+    #[inline]
     pub fn inputs(&self) -> &[DType] {
         &self.inputs
     }
 
-    /// Every node, in an order in which they can be evaluated.
+    /// The type of each output.
+    #[inline]
+    pub fn outputs(&self) -> &[DType] {
+        &self.outputs
+    }
+
+    /// Every node, in the order of evaluation.
     pub fn nodes(&self) -> &[Node] {
         &self.nodes
     }
 
-    /// The type of the output.
-    pub fn output(&self) -> DType {
-        self.output
+    /// The node that holds each part of an output.
+    pub fn result(&self, output: usize) -> &[NodeId] {
+        let start: usize = self.outputs[..output].iter().map(|dtype| dtype.parts()).sum();
+        &self.results[start..start + self.outputs[output].parts()]
     }
 
-    /// The node that holds each part of the output.
-    pub fn result(&self) -> &[NodeId] {
-        &self.result[..self.output.parts()]
+    /// The bits of the entries of each constant table.
+    pub fn tables(&self) -> &[Vec<u64>] {
+        &self.tables
     }
 
-    /// Whether the output is the only input, unchanged.
+    /// Whether any node's operation passes `test`.
+    pub fn has(&self, test: impl Fn(Op) -> bool) -> bool {
+        self.nodes.iter().any(|node| test(node.op))
+    }
+
+    /// Whether the only output is the only input, unchanged.
     pub fn is_copy(&self) -> bool {
         let passes = |(part, &node): (usize, &NodeId)| self.nodes[node].op == Op::Input { index: 0, part };
-        self.inputs == [self.output] && self.result().iter().enumerate().all(passes)
+        self.inputs.len() == 1 && self.inputs == self.outputs && self.results.iter().enumerate().all(passes)
     }
-}
 
-/// A way to fold a line of elements into one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Reduction {
-    /// The pairwise sum.
-    Sum,
-    /// The index of the first NaN, or else of the first largest value.
-    ArgMax,
-}
-
-impl Reduction {
-    /// The type of the result for elements of type `input`.
-    pub fn output(self, input: DType) -> DType {
-        match self {
-            Self::Sum => input,
-            Self::ArgMax => DType::U64,
+    /// This graph without the nodes that no result depends on.
+    pub(crate) fn pruned(mut self) -> Self {
+        // Beyond its arguments, a variable needs its write, and a write the frame of its loop.
+        let mut needs: Vec<Vec<NodeId>> = self.nodes.iter().map(|node| node.arguments().to_vec()).collect();
+        let mut loops = Vec::new();
+        for (id, node) in self.nodes.iter().enumerate() {
+            match (node.op, loops.last().copied()) {
+                (Op::Loop, _) => loops.push(id),
+                (Op::While | Op::End, Some(start)) => needs[start].push(id),
+                (Op::Write, Some(start)) => needs[node.arguments[0]].extend([id, start]),
+                _ => {}
+            }
+            loops.pop_if(|_| node.op == Op::End);
         }
+        let (mut needed, mut pending) = (vec![false; self.nodes.len()], self.results.clone());
+        while let Some(id) = pending.pop() {
+            needed[id] = true;
+            pending.append(&mut needs[id]);
+        }
+        let (mut new_ids, mut kept) = (Vec::new(), Vec::new());
+        for (node, needed) in self.nodes.iter().zip(needed) {
+            new_ids.push(kept.len());
+            if needed {
+                kept.push(Node::new(node.op, node.dtype, node.arguments().iter().map(|&id| new_ids[id])));
+            }
+        }
+        self.results.iter_mut().for_each(|id| *id = new_ids[*id]);
+        Self { nodes: kept, ..self }
     }
 }

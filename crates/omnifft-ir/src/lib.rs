@@ -1,18 +1,36 @@
 //! Element types, and the typed graph that describes a kernel to every device.
 //!
-//! - `element`: the types that arrays hold.
-//! - [`graph`]: a kernel as plain data. Internal: it changes between releases.
-//! - `expr`: [`Expr`], the symbolic value whose operators build a graph.
-//! - `trace`: running a closure over `Expr`s to record its graph.
+//! - `dtype`, `element`: the types that arrays hold, at run time and at compile time.
+//! - [`graph`], [`reducer`]: kernels as plain data. Internal: they change between releases.
+//! - `expr`: [`Expr`], the symbolic value whose operators build a graph. `values`: tuples of them.
+//! - `trace`: running a function over `Expr`s to record its graph. `flow`: its branches and loops.
 #![forbid(unsafe_code)]
 
+mod dtype;
 mod element;
 mod expr;
+mod flow;
 #[doc(hidden)]
 pub mod graph;
-mod trace;
-
-pub use element::{DType, Element, Real, Signal, Value};
-pub use expr::{Condition, Expr};
 #[doc(hidden)]
-pub use trace::{Inputs, StrayExpr, trace};
+pub mod reducer;
+mod trace;
+mod values;
+
+pub use dtype::{DType, Value};
+pub use element::{Arithmetic, Bitwise, Element, Integer, Number, Promote, Real, Signal};
+pub use expr::Expr;
+pub use flow::repeat;
+pub use graph::Rounding;
+pub use omnifft_macros::vectorize;
+#[doc(hidden)]
+pub use trace::{Handle, Inputs, Misuse, splice, trace};
+pub use values::Values;
+
+/// What the code that `#[vectorize]` generates calls.
+#[doc(hidden)]
+pub mod __kernel {
+    pub use crate::expr::Expr;
+    pub use crate::expr::literal::{alike, float, integer, lift, operand};
+    pub use crate::flow::{Branch, Frame, Loop, and, assign, leave, leave_if, or, skip, unset};
+}

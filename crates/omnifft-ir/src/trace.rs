@@ -1,20 +1,36 @@
-//! Records the graph of a closure by running it once over symbolic values.
+//! Records the graph of a function by running it once over symbolic values.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::graph::{Graph, Node, NodeId, Op, Scalar};
-use crate::{DType, Element, Expr};
+use crate::flow::{self, Condition};
+use crate::graph::{Graph, Node, NodeId, Op};
+use crate::{DType, Element, Expr, Values};
 
-/// An `Expr` was used outside the closure that it was given to.
+/// Why a function could not be traced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("an Expr was used outside the closure that it was given to; pass the value as an argument instead")]
-pub struct StrayExpr;
+#[allow(missing_docs)]
+pub enum Misuse {
+    #[error("an Expr was used outside the closure that it was given to; pass the value as an argument instead")]
+    StrayExpr,
+    #[error("a kernel indexed a table that has no entries")]
+    EmptyTable,
+    #[error("an array was used together with an Expr; pass the array to the kernel as an argument instead")]
+    ArrayInKernel,
+}
+
+impl Misuse {
+    /// Makes this thread's trace fail, and gives a value to carry on with.
+    pub fn report<V: Values>(self) -> V {
+        RECORDING.with_borrow_mut(|recording| _ = recording.misuse.get_or_insert(self));
+        flow::unset()
+    }
+}
 
 /// A node, and the trace that it belongs to. Trace 0 is no trace.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Handle {
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Handle {
     trace: u64,
     node: NodeId,
 }
@@ -23,32 +39,80 @@ pub(crate) struct Handle {
 struct Recording {
     id: u64,
     nodes: Vec<Node>,
+    /// Whether each node is inside a loop that has ended.
+    expired: Vec<bool>,
     known: HashMap<Node, NodeId>,
-    stray: bool,
+    /// Where each open loop starts.
+    loops: Vec<NodeId>,
+    tables: Vec<Vec<u64>>,
+    conditions: Vec<Condition>,
+    misuse: Option<Misuse>,
 }
 
 thread_local! {
     static RECORDING: RefCell<Recording> = RefCell::default();
 }
 
-/// Adds the node that `op` makes of `arguments` to this thread's trace, unless it is there already.
-pub(crate) fn record<const N: usize>(
-    scalar: Scalar,
-    arguments: [Handle; N],
-    op: impl FnOnce([NodeId; N]) -> Op,
-) -> Handle {
-    RECORDING.with_borrow_mut(|recording| {
-        if recording.id == 0 {
-            return Handle { trace: 0, node: 0 };
+impl Recording {
+    fn owns(&self, handle: Handle) -> bool {
+        self.id != 0 && handle.trace == self.id && !self.expired[handle.node]
+    }
+
+    fn add(&mut self, node: Node) -> NodeId {
+        if let Some(&known) = self.known.get(&node).filter(|&&known| !self.expired[known]) {
+            return known;
         }
-        recording.stray |= arguments.iter().any(|handle| handle.trace != recording.id);
-        let node = Node { op: op(arguments.map(|handle| handle.node)), scalar };
-        let node = *recording.known.entry(node).or_insert_with(|| {
-            recording.nodes.push(node);
-            recording.nodes.len() - 1
-        });
-        Handle { trace: recording.id, node }
+        let id = self.nodes.len();
+        self.nodes.push(node);
+        self.expired.push(false);
+        match node.op {
+            Op::Loop => self.loops.push(id),
+            Op::End => self.expired[self.loops.pop().unwrap_or(id)..].fill(true),
+            op if op.is_pure() => _ = self.known.insert(node, id),
+            _ => {}
+        }
+        id
+    }
+}
+
+impl Handle {
+    /// The bits of this node, if it is a constant.
+    pub(crate) fn constant(self) -> Option<u64> {
+        RECORDING.with_borrow(|recording| match recording.owns(self).then(|| recording.nodes[self.node].op) {
+            Some(Op::Constant(bits)) => Some(bits),
+            _ => None,
+        })
+    }
+}
+
+/// Adds a node to this thread's trace, unless it is there already.
+pub(crate) fn record(op: Op, dtype: DType, arguments: &[Handle]) -> Handle {
+    RECORDING.with_borrow_mut(|recording| {
+        if recording.id == 0 || !arguments.iter().all(|&handle| recording.owns(handle)) {
+            recording.misuse.get_or_insert(Misuse::StrayExpr);
+            return Handle::default();
+        }
+        Handle { trace: recording.id, node: recording.add(Node::new(op, dtype, arguments.iter().map(|a| a.node))) }
     })
+}
+
+/// Adds the entry of `table` at `position`.
+pub(crate) fn record_lookup(table: &[u64], dtype: DType, position: Handle) -> Handle {
+    let index = RECORDING.with_borrow_mut(|Recording { id, tables, .. }| {
+        tables.iter().position(|known| known == table).unwrap_or_else(|| {
+            tables.extend((*id != 0).then(|| table.to_vec()));
+            tables.len().saturating_sub(1)
+        })
+    });
+    record(Op::Lookup(index), dtype, &[position])
+}
+
+/// Lends `edit` the conditions around the point that the trace has reached, outermost first.
+pub(crate) fn with_conditions<R>(edit: impl FnOnce(&mut Vec<Condition>) -> R) -> R {
+    let mut conditions = RECORDING.with_borrow_mut(|recording| std::mem::take(&mut recording.conditions));
+    let result = edit(&mut conditions);
+    RECORDING.with_borrow_mut(|recording| recording.conditions = conditions);
+    result
 }
 
 /// Hands a trace its inputs, in order.
@@ -59,7 +123,12 @@ impl Inputs {
     pub fn declare<T: Element>(&mut self) -> Expr<T> {
         let index = self.0.len();
         self.0.push(T::DTYPE);
-        Expr::from_fn(|part| record(Scalar::of(T::DTYPE), [], |[]| Op::Input { index, part }))
+        Expr::from_fn(|part| record(Op::Input { index, part }, T::DTYPE.part(), &[]))
+    }
+
+    /// See [`Op::Position`].
+    pub fn position(&self) -> Expr<u64> {
+        Expr::node(Op::Position, &[])
     }
 }
 
@@ -73,39 +142,68 @@ impl Drop for Enclosing {
 }
 
 /// The graph of what `body` computes from the inputs that it declares.
-pub fn trace<T: Element>(body: impl FnOnce(&mut Inputs) -> Expr<T>) -> Result<Graph, StrayExpr> {
+pub fn trace<V: Values>(body: impl FnOnce(&mut Inputs) -> V) -> Result<Graph, Misuse> {
     static NEXT_ID: AtomicU64 = AtomicU64::new(1);
     let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
     let _enclosing = Enclosing(RECORDING.replace(Recording { id, ..Recording::default() }));
-    let mut inputs = Inputs(Vec::new());
-    let result = body(&mut inputs).parts;
+    let (mut inputs, mut outputs) = (Inputs(Vec::new()), Vec::new());
+    let results = body(&mut inputs).handles();
+    V::dtypes(&mut outputs);
     let recording = RECORDING.take();
-    if recording.stray || result.iter().any(|handle| handle.trace != id) {
-        return Err(StrayExpr);
+    let stray = !results.iter().all(|&handle| recording.owns(handle));
+    if let Some(misuse) = recording.misuse.or(stray.then_some(Misuse::StrayExpr)) {
+        return Err(misuse);
     }
-    Ok(Graph { inputs: inputs.0, nodes: recording.nodes, output: T::DTYPE, result: result.map(|handle| handle.node) })
+    let results = results.iter().map(|handle| handle.node).collect();
+    Ok(Graph { inputs: inputs.0, outputs, nodes: recording.nodes, results, tables: recording.tables }.pruned())
+}
+
+/// Calls `graph` from this thread's trace. `inputs` and `V` must have its types.
+pub fn splice<V: Values>(graph: &Graph, inputs: &[[Handle; 2]]) -> V {
+    let (reached, mut handles) = (flow::reached(), Vec::<Handle>::new());
+    for node in graph.nodes() {
+        let arguments: Vec<_> = node.arguments().iter().map(|&id| handles[id]).collect();
+        handles.push(match node.op {
+            Op::Input { index, part } => inputs[index][part],
+            Op::Lookup(table) => record_lookup(&graph.tables[table], node.dtype, arguments[0]),
+            Op::While => record(Op::While, node.dtype, &[(reached & Expr::from_fn(|_| arguments[0])).part(0)]),
+            op => record(op, node.dtype, &arguments),
+        });
+    }
+    let mut results = graph.results.iter();
+    V::from_handles(&mut |_| results.next().map(|&id| handles[id]).unwrap_or_default())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::repeat;
 
     #[test]
-    fn a_repeated_subexpression_is_one_node() {
+    fn a_repeated_subexpression_is_one_node_and_an_unused_one_is_none() {
         let graph = trace(|inputs| {
             let x = inputs.declare::<f32>();
+            let _unused = repeat(0..3, x, |_, x| x.sin());
             (x + x) * (x + x)
         });
         assert_eq!(graph.unwrap().nodes().len(), 3);
     }
 
     #[test]
-    fn an_expr_from_another_trace_is_an_error() {
+    fn an_expr_from_another_trace_or_an_ended_loop_is_an_error() {
         let mut kept = None;
         assert!(trace(|inputs| *kept.insert(inputs.declare::<f64>())).unwrap().is_copy());
-        let kept = kept.unwrap();
-        assert_eq!(trace(|inputs| inputs.declare() + kept), Err(StrayExpr));
+        let mut kept = kept.unwrap();
+        assert_eq!(trace(|inputs| inputs.declare::<f64>() + kept), Err(Misuse::StrayExpr));
         let outside = kept * kept;
-        assert_eq!(trace(|_| outside), Err(StrayExpr));
+        assert_eq!(trace(|_| outside), Err(Misuse::StrayExpr));
+        let escape = |inputs: &mut Inputs| {
+            let x = repeat(0..3, inputs.declare::<f64>(), |_, x| {
+                kept = x;
+                x + x
+            });
+            x + kept
+        };
+        assert_eq!(trace(escape), Err(Misuse::StrayExpr));
     }
 }

@@ -1,13 +1,19 @@
 //! Elementwise functions and reductions, on whichever scheme is active.
 //!
-//! - [`ufunc()`]: a closure over [`Expr`](omnifft_ir::Expr) values as a function of arrays.
-//! - [`sum`], [`sum_axis`], [`argmax`], [`argmax_axis`]: reductions.
+//! - [`Vectorized`]: what any function of [`Expr`](omnifft_ir::Expr)s can do with arrays.
+//! - [`ufunc()`]: a closure that is traced once, for many calls.
+//! - [`sum`], [`mean`], [`min`], [`max`], [`argmin`], [`argmax`], and each `_axis`: reductions.
 #![forbid(unsafe_code)]
 
 mod operands;
 mod reduce;
+mod results;
 mod ufunc;
 
-pub use operands::{Body, Operand, Operands};
-pub use reduce::{argmax, argmax_axis, sum, sum_axis};
-pub use ufunc::{Ufunc, ufunc};
+pub use omnifft_ir::repeat;
+pub use operands::{Applied, Arrays, Kind, Operand, Operands, Out, Scalars, Traced};
+pub use reduce::{
+    Axes, argmax, argmax_axis, argmin, argmin_axis, max, max_axis, mean, mean_axis, min, min_axis, sum, sum_axis,
+};
+pub use results::{Results, Targets};
+pub use ufunc::{Ufunc, Vectorized, ufunc};

@@ -1,71 +1,188 @@
-//! The closures that can be traced, and the arguments that can be passed to them.
+//! The arguments of a ufunc, and how they decide the form of its result.
 
-use omnifft_core::AsView;
+use std::sync::Arc;
+
 use omnifft_core::internal::Input;
-use omnifft_ir::{Element, Expr, Value};
+use omnifft_core::{AsView, Result};
+use omnifft_ir::{Element, Expr, Handle, Misuse, Value, splice};
 
-/// One argument of type `T`: a reference to any array, or a scalar.
-pub trait Operand<T> {
+use crate::ufunc::Trace;
+use crate::{Results, Vectorized};
+
+/// What a call gives for operands of kind `K`, where the kernel gives `R`. For `Expr<T>` that is
+/// `Result<Array<T>>` from [`Arrays`], `Result<T>` from [`Scalars`] and `Expr<T>` from [`Traced`].
+pub type Applied<K, R> = <K as Kind>::Applied<R>;
+
+/// [`Scalars`], [`Arrays`] or [`Traced`]. The compiler infers it from the arguments of a call.
+pub trait Kind {
+    /// The kind of a call that also has an operand of kind `Other`.
+    type With<Other: Kind>: Kind;
+
+    /// See [`Applied`].
+    type Applied<R: Results>;
+
     #[doc(hidden)]
-    fn input(&self) -> Input<'_>;
+    fn apply<I, K, R: Results>(function: &impl Vectorized<I, R>, operands: &impl Operands<I, K>) -> Self::Applied<R>;
 }
 
-impl<A: AsView + ?Sized> Operand<A::Element> for &A {
-    fn input(&self) -> Input<'_> {
-        Input::View(A::as_view(self).into_raw())
+/// The kind of plain numbers.
+#[derive(Clone, Copy, Debug)]
+pub enum Scalars {}
+
+/// The kind of references to arrays, alone or among numbers.
+#[derive(Clone, Copy, Debug)]
+pub enum Arrays {}
+
+/// The kind of [`Expr`]s, alone or among numbers: a call from inside another kernel.
+#[derive(Clone, Copy, Debug)]
+pub enum Traced {}
+
+impl Kind for Scalars {
+    type With<Other: Kind> = Other;
+    type Applied<R: Results> = Result<R::Scalars>;
+
+    fn apply<I, K, R: Results>(function: &impl Vectorized<I, R>, operands: &impl Operands<I, K>) -> Self::Applied<R> {
+        R::items(Arrays::apply(function, operands)?)
     }
 }
 
-macro_rules! scalars {
-    ($([$($generics:tt)*] $type:ty),*) => {$(
-        impl<$($generics)*> Operand<$type> for $type {
-            fn input(&self) -> Input<'_> {
-                Input::Value(Value::new(*self))
-            }
-        }
-    )*};
-}
-scalars!([] u64, [] f32, [] f64, [T: omnifft_ir::Real] num_complex::Complex<T>);
+impl Kind for Arrays {
+    type With<Other: Kind> = Self;
+    type Applied<R: Results> = Result<R::Arrays>;
 
-/// The arguments of a ufunc: a tuple of [`Operand`]s, or one array by itself.
-pub trait Operands<Inputs> {
-    #[doc(hidden)]
-    fn inputs(&self) -> Vec<Input<'_>>;
-}
-
-impl<A: AsView + ?Sized> Operands<(A::Element,)> for &A {
-    fn inputs(&self) -> Vec<Input<'_>> {
-        vec![self.input()]
+    fn apply<I, K, R: Results>(function: &impl Vectorized<I, R>, operands: &impl Operands<I, K>) -> Self::Applied<R> {
+        function.with_traced(|traced| R::map(traced.kernel()?, operands.inputs()?.as_ref()))
     }
 }
 
-/// A closure from one to six [`Expr`]s to an [`Expr`].
-pub trait Body<Inputs, Output> {
+impl Kind for Traced {
+    type With<Other: Kind> = Self;
+    type Applied<R: Results> = R;
+
+    fn apply<I, K, R: Results>(function: &impl Vectorized<I, R>, operands: &impl Operands<I, K>) -> R {
+        function.with_traced(|traced| match traced.kernel() {
+            Ok(kernel) => splice(&kernel.description, &operands.handles()),
+            Err(misuse) => misuse.report(),
+        })
+    }
+}
+
+/// Stands for the array that [`apply_in_place`](Vectorized::apply_in_place) overwrites.
+#[derive(Clone, Copy, Debug)]
+pub struct Out;
+
+/// One argument of type `T`: a reference to any array, a number, [`Out`], or an [`Expr`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an operand of type `{T}`",
+    note = "pass an array by reference, and convert another element type with `.cast()`"
+)]
+pub trait Operand<T: Element, K> {
     #[doc(hidden)]
-    fn trace(self, inputs: &mut omnifft_ir::Inputs) -> Expr<Output>;
+    fn input(&self) -> Result<Input<'_>, Misuse>;
+
+    #[doc(hidden)]
+    fn expr(&self) -> Expr<T> {
+        Misuse::ArrayInKernel.report()
+    }
+}
+
+impl<A: AsView + ?Sized> Operand<A::Element, Arrays> for &A {
+    #[inline]
+    fn input(&self) -> Result<Input<'_>, Misuse> {
+        Ok(Input::View(A::as_view(self).into_raw()))
+    }
+}
+
+impl<T: Element> Operand<T, Arrays> for Out {
+    fn input(&self) -> Result<Input<'_>, Misuse> {
+        Ok(Input::Output)
+    }
+}
+
+impl<T: Element> Operand<T, Scalars> for T {
+    #[inline]
+    fn input(&self) -> Result<Input<'_>, Misuse> {
+        Ok(Input::Value(Value::new(*self)))
+    }
+
+    fn expr(&self) -> Expr<T> {
+        Expr::constant(*self)
+    }
+}
+
+impl<T: Element> Operand<T, Traced> for Expr<T> {
+    fn input(&self) -> Result<Input<'_>, Misuse> {
+        Err(Misuse::ArrayInKernel)
+    }
+
+    fn expr(&self) -> Self {
+        *self
+    }
+}
+
+/// The arguments of a ufunc whose element types are the tuple `I`: a tuple of [`Operand`]s, or one
+/// by itself. The compiler infers `Kinds`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not fit a kernel that takes `{I}`",
+    note = "pass several arguments as one tuple, and arrays by reference"
+)]
+pub trait Operands<I, Kinds> {
+    /// The kind of the whole call.
+    type Kind: Kind;
+
+    #[doc(hidden)]
+    fn inputs(&self) -> Result<impl AsRef<[Input<'_>]>, Misuse>;
+
+    #[doc(hidden)]
+    fn handles(&self) -> Vec<[Handle; 2]>;
+}
+
+impl<T: Element, K: Kind, A: Operand<T, K>> Operands<(T,), [K; 1]> for A {
+    type Kind = K;
+
+    #[inline]
+    fn inputs(&self) -> Result<impl AsRef<[Input<'_>]>, Misuse> {
+        Ok([self.input()?])
+    }
+
+    fn handles(&self) -> Vec<[Handle; 2]> {
+        vec![self.expr().parts()]
+    }
 }
 
 macro_rules! arity {
-    ($($index:tt $element:ident $operand:ident),*) => {
-        impl<$($element: Element, $operand: Operand<$element>),*> Operands<($($element,)*)> for ($($operand,)*) {
-            fn inputs(&self) -> Vec<Input<'_>> {
-                vec![$(self.$index.input()),*]
+    (@join $kind:ident) => { $kind };
+    (@join $kind:ident, $($rest:ident),*) => { $kind::With<arity!(@join $($rest),*)> };
+    ($($index:tt $element:ident $kind:ident $operand:ident),*) => {
+        impl<$($element: Element, $kind: Kind, $operand: Operand<$element, $kind>),*>
+            Operands<($($element,)*), ($($kind,)*)> for ($($operand,)*)
+        {
+            type Kind = arity!(@join $($kind),*);
+
+            #[inline]
+            fn inputs(&self) -> Result<impl AsRef<[Input<'_>]>, Misuse> {
+                Ok([$(self.$index.input()?),*])
+            }
+
+            fn handles(&self) -> Vec<[Handle; 2]> {
+                vec![$(self.$index.expr().parts()),*]
             }
         }
 
-        impl<$($element: Element,)* Output, Closure> Body<($($element,)*), Output> for Closure
-        where
-            Closure: FnOnce($(Expr<$element>),*) -> Expr<Output>,
-        {
-            fn trace(self, inputs: &mut omnifft_ir::Inputs) -> Expr<Output> {
-                self($(inputs.declare::<$element>()),*)
+        impl<$($element: Element,)* R: Results, F: Fn($(Expr<$element>),*) -> R> Vectorized<($($element,)*), R> for F {
+            fn trace(&self) -> Arc<Trace> {
+                Trace::new(|inputs| self($(inputs.declare::<$element>()),*))
             }
         }
     };
 }
-arity!(0 T0 A0);
-arity!(0 T0 A0, 1 T1 A1);
-arity!(0 T0 A0, 1 T1 A1, 2 T2 A2);
-arity!(0 T0 A0, 1 T1 A1, 2 T2 A2, 3 T3 A3);
-arity!(0 T0 A0, 1 T1 A1, 2 T2 A2, 3 T3 A3, 4 T4 A4);
-arity!(0 T0 A0, 1 T1 A1, 2 T2 A2, 3 T3 A3, 4 T4 A4, 5 T5 A5);
+
+/// Calls `arity` for each start of a list.
+macro_rules! arities {
+    ([$($done:tt)*]) => {};
+    ([$($done:tt)*] $index:tt $element:ident $kind:ident $operand:ident $($rest:tt)*) => {
+        arity!($($done)* $index $element $kind $operand);
+        arities!([$($done)* $index $element $kind $operand,] $($rest)*);
+    };
+}
+arities!([] 0 T0 K0 A0 1 T1 K1 A1 2 T2 K2 A2 3 T3 K3 A3 4 T4 K4 A4 5 T5 K5 A5 6 T6 K6 A6 7 T7 K7 A7);

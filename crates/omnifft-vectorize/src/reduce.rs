@@ -1,35 +1,122 @@
-//! Sums and peaks. Each result stays on the device, and [`Array::item`] reads a single value.
+//! The built-in reductions. Each result stays on the device, and [`Array::item`] reads a single value.
 
-use omnifft_core::internal::reduce;
-use omnifft_core::{Array, AsView, Result, View};
-use omnifft_ir::graph::Reduction;
-use omnifft_ir::{Element, Real, Signal};
+use omnifft_core::internal::{Reduction, once_for_type, reduce, resolve_axis};
+use omnifft_core::{Array, AsView, Result, View, invalid};
+use omnifft_ir::reducer::Reducer;
+use omnifft_ir::{Element, Expr, Misuse, Number, Real, Signal};
 
-/// Folds all of `data` in C order.
-fn reduce_all<T: Element, U: Element>(reduction: Reduction, data: View<'_, T>) -> Result<Array<U>> {
-    match data.clone().reshape([data.len()]) {
-        Ok(line) => reduce(reduction, line, 0),
-        Err(_) => reduce_all(reduction, crate::ufunc(|x| x).apply(&data)?.view()),
+/// One axis, or an array, slice or `Vec` of them. A negative axis counts from the end.
+pub trait Axes {
+    /// One bit for each of the axes, out of `rank`.
+    #[doc(hidden)]
+    fn mask(&self, rank: usize) -> Result<u32>;
+}
+
+pub(crate) struct All;
+
+impl Axes for All {
+    fn mask(&self, _: usize) -> Result<u32> {
+        Ok(u32::MAX)
     }
 }
 
-/// The pairwise sum of all elements, as an array of rank 0. An empty sum is 0.
-pub fn sum<T: Signal>(data: &(impl AsView<Element = T> + ?Sized)) -> Result<Array<T>> {
-    reduce_all(Reduction::Sum, data.as_view())
+impl Axes for &[isize] {
+    fn mask(&self, rank: usize) -> Result<u32> {
+        self.iter().try_fold(0, |mask, &axis| match 1u32 << resolve_axis(axis, rank)?.min(31) {
+            bit if mask & bit == 0 => Ok(mask | bit),
+            _ => Err(invalid!("axes {self:?} name one axis twice")),
+        })
+    }
 }
 
-/// The pairwise sums along `axis`, which counts from the end if it is negative.
-pub fn sum_axis<T: Signal>(data: &(impl AsView<Element = T> + ?Sized), axis: isize) -> Result<Array<T>> {
-    reduce(Reduction::Sum, data.as_view(), axis)
+impl Axes for isize {
+    fn mask(&self, rank: usize) -> Result<u32> {
+        [*self].mask(rank)
+    }
 }
 
-/// The index in C order of the first NaN or else the first largest element, as an array of rank 0.
-/// Empty data is an error.
-pub fn argmax<T: Real>(data: &(impl AsView<Element = T> + ?Sized)) -> Result<Array<u64>> {
-    reduce_all(Reduction::ArgMax, data.as_view())
+impl<const N: usize> Axes for [isize; N] {
+    fn mask(&self, rank: usize) -> Result<u32> {
+        self.as_slice().mask(rank)
+    }
 }
 
-/// [`argmax`] of each line along `axis`, which counts from the end if it is negative.
-pub fn argmax_axis<T: Real>(data: &(impl AsView<Element = T> + ?Sized), axis: isize) -> Result<Array<u64>> {
-    reduce(Reduction::ArgMax, data.as_view(), axis)
+impl Axes for Vec<isize> {
+    fn mask(&self, rank: usize) -> Result<u32> {
+        self.as_slice().mask(rank)
+    }
+}
+
+/// Runs `reduction`. A line with no elements gives `empty`, or else is an error.
+pub(crate) fn fold<T: Element, U: Element>(
+    name: &str,
+    reduction: &Reduction,
+    data: View<'_, T>,
+    axes: impl Axes,
+    empty: Option<U>,
+) -> Result<Array<U>> {
+    let shape = data.shape();
+    let refuse = || invalid!("{name} needs at least one value, but runs along an empty axis of shape {shape:?}");
+    reduce(reduction, data.as_view(), axes.mask(shape.len())?, || empty.ok_or_else(refuse))
+}
+
+/// The reduction that `make` traces, for which the order of the elements does not matter.
+fn built_in(make: impl FnOnce() -> Result<Reducer, Misuse>) -> &'static Reduction {
+    once_for_type(|| Reduction::new(make().expect("the built-in reductions capture no Expr").commutative()))
+}
+
+fn summing<T: Element>() -> &'static Reduction {
+    built_in(|| Reducer::new(|x: Expr<T>, _| x.cast::<T::Sum>(), |a, b| a + b, |sum, _| sum))
+}
+
+fn averaging<T: Element>() -> &'static Reduction {
+    built_in(|| Reducer::new(|x: Expr<T>, _| x.cast::<T::Mean>(), |a, b| a + b, |sum, len| sum / len.cast::<T::Mean>()))
+}
+
+fn not_a_number<T: Signal>() -> T {
+    let mut value = T::zero();
+    bytemuck::cast_slice_mut::<T, T::Real>(std::slice::from_mut(&mut value)).fill(Real::narrow(f64::NAN));
+    value
+}
+
+fn extreme<T: Number, const MAX: bool>() -> &'static Reduction {
+    built_in(|| Reducer::new(|x: Expr<T>, _| x, |a, b| if MAX { a.max(b) } else { a.min(b) }, |x, _| x))
+}
+
+fn locating<T: Number, const MAX: bool>() -> &'static Reduction {
+    let better = |(a, at): (Expr<T>, Expr<u64>), (b, bt): (Expr<T>, Expr<u64>)| {
+        let ahead = |a: Expr<T>, b: Expr<T>| (if MAX { b.less(a) } else { a.less(b) }) | (a.not_equal(a) & b.equal(b));
+        (ahead(a, b) | (at.less(bt) & !ahead(b, a))).select((a, at), (b, bt))
+    };
+    built_in(|| Reducer::new(|x, position| (x, position), better, |(_, position), _| position))
+}
+
+macro_rules! reductions {
+    ($($(#[$doc:meta])* $all:ident, $along:ident: $family:ident -> $output:ty = $reduction:expr, $empty:expr;)*) => {$(
+        $(#[$doc])*
+        ///
+        /// The result is an array of rank 0, which [`Array::item`] reads.
+        pub fn $all<T: $family>(data: &(impl AsView<Element = T> + ?Sized)) -> Result<Array<$output>> {
+            $along(data, All)
+        }
+
+        #[doc = concat!("[`", stringify!($all), "`] along one axis or several, which the result does not have.")]
+        pub fn $along<T: $family>(data: &(impl AsView<Element = T> + ?Sized), axes: impl Axes) -> Result<Array<$output>> {
+            fold(stringify!($all), $reduction, data.as_view(), axes, $empty)
+        }
+    )*};
+}
+reductions! {
+    /// The pairwise sum, which is 0 for empty data. Integers and `bool`s are summed in 64 bits.
+    sum, sum_axis: Element -> T::Sum = summing::<T>(), Some(bytemuck::Zeroable::zeroed());
+    /// The mean, which is NaN for empty data. For integers and `bool`s it is an `f64`.
+    mean, mean_axis: Element -> T::Mean = averaging::<T>(), Some(not_a_number());
+    /// The least element, or NaN if there is one. Empty data is an error.
+    min, min_axis: Number -> T = extreme::<T, false>(), None;
+    /// The greatest element, or NaN if there is one. Empty data is an error.
+    max, max_axis: Number -> T = extreme::<T, true>(), None;
+    /// The index in C order of the first NaN, or else of the first least element. Empty data is an error.
+    argmin, argmin_axis: Number -> u64 = locating::<T, false>(), None;
+    /// The index in C order of the first NaN, or else of the first greatest element. Empty data is an error.
+    argmax, argmax_axis: Number -> u64 = locating::<T, true>(), None;
 }

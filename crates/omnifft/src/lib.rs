@@ -19,7 +19,7 @@
 //! ```
 //!
 //! - [`fft`]: transforms under NumPy's names. [`Plan`]: reusable ones.
-//! - [`vectorize`]: elementwise functions and reductions that keep data on the device.
+//! - [`math`]: functions of arrays. [`macro@vectorize`], [`mod@vectorize`]: your own, and reductions.
 //! - [`Array`], [`View`]: data on any device.
 //! - [`explain()`], [`survey`], [`cache`]: what ran, what could run, and what is kept.
 //! - [`backend`], [`device`]: adding your own.
@@ -36,7 +36,11 @@
 #![forbid(unsafe_code)]
 
 pub mod fft;
+#[cfg(any(feature = "cuda", feature = "opencl"))]
+mod inspect;
 
+#[cfg(any(feature = "cuda", feature = "opencl"))]
+pub use inspect::Inspect;
 pub use num_complex::{Complex, Complex32, Complex64};
 #[cfg(feature = "conformance")]
 #[doc(inline)]
@@ -44,7 +48,7 @@ pub use omnifft_conformance as conformance;
 pub use omnifft_core::backend::Precision;
 pub use omnifft_core::{
     Array, AsView, AsViewMut, Availability, Effort, Error, Explanation, Fft, Ifft, Norm, Plan, PlanBuilder, Result,
-    Scheme, Shape, Stats, Strides, Survey, View, ViewMut, backend, cache, device, explain, survey,
+    Scheme, Shape, Stats, Strides, Survey, Term, View, ViewMut, backend, cache, device, explain, survey,
 };
 // The linker drops a crate that nobody names, and its backends with it.
 #[cfg(feature = "cpu")]
@@ -55,13 +59,23 @@ pub use omnifft_cuda as cuda;
 #[cfg(feature = "fftw")]
 #[doc(inline)]
 pub use omnifft_fftw as fftw;
-pub use omnifft_ir::{Condition, DType, Element, Expr, Real, Signal};
+#[doc(hidden)]
+pub use omnifft_ir::__kernel;
+pub use omnifft_ir::{
+    Arithmetic, Bitwise, DType, Element, Expr, Integer, Number, Promote, Real, Signal, Values, vectorize,
+};
+#[doc(inline)]
+pub use omnifft_math as math;
 #[cfg(feature = "opencl")]
 use omnifft_opencl as _;
 #[doc(inline)]
 pub use omnifft_vectorize as vectorize;
 
-/// The traits whose methods run a [`Plan`].
+/// The traits whose methods run a [`Plan`] or a ufunc.
 pub mod prelude {
     pub use omnifft_core::{Fft, Ifft};
+    pub use omnifft_vectorize::Vectorized;
+
+    #[cfg(any(feature = "cuda", feature = "opencl"))]
+    pub use crate::Inspect;
 }

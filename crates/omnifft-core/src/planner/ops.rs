@@ -29,23 +29,22 @@ fn traced<T: Element>(body: impl FnOnce(&mut Inputs) -> Expr<T>) -> Graph {
 }
 
 impl Op {
-    /// The kernel for an output of type `dtype`.
+    /// The kernel for an output of type `dtype`, which is a signal's unless this is a copy.
     pub fn graph(self, dtype: DType) -> Arc<Graph> {
-        Arc::new(match (dtype, self) {
-            (DType::F32, _) => self.arithmetic::<f32>(),
-            (DType::F64, _) => self.arithmetic::<f64>(),
-            (DType::C32, _) => self.arithmetic::<Complex<f32>>(),
-            (DType::C64, _) => self.arithmetic::<Complex<f64>>(),
-            (_, Self::Zero) => traced(|_| Expr::constant(0u64)),
-            _ => traced(Inputs::declare::<u64>),
+        Arc::new(match dtype {
+            DType::F32 => self.arithmetic::<f32>(),
+            DType::F64 => self.arithmetic::<f64>(),
+            DType::C32 => self.arithmetic::<Complex<f32>>(),
+            DType::C64 => self.arithmetic::<Complex<f64>>(),
+            _ => Graph::copy(dtype),
         })
     }
 
     fn arithmetic<T: Signal>(self) -> Graph {
         match self {
             Self::Zero => traced(|_| Expr::constant(T::zero())),
-            Self::Copy => traced(Inputs::declare::<T>),
-            Self::Scale(_) => traced(|inputs| inputs.declare::<T>().scale(inputs.declare())),
+            Self::Copy => Graph::copy(T::DTYPE),
+            Self::Scale(_) => traced(|inputs| inputs.declare::<T>().scale(inputs.declare::<T::Real>())),
             Self::Conjugate => traced(|inputs| inputs.declare::<T>().conj()),
             Self::ToComplex => traced(|inputs| inputs.declare::<T::Real>().to_complex()),
             Self::Multiply => traced(|inputs| inputs.declare::<T>() * inputs.declare::<T>()),

@@ -105,12 +105,12 @@ pub trait Kernel: Send + Sync {
         0
     }
 
-    /// Queues the kernel on `scheme`, with its inputs and then its output.
+    /// Queues the kernel on `scheme`, with its inputs and then its outputs.
     ///
     /// # Safety
     ///
     /// The arguments and the scratch must be on the scheme's device and match the kernel's work.
-    /// An input may overlap the output only by being the very same elements.
+    /// An input may overlap an output only if that is the only one, and is the very same elements.
     unsafe fn run(&self, scheme: &Scheme, arguments: &[Argument], scratch: Address) -> Result<()>;
 }
 

@@ -13,6 +13,7 @@ use super::transfer::Staged;
 use super::view::{RawView, ViewMut};
 use crate::layout::Layout;
 use crate::planner::ops::Op;
+use crate::prepared::Elementwise;
 use crate::problem::{Direction, Kind};
 use crate::transform::{Placement, Transform};
 use crate::{AsView, AsViewMut, Result, Scheme, cache, invalid};
@@ -205,7 +206,7 @@ impl Dispatcher {
         if input.layout.len() == 0 {
             // Either the batch is empty, or the input is nothing but padding.
             // SAFETY: the output came from a `ViewMut`.
-            return unsafe { run_map(&self.scheme, &Op::Zero.graph(output.dtype), &[], &output) };
+            return unsafe { run_map(&self.scheme, &Elementwise::new(Op::Zero.graph(output.dtype)), &[], &output) };
         }
         let (input, output) = (Staged::input(&self.scheme, &input)?, Staged::output(&self.scheme, &output, false)?);
         let views = [input.view(), output.view()];

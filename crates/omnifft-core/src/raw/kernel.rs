@@ -1,15 +1,15 @@
 //! Runs elementwise kernels and reductions over views.
 
-use std::sync::Arc;
+use omnifft_ir::graph::Op;
+use omnifft_ir::{DType, Element, Value};
+use smallvec::SmallVec;
 
-use omnifft_ir::graph::{Graph, Reduction};
-use omnifft_ir::{Element, Value};
-
-use super::memory::with_scratch;
+use super::memory::{Access, with_scratch};
 use super::transfer::Staged;
 use super::view::{RawView, View, ViewMut};
 use crate::device::{Argument, Work};
-use crate::layout::{Layout, broadcast_shape, resolve_axis};
+use crate::layout::{Layout, PerAxis, broadcast_shape, packed_strides};
+use crate::prepared::{Compiled, Elementwise, Key, Reduction};
 use crate::space::Space;
 use crate::{Array, Result, Scheme, explain, invalid};
 
@@ -20,117 +20,199 @@ pub enum Input<'a> {
     View(RawView<'a>),
     /// One value, passed at launch.
     Value(Value),
+    /// The kernel's only output, as it was before the call.
+    Output,
 }
 
 impl<'a> Input<'a> {
+    #[inline]
     fn view(&self) -> Option<&RawView<'a>> {
         if let Self::View(view) = self { Some(view) } else { None }
     }
 }
 
-/// Compiles and queues `work`.
+/// A [`ViewMut`] whose element type is a run-time value.
+pub struct Output<'a>(RawView<'a>);
+
+impl<'a, T> From<ViewMut<'a, T>> for Output<'a> {
+    #[inline]
+    fn from(view: ViewMut<'a, T>) -> Self {
+        Self(view.raw)
+    }
+}
+
+/// Queues a compiled kernel.
 ///
 /// # Safety
 ///
 /// As for [`Kernel::run`](super::contracts::Kernel::run).
-unsafe fn launch(scheme: &Scheme, work: &Work, arguments: &[Argument]) -> Result<()> {
+unsafe fn launch(scheme: &Scheme, Compiled { work, kernel, .. }: &Compiled, arguments: &[Argument]) -> Result<()> {
     explain::record_kernel(scheme, work);
-    let kernel = scheme.device().compile(work, scheme)?;
     // SAFETY: the caller's promise, with as much scratch as the kernel asked for.
     with_scratch(scheme, kernel.scratch_bytes(), |scratch| unsafe { kernel.run(scheme, arguments, scratch) })
 }
 
-/// Computes `graph` into `output`.
+/// Checks the operands against the kernel and one another, and gives the loops over them.
+fn loops(kernel: &Elementwise, inputs: &[Input<'_>], outputs: &[Output<'_>]) -> Result<Space> {
+    let (graph, Output(first)) = (&kernel.description, &outputs[0]);
+    let dtypes = inputs.iter().map(|input| match input {
+        Input::View(view) => view.dtype,
+        Input::Value(value) => value.dtype(),
+        Input::Output => first.dtype,
+    });
+    let given: [Vec<DType>; 2] = [dtypes.collect(), outputs.iter().map(|output| output.0.dtype).collect()];
+    if given != [graph.inputs(), graph.outputs()] {
+        let list = |dtypes: &[DType]| dtypes.iter().map(DType::to_string).collect::<Vec<_>>().join(", ");
+        let [takes, gives, from, to] = [graph.inputs(), graph.outputs(), &given[0], &given[1]].map(list);
+        return Err(invalid!("a kernel from ({takes}) to ({gives}) cannot run from ({from}) to ({to})"));
+    }
+    if let Some(Output(other)) = outputs.iter().find(|output| output.0.shape() != first.shape()) {
+        return Err(invalid!("outputs need one shape, got {:?} and {:?}", first.shape(), other.shape()));
+    }
+    let of_input = |input: &Input<'_>| match input {
+        Input::View(view) => view.layout.broadcast(first.shape()),
+        Input::Value(_) => Layout::packed(&[])?.broadcast(first.shape()),
+        Input::Output => Ok(first.layout.as_ref().clone()),
+    };
+    let inputs = inputs.iter().map(of_input).collect::<Result<Vec<_>>>()?;
+    let layouts = inputs.iter().chain(outputs.iter().map(|output| &*output.0.layout));
+    Ok(Space::new(first.shape(), &layouts.map(|layout| &layout.strides[..]).collect::<Vec<_>>()))
+}
+
+/// Computes `kernel` into `outputs`, of which there is at least one, and only one if it is also an input.
+fn run(scheme: &Scheme, kernel: &Elementwise, inputs: &[Input<'_>], outputs: &[Output<'_>]) -> Result<()> {
+    let first = &outputs[0].0;
+    if first.layout.len() == 0 {
+        return loops(kernel, inputs, outputs).map(drop);
+    }
+    let (mut key, mut arguments, mut aligned) = (Key::new(scheme), SmallVec::<[Argument; 8]>::new(), true);
+    let reads = inputs.iter().map(|input| match input {
+        Input::View(view) => (Ok(view), Access::Read),
+        Input::Value(value) => (Err(value), Access::Read),
+        Input::Output => (Ok(first), Access::Write),
+    });
+    for (operand, access) in reads.chain(outputs.iter().map(|output| (Ok(&output.0), Access::Write))) {
+        match operand {
+            Ok(view) if !view.lives_on(scheme) => return run_staged(scheme, kernel, inputs, outputs),
+            Ok(view) => {
+                view.acquire(scheme, access)?;
+                key.add(view.dtype as usize);
+                key.add_layout(&view.layout);
+                aligned &= view.is_aligned();
+                arguments.push(Argument::Memory(view.address));
+            }
+            Err(&value) => {
+                key.add(!(value.dtype() as usize));
+                arguments.push(Argument::Value(value));
+            }
+        }
+    }
+    key.add(2 * outputs.len() + usize::from(aligned));
+    let compiled = kernel.compiled(scheme, key, || {
+        let by_value = inputs.iter().map(|input| matches!(input, Input::Value(_))).collect();
+        Ok(Work::Map { graph: kernel.description.clone(), space: loops(kernel, inputs, outputs)?, by_value, aligned })
+    })?;
+    // SAFETY: the work was made from operands with these very types and layouts, they are on the
+    // scheme's device, and an `Output` is exclusive.
+    unsafe { launch(scheme, &compiled, &arguments) }
+}
+
+/// [`run`], on copies of the operands that live elsewhere.
+#[inline(never)]
+fn run_staged(scheme: &Scheme, kernel: &Elementwise, inputs: &[Input<'_>], outputs: &[Output<'_>]) -> Result<()> {
+    loops(kernel, inputs, outputs)?;
+    let in_place = inputs.iter().any(|input| matches!(input, Input::Output));
+    let sources = inputs.iter().map(|input| input.view().map(|view| Staged::input(scheme, view)).transpose());
+    let sources = sources.collect::<Result<Vec<_>>>()?;
+    let targets = outputs.iter().map(|output| Staged::output(scheme, &output.0, in_place));
+    let targets = targets.collect::<Result<Vec<_>>>()?;
+    let moved = inputs.iter().zip(&sources).map(|(input, source)| match source {
+        Some(source) => Input::View(source.view()),
+        None => input.clone(),
+    });
+    let outputs: Vec<_> = targets.iter().map(|target| Output(target.view())).collect();
+    run(scheme, kernel, &moved.collect::<Vec<_>>(), &outputs)?;
+    // SAFETY: an `Output` is exclusive.
+    targets.into_iter().try_for_each(|target| unsafe { target.write_back() })
+}
+
+/// Computes `kernel` into `output`, on `scheme`.
 ///
 /// # Safety
 ///
 /// `output` must be the caller's to write.
 pub(super) unsafe fn run_map(
     scheme: &Scheme,
-    graph: &Arc<Graph>,
+    kernel: &Elementwise,
     inputs: &[Input<'_>],
     output: &RawView<'_>,
 ) -> Result<()> {
-    let dtypes = inputs.iter().map(|input| match input {
-        Input::View(view) => view.dtype,
-        Input::Value(value) => value.dtype(),
-    });
-    if !dtypes.eq(graph.inputs().iter().copied()) || graph.output() != output.dtype {
-        return Err(invalid!("a kernel from {:?} to {} was given other types", graph.inputs(), graph.output()));
-    }
-    let shape = output.shape();
-    let (mut staged, mut arguments, mut layouts) = (Vec::new(), Vec::new(), Vec::new());
-    for input in inputs {
-        let (argument, layout) = match input {
-            Input::Value(value) => (Argument::Value(*value), Layout::packed(&[])?.broadcast(shape)?),
-            Input::View(view) => {
-                let operand = Staged::input(scheme, view)?;
-                let placed = (Argument::Memory(operand.view().address), operand.view().layout.broadcast(shape)?);
-                staged.push(operand);
-                placed
-            }
-        };
-        arguments.push(argument);
-        layouts.push(layout);
-    }
-    if output.layout.len() == 0 {
-        return Ok(());
-    }
-    let output = Staged::output(scheme, output, false)?;
-    arguments.push(Argument::Memory(output.view().address));
-    layouts.push(output.view().layout.into_owned());
-    let strides: Vec<&[isize]> = layouts.iter().map(|layout| &layout.strides[..]).collect();
-    let by_value = inputs.iter().map(|input| input.view().is_none()).collect();
-    let work = Work::Map { graph: graph.clone(), space: Space::new(shape, &strides), by_value };
-    // SAFETY: the work was made from these very operands, which are now on the scheme's device.
-    unsafe {
-        launch(scheme, &work, &arguments)?;
-        output.write_back()
-    }
+    run(scheme, kernel, inputs, &[Output(output.reborrow())])
 }
 
-/// Computes `graph` over the broadcast inputs, into `output`.
-pub fn map_into<T: Element>(graph: &Arc<Graph>, inputs: &[Input<'_>], output: ViewMut<'_, T>) -> Result<()> {
-    let views = inputs.iter().filter_map(Input::view).chain([&output.raw]);
-    let scheme = Scheme::for_operands(views.map(RawView::scheme))?;
-    // SAFETY: a `ViewMut` is exclusive.
-    unsafe { run_map(&scheme, graph, inputs, &output.raw) }
+/// Computes `kernel` over the broadcast inputs, into `outputs`.
+pub fn map_into(kernel: &Elementwise, inputs: &[Input<'_>], outputs: &[Output<'_>]) -> Result<()> {
+    if outputs.len() != 1 && (outputs.is_empty() || inputs.iter().any(|input| matches!(input, Input::Output))) {
+        return Err(invalid!("a kernel in place needs one output, got {}", outputs.len()));
+    }
+    let views = inputs.iter().filter_map(Input::view).chain(outputs.iter().map(|output| &output.0));
+    run(&Scheme::for_operands(views.map(RawView::scheme))?, kernel, inputs, outputs)
 }
 
-/// Computes `graph` over the broadcast inputs, into a new array.
-pub fn map<T: Element>(graph: &Arc<Graph>, inputs: &[Input<'_>]) -> Result<Array<T>> {
+/// The scheme and the shape of the new arrays that `inputs` give.
+pub fn result_of(inputs: &[Input<'_>]) -> Result<(Scheme, Vec<usize>)> {
+    if inputs.iter().any(|input| matches!(input, Input::Output)) {
+        return Err(invalid!("`Out` stands for the array that apply_in_place overwrites, and this call has none"));
+    }
     let views = || inputs.iter().filter_map(Input::view);
     let shape = views().try_fold(Vec::new(), |shape, view| broadcast_shape(&shape, view.shape()))?;
-    let scheme = Scheme::for_operands(views().map(RawView::scheme))?;
+    Ok((Scheme::for_operands(views().map(RawView::scheme))?, shape))
+}
+
+/// Computes `kernel` over the broadcast inputs, into a new array.
+pub fn map<T: Element>(kernel: &Elementwise, inputs: &[Input<'_>]) -> Result<Array<T>> {
+    let (scheme, shape) = result_of(inputs)?;
     let mut output = Array::<T>::unwritten(&scheme, &shape)?;
-    // SAFETY: the array is new.
-    unsafe { run_map(&scheme, graph, inputs, &output.view_mut().raw)? };
+    run(&scheme, kernel, inputs, &[output.view_mut().into()])?;
     Ok(output)
 }
 
-/// Folds `input` along `axis`, into a new array.
-pub fn reduce<T: Element, U: Element>(reduction: Reduction, input: View<'_, T>, axis: isize) -> Result<Array<U>> {
-    if reduction.output(T::DTYPE) != U::DTYPE || (reduction == Reduction::ArgMax && T::DTYPE.is_complex()) {
-        return Err(invalid!("{reduction:?} does not take {} to {}", T::DTYPE, U::DTYPE));
+/// Folds `input` along the axes whose bits are set in `axes`, into a new array. `empty` gives the
+/// result of a line with no elements.
+pub fn reduce<T: Element, U: Element>(
+    reduction: &Reduction,
+    input: View<'_, T>,
+    axes: u32,
+    empty: impl FnOnce() -> Result<U>,
+) -> Result<Array<U>> {
+    fn pick<V: Copy>(values: &[V], axes: u32) -> PerAxis<V> {
+        values.iter().enumerate().filter(|(axis, _)| axes >> axis & 1 == 1).map(|(_, &value)| value).collect()
     }
-    let axis = resolve_axis(axis, input.shape().len())?;
-    let scheme = Scheme::for_operands([input.raw.scheme()])?;
-    let mut shape = input.shape().to_vec();
-    let len = shape.remove(axis);
-    if len == 0 && reduction == Reduction::ArgMax {
-        return Err(invalid!("argmax needs at least one value, but axis {axis} of {:?} is empty", input.shape()));
+    let reducer = &reduction.description;
+    if (reducer.input(), reducer.output()) != (T::DTYPE, U::DTYPE) {
+        return Err(invalid!("this reduction does not take {} to {}", T::DTYPE, U::DTYPE));
     }
-    if input.is_empty() {
-        return scheme.run(|| Array::zeros(shape));
+    let (scheme, kept) = (Scheme::for_operands([input.raw.scheme()])?, pick(input.shape(), !axes));
+    if pick(input.shape(), axes).contains(&0) {
+        return scheme.run(|| Array::full(&kept[..], empty()?));
     }
-    let mut output = Array::<U>::unwritten(&scheme, &shape)?;
+    let mut output = Array::<U>::unwritten(&scheme, &kept)?;
+    if output.is_empty() {
+        return Ok(output);
+    }
     let staged = Staged::input(&scheme, &input.raw)?;
-    let (from, to) = (staged.view(), output.view_mut().raw);
-    let mut strides = from.layout.strides.clone();
-    let stride = strides.remove(axis);
-    let lines = Space::new(&shape, &[&strides, &to.layout.strides]);
-    let work = Work::Reduce { reduction, dtype: T::DTYPE, lines, len, stride };
-    // SAFETY: the work was made from these very operands, and the output is new.
-    unsafe { launch(&scheme, &work, &[Argument::Memory(from.address), Argument::Memory(to.address)])? };
+    let (from, to, mut key) = (staged.view(), output.view_mut().raw, Key::new(&scheme));
+    key.add(axes as usize);
+    key.add_layout(&from.layout);
+    let compiled = reduction.compiled(&scheme, key, || {
+        let lines = Space::new(&kept, &[&pick(&from.layout.strides, !axes), &to.layout.strides]);
+        let (shape, strides) = (pick(from.shape(), axes), pick(&from.layout.strides, axes));
+        // The loops follow the last strides given: memory's, unless the order of the elements counts.
+        let in_order = !reducer.commutative || reducer.start.has(|op| op == Op::Position);
+        let along = Space::new(&shape, &[&strides, &if in_order { packed_strides(&shape) } else { strides.clone() }]);
+        Ok(Work::Reduce { reducer: reducer.clone(), lines, along })
+    })?;
+    // SAFETY: the work was made from operands with these very layouts, and the output is new.
+    unsafe { launch(&scheme, &compiled, &[Argument::Memory(from.address), Argument::Memory(to.address)])? };
     Ok(output)
 }

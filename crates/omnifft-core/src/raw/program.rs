@@ -78,8 +78,9 @@ impl Program {
                 Step::Map { op, dtype, space, inputs, output } => {
                     let (graph, factor) = (op.graph(*dtype), op.factor(*dtype).map(Argument::Value));
                     let by_value = (0..graph.inputs().len()).map(|index| index == inputs.len()).collect();
-                    let kernel =
-                        scheme.device().compile(&Work::Map { graph, space: space.clone(), by_value }, scheme)?;
+                    let kernel = scheme
+                        .device()
+                        .compile(&Work::Map { graph, space: space.clone(), by_value, aligned: false }, scheme)?;
                     stage_scratch = stage_scratch.max(kernel.scratch_bytes());
                     Stage::Kernel { kernel, inputs: inputs.clone(), factor, output: *output }
                 }

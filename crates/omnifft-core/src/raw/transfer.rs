@@ -3,12 +3,13 @@
 use std::slice;
 
 use omnifft_ir::DType;
+use omnifft_ir::graph::Graph;
 
 use super::kernel::{self, Input};
 use super::memory::{Access, Buffer, try_vec};
 use super::view::RawView;
 use crate::layout::Layout;
-use crate::planner::ops::Op;
+use crate::prepared::Elementwise;
 use crate::space::{Space, for_each_offset};
 use crate::{Error, Result, Scheme};
 
@@ -36,7 +37,7 @@ pub(super) unsafe fn copy(from: &RawView<'_>, to: &RawView<'_>, caller: Option<&
                 Ok(())
             }
             (Some(_), Some(scheme)) if from.lives_on(scheme) => {
-                kernel::run_map(scheme, &Op::Copy.graph(from.dtype), &[Input::View(from.reborrow())], to)
+                kernel::run_map(scheme, &Elementwise::new(Graph::copy(from.dtype)), &[Input::View(from.reborrow())], to)
             }
             (Some(_), Some(_)) => through_host(),
             (Some(scheme), None) if !from.layout.is_packed() => through_device(scheme),
@@ -74,6 +75,8 @@ unsafe fn copy_on_host(from: &RawView<'_>, to: &RawView<'_>) {
     // SAFETY: the size is that of the elements.
     unsafe {
         match from.dtype.size() {
+            1 => run::<1>(from, to),
+            2 => run::<2>(from, to),
             4 => run::<4>(from, to),
             8 => run::<8>(from, to),
             _ => run::<{ DType::C64.size() }>(from, to),

@@ -206,6 +206,16 @@ macro_rules! shared_methods {
                 Ok(Self::wrap(self.raw.rearranged(0, self.raw.layout.permuted(order.as_ref())?)))
             }
 
+            /// The same elements with the axes in the opposite order.
+            pub fn transpose(self) -> Self {
+                Self::wrap(self.raw.rearranged(0, self.raw.layout.transposed()))
+            }
+
+            /// The part at `index` along `axis`, without that axis.
+            pub fn index_axis(self, axis: isize, index: usize) -> Result<Self> {
+                self.raw.edited(|layout| layout.index(axis, index)).map(Self::wrap)
+            }
+
             /// The same elements in the same order with another shape. They must be evenly spaced.
             pub fn reshape(self, shape: impl AsRef<[usize]>) -> Result<Self> {
                 Ok(Self::wrap(self.raw.rearranged(0, self.raw.layout.reshaped(shape.as_ref())?)))

@@ -21,7 +21,6 @@ mod wide;
 
 pub(crate) use erf::{erf, erfc};
 pub(crate) use exp::{exp, exp2, exp10, expm1};
-pub(crate) use float::Float;
 pub(crate) use gamma::{lgamma, tgamma};
 pub(crate) use hyperbolic::{acosh, asinh, atanh, cosh, sinh, tanh};
 pub(crate) use inverse_trig::{acos, asin, atan, atan2};

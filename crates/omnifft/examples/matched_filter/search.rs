@@ -2,7 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
-use omnifft::vectorize::{argmax, sum, sum_axis, ufunc};
+use omnifft::vectorize::{Vectorized, argmax, sum, sum_axis, ufunc};
 use omnifft::{Array, Complex, Complex64, Error, Expr, Norm, Real, Result, fft};
 
 /// Samples a second.

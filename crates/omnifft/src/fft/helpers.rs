@@ -4,7 +4,7 @@ use omnifft_core::internal::{resolve_axis, try_vec};
 use omnifft_core::invalid;
 
 use super::{Options, options};
-use crate::vectorize::ufunc;
+use crate::vectorize::Vectorized;
 use crate::{Array, AsView, Element, Expr, Real, Result, View, ViewMut};
 
 fn frequencies<T: Real>(n: usize, spacing: T, count: usize, bin: impl Fn(usize) -> f64) -> Result<Vec<T>> {
@@ -75,7 +75,7 @@ pub fn ifftshift<T: Element>(data: &(impl AsView<Element = T> + ?Sized)) -> Resu
 /// Copies `from` to `to`, rolled to the right by each axis's shift.
 fn roll<T: Element>(from: View<'_, T>, mut to: ViewMut<'_, T>, shifts: &[(isize, usize)]) -> Result<()> {
     let Some((&(axis, shift), others)) = shifts.split_first() else {
-        return ufunc(|x: Expr<T>| x).apply_into(&from, &mut to);
+        return (|x: Expr<T>| x).apply_into(&from, &mut to);
     };
     let kept = from.shape()[axis as usize] - shift;
     roll(from.clone().slice(axis, kept..)?, crate::AsViewMut::as_view_mut(&mut to).slice(axis, ..shift)?, others)?;

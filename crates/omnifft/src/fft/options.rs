@@ -5,7 +5,7 @@ use omnifft_core::internal::resolve_axis;
 use omnifft_core::invalid;
 
 use crate::prelude::*;
-use crate::vectorize::ufunc;
+use crate::vectorize::Vectorized;
 use crate::{Array, Expr, Norm, Plan, Real, Result, Scheme, Signal, View};
 
 /// The axes that a function takes by default: the last one, the last two, or all.
@@ -119,9 +119,7 @@ impl Options {
         let data = (0..).zip(plan.signal_shape()).try_fold(data, crop)?;
         match data.downcast() {
             Some(complex) => transform(&plan, complex, &mut output)?,
-            None => {
-                transform(&plan, plan.scheme().run(|| ufunc(Expr::<T>::to_complex).apply(&data))?.view(), &mut output)?
-            }
+            None => transform(&plan, plan.scheme().run(|| Expr::<T>::to_complex.apply(&data))?.view(), &mut output)?,
         }
         Ok(output)
     }
@@ -163,12 +161,12 @@ impl Options {
         axes: Axes,
         n: usize,
     ) -> Result<Array<T>> {
-        let conjugate = self.scheme_for(&data)?.run(|| ufunc(Expr::<Complex<T>>::conj).apply(&data))?;
+        let conjugate = self.scheme_for(&data)?.run(|| Expr::<Complex<T>>::conj.apply(&data))?;
         self.mirrored().real_inverse(conjugate.view(), axes, n)
     }
 
     pub(super) fn hermitian_inverse<T: Real>(&self, data: View<'_, T>, axes: Axes) -> Result<Array<Complex<T>>> {
         let conjugate = self.mirrored().real_forward(data, axes)?;
-        conjugate.scheme().run(|| ufunc(Expr::<Complex<T>>::conj).apply(&conjugate))
+        conjugate.scheme().run(|| Expr::<Complex<T>>::conj.apply(&conjugate))
     }
 }

@@ -1,0 +1,73 @@
+//! Hand-written SIMD loops, unrolled four times or more. Lengths must be multiples of 128.
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use omnifft::Complex32;
+use pulp::{Arch, Simd, WithSimd};
+
+enum Loop<'a> {
+    Axpy(f32, &'a [f32], &'a [f32], &'a mut [f32]),
+    Multiply(&'a [Complex32], &'a [Complex32], &'a mut [Complex32]),
+    Sum(&'a [f32], &'a mut f32),
+}
+
+#[inline(always)]
+fn zip<V: Copy>(x: &[[V; 4]], y: &[[V; 4]], out: &mut [[V; 4]], op: impl Fn(V, V) -> V) {
+    for ((x, y), out) in x.iter().zip(y).zip(out) {
+        *out = [op(x[0], y[0]), op(x[1], y[1]), op(x[2], y[2]), op(x[3], y[3])];
+    }
+}
+
+impl WithSimd for Loop<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        match self {
+            Self::Axpy(a, x, y, out) => {
+                let a = simd.splat_f32s(a);
+                zip(
+                    cast_slice(x),
+                    cast_slice(y),
+                    cast_slice_mut(out),
+                    #[inline(always)]
+                    |x, y| simd.mul_add_f32s(a, x, y),
+                );
+            }
+            Self::Multiply(x, y, out) => {
+                zip(
+                    cast_slice(x),
+                    cast_slice(y),
+                    cast_slice_mut(out),
+                    #[inline(always)]
+                    |x, y| simd.mul_c32s(x, y),
+                );
+            }
+            Self::Sum(x, total) => {
+                let mut sums = [simd.splat_f32s(0.0); 8];
+                for row in cast_slice::<_, [S::f32s; 8]>(x) {
+                    for (sum, &term) in sums.iter_mut().zip(row) {
+                        *sum = simd.add_f32s(*sum, term);
+                    }
+                }
+                for width in [4, 2, 1] {
+                    for index in 0..width {
+                        sums[index] = simd.add_f32s(sums[index], sums[index + width]);
+                    }
+                }
+                *total = simd.reduce_sum_f32s(sums[0]);
+            }
+        }
+    }
+}
+
+pub fn axpy(a: f32, x: &[f32], y: &[f32], out: &mut [f32]) {
+    Arch::new().dispatch(Loop::Axpy(a, x, y, out));
+}
+
+pub fn multiply(x: &[Complex32], y: &[Complex32], out: &mut [Complex32]) {
+    Arch::new().dispatch(Loop::Multiply(x, y, out));
+}
+
+pub fn sum(x: &[f32], total: &mut f32) {
+    Arch::new().dispatch(Loop::Sum(x, total));
+}

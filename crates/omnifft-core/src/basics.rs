@@ -1,0 +1,154 @@
+//! Arrays from rules, casts, and the arithmetic operators.
+
+use std::ops::{Add, Div, Mul, Neg, Rem, Sub};
+
+use num_complex::{Complex32, Complex64};
+use omnifft_ir::{Arithmetic, Element, Expr, Inputs, Number, Real, Value, trace};
+
+use crate::prepared::{Elementwise, once_for_type};
+use crate::raw::kernel::{Input, map, map_into};
+use crate::{Array, AsView, Result, Scheme, Shape, View, invalid};
+
+/// The kernel of `body`, which captures nothing.
+fn kernel<T: Element>(body: impl FnOnce(&mut Inputs) -> Expr<T>) -> &'static Elementwise {
+    once_for_type(|| Elementwise::new(trace(body).expect("core's kernels capture no Expr")))
+}
+
+fn generate<T: Element>(shape: Shape, values: &[Value], body: impl FnOnce(&mut Inputs) -> Expr<T>) -> Result<Array<T>> {
+    let mut array = Array::unwritten(&Scheme::current()?, &shape.0)?;
+    let inputs: Vec<_> = values.iter().copied().map(Input::Value).collect();
+    map_into(kernel(body), &inputs, &[array.view_mut().into()])?;
+    Ok(array)
+}
+
+impl<T: Element> Array<T> {
+    /// An array of zeros on the [current](Scheme::current) scheme.
+    pub fn zeros(shape: impl Into<Shape>) -> Result<Self> {
+        Self::full(shape, bytemuck::Zeroable::zeroed())
+    }
+
+    /// An array on the current scheme in which every element is `value`.
+    pub fn full(shape: impl Into<Shape>, value: T) -> Result<Self> {
+        generate(shape.into(), &[Value::new(value)], Inputs::declare)
+    }
+
+    /// The elements as another type, by the rules of [`Expr::cast`].
+    pub fn cast<U: Element>(&self) -> Result<Array<U>> {
+        self.view().cast()
+    }
+}
+
+impl<T: Element> View<'_, T> {
+    /// The elements as a new array of another type, by the rules of [`Expr::cast`].
+    pub fn cast<U: Element>(&self) -> Result<Array<U>> {
+        map(kernel(|inputs| inputs.declare::<T>().cast::<U>()), &[self.input()])
+    }
+}
+
+impl<T: Number> Array<T> {
+    /// `start`, `start + step` and so on, up to but not including `stop`, on the current scheme.
+    pub fn arange(start: T, stop: T, step: T) -> Result<Self> {
+        let len = || {
+            if T::DTYPE.is_float() {
+                let len = ((stop.to_f64()? - start.to_f64()?) / step.to_f64()?).ceil();
+                return (len.is_finite() && step.to_f64()?.is_finite()).then_some(len as i128);
+            }
+            let step = step.to_i128()?;
+            (stop.to_i128()? - start.to_i128()? + step - step.signum()).checked_div(step)
+        };
+        let len = len().ok_or_else(|| {
+            invalid!("arange needs finite bounds and a finite step that is not 0, got {start}, {stop} and {step}")
+        })?;
+        let len = usize::try_from(len.max(0)).unwrap_or(usize::MAX);
+        generate(len.into(), &[start, step].map(Value::new), |inputs| {
+            inputs.declare::<T>() + inputs.position().cast::<T>() * inputs.declare::<T>()
+        })
+    }
+}
+
+impl<T: Real> Array<T> {
+    /// `len` evenly spaced values from `start` to `stop`, with both ends exact, on the current scheme.
+    pub fn linspace(start: T, stop: T, len: usize) -> Result<Self> {
+        let last = len.max(2) - 1;
+        let step = T::narrow(stop.widen() / last as f64 - start.widen() / last as f64);
+        let values = [Value::new(start), Value::new(stop), Value::new(step), Value::new(last as u64)];
+        generate(len.into(), &values, |inputs| {
+            let [start, stop, step] = [(); 3].map(|()| inputs.declare::<T>());
+            let (from_start, from_stop) = (inputs.position(), inputs.declare::<u64>() - inputs.position());
+            // Each half counts from its own end.
+            let (steps, end) =
+                from_start.less(from_stop).select((from_start.cast(), start), (-from_stop.cast::<T>(), stop));
+            steps.equal(T::zero()).select(end, steps.mul_add(step, end))
+        })
+    }
+}
+
+/// One side of an operator on arrays: an [`Array`], a [`View`], a reference to either, or a number.
+pub trait Term<T> {
+    #[doc(hidden)]
+    fn input(&self) -> Input<'_>;
+}
+
+impl<T: Element> Term<T> for T {
+    fn input(&self) -> Input<'_> {
+        Input::Value(Value::new(*self))
+    }
+}
+
+/// Each operator gives a new array or an error, as any call does.
+macro_rules! operators {
+    ($($array:ty),*) => {$(
+        impl<T: Element> Term<T> for $array {
+            fn input(&self) -> Input<'_> {
+                Input::View(self.as_view().into_raw())
+            }
+        }
+
+        impl<T: Arithmetic> Neg for $array {
+            type Output = Result<Array<T>>;
+            fn neg(self) -> Self::Output {
+                map(kernel(|inputs| -inputs.declare::<T>()), &[Term::<T>::input(&self)])
+            }
+        }
+
+        operators!(@binary $array: Add add Arithmetic, Sub sub Arithmetic, Mul mul Arithmetic, Div div Arithmetic, Rem rem Number);
+    )*};
+    (@binary $array:ty: $($trait:ident $method:ident $family:ident),*) => {$(
+        impl<T: $family, Other: Term<T>> $trait<Other> for $array {
+            type Output = Result<Array<T>>;
+            fn $method(self, other: Other) -> Self::Output {
+                $method::<T>([Term::<T>::input(&self), other.input()])
+            }
+        }
+    )*};
+}
+operators!(Array<T>, &Array<T>, View<'_, T>, &View<'_, T>);
+
+macro_rules! kernels {
+    ($($trait:ident $method:ident $family:ident $([$($complex:ty),*])?;)*) => {$(
+        fn $method<T: $family>(sides: [Input<'_>; 2]) -> Result<Array<T>> {
+            map(kernel::<T>(|inputs| inputs.declare::<T>().$method(inputs.declare::<T>())), &sides)
+        }
+
+        kernels!(@numbers $trait $method: i8, i16, i32, i64, u8, u16, u32, u64, f32, f64 $($(, $complex)*)?);
+    )*};
+    (@numbers $trait:ident $method:ident: $($number:ty),*) => {$(
+        kernels!(@left $trait $method $number: Array<$number>, &Array<$number>, View<'_, $number>, &View<'_, $number>);
+    )*};
+    (@left $trait:ident $method:ident $number:ty: $($array:ty),*) => {$(
+        impl $trait<$array> for $number {
+            type Output = Result<Array<$number>>;
+            #[inline]
+            fn $method(self, other: $array) -> Self::Output {
+                $method([self.input(), Term::<$number>::input(&other)])
+            }
+        }
+    )*};
+}
+kernels! {
+    Add add Arithmetic [Complex32, Complex64];
+    Sub sub Arithmetic [Complex32, Complex64];
+    Mul mul Arithmetic [Complex32, Complex64];
+    Div div Arithmetic [Complex32, Complex64];
+    Rem rem Number;
+}

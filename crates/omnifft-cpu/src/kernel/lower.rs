@@ -1,0 +1,233 @@
+//! From a graph to steps: each node gets its routine, and common neighbours share one.
+
+use std::collections::HashMap;
+
+use omnifft_core::{Error, Result};
+use omnifft_ir::DType;
+use omnifft_ir::graph::{Binary, Graph, NodeId, Op, Unary};
+
+use super::routine::Routine;
+use super::routines;
+
+/// A position in [`Lowered::steps`].
+pub type StepId = usize;
+
+/// What a step does.
+#[derive(Clone, Copy)]
+pub enum Action {
+    /// Nothing: its values are in this operand. The inputs come first, then the outputs, and then
+    /// the positions.
+    Operand(usize),
+    /// One part of an input that is passed by value.
+    Value {
+        input: usize,
+        part: usize,
+    },
+    Constant(u64),
+    /// Runs a routine. One for real values runs over complex ones as `parts` times as many.
+    Run {
+        routine: Routine,
+        parts: usize,
+        table: Option<usize>,
+    },
+    /// Runs a routine into its last argument, which is a loop's variable.
+    Update(Routine),
+    Loop,
+    While,
+    End,
+}
+
+pub struct Step {
+    pub action: Action,
+    pub arguments: Vec<StepId>,
+    /// The bytes in each element.
+    pub size: usize,
+    /// Whether all elements are equal, so that one chunk is computed once.
+    pub uniform: bool,
+}
+
+/// Steps in order, some of which nothing needs.
+pub struct Lowered {
+    pub steps: Vec<Step>,
+    /// The step that computes each output.
+    pub results: Vec<StepId>,
+}
+
+struct Lowering<'a> {
+    graph: &'a Graph,
+    by_value: &'a [bool],
+    steps: Vec<Step>,
+    /// The step that holds each node so far. Step `i` holds input `i`.
+    of_node: Vec<StepId>,
+    readers: Vec<usize>,
+    interleaved: HashMap<[NodeId; 2], Option<StepId>>,
+}
+
+impl Lowering<'_> {
+    fn add(&mut self, action: Action, size: usize, arguments: &[StepId], uniform: bool) -> StepId {
+        self.steps.push(Step { action, arguments: arguments.to_vec(), size, uniform });
+        self.steps.len() - 1
+    }
+
+    fn run_parts(&mut self, routine: Routine, parts: usize, size: usize, arguments: &[StepId]) -> StepId {
+        let uniform = arguments.iter().all(|&argument| self.steps[argument].uniform);
+        self.add(Action::Run { routine, parts, table: None }, size, arguments, uniform)
+    }
+
+    fn run(&mut self, routine: Routine, size: usize, arguments: &[StepId]) -> StepId {
+        self.run_parts(routine, 1, size, arguments)
+    }
+
+    fn parts_of(&self, id: NodeId) -> (Op, &[NodeId]) {
+        (self.graph.nodes()[id].op, self.graph.nodes()[id].arguments())
+    }
+
+    /// The factors of `id`, if it is a product that only one node reads.
+    fn factors(&self, id: NodeId) -> Option<[StepId; 2]> {
+        let (Op::Binary(Binary::Mul), &[a, b]) = self.parts_of(id) else { return None };
+        (self.readers[id] == 1 && !self.steps[self.of_node[id]].uniform).then(|| [self.of_node[a], self.of_node[b]])
+    }
+
+    /// `tests` holds the test of each loop around the node.
+    fn node(&mut self, id: NodeId, tests: &mut Vec<StepId>) -> Result<StepId> {
+        let (nodes, node) = (self.graph.nodes(), self.graph.nodes()[id]);
+        let (dtype, size) = (node.dtype, node.dtype.size());
+        let from = node.arguments().first().map_or(dtype, |&first| nodes[first].dtype);
+        let arguments: Vec<StepId> = node.arguments().iter().map(|&argument| self.of_node[argument]).collect();
+        let run = |routine, table| Action::Run { routine, parts: 1, table };
+        let routine = match node.op {
+            Op::Input { index, part } if self.by_value[index] => {
+                return Ok(self.add(Action::Value { input: index, part }, size, &[], true));
+            }
+            Op::Input { index, part } if self.graph.inputs()[index].is_complex() => {
+                return Ok(self.run(routines::extract(part, dtype), size, &[index]));
+            }
+            Op::Input { index, .. } => return Ok(index),
+            Op::Position => {
+                let operand = self.graph.inputs().len() + self.graph.outputs().len();
+                return Ok(self.add(Action::Operand(operand), size, &[], false));
+            }
+            Op::Constant(bits) => return Ok(self.add(Action::Constant(bits), size, &[], true)),
+            Op::Binary(op @ (Binary::Add | Binary::Sub)) if dtype.is_float() => {
+                let sides = if op == Binary::Add { 0..2 } else { 0..1 };
+                match sides.filter_map(|side| Some((self.factors(node.arguments()[side])?, arguments[1 - side]))).next()
+                {
+                    Some(([a, b], term)) => {
+                        return Ok(self.run(routines::product_then(op, dtype), size, &[a, b, term]));
+                    }
+                    None => routines::binary(op, dtype),
+                }
+            }
+            Op::Unary(op) => routines::unary(op, dtype),
+            Op::Call(function) => routines::call(function, dtype),
+            Op::Binary(op) => routines::binary(op, dtype),
+            Op::Compare(comparison) => routines::compare(comparison, from),
+            Op::Fma => routines::fma(dtype),
+            Op::Select => routines::select(dtype),
+            Op::Cast if from.is_float() || dtype.is_float() || from.size() != size => routines::cast(from, dtype),
+            Op::Cast | Op::Reinterpret => return Ok(arguments[0]),
+            Op::Directed(..) => return Err(Error::directed_rounding("cpu")),
+            Op::Lookup(table) => {
+                let uniform = self.steps[arguments[0]].uniform;
+                return Ok(self.add(run(routines::lookup(dtype), Some(table)), size, &arguments, uniform));
+            }
+            Op::Variable | Op::Read => return Ok(self.add(run(routines::copy(dtype), None), size, &arguments, false)),
+            Op::Write => {
+                let arguments = [tests[tests.len() - 1], arguments[1], arguments[0]];
+                return Ok(self.add(Action::Update(routines::select(dtype)), 0, &arguments, false));
+            }
+            Op::Loop => return Ok(self.add(Action::Loop, 0, &[], false)),
+            Op::While => {
+                tests.push(arguments[0]);
+                return Ok(self.add(Action::While, 0, &arguments, false));
+            }
+            Op::End => {
+                tests.pop();
+                return Ok(self.add(Action::End, 0, &[], false));
+            }
+        };
+        Ok(self.run(routine, size, &arguments))
+    }
+
+    /// The complex value with these parts, if it can be computed as it lies in memory, with no
+    /// taking apart.
+    fn whole(&mut self, parts: [NodeId; 2]) -> Option<StepId> {
+        if let Some(&known) = self.interleaved.get(&parts) {
+            return known;
+        }
+        let step = self.match_whole(parts);
+        self.interleaved.insert(parts, step);
+        step
+    }
+
+    fn match_whole(&mut self, [re, im]: [NodeId; 2]) -> Option<StepId> {
+        let graph = self.graph;
+        let (dtype, node) =
+            (graph.nodes()[re].dtype, |id: NodeId| (graph.nodes()[id].op, graph.nodes()[id].arguments()));
+        let (routine, parts, arguments) = match (node(re), node(im)) {
+            _ if [re, im].iter().all(|&part| self.steps[self.of_node[part]].uniform) => {
+                (routines::interleave(dtype), 1, vec![self.of_node[re], self.of_node[im]])
+            }
+            ((Op::Input { index, part: 0 }, _), (other, _)) if other == Op::Input { index, part: 1 } => {
+                return Some(index);
+            }
+            ((Op::Binary(op @ (Binary::Add | Binary::Sub)), &[a, c]), (other, &[b, d])) if other == Op::Binary(op) => {
+                (routines::binary(op, dtype), 2, vec![self.whole([a, b])?, self.whole([c, d])?])
+            }
+            ((Op::Binary(Binary::Mul), &[a, factor]), (Op::Binary(Binary::Mul), &[b, same])) if factor == same => {
+                (routines::scale(dtype), 1, vec![self.whole([a, b])?, self.of_node[factor]])
+            }
+            ((Op::Fma, &[a, c, minus_bd]), (Op::Fma, &[same, d, bc])) if a == same => {
+                let ((Op::Unary(Unary::Neg), &[bd]), (Op::Binary(Binary::Mul), &[b, _])) = (node(minus_bd), node(bc))
+                else {
+                    return None;
+                };
+                if node(bd) != (Op::Binary(Binary::Mul), &[b, d]) || node(bc).1 != [b, c] {
+                    return None;
+                }
+                (routines::complex_product(dtype), 1, vec![self.whole([a, b])?, self.whole([c, d])?])
+            }
+            (_, (Op::Unary(Unary::Neg), &[b])) => (routines::conjugate(dtype), 1, vec![self.whole([re, b])?]),
+            _ => return None,
+        };
+        Some(self.run_parts(routine, parts, 2 * dtype.size(), &arguments))
+    }
+
+    /// A step of its own that computes `output`.
+    fn result(&mut self, output: usize, taken: &[StepId]) -> StepId {
+        let dtype: DType = self.graph.outputs()[output];
+        let step = match *self.graph.result(output) {
+            [re, im] => self.whole([re, im]).unwrap_or_else(|| {
+                self.run(routines::interleave(dtype.part()), dtype.size(), &[self.of_node[re], self.of_node[im]])
+            }),
+            ref parts => self.of_node[parts[0]],
+        };
+        match self.steps[step] {
+            Step { action: Action::Run { .. }, uniform: false, .. } if !taken.contains(&step) => step,
+            _ => {
+                let copy = Action::Run { routine: routines::copy(dtype), parts: 1, table: None };
+                self.add(copy, dtype.size(), &[step], false)
+            }
+        }
+    }
+}
+
+pub fn lower(graph: &Graph, by_value: &[bool]) -> Result<Lowered> {
+    let mut readers = vec![0; graph.nodes().len()];
+    let results = (0..graph.outputs().len()).flat_map(|output| graph.result(output));
+    graph.nodes().iter().flat_map(|node| node.arguments()).chain(results).for_each(|&id| readers[id] += 1);
+    let mut lowering =
+        Lowering { graph, by_value, steps: Vec::new(), of_node: Vec::new(), readers, interleaved: HashMap::new() };
+    for (index, dtype) in graph.inputs().iter().enumerate() {
+        lowering.add(Action::Operand(index), dtype.size(), &[], false);
+    }
+    let (mut tests, mut results) = (Vec::new(), Vec::new());
+    for id in 0..graph.nodes().len() {
+        let step = lowering.node(id, &mut tests)?;
+        lowering.of_node.push(step);
+    }
+    for output in 0..graph.outputs().len() {
+        results.push(lowering.result(output, &results));
+    }
+    Ok(Lowered { steps: lowering.steps, results })
+}

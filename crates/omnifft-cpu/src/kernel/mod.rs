@@ -1,0 +1,19 @@
+//! Elementwise kernels and reductions. A graph runs node by node over blocks that stay in L1, each
+//! node as one precompiled loop that is vectorised for the instruction set found at run time.
+//!
+//! - `routine`: the form of those loops. `routines`: one for each operation and type.
+//! - `lower`: from a graph to steps. `program`: their registers, and running them.
+//! - `walk`: gathering from strided memory, and scattering to it.
+//! - `map`, `reduce`: the two kernels. `sum`: the fast path for contiguous floats.
+
+mod lower;
+mod map;
+mod program;
+mod reduce;
+mod routine;
+mod routines;
+mod sum;
+mod walk;
+
+pub(crate) use map::Map;
+pub(crate) use reduce::Reduce;

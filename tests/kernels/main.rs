@@ -1,0 +1,15 @@
+//! The tests of elementwise kernels, reductions and math, each on every device.
+
+mod arrays;
+mod language;
+mod math;
+mod reductions;
+mod ufuncs;
+
+fn main() {
+    let mut tests = omnifft_tests::Tests::default();
+    for add in [ufuncs::add, language::add, reductions::add, arrays::add, math::add] {
+        add(&mut tests);
+    }
+    tests.run(None)
+}
