@@ -33,7 +33,7 @@ twice! {
         }
         let mut score = 0;
         let (low, high) = if x < y { (x, y) } else { (y, x) };
-        if low < 0 && high > 0 || !(high >= -LIMIT / 10) {
+        if low < 0 && high > 0 || !(high >= -LIMIT / 10 || x == 7 * y) {
             score += 100;
             let score = score * 2;
             if x > 2 {
@@ -93,6 +93,7 @@ twice! {
         sum
     }
 
+    #[allow(clippy::needless_range_loop)]
     pub fn horner(x: f32, degree: u8) -> f32 {
         let mut value = WEIGHTS[(degree % 4) as usize];
         for k in 0..WEIGHTS.len() {
@@ -192,7 +193,7 @@ fn integers(_: &Scheme) -> Outcome {
                 let (a, b) = (a[k], b[k]);
                 let high = ((a as i128).wrapping_mul(b as i128) >> $type::BITS) as $type;
                 let expected = [
-                    a.wrapping_mul(b).wrapping_sub(a).wrapping_sub((b as i128).abs() as $type),
+                    a.wrapping_mul(b).wrapping_sub(a).wrapping_sub((b as i128).unsigned_abs() as $type),
                     if b == 0 { 0 } else { a.wrapping_div(b) },
                     a.checked_rem(b).unwrap_or(0),
                     a.wrapping_shl(b as u32) ^ (!a).wrapping_shr(b as u32),

@@ -61,6 +61,8 @@ fn means_and_extremes(_: &Scheme) -> Outcome {
     assert!(max(&[1.0, f32::NAN, 2.0])?.item()?.is_nan() && min(&[1.0, 2.0, f32::NAN])?.item()?.is_nan());
     assert_eq!((min(&[3i8, -128, 5])?.item()?, max(&[3, u64::MAX, 5])?.item()?), (-128, u64::MAX));
     assert_eq!((argmin(&[2.0, 1.0, 1.0])?.item()?, argmin(&[0.0, f64::NAN, -1.0])?.item()?), (1, 1));
+    assert_eq!((argmax(&[-0.0, 0.0, -1.0])?.item()?, argmin(&[0.0, -0.0, 1.0])?.item()?), (0, 0));
+    assert_eq!((argmin(&[u32::MAX, 7, 7])?.item()?, argmax(&[1, u64::MAX, 0])?.item()?), (1, 1));
     assert_eq!((sum(&[200u8; 3])?.item()?, sum(&[true, false, true])?.item()?), (600, 2));
     assert_eq!((mean(&[200u8, 201])?.item()?, mean(&[c(1, 2), c(2, 6)])?.item()?), (200.5, c(1.5, 4)));
     assert!(mean_axis(&Array::<f32>::zeros([2, 0])?, 1)?.to_vec()?.iter().map(|mean| mean.is_nan()).eq([true; 2]));

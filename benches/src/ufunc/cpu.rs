@@ -2,6 +2,7 @@
 
 use std::hint::black_box;
 
+use num_traits::Float;
 use omnifft::prelude::*;
 use omnifft::vectorize::sum;
 use omnifft::{Complex32, Real, Scheme, Signal};
@@ -25,11 +26,15 @@ fn against_hand<T: Signal>(
 ) -> Result<Times> {
     let (mut x, mut y, mut out) = (Aligned::new(len, 1), Aligned::new(len, 2), Aligned::new(outputs, 0));
     let (x, y, out) = (x.get(), y.get(), out.get());
-    // Values with a mean keep a sum's relative error small.
-    x.iter_mut()
-        .zip(y.iter_mut().rev())
-        .zip(noise::<T>(len))
-        .for_each(|((x, y), value)| (*x, *y) = (value + T::one(), value));
+    // Sums of these multiples of 1/16 are exact, and so agree although the hand-written one is not pairwise.
+    let mut values = noise::<T>(len);
+    let sixteen = T::Real::narrow(16.0);
+    bytemuck::cast_slice_mut::<T, T::Real>(&mut values)
+        .iter_mut()
+        .for_each(|part| *part = (*part * sixteen).round() / sixteen);
+    x.copy_from_slice(&values);
+    values.reverse();
+    y.copy_from_slice(&values);
     let times = race(&["ours", "by-hand"], Statistic::Minimum, |index, calls| {
         for _ in 0..calls {
             let (x, y, out) = black_box((&*x, &*y, &mut *out));
@@ -40,21 +45,7 @@ fn against_hand<T: Signal>(
     let mut expected = out.to_vec();
     ours(x, y, &mut expected)?;
     theirs(x, y, out);
-    // The hand-written sum is not pairwise, and is itself wrong in the fourth digit on long data.
-    if outputs == 1 && len > 1 << 20 {
-        out[0] = x
-            .chunks(1024)
-            .map(|chunk| sum_of(chunk))
-            .collect::<Vec<_>>()
-            .chunks(256)
-            .map(sum_of)
-            .fold(T::zero(), |a, b| a + b);
-    }
     check_agreement("by-hand", &expected, out).map(|()| times)
-}
-
-fn sum_of<T: Signal>(values: &[T]) -> T {
-    values.iter().fold(T::zero(), |sum, &value| sum + value)
 }
 
 fn transcendental<T: Real>(len: usize, with_numpy: bool) -> Result<Times> {

@@ -1,7 +1,7 @@
 //! A GPU, with 1 GiB in each array. `copy` is a copy that moves as many bytes as the kernel must.
 
 use omnifft::prelude::*;
-use omnifft::vectorize::{argmax, sum, sum_axis};
+use omnifft::vectorize::{argmax, repeat, sum, sum_axis};
 use omnifft::{Array, Complex32, Expr, Scheme, Signal, View};
 
 use super::{axpy, multiply, plain_wavelet, wavelet, wavelet_arguments};
@@ -79,6 +79,16 @@ fn cases(report: &mut Report, prefix: &str, scheme: &Scheme) -> Result<()> {
             time(1, &mut || sum_axis(&matrix, axis).map(drop))
         })?;
     }
+    // A few threads in a long loop leave the card nearly idle, so two such calls can overlap.
+    case("two-streams", &mut || {
+        let (streams, few) = ([scheme.stream()?, scheme.stream()?], x.slice(0, ..1024)?);
+        let slow = |x: Expr<f32>| repeat(0..100_000, x, |_, x| x.mul_add(0.5, 1.0));
+        check(slow.apply(&few)?.view(), |_| 2.0)?;
+        race(&["ours", "one-stream"], Statistic::Median, |index, calls| {
+            (0..2 * calls).try_for_each(|call| streams[call % 2 * (1 - index)].run(|| slow.apply(&few).map(drop)))?;
+            Ok(streams.iter().try_for_each(Scheme::synchronize)?)
+        })
+    })?;
     case("argmax", &mut || {
         check_agreement(
             "the host",

@@ -93,9 +93,10 @@ impl<T: Element> Array<T> {
     }
 
     /// The only element, copied to the host.
+    #[inline]
     pub fn item(&self) -> Result<T> {
         match self.len() {
-            1 => Ok(self.to_vec()?[0]),
+            1 => self.as_slice().map_or_else(|| Ok(self.to_vec()?[0]), |values| Ok(values[0])),
             _ => Err(invalid!("item needs an array of one value, got shape {:?}", self.shape())),
         }
     }

@@ -205,10 +205,10 @@ impl Graph {
         self.nodes.iter().any(|node| test(node.op))
     }
 
-    /// Whether the only output is the only input, unchanged.
+    /// Whether the only output is the first input, unchanged.
     pub fn is_copy(&self) -> bool {
         let passes = |(part, &node): (usize, &NodeId)| self.nodes[node].op == Op::Input { index: 0, part };
-        self.inputs.len() == 1 && self.inputs == self.outputs && self.results.iter().enumerate().all(passes)
+        self.inputs.get(..1) == Some(&self.outputs) && self.results.iter().enumerate().all(passes)
     }
 
     /// This graph without the nodes that no result depends on.

@@ -1,9 +1,10 @@
 //! The built-in reductions. Each result stays on the device, and [`Array::item`] reads a single value.
 
+use bytemuck::Zeroable;
 use omnifft_core::internal::{Reduction, once_for_type, reduce, resolve_axis};
 use omnifft_core::{Array, AsView, Result, View, invalid};
 use omnifft_ir::reducer::Reducer;
-use omnifft_ir::{Element, Expr, Misuse, Number, Real, Signal};
+use omnifft_ir::{DType, Element, Expr, Integer, Misuse, Number, Real, Signal};
 
 /// One axis, or an array, slice or `Vec` of them. A negative axis counts from the end.
 pub trait Axes {
@@ -83,12 +84,35 @@ fn extreme<T: Number, const MAX: bool>() -> &'static Reduction {
     built_in(|| Reducer::new(|x: Expr<T>, _| x, |a, b| if MAX { a.max(b) } else { a.min(b) }, |x, _| x))
 }
 
-fn locating<T: Number, const MAX: bool>() -> &'static Reduction {
-    let better = |(a, at): (Expr<T>, Expr<u64>), (b, bt): (Expr<T>, Expr<u64>)| {
-        let ahead = |a: Expr<T>, b: Expr<T>| (if MAX { b.less(a) } else { a.less(b) }) | (a.not_equal(a) & b.equal(b));
-        (ahead(a, b) | (at.less(bt) & !ahead(b, a))).select((a, at), (b, bt))
+/// An integer that grows with `x`, is the same for both zeros, and is greatest for NaN.
+fn rank<T: Real>(x: Expr<T>) -> Expr<T::Bits> {
+    let (bits, zero) = ((x + T::zero()).to_bits(), Expr::constant(T::Bits::zeroed()));
+    let sign = Expr::constant(T::neg_zero()).to_bits();
+    x.is_nan().select(!zero, x.less(T::zero()).select(!bits, bits | sign))
+}
+
+/// Finds the first element whose `key` is greatest.
+fn first_greatest<T: Element, Key: Integer>(key: impl FnOnce(Expr<T>) -> Expr<Key>) -> Result<Reducer, Misuse> {
+    let better = |(a, at): (Expr<Key>, Expr<u64>), (b, bt): (Expr<Key>, Expr<u64>)| {
+        (a.max(b), (a.greater(b) | (a.equal(b) & at.less(bt))).select(at, bt))
     };
-    built_in(|| Reducer::new(|x, position| (x, position), better, |(_, position), _| position))
+    Reducer::new(|x, position| (key(x), position), better, |(_, position), _| position)
+}
+
+fn locating<T: Number, const MAX: bool>() -> &'static Reduction {
+    fn of_floats<T: Element, F: Real>(max: bool) -> Result<Reducer, Misuse> {
+        first_greatest(|x: Expr<T>| rank::<F>(if max { x.cast() } else { -x.cast::<F>() }))
+    }
+    fn of_integers<T: Element, I: Integer>(max: bool) -> Result<Reducer, Misuse> {
+        first_greatest(|x: Expr<T>| if max { x.cast::<I>() } else { !x.cast::<I>() })
+    }
+    built_in(|| match T::DTYPE {
+        DType::F32 => of_floats::<T, f32>(MAX),
+        DType::F64 => of_floats::<T, f64>(MAX),
+        DType::U64 => of_integers::<T, u64>(MAX),
+        DType::I64 | DType::U32 => of_integers::<T, i64>(MAX),
+        _ => of_integers::<T, i32>(MAX),
+    })
 }
 
 macro_rules! reductions {
@@ -108,7 +132,7 @@ macro_rules! reductions {
 }
 reductions! {
     /// The pairwise sum, which is 0 for empty data. Integers and `bool`s are summed in 64 bits.
-    sum, sum_axis: Element -> T::Sum = summing::<T>(), Some(bytemuck::Zeroable::zeroed());
+    sum, sum_axis: Element -> T::Sum = summing::<T>(), Some(Zeroable::zeroed());
     /// The mean, which is NaN for empty data. For integers and `bool`s it is an `f64`.
     mean, mean_axis: Element -> T::Mean = averaging::<T>(), Some(not_a_number());
     /// The least element, or NaN if there is one. Empty data is an error.

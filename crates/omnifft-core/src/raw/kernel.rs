@@ -186,22 +186,32 @@ pub fn reduce<T: Element, U: Element>(
     empty: impl FnOnce() -> Result<U>,
 ) -> Result<Array<U>> {
     fn pick<V: Copy>(values: &[V], axes: u32) -> PerAxis<V> {
-        values.iter().enumerate().filter(|(axis, _)| axes >> axis & 1 == 1).map(|(_, &value)| value).collect()
+        let mut picked = PerAxis::new();
+        (0..values.len()).filter(|axis| axes >> axis & 1 == 1).for_each(|axis| picked.push(values[axis]));
+        picked
     }
     let reducer = &reduction.description;
     if (reducer.input(), reducer.output()) != (T::DTYPE, U::DTYPE) {
         return Err(invalid!("this reduction does not take {} to {}", T::DTYPE, U::DTYPE));
     }
     let (scheme, kept) = (Scheme::for_operands([input.raw.scheme()])?, pick(input.shape(), !axes));
-    if pick(input.shape(), axes).contains(&0) {
+    if input.is_empty() && pick(input.shape(), axes).contains(&0) {
         return scheme.run(|| Array::full(&kept[..], empty()?));
     }
     let mut output = Array::<U>::unwritten(&scheme, &kept)?;
     if output.is_empty() {
         return Ok(output);
     }
-    let staged = Staged::input(&scheme, &input.raw)?;
-    let (from, to, mut key) = (staged.view(), output.view_mut().raw, Key::new(&scheme));
+    let (staged, moved);
+    let from = if input.raw.lives_on(&scheme) {
+        input.raw.acquire(&scheme, Access::Read)?;
+        &input.raw
+    } else {
+        staged = Staged::input(&scheme, &input.raw)?;
+        moved = staged.view();
+        &moved
+    };
+    let (to, mut key) = (output.view_mut().raw, Key::new(&scheme));
     key.add(axes as usize);
     key.add_layout(&from.layout);
     let compiled = reduction.compiled(&scheme, key, || {

@@ -49,7 +49,7 @@ impl Map {
         let positions = graph.has(|op| op == Op::Position).then(|| stage(size_of::<u64>()));
         Ok(Self {
             unit_steps: positions.is_none() && operands.iter().all(|(_, walk, _)| walk.step == 1),
-            is_copy: graph.is_copy() && !by_value[0],
+            is_copy: graph.is_copy() && by_value == [false],
             split: Split::new(space.points(), 1, STAGE, threads),
             space: space.clone(),
             inputs: graph.inputs().len(),

@@ -23,7 +23,7 @@ use crate::workers::Split;
 const WIDTH: usize = 256;
 
 /// A line is cut into pieces of at least this length, and at most `WIDTH` of them, for threads to share.
-const PIECE: usize = 1 << 15;
+const PIECE: usize = 1 << 16;
 
 /// Rows for the stage of elements or results, for positions, and for the even and odd lanes of a fold.
 const STAGE: usize = 0;
@@ -42,6 +42,7 @@ pub(crate) struct Reduce {
     /// The offset in a row and the size of each value of a state.
     state: Vec<(usize, usize)>,
     start_is_copy: bool,
+    finish_is_copy: bool,
     reads_positions: bool,
     commutative: bool,
     sum: Option<Sum>,
@@ -89,6 +90,7 @@ impl Reduce {
             thread_bytes: rows_offset + row_bytes * (LEVELS + 2 * (len.ilog2() as usize + 2)),
             split: if shares_lines { by_lines } else { by_pieces },
             reads_positions: reducer.start.has(|op| op == Op::Position),
+            finish_is_copy: reducer.finish.is_copy(),
             commutative: reducer.commutative,
             lines: lines.clone(),
             along: along.clone(),
@@ -103,6 +105,11 @@ impl Reduce {
             rows_offset,
             row_bytes,
         })
+    }
+
+    /// The fast sum, if one call of it gives a line's result.
+    fn whole_sum(&self) -> Option<Sum> {
+        self.sum.filter(|_| self.finish_is_copy && !self.lane_is_line && self.along.points() <= self.piece)
     }
 }
 
@@ -228,10 +235,12 @@ impl<'a> Folder<'a> {
 
     /// Writes the results of `lines`, whose states are the lanes of `row`.
     unsafe fn finish(&self, row: *mut u8, output: *mut u8, lines: Range<usize>) {
-        let stage = self.row(STAGE);
+        let stage = if self.reduce.finish_is_copy { row } else { self.row(STAGE) };
         // SAFETY: the caller's row and operand.
         unsafe {
-            self.run(2, self.values(row).chain([stage; 2]), lines.len());
+            if !self.reduce.finish_is_copy {
+                self.run(2, self.values(row).chain([stage; 2]), lines.len());
+            }
             self.reduce.walks[2].scatter(&self.reduce.lines, output, lines, stage);
         }
     }
@@ -287,15 +296,17 @@ impl<'a> Folder<'a> {
     unsafe fn finish_line(&self, output: *mut u8, line: usize, pieces: usize) {
         // SAFETY: the caller's operand.
         unsafe {
-            self.fold_lanes(self.row(PIECES), pieces, self.row(PARTS), 0);
-            self.finish(self.row(PARTS), output, line..line + 1);
+            if pieces > 1 {
+                self.fold_lanes(self.row(PIECES), pieces, self.row(PIECES), 0);
+            }
+            self.finish(self.row(PIECES), output, line..line + 1);
         }
     }
 }
 
 impl Kernel for Reduce {
     fn scratch_bytes(&self) -> usize {
-        self.split.threads * self.thread_bytes
+        if self.whole_sum().is_some() { 0 } else { self.split.threads * self.thread_bytes }
     }
 
     unsafe fn run(&self, _: &Scheme, arguments: &[Argument], scratch: Address) -> Result<()> {
@@ -303,6 +314,17 @@ impl Kernel for Reduce {
             unreachable!("a reduction has an input and an output")
         };
         let pieces = self.along.points().div_ceil(self.piece);
+        if let Some(sum) = self.whole_sum() {
+            self.split.run(|_, lines| {
+                for line in lines {
+                    let [from, to] = [(0, input), (2, output)]
+                        .map(|(walk, first)| self.walks[walk].locate(&self.lines, first.as_ptr(), line));
+                    // SAFETY: the caller's operands match the work, and each line has its own output.
+                    unsafe { sum(from, self.along.points(), to) }
+                }
+            });
+            return Ok(());
+        }
         // SAFETY: the caller's operands match the work. Each thread has its own scratch, and writes its
         // own lines or its own lanes of the first thread's row of pieces.
         unsafe {

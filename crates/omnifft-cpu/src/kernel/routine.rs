@@ -31,33 +31,51 @@ impl Call<'_> {
     }
 }
 
+/// Runs `work`, inlined into a function that has the best instruction set of this processor.
+///
+/// pulp also takes a closure as it is, but calls it through a shim that may stay out of line, and the
+/// closure then loses the instruction set.
+#[inline(always)]
+pub fn with_simd<R>(work: impl Fn() -> R) -> R {
+    struct Inlined<F>(F);
+
+    impl<R, F: Fn() -> R> pulp::WithSimd for Inlined<F> {
+        type Output = R;
+
+        #[inline(always)]
+        fn with_simd<S: pulp::Simd>(self, _: S) -> R {
+            self.0()
+        }
+    }
+
+    pulp::Arch::new().dispatch(Inlined(work))
+}
+
 /// A [`Routine`] that computes an expression for each element. After `unless`, a test of the first
 /// argument picks out the rare elements that need a slower expression.
 macro_rules! each {
     (|$($name:ident: $type:ty),*| $value:expr $(, unless $first:ident if $rare:expr => $slow:expr)?) => {{
-        use $crate::kernel::routine::{CHUNK, Call, Routine};
-        let routine: Routine = |call: &Call<'_>| {
+        use $crate::kernel::routine::{CHUNK, Call, Routine, with_simd};
+        let routine: Routine = |call: &Call<'_>| with_simd(#[inline(always)] || {
             let call = *call;
-            pulp::Arch::new().dispatch(#[inline(always)] move || {
-                for chunk in 0..call.chunks {
-                    let mut arguments = 0..;
-                    // SAFETY: the caller of a routine promises these chunks.
-                    $(let $name: [$type; CHUNK] = unsafe { call.load(arguments.next().unwrap_or(0), chunk) };)*
-                    let mut values = [Default::default(); CHUNK];
-                    for lane in 0..CHUNK {
-                        $(let $name = $name[lane];)*
-                        values[lane] = $value;
-                    }
-                    $(if $first.into_iter().fold(false, |any, $first| any | $rare) {
-                        for (value, $first) in values.iter_mut().zip($first) {
-                            *value = if $rare { $slow } else { *value };
-                        }
-                    })?
-                    // SAFETY: as above.
-                    unsafe { call.store(chunk, values) };
+            for chunk in 0..call.chunks {
+                let mut arguments = 0..;
+                // SAFETY: the caller of a routine promises these chunks.
+                $(let $name: [$type; CHUNK] = unsafe { call.load(arguments.next().unwrap_or(0), chunk) };)*
+                let mut values = [Default::default(); CHUNK];
+                for lane in 0..CHUNK {
+                    $(let $name = $name[lane];)*
+                    values[lane] = $value;
                 }
-            })
-        };
+                $(if $first.iter().fold(false, |any, &$first| any | $rare) {
+                    for (value, &$first) in values.iter_mut().zip(&$first) {
+                        *value = if $rare { $slow } else { *value };
+                    }
+                })?
+                // SAFETY: as above.
+                unsafe { call.store(chunk, values) };
+            }
+        });
         routine
     }};
 }

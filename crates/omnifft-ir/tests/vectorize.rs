@@ -2,5 +2,5 @@
 
 #[test]
 fn errors_point_at_their_cause() {
-    trybuild::TestCases::new().compile_fail("ui/cases/*.rs");
+    trybuild::TestCases::new().compile_fail("tests/refused/*.rs");
 }

@@ -1,6 +1,6 @@
-use omnifft::vectorize;
+use omnifft_ir::vectorize;
 
-#[vectorize]
+#[vectorize(crate = omnifft_ir)]
 fn unbounded(mut x: f32) -> f32 {
     while x > 1.0 {
         x /= 2.0;
@@ -8,7 +8,7 @@ fn unbounded(mut x: f32) -> f32 {
     x
 }
 
-#[vectorize]
+#[vectorize(crate = omnifft_ir)]
 fn matching(x: i32) -> i32 {
     match x {
         0 => 1,
@@ -16,30 +16,30 @@ fn matching(x: i32) -> i32 {
     }
 }
 
-#[vectorize]
+#[vectorize(crate = omnifft_ir)]
 fn printing(x: f32) -> f32 {
     println!("{x}");
     x
 }
 
-#[vectorize]
+#[vectorize(crate = omnifft_ir)]
 fn closure(x: f32) -> f32 {
     let twice = |y| y + y;
     twice(x)
 }
 
-#[vectorize]
+#[vectorize(crate = omnifft_ir)]
 fn slice(values: &[f32]) -> f32 {
     values[0]
 }
 
-#[vectorize]
+#[vectorize(crate = omnifft_ir)]
 fn array(x: f32) -> f32 {
     let pair = [x, x];
     pair[0]
 }
 
-#[vectorize]
+#[vectorize(crate = omnifft_ir)]
 fn stepping(mut x: f32) -> f32 {
     for _ in (0..8).step_by(2) {
         x += 1.0;
@@ -47,26 +47,26 @@ fn stepping(mut x: f32) -> f32 {
     x
 }
 
-#[vectorize]
+#[vectorize(crate = omnifft_ir)]
 fn labelled(x: f32) -> f32 {
     'outer: for _ in 0..8 {}
     x
 }
 
-#[vectorize]
+#[vectorize(crate = omnifft_ir)]
 fn uninitialised(x: f32) -> f32 {
     let y;
     y = x;
     y
 }
 
-#[vectorize]
-fn part(mut z: omnifft::Complex32) -> omnifft::Complex32 {
+#[vectorize(crate = omnifft_ir)]
+fn part(mut z: num_complex::Complex32) -> num_complex::Complex32 {
     z.re = 0.0;
     z
 }
 
-#[vectorize]
+#[vectorize(crate = omnifft_ir)]
 fn nothing(_x: f32) {}
 
 #[vectorize(fast)]
