@@ -1,15 +1,12 @@
-//! The CPU cases: forward, complex f32, out of place, on one thread unless they say otherwise.
+//! The CPU cases: forward and out of place, and complex f32 on one thread unless they say otherwise.
 
-use std::hint::black_box;
 use std::time::Duration;
 
-use omnifft::prelude::*;
-use omnifft::{Complex32, Effort, Plan, Scheme};
+use omnifft::{Complex32, Complex64, Effort, Scheme, wisdom};
 
 use crate::Result;
-use crate::aligned::Aligned;
 use crate::fftw::{Peer, TIME_LIMIT};
-use crate::race::{Statistic, Times, check_agreement, noise, race};
+use crate::field::Field;
 use crate::report::Report;
 
 /// Lengths, each with its batch.
@@ -30,72 +27,58 @@ const GRID: [(usize, usize); 12] = [
 
 const SHORT: [(usize, usize); 3] = [(16, 1), (64, 1), (256, 1)];
 
-/// Runs a transform some number of times.
-type Contender = Box<dyn FnMut(&[Complex32], &mut [Complex32], usize)>;
+/// The grid for real input and for `f64`.
+const SMALL_GRID: [(usize, usize); 8] =
+    [(64, 256), (256, 64), (1024, 1), (4096, 1), (65536, 1), (1 << 20, 1), (1000, 16), (44100, 1)];
 
-/// The contenders of one case, which all use the same two arrays.
-struct Field {
-    shape: Vec<usize>,
-    batch: usize,
-    input: Aligned<Complex32>,
-    output: Aligned<Complex32>,
-    names: Vec<&'static str>,
-    contenders: Vec<Contender>,
+/// Shapes, each with its batch.
+const THREADED: [(&[usize], usize); 11] = [
+    (&[1024], 1),
+    (&[16384], 1),
+    (&[65536], 1),
+    (&[64, 64], 1),
+    (&[1 << 22], 1),
+    (&[1024, 1024], 1),
+    (&[128, 128, 128], 1),
+    (&[256], 4096),
+    (&[1024], 1024),
+    (&[4096], 1024),
+    (&[65536], 64),
+];
+
+fn name(shape: &[usize], batch: usize) -> String {
+    let lengths = shape.iter().chain((shape.len() == 1).then_some(&batch));
+    lengths.map(usize::to_string).collect::<Vec<_>>().join("x")
 }
 
-impl Field {
-    fn new(shape: &[usize], batch: usize) -> Self {
-        let [input, output] = [0, 1].map(|third| Aligned::new(shape.iter().product::<usize>() * batch, third));
-        Self { shape: shape.to_vec(), batch, input, output, names: Vec::new(), contenders: Vec::new() }
+fn against_peers(report: &mut Report, peers: &[Peer], scheme: &Scheme) -> Result<()> {
+    let ours = |shape: &[usize], batch| Field::<Complex32>::new(shape, batch).omnifft("ours", scheme);
+    for (n, batch) in GRID {
+        report
+            .case(&format!("cpu/c2c/{n}x{batch}"), || ours(&[n], batch)?.rustfft().zaft()?.libraries(peers)?.race())?;
     }
-
-    fn enter(mut self, name: &'static str, mut run: impl FnMut(&[Complex32], &mut [Complex32]) + 'static) -> Self {
-        self.names.push(name);
-        self.contenders.push(Box::new(move |input, output, calls| {
-            (0..calls).for_each(|_| run(black_box(input), black_box(output)))
-        }));
-        self
+    for shape in [&[1024; 2][..], &[128; 3]] {
+        report.case(&format!("cpu/nd/{}", name(shape, 1)), || ours(shape, 1)?.ndrustfft().libraries(peers)?.race())?;
     }
-
-    fn omnifft(self, name: &'static str, scheme: &Scheme) -> Result<Self> {
-        let plan = Plan::<Complex32>::builder(&self.shape[..]).batch(self.batch).scheme(scheme).lazy().build()?;
-        Ok(self.enter(name, move |input, output| plan.fft(input, output).expect("the arrays fit the plan")))
+    let real = || Field::<f32>::new(&[1080, 1920], 1).omnifft("ours", scheme);
+    report.case("cpu/nd/1080x1920-real", || real()?.ndrustfft().libraries(peers)?.race())?;
+    let columns = || Field::<Complex32>::columns(4096, 1024).omnifft("ours", scheme);
+    report.case("cpu/nd/4096x1024-axis0", || columns()?.ndrustfft().libraries(peers)?.race())?;
+    for (n, batch) in SMALL_GRID {
+        let field = || Field::<f32>::new(&[n], batch).omnifft("ours", scheme);
+        report.case(&format!("cpu/r2c/{n}x{batch}"), || field()?.realfft().zaft()?.libraries(peers)?.race())?;
     }
-
-    fn rustfft(self) -> Self {
-        let plan = rustfft::FftPlanner::new().plan_fft_forward(self.shape[0]);
-        let mut scratch = Aligned::new(plan.get_immutable_scratch_len(), 2);
-        self.enter("rustfft", move |input, output| plan.process_immutable_with_scratch(input, output, scratch.get()))
+    for (n, batch) in SMALL_GRID {
+        let field = || Field::<Complex64>::new(&[n], batch).omnifft("ours", scheme);
+        report.case(&format!("cpu/f64/{n}x{batch}"), || field()?.rustfft().zaft()?.libraries(peers)?.race())?;
     }
-
-    fn zaft(self) -> Result<Self> {
-        let plan = zaft::Zaft::make_forward_fft_f32(self.shape[0])?;
-        let mut scratch = Aligned::new(plan.out_of_place_scratch_length(), 2);
-        Ok(self.enter("zaft", move |input, output| {
-            plan.execute_out_of_place_with_scratch(input, output, scratch.get()).expect("the arrays fit the plan");
-        }))
+    for (n, batch) in SHORT {
+        report.case(&format!("cpu/short/{n}x{batch}"), || ours(&[n], batch)?.rustfft().race())?;
     }
-
-    fn libraries(self, peers: &[Peer]) -> Result<Self> {
-        peers.iter().try_fold(self, |mut field, peer| {
-            let plan = peer.plan(&field.shape, field.input.get(), field.output.get())?;
-            Ok(field.enter(peer.name, plan))
-        })
+    for power in (16..=26).step_by(2) {
+        report.case(&format!("cpu/growth/{}x1", 1 << power), || ours(&[1 << power], 1)?.race())?;
     }
-
-    fn race(mut self) -> Result<Times> {
-        let (input, output, mut ours) = (self.input.get(), self.output.get(), None);
-        input.copy_from_slice(&noise(input.len()));
-        for (name, contender) in self.names.iter().zip(&mut self.contenders) {
-            output.fill(Complex32::from(f32::NAN));
-            contender(input, output, 1);
-            check_agreement(name, ours.get_or_insert_with(|| output.to_vec()), output)?;
-        }
-        race(&self.names, Statistic::Minimum, |index, calls| {
-            self.contenders[index](input, output, calls);
-            Ok(())
-        })
-    }
+    Ok(())
 }
 
 pub fn run(report: &mut Report) -> Result<()> {
@@ -103,27 +86,26 @@ pub fn run(report: &mut Report) -> Result<()> {
         return Ok(());
     }
     let (peers, one_thread, two_threads): (_, Scheme, Scheme) = (Peer::present(), "cpu:1".parse()?, "cpu:2".parse()?);
-    let ours = |shape: &[usize], batch| Field::new(shape, batch).omnifft("ours", &one_thread);
+    against_peers(report, &peers, &one_thread)?;
+    for (shape, batch) in THREADED {
+        let field =
+            || Field::<Complex32>::new(shape, batch).omnifft("ours", &two_threads)?.omnifft("one-thread", &one_thread);
+        report.case(&format!("cpu/two-threads/{}", name(shape, batch)), || field()?.race())?;
+    }
     for (n, batch) in GRID {
-        report
-            .case(&format!("cpu/c2c/{n}x{batch}"), || ours(&[n], batch)?.rustfft().zaft()?.libraries(&peers)?.race())?;
+        let field = || Field::<Complex32>::new(&[n], batch).omnifft("ours", &one_thread.with_effort(Effort::Measure));
+        let alone = |backend| one_thread.with_fft_backends([backend]);
+        let race = || field()?.omnifft("simd", &alone("simd")?)?.omnifft("rustfft", &alone("rustfft")?)?.race();
+        report.case(&format!("cpu/measure/{n}x{batch}"), race)?;
     }
-    for (name, shape) in [("1024x1024", &[1024; 2][..]), ("128x128x128", &[128; 3])] {
-        report.case(&format!("cpu/nd/{name}"), || ours(shape, 1)?.libraries(&peers)?.race())?;
-    }
-    for (n, batch) in SHORT {
-        report.case(&format!("cpu/short/{n}x{batch}"), || ours(&[n], batch)?.rustfft().race())?;
-    }
-    for (n, batch) in [(256, 4096), (1024, 1024), (4096, 1024), (65536, 64)] {
-        let field = || Field::new(&[n], batch).omnifft("ours", &two_threads)?.omnifft("one-thread", &one_thread);
-        report.case(&format!("cpu/two-threads/{n}x{batch}"), || field()?.race())?;
-    }
+    wisdom::set_file(None);
     // The cost of going through omnifft to each library.
     for peer in &peers {
         let scheme: Scheme = format!("{}:1", peer.name).parse()?;
         let scheme = scheme.with_effort(Effort::Measure).with_time_limit(Duration::from_secs_f64(TIME_LIMIT));
         for (n, batch) in SHORT.into_iter().chain(GRID) {
-            let field = || Field::new(&[n], batch).omnifft("ours", &scheme)?.libraries(std::slice::from_ref(peer));
+            let field =
+                || Field::<Complex32>::new(&[n], batch).omnifft("ours", &scheme)?.libraries(std::slice::from_ref(peer));
             report.case(&format!("cpu/via-{}/{n}x{batch}", peer.name), || field()?.race())?;
         }
     }

@@ -1,7 +1,7 @@
 //! The GPU cases: forward and out of place, on data that is already on the device.
 
 use omnifft::prelude::*;
-use omnifft::{Array, Complex32, Complex64, Plan, Scheme, Signal};
+use omnifft::{Array, Complex32, Complex64, Effort, Plan, Scheme, Signal};
 
 use crate::Result;
 use crate::cufft::Direct;
@@ -28,8 +28,8 @@ struct Track<T: Signal> {
 }
 
 impl<T: Signal> Track<T> {
-    fn new(scheme: &str) -> Result<Self> {
-        let (scheme, data): (Scheme, _) = (scheme.parse()?, noise::<T>(BYTES / size_of::<T>()));
+    fn new(scheme: &Scheme) -> Result<Self> {
+        let (scheme, data) = (scheme.clone(), noise::<T>(BYTES / size_of::<T>()));
         let (input, output) = (scheme.run(|| Array::from_data(&data))?, scheme.run(|| Array::zeros(data.len()))?);
         Ok(Self { scheme, input, output, direct: Direct::new(&data)? })
     }
@@ -56,7 +56,13 @@ impl<T: Signal> Track<T> {
 }
 
 /// Runs `shapes` in batches that fill the data, or else one at a time.
-fn group<T: Signal>(report: &mut Report, name: &str, scheme: &str, shapes: &[&[usize]], batched: bool) -> Result<()> {
+fn group<T: Signal>(
+    report: &mut Report,
+    name: &str,
+    scheme: &Scheme,
+    shapes: &[&[usize]],
+    batched: bool,
+) -> Result<()> {
     let mut track: Option<Track<T>> = None;
     for shape in shapes {
         let lengths: Vec<String> = shape.iter().map(usize::to_string).collect();
@@ -82,6 +88,7 @@ pub fn run(report: &mut Report) -> Result<()> {
             report.missing(prefix, why)?;
             continue;
         }
+        let (text, scheme) = (scheme, &scheme.parse::<Scheme>()?);
         let name = |group| format!("{prefix}/{group}");
         group::<Complex32>(report, &name("c2c"), scheme, &lines(&LENGTHS), true)?;
         group::<f32>(report, &name("r2c"), scheme, &lines(&[400, 512, 1024, 65536, 1 << 20, 2018]), true)?;
@@ -95,8 +102,12 @@ pub fn run(report: &mut Report) -> Result<()> {
         )?;
         // One small transform, whose time is that of launching it.
         group::<Complex32>(report, &name("launch"), scheme, &lines(&[16, 27, 256, 1009, 1024, 4096]), false)?;
-        if scheme != "cuda" {
-            crate::planning::run(report, prefix, scheme)?;
+        if text == "cuda" {
+            let lengths = lines(&[1024, 32768, 1 << 20, 44100, 1009, 4093, 10007]);
+            group::<Complex32>(report, "gpu/measure", &scheme.with_effort(Effort::Measure), &lengths, true)?;
+            omnifft::wisdom::set_file(None);
+        } else {
+            crate::planning::run(report, prefix, text)?;
         }
     }
     Ok(())

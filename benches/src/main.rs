@@ -1,12 +1,14 @@
 //! Times omnifft's public API against its peers, in one run and on the same data.
 //!
 //! - `cpu`, `gpu`, `planning`, `ufunc`: the cases. `fftw`, `cufft`: those libraries, called directly.
+//! - `field`: the contenders of a CPU transform. `aligned`: their arrays.
 //! - `race`: timing and checking the contenders. `report`, `plot`: showing the result.
 
 mod aligned;
 mod cpu;
 mod cufft;
 mod fftw;
+mod field;
 mod gpu;
 mod planning;
 mod plot;
@@ -31,7 +33,7 @@ struct Arguments {
     /// Print one line of JSON for each case, instead of a table of ratios
     #[arg(long)]
     json: bool,
-    /// Draw the GPU's c2c cases
+    /// Draw the GPU's c2c cases, or if none ran, the CPU's c2c and nd cases
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<std::path::PathBuf>,
     #[arg(long, hide = true)]
@@ -40,6 +42,7 @@ struct Arguments {
 
 fn main() -> ExitCode {
     let Arguments { filter, json, plot, time_plan } = Arguments::parse();
+    omnifft::wisdom::set_file(None);
     let mut report = Report::new(filter, json);
     let run_all = || {
         [cpu::run, ufunc::cpu::run, gpu::run, ufunc::gpu::run].iter().try_for_each(|run| run(&mut report))?;

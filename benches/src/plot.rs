@@ -1,4 +1,4 @@
-//! The GPU grid as an SVG: the time of each length, in copies.
+//! A grid of cases as an SVG bar chart.
 
 use std::path::Path;
 
@@ -7,43 +7,84 @@ use plotters::prelude::*;
 use crate::Result;
 use crate::race::Times;
 
-/// The label, group and contender of each series.
-const SERIES: [(&str, &str, &str, RGBColor); 3] = [
-    ("cuFFT", "gpu/c2c/", "cufft", RGBColor(150, 150, 150)),
-    ("omnifft, cuda", "gpu/c2c/", "ours", RGBColor(0, 90, 181)),
-    ("omnifft, opencl", "gpu/opencl/c2c/", "ours", RGBColor(230, 140, 0)),
-];
+const GREY: RGBColor = RGBColor(150, 150, 150);
+const BLUE: RGBColor = RGBColor(0, 90, 181);
+const ORANGE: RGBColor = RGBColor(230, 140, 0);
+
+/// A label, a colour, and the height of the bar of each case that has one.
+type Series = (&'static str, RGBColor, Vec<Option<f64>>);
+
+fn seconds(times: &Times, who: &str) -> Option<f64> {
+    times.iter().find(|(name, _)| *name == who).map(|&(_, seconds)| seconds)
+}
 
 pub fn draw(path: &Path, cases: &[(String, Times)]) -> Result<()> {
-    let lengths: Vec<&str> = cases.iter().filter_map(|(name, _)| name.strip_prefix(SERIES[0].1)).collect();
-    if lengths.is_empty() {
-        return Err("a plot needs the gpu/c2c cases".into());
-    }
-    let copies = |group: &str, length: &str, who: &str| {
-        let (_, times) = cases.iter().find(|(name, _)| name.strip_prefix(group) == Some(length))?;
-        let seconds = |wanted: &str| times.iter().find(|(name, _)| *name == wanted).map(|&(_, seconds)| seconds);
-        Some(seconds(who)? / seconds("copy")?)
+    let group = |prefix: &str| -> Vec<(&str, &Times)> {
+        cases.iter().filter_map(|(name, times)| Some((name.strip_prefix(prefix)?, times))).collect()
     };
+    let (gpu, cpu) = (group("gpu/c2c/"), [group("cpu/c2c/"), group("cpu/nd/")].concat());
+    if !gpu.is_empty() {
+        let copies = |cases: &[(&str, &Times)], who| {
+            let of = |length: &str| cases.iter().find(|case| case.0 == length).map(|case| case.1);
+            gpu.iter().map(|case| Some(seconds(of(case.0)?, who)? / seconds(of(case.0)?, "copy")?)).collect()
+        };
+        let series = [
+            ("cuFFT", GREY, copies(&gpu, "cufft")),
+            ("omnifft, cuda", BLUE, copies(&gpu, "ours")),
+            ("omnifft, opencl", ORANGE, copies(&group("gpu/opencl/c2c/"), "ours")),
+        ];
+        return bars(path, &gpu, ["length (complex f32)", "time in copies (lower is faster)"], [0.8, 30.0], series);
+    }
+    if cpu.is_empty() {
+        return Err("a plot needs the gpu/c2c, cpu/c2c or cpu/nd cases".into());
+    }
+    let best_of = |peers: &[&str]| {
+        let ratio =
+            |times: &Times| Some(peers.iter().filter_map(|peer| seconds(times, peer)).reduce(f64::min)? / times[0].1);
+        cpu.iter().map(|case| ratio(case.1)).collect()
+    };
+    let series = [
+        ("omnifft", BLUE, best_of(&["ours"])),
+        ("the best of rustfft, zaft and ndrustfft", GREY, best_of(&["rustfft", "zaft", "ndrustfft"])),
+        ("the better of FFTW and MKL", ORANGE, best_of(&["fftw", "mkl"])),
+    ];
+    bars(
+        path,
+        &cpu,
+        ["length × batch, or shape (f32, one thread)", "time over omnifft's (lower is faster)"],
+        [0.6, 6.0],
+        series,
+    )
+}
+
+fn bars(
+    path: &Path,
+    cases: &[(&str, &Times)],
+    axes: [&str; 2],
+    [low, high]: [f64; 2],
+    series: [Series; 3],
+) -> Result<()> {
     let canvas = SVGBackend::new(path, (1300, 420)).into_drawing_area();
     canvas.fill(&WHITE)?;
-    let mut chart =
-        ChartBuilder::on(&canvas).margin(12).x_label_area_size(40).y_label_area_size(50).build_cartesian_2d(
-            -0.6..lengths.len() as f64 - 0.4,
-            (0.8..30.0).log_scale().with_key_points(vec![1.0, 2.0, 5.0, 10.0, 20.0]),
-        )?;
+    let marks = [1.0, 1.5, 2.0, 3.0, 5.0, 10.0, 20.0].into_iter().filter(|&mark| mark < high).collect();
+    let mut chart = ChartBuilder::on(&canvas)
+        .margin(12)
+        .x_label_area_size(40)
+        .y_label_area_size(50)
+        .build_cartesian_2d(-0.6..cases.len() as f64 - 0.4, (low..high).log_scale().with_key_points(marks))?;
     let label = |x: &f64| {
-        lengths.get(x.round() as usize).filter(|_| x.fract() == 0.0).map_or(String::new(), |length| length.to_string())
+        cases.get(x.round() as usize).filter(|_| x.fract() == 0.0).map_or(String::new(), |case| case.0.into())
     };
     let mut mesh = chart.configure_mesh();
-    mesh.disable_x_mesh().x_labels(lengths.len() + 1).x_label_formatter(&label).label_style(("sans-serif", 11));
-    mesh.x_desc("length (complex f32)").y_desc("time in copies (lower is faster)").draw()?;
-    for (index, (name, group, who, colour)) in SERIES.into_iter().enumerate() {
-        let bar = |(position, length): (usize, &&str)| {
+    mesh.disable_x_mesh().x_labels(cases.len() + 1).x_label_formatter(&label).label_style(("sans-serif", 11));
+    mesh.x_desc(axes[0]).y_desc(axes[1]).draw()?;
+    for (index, (name, colour, heights)) in series.into_iter().enumerate() {
+        let bar = |(position, height): (usize, Option<f64>)| {
             let left = position as f64 - 0.39 + 0.26 * index as f64;
-            Some(Rectangle::new([(left, 0.8), (left + 0.26, copies(group, length, who)?)], colour.filled()))
+            Some(Rectangle::new([(left, low), (left + 0.26, height?)], colour.filled()))
         };
         let key = move |(x, y)| Rectangle::new([(x, y - 5), (x + 12, y + 5)], colour.filled());
-        chart.draw_series(lengths.iter().enumerate().filter_map(bar))?.label(name).legend(key);
+        chart.draw_series(heights.into_iter().enumerate().filter_map(bar))?.label(name).legend(key);
     }
     chart.configure_series_labels().position(SeriesLabelPosition::UpperLeft).background_style(WHITE).draw()?;
     Ok(canvas.present()?)

@@ -58,14 +58,22 @@ impl Report {
                 print!("  ({:.2} copies)", ours / seconds);
                 continue;
             }
-            print!("  {who} {:.3}", seconds / ours);
-            match self.ratios.iter_mut().find(|(peer, _)| *peer == who) {
-                Some((_, ratios)) => ratios.push(seconds / ours),
-                None => self.ratios.push((who, vec![seconds / ours])),
-            }
+            self.add_ratio(who, seconds / ours);
+        }
+        let peers = || times[1..].iter().filter(|(who, _)| *who != "copy").map(|(_, seconds)| seconds / ours);
+        if let Some(best) = peers().reduce(f64::min).filter(|_| peers().count() > 1) {
+            self.add_ratio("best", best);
         }
         println!();
         Ok(())
+    }
+
+    fn add_ratio(&mut self, who: &'static str, ratio: f64) {
+        print!("  {who} {ratio:.3}");
+        match self.ratios.iter_mut().find(|(peer, _)| *peer == who) {
+            Some((_, ratios)) => ratios.push(ratio),
+            None => self.ratios.push((who, vec![ratio])),
+        }
     }
 
     fn close_group(&mut self) {

@@ -20,6 +20,9 @@ fn constructors(_: &Scheme) -> Outcome {
     assert_eq!(Array::linspace(0.1, 0.7, 1000)?.view().step_by(0, 999)?.to_vec()?, [0.1, 0.7]);
     assert_eq!(Array::linspace(-f64::MAX, f64::MAX, 2)?.to_vec()?, [-f64::MAX, f64::MAX]);
     assert_eq!((Array::linspace(3.0, 4.0, 1)?.to_vec()?, Array::linspace(3.0, 4.0, 0)?.len()), (vec![3.0], 0));
+    assert_eq!(Array::linspace(1.0, 12.0, 12)?.to_vec()?, (1..=12).map(f64::from).collect::<Vec<_>>());
+    assert_eq!(Array::linspace(-1.0, 1.0, 101)?.to_vec()?[50], 0.0);
+    assert_eq!((Array::arange(0.0f32, 1.0, 0.01)?.len(), Array::arange(0.0f32, -0.3, -0.1)?.len()), (100, 3));
     assert_invalid(Array::arange(0, 5, 0), "not 0");
     assert_invalid(Array::arange(0.0, f64::NAN, 1.0), "finite");
     assert_invalid(Array::arange(0.0, 1e300, 1.0), "too large");

@@ -2,8 +2,8 @@
 
 use omnifft::prelude::*;
 use omnifft::vectorize::{repeat, ufunc};
-use omnifft::{Complex32, Expr, Integer, Number, Real, Scheme, math, vectorize};
-use omnifft_tests::{DEVICES, Outcome, Tests, add, assert_close};
+use omnifft::{Complex, Complex32, Expr, Integer, Number, Real, Scheme, View, math, vectorize};
+use omnifft_tests::{DEVICES, Outcome, Tests, add, assert_close, assert_invalid};
 
 pub fn add(tests: &mut Tests) {
     add!(tests, DEVICES: branches, loops, generics, calls, integers, casts);
@@ -144,7 +144,21 @@ fn soft_clip<T: Real>(x: T, limit: T) -> T {
     if x.abs() < limit { x } else { limit * (x / limit).tanh() }
 }
 
+#[vectorize]
+fn byte<T: Number>(x: T) -> T {
+    x.clamp(0, 255) * x.signum()
+}
+
+#[vectorize]
+fn assorted<T: Real>(z: Complex<T>, bits: u8) -> (T, f64, u8) {
+    (z.powf(2.0).norm() / (2.0 * T::PI()).floor(), f64::from(bits), bits.rotate_left(4).rotate_right(9))
+}
+
 fn generics(_: &Scheme) -> Outcome {
+    assert_eq!(byte.apply(View::new(&[0u16, 300]))?.to_vec()?, [0, 255]);
+    assert_invalid(byte.apply(5i8), "255, which does not fit i8");
+    let (size, wide, turned) = assorted.apply((Complex::new(0.0f64, 6.0), 0x12))?;
+    assert!((size - 6.0).abs() < 1e-13 && (wide, turned) == (18.0, 0x90));
     assert_eq!(polynomial.apply((&[1, -2], 5))?.to_vec()?, [5, 2]);
     assert_eq!(polynomial.apply((&[1.0f32, -2.0], 5.0))?.to_vec()?, [5.0, 2.5]);
     assert_eq!(polynomial.apply((&[1.0f64, -2.0], 5.0))?.to_vec()?, [5.0, 2.5]);

@@ -9,7 +9,7 @@ use omnifft_tests::radix2::Radix2;
 use omnifft_tests::{Outcome, Tests, add, assert_close, noise, widened};
 
 pub fn add(tests: &mut Tests) {
-    add!(tests, ["cpu", "fftw", "mkl", "mirror", "cuda", "cuda/cufft", "cuda/generated"]: the_full_suite_passes);
+    add!(tests, ["cpu", "simd", "rustfft", "fftw", "mkl", "mirror", "cuda", "cuda/cufft", "cuda/generated"]: the_full_suite_passes);
     add!(tests, ["opencl"]: the_sparse_suite_passes);
     add!(tests, ["radix2"]: the_quick_suite_passes);
     add!(tests, once: backends_agree, a_backend_may_decline_while_planning);

@@ -24,6 +24,7 @@ pub fn add(tests: &mut Tests) {
     add_child(tests, "oclgrind_finds_no_race", SIMULATED, oclgrind_finds_no_race);
     add!(tests, ["cuda/generated", "opencl"]: every_shape, scaling_and_padding_cost_no_pass);
     add!(tests, ["cuda/generated"]: one_transform_of_more_than_2_to_the_31_points);
+    add!(tests, ["cuda/generated", "opencl"]: every_variant_is_right);
     add!(tests, ["cuda"]: the_default_picks_by_rule_and_says_why);
     add!(tests, ["mirror:1/rehearsal,radix2"]: every_shape_compiles_for_cuda, lengths_take_the_fewest_passes);
 }
@@ -50,10 +51,10 @@ fn add_child(tests: &mut Tests, name: &str, variables: &'static [(&str, &str)], 
 }
 
 /// Checks the complex, real and inverse real transforms of `len` points along `axis` against the CPU.
-fn check<T: Real>(shape: [usize; 2], axis: isize, len: usize) -> Result<Explanation, Box<dyn std::error::Error>> {
+pub fn check<T: Real>(shape: [usize; 2], axis: isize, len: usize) -> Result<Explanation, Box<dyn std::error::Error>> {
     let (values, options) = (noise::<T>(shape[0] * shape[1], 1), fft::options().axis(axis).n(len));
     let doubles: Vec<f64> = values.iter().map(|value| value.widen()).collect();
-    let (signal, on_cpu) = (View::new(&values).reshape(shape)?, options.clone().scheme(&"cpu".parse()?));
+    let (signal, on_cpu) = (View::new(&values).reshape(shape)?, options.clone().scheme(&"rustfft".parse()?));
     let expected = on_cpu.fft(&View::new(&doubles).reshape(shape)?)?;
     let (results, explanation) = explain(|| Ok::<_, Error>((options.fft(&signal)?, options.rfft(&signal)?)));
     let (whole, half) = results?;
@@ -93,6 +94,19 @@ fn check_shapes(long: &[usize]) -> Result<String, Box<dyn std::error::Error>> {
 
 fn every_shape(_: &Scheme) -> Outcome {
     check_shapes(&[44100, 10007, 12289, 2 * 6481]).map(drop)
+}
+
+/// The variants that measuring tries, though on a device that is no GPU only the first few.
+fn every_variant_is_right(scheme: &Scheme) -> Outcome {
+    let on_gpu = "auto".parse::<Scheme>()?.device_kind() != "cpu";
+    let mut designs = Vec::new();
+    for variant in if on_gpu { 1..36 } else { 1..3 } {
+        for len in if on_gpu { &[1000, 1009, 44100][..] } else { &[1009] } {
+            designs.push(scheme.with_variant(variant).run(|| check::<f32>([3, *len], 1, *len))?.to_string());
+        }
+    }
+    assert_ne!(designs[0], designs[designs.len() - if on_gpu { 3 } else { 1 }]);
+    Ok(())
 }
 
 fn every_shape_compiles_for_cuda(_: &Scheme) -> Outcome {

@@ -7,6 +7,7 @@ mod generated;
 mod ligo;
 mod plans;
 mod schemes;
+mod simd;
 mod transfers;
 
 fn main() {
@@ -18,6 +19,7 @@ fn main() {
         functions::add,
         plans::add,
         schemes::add,
+        simd::add,
         transfers::add,
         ligo::add,
     ] {

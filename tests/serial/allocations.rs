@@ -9,6 +9,7 @@ use omnifft_tests::{Outcome, Tests, add};
 
 pub fn add(tests: &mut Tests) {
     add!(tests, all: a_warm_plan_allocates_nothing);
+    add!(tests, ["cpu:2"]: extra_memory_is_one_copy_or_tiles);
     add!(tests, ["cpu", "mirror", "cuda", "opencl"]: the_pool_reuses_memory_until_it_is_released);
 }
 
@@ -56,10 +57,33 @@ fn check<T: Signal>(scheme: &Scheme, shape: &[usize], batch: usize) -> Outcome {
 }
 
 fn a_warm_plan_allocates_nothing(scheme: &Scheme) -> Outcome {
-    for (shape, batch) in [(&[1024][..], 128), (&[16], 1), (&[1009], 3), (&[24, 35], 2)] {
+    for (shape, batch) in [(&[1024][..], 128), (&[16], 1), (&[1009], 3), (&[24, 35], 2), (&[1 << 17], 1)] {
         check::<Complex32>(scheme, shape, batch)?;
         check::<Complex64>(scheme, shape, batch)?;
         check::<f64>(scheme, shape, batch)?;
+    }
+    Ok(())
+}
+
+fn extra_memory_is_one_copy_or_tiles(scheme: &Scheme) -> Outcome {
+    let mut data = vec![Complex32::ZERO; 1 << 22];
+    let (input, copy) = (data.clone(), size_of_val(&data[..]));
+    for (shape, in_place, most) in [
+        (&[1 << 22][..], false, copy / 4),
+        (&[1 << 22], true, copy + copy / 4),
+        (&[2048, 2048], true, copy / 8),
+        (&[256, 128, 128], false, copy / 8),
+    ] {
+        omnifft::cache::clear();
+        scheme.release_memory();
+        let plan = Plan::<Complex32>::builder(shape).lazy().build()?;
+        if in_place {
+            plan.fft_in_place(&mut data)?
+        } else {
+            plan.fft(&input, &mut data)?
+        }
+        let extra = scheme.stats().pooled_bytes as usize + omnifft::cache::info().bytes;
+        assert!(extra <= most, "{shape:?} takes {extra} bytes for scratch and tables");
     }
     Ok(())
 }

@@ -2,11 +2,12 @@
 
 mod allocations;
 mod cache;
+mod fftw_wisdom;
 mod wisdom;
 
 fn main() {
     let mut tests = omnifft_tests::Tests::default();
-    for add in [allocations::add, cache::add, wisdom::add] {
+    for add in [allocations::add, cache::add, fftw_wisdom::add, wisdom::add] {
         add(&mut tests);
     }
     tests.run(Some(1))

@@ -13,7 +13,7 @@ use omnifft::Scheme;
 /// What a test returns.
 pub type Outcome = Result<(), Box<dyn std::error::Error>>;
 
-const SCHEMES: [&str; 8] = ["cpu", "fftw", "mkl", "mirror", "cuda", "cuda/cufft", "cuda/generated", "opencl"];
+const SCHEMES: [&str; 9] = ["cpu", "simd", "fftw", "mkl", "mirror", "cuda", "cuda/cufft", "cuda/generated", "opencl"];
 
 /// One scheme for each kind of device, for tests that involve no transform.
 pub const DEVICES: [&str; 3] = ["cpu", "cuda", "opencl"];
@@ -78,6 +78,8 @@ impl Tests {
 
     /// Runs the tests, on `threads` threads or else as the command line says, and exits.
     pub fn run(mut self, threads: Option<usize>) -> ! {
+        // The user's wisdom would change what the tests see, and theirs is of no use to the user.
+        omnifft::wisdom::set_file(None);
         let mut arguments = Arguments::from_args();
         arguments.test_threads = threads.or(arguments.test_threads);
         for need in env::var("OMNIFFT_REQUIRE").unwrap_or_default().split(',').filter(|need| !need.is_empty()) {

@@ -1,6 +1,6 @@
 //! The `omnifft` command. It exits with 0 on success, 1 on an error and 2 on wrong usage.
 //!
-//! - `devices`, `transform`, `verify`: one module for each subcommand.
+//! - `devices`, `transform`, `tune`, `verify`: one module for each subcommand.
 //! - `npy`: NumPy's file format. `progress`: signs of life on a terminal.
 #![forbid(unsafe_code)]
 
@@ -8,6 +8,7 @@ mod devices;
 mod npy;
 mod progress;
 mod transform;
+mod tune;
 mod verify;
 
 use std::io::{self, Write};
@@ -26,6 +27,8 @@ enum Command {
     Devices(devices::Devices),
     /// Transform a .npy file, as scipy.fft does
     Transform(transform::Transform),
+    /// Time the candidate plans of some shapes, and keep the winners as wisdom
+    Tune(tune::Tune),
     /// Run the conformance suite on a scheme
     Verify(verify::Verify),
 }
@@ -59,6 +62,7 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Devices(command) => command.run(),
         Command::Transform(command) => command.run(),
+        Command::Tune(command) => command.run(),
         Command::Verify(command) => command.run(),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };

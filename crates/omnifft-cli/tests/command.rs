@@ -21,7 +21,8 @@ fn doubles(shape: &str, values: &[f64]) -> Vec<u8> {
 
 fn omnifft(folder: &Path, scheme: &str, arguments: &str) -> Output {
     let mut command = Command::new(env!("CARGO_BIN_EXE_omnifft"));
-    command.current_dir(folder).env("OMNIFFT_SCHEME", scheme).args(arguments.split(' ')).output().unwrap()
+    command.env("OMNIFFT_SCHEME", scheme).env("OMNIFFT_CACHE_DIR", "cache").env_remove("OMNIFFT_WISDOM");
+    command.current_dir(folder).args(arguments.split(' ')).output().unwrap()
 }
 
 /// A folder that holds `in.npy`.
@@ -132,7 +133,7 @@ fn bad_requests_are_errors() {
         ("fft --shape 4 --axes 0,1", "--shape has 1"),
         ("fft --shape 99999999999999", "out of memory"),
         ("fft --scheme gpu", "the known ones are cpu, cuda"),
-        ("fft --fft-backends fttw", "the known ones are rustfft"),
+        ("fft --fft-backends fttw", "the known ones are simd, rustfft"),
     ] {
         folder.assert_fails(arguments, message);
     }
@@ -156,10 +157,41 @@ fn devices_gives_each_entry_a_description_or_a_reason() {
 #[test]
 fn verify_runs_on_the_scheme_of_the_environment() {
     let output = omnifft(Path::new("."), "cpu:3", "verify --depth quick");
-    assert!(output.status.success() && output.stdout.starts_with(b"verifying cpu:3 with rustfft"), "{output:?}");
+    assert!(output.status.success() && output.stdout.starts_with(b"verifying cpu:3 with simd, rustfft"), "{output:?}");
     let output = omnifft(Path::new("."), "cdua", "verify");
     assert!(
         output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("OMNIFFT_SCHEME"),
         "{output:?}"
     );
+}
+
+#[test]
+fn tuning_from_several_processes_keeps_every_winner_for_later_runs() {
+    let folder = Folder::new(&doubles("(24,)", &[1.0; 24]));
+    let (path, explain) = (folder.0.path(), || String::from_utf8(folder.run("rfft --explain").stdout).unwrap());
+    assert!(explain().contains("chosen by rule"));
+    std::thread::scope(|scope| {
+        for len in [24, 32, 40, 48, 56, 64] {
+            scope.spawn(move || {
+                let output = omnifft(path, "", &format!("tune {len} --dtype float64 --time-limit 0.5"));
+                let table = String::from_utf8_lossy(&output.stdout);
+                assert!(
+                    table.contains(&format!("irfft of [{len}]")) && table.matches("\n  * ").count() == 2,
+                    "{output:?}"
+                );
+            });
+        }
+    });
+    assert_eq!(fs::read_to_string(path.join("cache/wisdom")).unwrap().lines().count(), 1 + 6 * 2);
+    assert!(explain().contains("chosen by wisdom"));
+
+    let before = fs::read(path.join("in.npy")).unwrap();
+    let refused = omnifft(path, "", "tune 8x8 --wisdom in.npy");
+    assert!(
+        refused.status.code() == Some(1) && String::from_utf8_lossy(&refused.stderr).contains("not omnifft's wisdom")
+    );
+    assert_eq!(fs::read(path.join("in.npy")).unwrap(), before);
+    for usage in ["tune", "tune 0", "tune 8x", "tune 8 --time-limit nan"] {
+        assert_eq!(omnifft(path, "", usage).status.code(), Some(2), "{usage}");
+    }
 }

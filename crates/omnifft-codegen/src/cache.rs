@@ -1,10 +1,10 @@
 //! Compiled kernels: loaded ones in memory, and binaries on disk.
 
+use std::fs;
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::{Arc, Once};
-use std::{env, fs};
 
 use lru::LruCache;
 use omnifft_core::Result;
@@ -57,17 +57,9 @@ fn digest(first: &str, second: &[u8]) -> [u8; 32] {
 }
 
 impl DiskCache {
-    /// The cache in `OMNIFFT_CACHE_DIR`, or else in the user's cache folder. If that variable is set
-    /// but empty there is none.
+    /// The cache in omnifft's cache folder, if there is one.
     pub fn from_environment() -> Self {
-        let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let users = || {
-            variable("XDG_CACHE_HOME").or(variable("LOCALAPPDATA")).or(variable("HOME").map(|home| home.join(".cache")))
-        };
-        Self(match env::var_os("OMNIFFT_CACHE_DIR") {
-            Some(_) => variable("OMNIFFT_CACHE_DIR"),
-            None => users().map(|folder| folder.join("omnifft")),
-        })
+        Self(omnifft_core::internal::cache_folder())
     }
 
     /// Loads the stored binary of `source`, or else one that `compile` makes. `compiler` names the

@@ -67,19 +67,27 @@ impl Shape<'_> {
         emit!(w, "int lanes_used = (left + {}) / {lane_step};", lane_step - 1);
         emit!(w, "begin += lane * {lane_step};");
         let loops = Loops::declare_as("k", w, along, &[(0, "element".into())]);
+        if first {
+            emit!(w, "{} elements[{run}];", c_type(reducer.input()));
+        }
+        // Nothing is computed until all is loaded, since a load cannot pass a branch that waits for another.
         emit!(w, "UNROLL for (int j = 0; j < {run}; j++) {{");
         emit!(w, "if (j >= count) continue;");
-        emit!(w, "i64 position = begin + j * {step};");
         match along.strides[0][..] {
-            [1] => emit!(w, "i64 element_at = position;"),
-            _ => loops.locate(w, index_type(along.points()), "position"),
+            [1] => emit!(w, "i64 element_at = begin + j * {step};"),
+            _ => loops.locate(w, index_type(along.points()), &format!("begin + j * {step}")),
         }
         if first {
-            emit!(w, "start(from0[in_at + element_at], position, {});", self.each(|value| format!("&s{value}[j]")));
+            emit!(w, "elements[j] = from0[in_at + element_at];");
         } else {
             (0..reducer.state().len()).for_each(|value| emit!(w, "s{value}[j] = from{value}[in_at + element_at];"));
         }
         emit!(w, "}}");
+        if first {
+            let start =
+                format!("start(elements[j], begin + j * {step}, {});", self.each(|value| format!("&s{value}[j]")));
+            emit!(w, "UNROLL for (int j = 0; j < {run}; j++) if (j < count) {start}");
+        }
         loops
     }
 

@@ -49,12 +49,15 @@ impl<T: Number> Array<T> {
     /// `start`, `start + step` and so on, up to but not including `stop`, on the current scheme.
     pub fn arange(start: T, stop: T, step: T) -> Result<Self> {
         let len = || {
-            if T::DTYPE.is_float() {
-                let len = ((stop.to_f64()? - start.to_f64()?) / step.to_f64()?).ceil();
-                return (len.is_finite() && step.to_f64()?.is_finite()).then_some(len as i128);
+            if !T::DTYPE.is_float() {
+                let step = step.to_i128()?;
+                return (stop.to_i128()? - start.to_i128()? + step - step.signum()).checked_div(step);
             }
-            let step = step.to_i128()?;
-            (stop.to_i128()? - start.to_i128()? + step - step.signum()).checked_div(step)
+            let len = ((stop.to_f64()? - start.to_f64()?) / step.to_f64()?).ceil();
+            let len = (len.is_finite() && step.to_f64()?.is_finite()).then_some(len as i128)?;
+            // Rounding can carry the last value to `stop`.
+            let last = start + num_traits::cast::<_, T>(len - 1)? * step;
+            Some(len - i128::from(if step > T::zero() { last >= stop } else { last <= stop }))
         };
         let len = len().ok_or_else(|| {
             invalid!("arange needs finite bounds and a finite step that is not 0, got {start}, {stop} and {step}")
@@ -70,7 +73,8 @@ impl<T: Real> Array<T> {
     /// `len` evenly spaced values from `start` to `stop`, with both ends exact, on the current scheme.
     pub fn linspace(start: T, stop: T, len: usize) -> Result<Self> {
         let last = len.max(2) - 1;
-        let step = T::narrow(stop.widen() / last as f64 - start.widen() / last as f64);
+        // Halves cannot overflow, and change no bit of the result.
+        let step = T::narrow((stop.widen() / 2.0 - start.widen() / 2.0) / last as f64 * 2.0);
         let values = [Value::new(start), Value::new(stop), Value::new(step), Value::new(last as u64)];
         generate(len.into(), &values, |inputs| {
             let [start, stop, step] = [(); 3].map(|()| inputs.declare::<T>());
@@ -78,7 +82,7 @@ impl<T: Real> Array<T> {
             // Each half counts from its own end.
             let (steps, end) =
                 from_start.less(from_stop).select((from_start.cast(), start), (-from_stop.cast::<T>(), stop));
-            steps.equal(T::zero()).select(end, steps.mul_add(step, end))
+            steps.equal(T::zero()).select(end, steps * step + end)
         })
     }
 }

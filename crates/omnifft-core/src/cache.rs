@@ -10,6 +10,7 @@ use lru::LruCache;
 use parking_lot::Mutex;
 
 use crate::problem::Pipeline;
+use crate::raw::measure;
 use crate::raw::program::Program;
 use crate::scheme::PlanKey;
 use crate::{Result, Scheme};
@@ -82,7 +83,7 @@ pub(crate) fn program(scheme: &Scheme, pipeline: Pipeline) -> Result<Arc<Program
     if let Some(program) = found {
         return Ok(program);
     }
-    let program = Arc::new(Program::new(scheme, &key.1)?);
+    let program = Arc::new(measure::program(scheme, &key.1)?);
     // If two threads planned at once both use the first plan, so that they get the same bits.
     let mut winner = program.clone();
     update(usize::MAX, |cache| match cache.programs.get(&key) {

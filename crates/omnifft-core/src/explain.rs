@@ -8,11 +8,46 @@ use crate::device::Work;
 use crate::planner::recipe::{Recipe, Step};
 
 /// The steps that compute something, and why they were chosen. Print it to read them.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Explanation {
     steps: Vec<String>,
     backends: Vec<&'static str>,
     reasons: Vec<String>,
+    origins: Vec<Origin>,
+    timings: Vec<Timing>,
+}
+
+/// Where the choice of a transform's steps came from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Origin {
+    /// The scheme's order of backends, and their rules.
+    #[default]
+    Rule,
+    /// Timing the candidates when the plan was made.
+    Measurement,
+    /// An earlier measurement.
+    Wisdom,
+}
+
+impl Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// One candidate of a measurement.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Timing {
+    /// The transform that was timed.
+    pub problem: String,
+    /// The candidate's backends and designs. The wording may change between releases.
+    pub candidate: String,
+    /// The time of one run.
+    pub seconds: f64,
+    /// Whether it won. A candidate must be 2% faster to win over an earlier one.
+    pub chosen: bool,
 }
 
 fn add_new<T: PartialEq>(list: &mut Vec<T>, item: T) {
@@ -32,6 +67,16 @@ impl Explanation {
         &self.backends
     }
 
+    /// Where the transforms' choices came from, each once, in order of first use.
+    pub fn origins(&self) -> &[Origin] {
+        &self.origins
+    }
+
+    /// The candidates of the transforms that were chosen by [measurement](Origin::Measurement).
+    pub fn timings(&self) -> &[Timing] {
+        &self.timings
+    }
+
     pub(crate) fn add_recipe(&mut self, scheme: &Scheme, recipe: &Recipe) {
         for step in &recipe.steps {
             self.steps.push(format!("[{scheme}] {step}"));
@@ -40,11 +85,15 @@ impl Explanation {
             }
         }
         recipe.reasons.iter().for_each(|reason| add_new(&mut self.reasons, reason.clone()));
+        add_new(&mut self.origins, recipe.origin);
+        recipe.timings.iter().for_each(|timing| add_new(&mut self.timings, timing.clone()));
     }
 
     fn add(&mut self, other: &Self) {
         self.steps.extend_from_slice(&other.steps);
         other.backends.iter().for_each(|backend| add_new(&mut self.backends, backend));
+        other.origins.iter().for_each(|&origin| add_new(&mut self.origins, origin));
+        other.timings.iter().for_each(|timing| add_new(&mut self.timings, timing.clone()));
         other.reasons.iter().for_each(|reason| add_new(&mut self.reasons, reason.clone()));
     }
 }
@@ -52,7 +101,9 @@ impl Explanation {
 impl Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let steps = self.steps.iter().enumerate().map(|(index, step)| format!("{}. {step}", index + 1));
-        let lines: Vec<String> = steps.chain(self.reasons.iter().map(|reason| format!("because {reason}"))).collect();
+        let origins = self.origins.iter().map(|origin| format!("chosen by {origin}"));
+        let reasons = self.reasons.iter().map(|reason| format!("because {reason}"));
+        let lines: Vec<String> = steps.chain(origins).chain(reasons).collect();
         if lines.is_empty() { f.write_str("nothing to compute") } else { f.write_str(&lines.join("\n")) }
     }
 }

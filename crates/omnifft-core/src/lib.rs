@@ -8,6 +8,7 @@
 //! - `scheme`, `registry`: where a call runs, and what there is to choose from.
 //! - `plan`, `builder`, `transform`: reusable transforms.
 //! - `problem`, `planner`, [`cache`], `explain`: from a transform to the steps that compute it.
+//! - [`wisdom`]: what measuring has found. `primes`: factoring lengths.
 //! - [`backend`], [`device`]: the traits that hardware support implements.
 //! - `raw`: everything that touches memory through a pointer.
 #![deny(unsafe_code)]
@@ -25,6 +26,7 @@ mod operand;
 mod plan;
 mod planner;
 mod prepared;
+mod primes;
 mod problem;
 #[allow(unsafe_code)]
 mod raw;
@@ -32,12 +34,13 @@ mod registry;
 mod scheme;
 mod space;
 mod transform;
+pub mod wisdom;
 
 pub use array::Array;
 pub use basics::Term;
 pub use builder::{PlanBuilder, Shape, Strides};
 pub use error::{Error, Result};
-pub use explain::{Explanation, explain};
+pub use explain::{Explanation, Origin, Timing, explain};
 pub use operand::{AsView, AsViewMut};
 pub use plan::{Fft, Ifft, Plan};
 pub use raw::view::{View, ViewMut};
@@ -52,9 +55,11 @@ pub mod internal {
     pub use crate::planner::ops::Op;
     pub use crate::planner::recipe::root_of_unity;
     pub use crate::prepared::{Elementwise, Reduction, once_for_type};
+    pub use crate::primes::{prime_factors, root_powers};
     pub use crate::problem::Pipeline;
     pub use crate::raw::kernel::{Input, Output, map, map_into, reduce, result_of};
     pub use crate::raw::memory::try_vec;
     pub use crate::raw::view::RawView;
     pub use crate::space::Space;
+    pub use crate::wisdom::file::cache_folder;
 }

@@ -33,6 +33,7 @@ const PLATFORMS: &[BuiltIn] = &[
 ];
 
 const BACKENDS: &[BuiltIn] = &[
+    BuiltIn::new("simd", "cpu", "cpu"),
     BuiltIn::new("rustfft", "cpu", "cpu"),
     BuiltIn::new("fftw", "cpu", "fftw"),
     BuiltIn::new("mkl", "cpu", "fftw"),
@@ -161,12 +162,14 @@ pub(crate) fn open(kind: &str, index: usize) -> Result<Arc<Stream>> {
     }
     // No lock is held here, since opening is slow and may itself need another device.
     let platform = platform(kind)?;
-    let count = platform.devices()?.len();
+    let mut devices = platform.devices()?;
+    let count = devices.len();
     if index >= count {
         let reason = format!("this machine has {count} {kind} device(s), numbered from 0");
         return Err(Error::unavailable(format!("{kind}:{index}"), reason));
     }
-    let stream = Stream::new(&Arc::new(OpenDevice::new(platform.kind(), index, platform.open(index)?)))?;
+    let device = OpenDevice::new(platform.kind(), index, devices.swap_remove(index).description, platform.open(index)?);
+    let stream = Stream::new(&Arc::new(device))?;
     let mut open = OPEN.lock();
     Ok(find(&open).unwrap_or_else(|| {
         open.push(stream.clone());

@@ -21,6 +21,15 @@ fn instruction_set() -> &'static str {
     std::env::consts::ARCH
 }
 
+/// The processor's name with a comma after it, if it gives one.
+fn model() -> String {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(brand) = raw_cpuid::CpuId::new().get_processor_brand_string() {
+        return format!("{}, ", brand.as_str().trim());
+    }
+    String::new()
+}
+
 impl Platform for Cpu {
     fn kind(&self) -> &'static str {
         "cpu"
@@ -28,7 +37,7 @@ impl Platform for Cpu {
 
     fn devices(&self) -> Result<Vec<DeviceInfo>> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        Ok(vec![DeviceInfo::new(format!("{}, {cores} threads", instruction_set()), false)])
+        Ok(vec![DeviceInfo::new(format!("{}{}, {cores} threads", model(), instruction_set()), false)])
     }
 
     fn open(&self, _index: usize) -> Result<Arc<dyn Device>> {

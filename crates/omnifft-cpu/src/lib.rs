@@ -1,8 +1,9 @@
-//! The CPU device and its pure-Rust FFT backend. Use it through the `omnifft` crate's `cpu` feature.
+//! The CPU device and its pure-Rust FFT backends. Use them through the `omnifft` crate's `cpu` feature.
 //!
 //! - `device`: host memory, and the entry to the kernels.
 //! - `workers`: the threads that a call shares its work with.
 //! - `kernel`: elementwise kernels and reductions. `elementary`: their exp, sin and the like.
+//! - `simd`: omnifft's own FFT.
 //! - `rustfft_backend`, `lines`: rustfft and realfft over batches of strided lines.
 
 mod device;
@@ -10,9 +11,11 @@ mod elementary;
 mod kernel;
 mod lines;
 mod rustfft_backend;
+mod simd;
 mod workers;
 
 use omnifft_core::backend::{Registration, submit};
 
 submit!(Registration::Platform(&device::Cpu));
+submit!(Registration::Backend(&simd::SIMD));
 submit!(Registration::Backend(&rustfft_backend::RustFft));

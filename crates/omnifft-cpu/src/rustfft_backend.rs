@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use num_complex::Complex;
 use omnifft_core::backend::{Direction, FftBackend, FftPlan, Kind, Precision, Problem, Verdict};
-use omnifft_core::internal::{Pipeline, try_vec};
+use omnifft_core::internal::{Pipeline, prime_factors, try_vec};
 use omnifft_core::{Result, Scheme};
 use omnifft_ir::Real;
 use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
@@ -22,12 +22,7 @@ const MAX_BUTTERFLY_PRIME: usize = 31;
 
 /// The product of the prime factors of `n` above `limit`.
 fn rough_part(n: usize, limit: usize) -> usize {
-    (2..=limit).fold(n, |mut rest, factor| {
-        while rest.is_multiple_of(factor) {
-            rest /= factor;
-        }
-        rest
-    })
+    prime_factors(n).into_iter().filter(|&prime| prime > limit).product()
 }
 
 /// The factor of the length that rustfft's own planner must not be left to handle.

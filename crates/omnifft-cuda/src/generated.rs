@@ -1,8 +1,8 @@
 //! The rule by which the default `cuda` scheme picks between `generated` and cuFFT.
 
-use omnifft_codegen::fft::{Design, Host, prime_factors};
+use omnifft_codegen::fft::{Design, Host};
 use omnifft_core::backend::{Kind, Problem, Verdict};
-use omnifft_core::internal::Pipeline;
+use omnifft_core::internal::{Pipeline, prime_factors};
 use omnifft_core::{Result, Scheme};
 
 use crate::cufft;
@@ -13,7 +13,7 @@ pub(crate) const SLOW_PRIMES: &str = "cuFFT is slow with large prime factors";
 
 /// Whether `scheme` has both backends, and the user has not put them in order.
 pub(crate) fn picks_by_rule(scheme: &Scheme) -> bool {
-    !scheme.names_its_backends() && ["generated", "cufft"].iter().all(|name| scheme.fft_backends().contains(name))
+    scheme.picks_between(["generated", "cufft"])
 }
 
 pub(crate) fn has_large_prime(problem: &Problem) -> bool {

@@ -28,10 +28,6 @@ fn stand_in(problem: &Problem, side: Side, whole: bool) -> Result<Vec<CacheLine>
     Ok(memory)
 }
 
-fn divide_out(n: usize, factor: usize) -> usize {
-    if n.is_multiple_of(factor) { divide_out(n / factor, factor) } else { n }
-}
-
 pub(crate) struct Plan {
     vendor: Vendor,
     library: &'static Loaded,
@@ -80,7 +76,7 @@ impl Plan {
 
         // FFTW aborts if it runs out of memory, so find out first. Its tables take up to two values a
         // point, and Rader's and Bluestein's tables and buffers several times that.
-        let is_smooth = |len: usize| (2..=13).fold(len, divide_out) == 1;
+        let is_smooth = |len: usize| omnifft_core::internal::prime_factors(len).last() <= Some(&13);
         let table_values: usize =
             problem.dims().iter().map(|dim| dim.len * if is_smooth(dim.len) { 2 } else { 8 }).sum();
         let table_bytes = table_values * problem.precision().complex().size();

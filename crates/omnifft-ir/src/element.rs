@@ -4,7 +4,7 @@ use std::fmt::{Debug, Display};
 
 use bytemuck::{NoUninit, Pod, Zeroable};
 use num_complex::Complex;
-use num_traits::{Float, FloatConst, NumAssign, PrimInt, ToPrimitive};
+use num_traits::{Float, FloatConst, NumAssign, NumCast, PrimInt};
 
 use crate::DType;
 
@@ -29,7 +29,7 @@ pub trait Arithmetic: Element + Pod + NumAssign {
 }
 
 /// An element that can be compared: an integer, `f32` or `f64`.
-pub trait Number: Arithmetic<Part = Self> + PartialOrd + ToPrimitive + Display {}
+pub trait Number: Arithmetic<Part = Self> + PartialOrd + NumCast + Display {}
 
 /// An element with `&`, `|`, `^` and `!`: `bool` or an integer.
 pub trait Bitwise: Element {}

@@ -18,6 +18,8 @@ pub enum Misuse {
     EmptyTable,
     #[error("an array was used together with an Expr; pass the array to the kernel as an argument instead")]
     ArrayInKernel,
+    #[error("a generic kernel has the literal {0}, which does not fit {1}")]
+    Literal(i128, DType),
 }
 
 impl Misuse {

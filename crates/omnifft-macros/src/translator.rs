@@ -17,6 +17,8 @@ pub struct Local {
 pub struct Translator {
     /// The path of the module that generated code calls.
     support: TokenStream,
+    /// The function's own name.
+    pub name: Ident,
     /// In a generic kernel a literal can take any type. Elsewhere it follows Rust's rules.
     pub generic: bool,
     /// The variables in scope, innermost last.
@@ -104,6 +106,7 @@ pub fn function(root: &Path, function: ItemFn) -> Result<TokenStream> {
     }
     let mut translator = Translator {
         support: quote!(#root::__kernel),
+        name: sig.ident.clone(),
         generic: sig.generics.type_params().next().is_some(),
         locals: Vec::new(),
         assigned: BTreeSet::new(),

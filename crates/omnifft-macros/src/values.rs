@@ -48,6 +48,8 @@ impl Translator {
             Expr::Call(call) => call.args.is_empty().then_some(true),
             Expr::Unary(unary) => self.plain(&unary.expr),
             Expr::Field(field) => self.plain(&field.base),
+            // Plain Rust cannot give a literal a generic type.
+            Expr::Binary(binary) if self.untyped(&binary.left) != self.untyped(&binary.right) => None,
             Expr::Binary(binary) => both(&binary.left, &binary.right),
             Expr::Index(index) => both(&index.expr, &index.index),
             Expr::MethodCall(call) if call.args.iter().all(|argument| self.plain(argument).is_some()) => {
@@ -138,8 +140,9 @@ impl Translator {
                 Ok(quote_spanned!(span=> #support::Expr::lookup(&#table[..], #position)))
             }
             Expr::Index(_) | Expr::Array(_) | Expr::Repeat(_) => {
-                refuse(expr, "have an array of its own", "use a tuple, or index a `const` table")
+                refuse(expr, "have an array of its own", "use a tuple, or index a flat `const` table")
             }
+            Expr::Struct(_) => refuse(expr, "build a struct", "use a tuple, or `Complex::new(re, im)`"),
             Expr::Reference(_) | Expr::Unary(_) => refuse(expr, "use references", "pass the value itself"),
             _ => self.control(expr),
         }
@@ -171,6 +174,9 @@ impl Translator {
         let Expr::Path(function) = bare(&call.func) else {
             return refuse(&call.func, "call this", "call another kernel by its name");
         };
+        if function.path.is_ident(&self.name) {
+            return refuse(function, "call itself", "use a `for` loop");
+        }
         let (span, arguments) = (at(call), self.values(&call.args)?);
         let (support, mut segments) = (self.support(span), function.path.segments.iter().rev());
         let (name, owner) = (segments.next().map(|last| &last.ident), segments.next().map(|owner| &owner.ident));
@@ -184,6 +190,8 @@ impl Translator {
             Some(_) => {
                 let mut owner = function.path.clone();
                 owner.segments = owner.segments.iter().take(owner.segments.len() - 1).cloned().collect();
+                let name =
+                    name.map(|name| if name == "from" { Ident::new("cast_from", name.span()) } else { name.clone() });
                 let inferred =
                     owner.segments.last().is_some_and(|last| last.ident == "Complex" && last.arguments.is_none());
                 let parameter = inferred.then(|| quote!(<_>));

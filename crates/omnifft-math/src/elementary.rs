@@ -26,7 +26,7 @@ functions! {
     /// √(x² + y²), with no needless overflow.
     fn hypot<T: Real>(x: T, y: T) -> T { x.hypot(y) }
     /// xʸ.
-    fn pow<T: Signal>(x: T, y: T) -> T { x.powf(y) }
+    fn pow<T: Signal>(x: T, y: T) -> T { x.powc(y) }
     /// xⁿ.
     fn powi<T: Signal>(x: T, n: i32) -> T { x.powi(n) }
     /// eˣ.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use omnifft_core::internal::Input;
-use omnifft_core::{AsView, Result};
+use omnifft_core::{AsView, Result, View};
 use omnifft_ir::{Element, Expr, Handle, Misuse, Value, splice};
 
 use crate::ufunc::Trace;
@@ -71,7 +71,7 @@ impl Kind for Traced {
 #[derive(Clone, Copy, Debug)]
 pub struct Out;
 
-/// One argument of type `T`: a reference to any array, a number, [`Out`], or an [`Expr`].
+/// One argument of type `T`: a reference to any array, a [`View`], a number, [`Out`], or an [`Expr`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an operand of type `{T}`",
     note = "pass an array by reference, and convert another element type with `.cast()`"
@@ -90,6 +90,12 @@ impl<A: AsView + ?Sized> Operand<A::Element, Arrays> for &A {
     #[inline]
     fn input(&self) -> Result<Input<'_>, Misuse> {
         Ok(Input::View(A::as_view(self).into_raw()))
+    }
+}
+
+impl<T: Element> Operand<T, Arrays> for View<'_, T> {
+    fn input(&self) -> Result<Input<'_>, Misuse> {
+        Ok(Input::View(self.as_view().into_raw()))
     }
 }
 

@@ -21,7 +21,7 @@
 //! - [`fft`]: transforms under NumPy's names. [`Plan`]: reusable ones.
 //! - [`math`]: functions of arrays. [`macro@vectorize`], [`mod@vectorize`]: your own, and reductions.
 //! - [`Array`], [`View`]: data on any device.
-//! - [`explain()`], [`survey`], [`cache`]: what ran, what could run, and what is kept.
+//! - [`explain()`], [`survey`], [`cache`], [`wisdom`]: what ran, what could run, and what is kept.
 //! - [`backend`], [`device`]: adding your own.
 //!
 //! | Feature | Adds |
@@ -47,8 +47,9 @@ pub use num_complex::{Complex, Complex32, Complex64};
 pub use omnifft_conformance as conformance;
 pub use omnifft_core::backend::Precision;
 pub use omnifft_core::{
-    Array, AsView, AsViewMut, Availability, Effort, Error, Explanation, Fft, Ifft, Norm, Plan, PlanBuilder, Result,
-    Scheme, Shape, Stats, Strides, Survey, Term, View, ViewMut, backend, cache, device, explain, survey,
+    Array, AsView, AsViewMut, Availability, Effort, Error, Explanation, Fft, Ifft, Norm, Origin, Plan, PlanBuilder,
+    Result, Scheme, Shape, Stats, Strides, Survey, Term, Timing, View, ViewMut, backend, cache, device, explain,
+    survey, wisdom,
 };
 // The linker drops a crate that nobody names, and its backends with it.
 #[cfg(feature = "cpu")]

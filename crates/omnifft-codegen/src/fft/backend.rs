@@ -33,7 +33,7 @@ impl<D: Host> Generated<D> {
 
     fn design<'a>(pipeline: &Pipeline, scheme: &'a Scheme) -> Result<(Design, &'a D), String> {
         let device: &D = (scheme.device() as &dyn Any).downcast_ref().ok_or("it does not run on this device")?;
-        Ok((Design::new(pipeline, device.limits())?, device))
+        Ok((Design::variant(pipeline, device.limits(), scheme.variant())?, device))
     }
 }
 

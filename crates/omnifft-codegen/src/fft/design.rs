@@ -54,6 +54,13 @@ struct Designer<'a> {
 impl Design {
     /// The cheapest design, or why there is none.
     pub fn new(pipeline: &Pipeline, limits: &Limits) -> Result<Self, String> {
+        Self::variant(pipeline, limits, 0)
+    }
+
+    /// One of the designs that are worth timing. Two of every three variants are the cheapest passes in
+    /// another geometry, and the third is other passes.
+    pub fn variant(pipeline: &Pipeline, limits: &Limits, variant: usize) -> Result<Self, String> {
+        let ranks = if variant % 3 == 2 { [variant / 3 + 1, 0] } else { [0, variant - variant / 3] };
         let problem = &pipeline.problem;
         match (problem.kind(), problem.precision(), problem.dims()) {
             (_, Precision::Double, _) if !limits.double => {
@@ -65,7 +72,7 @@ impl Design {
         let (n, forward) = (problem.points(), problem.direction() == Direction::Forward);
         let design = |n, mut formats: [Format; 2]| {
             formats.rotate_left(usize::from(!forward));
-            Designer::new(pipeline, limits, n, formats).best()
+            Designer::new(pipeline, limits, n, formats).ranked(ranks)
         };
         let real_side = if forward { Side::Input } else { Side::Output };
         let strides = problem.strides(real_side);
@@ -112,10 +119,6 @@ fn splits(n: usize, count: u32, max_last: usize) -> Vec<Vec<usize>> {
     range.filter(|&first| n.is_multiple_of(first)).flat_map(with_rest).collect()
 }
 
-fn cheapest(designs: impl IntoIterator<Item = Design>) -> Option<Design> {
-    designs.into_iter().min_by(|a, b| a.cost.total_cmp(&b.cost))
-}
-
 impl<'a> Designer<'a> {
     fn new(pipeline: &'a Pipeline, limits: &'a Limits, n: usize, formats: [Format; 2]) -> Self {
         let problem = &pipeline.problem;
@@ -133,7 +136,8 @@ impl<'a> Designer<'a> {
         Self { pipeline, limits, n, input, output, batch, across }
     }
 
-    fn best(&self) -> Option<Design> {
+    /// The design of this rank by cost, with the geometries of that rank, or the last of either.
+    fn ranked(&self, [rank, geometry_rank]: [usize; 2]) -> Option<Design> {
         let (n, smooth) = (self.n, is_smooth(self.n));
         let padded = ODD_PARTS.map(|odd| odd * (2 * n - 1).div_ceil(odd).next_power_of_two());
         let mut found = Vec::new();
@@ -162,7 +166,12 @@ impl<'a> Designer<'a> {
                 found.extend(lens.collect::<Vec<_>>().iter().filter_map(|lens| self.bluestein(lens)));
             }
         }
-        cheapest(found)
+        found.sort_by(|a, b| a.cost.total_cmp(&b.cost));
+        let mut design = found.into_iter().take(rank + 1).next_back()?;
+        for pass in &mut design.passes {
+            (pass.geometry, pass.cost) = geometry::ranked(&pass.task, self.limits, geometry_rank)?;
+        }
+        Some(design)
     }
 
     /// Packed scratch for lines of `len`, after `before` such arrays.
@@ -191,7 +200,7 @@ impl<'a> Designer<'a> {
             products: sides.iter().map(|side| usize::from(side.chirp) + 2 * usize::from(side.twiddle.is_some())).sum(),
             size: self.pipeline.problem.precision().complex().size(),
         };
-        let (geometry, cost) = geometry::best(&task, self.limits)?;
+        let (geometry, cost) = geometry::ranked(&task, self.limits, 0)?;
         Some(Pass { task, geometry, load, store, pieces, tile_loop, cost })
     }
 

@@ -1,7 +1,7 @@
 //! Enumerates the ways to fit a task to a work group.
 
 use std::num::NonZeroUsize;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use lru::LruCache;
 use parking_lot::Mutex;
@@ -11,8 +11,10 @@ use super::pass::{Geometry, Task};
 use super::score::score;
 use crate::Limits;
 
-/// A geometry with its cost, if any fits.
-type Choice = Option<(Geometry, f64)>;
+/// The cheapest geometries of a task, with their costs.
+type Ranking = Arc<[(Geometry, f64)]>;
+
+const RANKED: usize = 24;
 
 const WARP: usize = 32;
 
@@ -81,16 +83,19 @@ fn candidates(task: &Task, limits: &Limits) -> Vec<(Geometry, f64)> {
     found
 }
 
-/// The cheapest geometry. A design weighs the same task many times, and is itself made several
-/// times for one plan, so the answers are kept.
-pub(super) fn best(task: &Task, limits: &Limits) -> Choice {
+/// The geometry of this rank by cost, or else the last that fits. A design weighs the same task many
+/// times, and is itself made several times for one plan, so the answers are kept.
+pub(super) fn ranked(task: &Task, limits: &Limits, rank: usize) -> Option<(Geometry, f64)> {
     const CAPACITY: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
-    static KNOWN: LazyLock<Mutex<LruCache<(Task, Limits), Choice>>> =
+    static KNOWN: LazyLock<Mutex<LruCache<(Task, Limits), Ranking>>> =
         LazyLock::new(|| Mutex::new(LruCache::new(CAPACITY)));
     let known = KNOWN.lock().get(&(*task, *limits)).cloned();
-    known.unwrap_or_else(|| {
-        let choice = candidates(task, limits).into_iter().min_by(|a, b| a.1.total_cmp(&b.1));
-        KNOWN.lock().put((*task, *limits), choice.clone());
-        choice
-    })
+    let ranking = known.unwrap_or_else(|| {
+        let mut found = candidates(task, limits);
+        found.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let ranking: Ranking = found.into_iter().take(RANKED).collect();
+        KNOWN.lock().put((*task, *limits), ranking.clone());
+        ranking
+    });
+    ranking.get(rank).or(ranking.last()).cloned()
 }

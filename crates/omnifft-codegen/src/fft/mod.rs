@@ -24,24 +24,10 @@ mod tables;
 
 pub use backend::{Generated, Host};
 pub use design::Design;
+use omnifft_core::internal::prime_factors;
 
 /// The largest prime that has a butterfly. Larger ones go through Rader's or Bluestein's algorithm.
 const MAX_PRIME: usize = 31;
-
-/// The prime factors of `n` in rising order, with repeats.
-pub fn prime_factors(mut n: usize) -> Vec<usize> {
-    let (mut factors, mut factor) = (Vec::new(), 2);
-    while factor * factor <= n {
-        if n.is_multiple_of(factor) {
-            factors.push(factor);
-            n /= factor;
-        } else {
-            factor += 1;
-        }
-    }
-    factors.extend((n > 1).then_some(n));
-    factors
-}
 
 fn is_smooth(n: usize) -> bool {
     prime_factors(n).last().is_none_or(|&largest| largest <= MAX_PRIME)

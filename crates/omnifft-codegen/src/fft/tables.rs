@@ -3,10 +3,8 @@
 use num_complex::Complex64;
 use omnifft_core::Result;
 use omnifft_core::backend::Direction;
-use omnifft_core::internal::{root_of_unity, try_vec};
+use omnifft_core::internal::{root_of_unity, root_powers, try_vec};
 use rustfft::FftPlannerScalar;
-
-use super::prime_factors;
 
 /// w(k, n) = exp(−2πi·k/n).
 fn root(k: usize, n: usize) -> Complex64 {
@@ -19,11 +17,7 @@ fn chirp(j: usize, n: usize) -> Complex64 {
 
 /// The powers of the least generator of the integers modulo the prime `p`.
 fn generator_powers(p: usize) -> Vec<usize> {
-    let powers = |base: usize| {
-        std::iter::successors(Some(1), move |power| Some(power * base % p)).take(p - 1).collect::<Vec<_>>()
-    };
-    let factors = prime_factors(p - 1);
-    (2..p).map(powers).find(|powers| factors.iter().all(|factor| powers[(p - 1) / factor] != 1)).unwrap_or_default()
+    root_powers(p as u32).map(|power| power as usize).collect()
 }
 
 /// What a kernel can look up.

@@ -8,6 +8,7 @@ use omnifft_ir::DType;
 
 use super::ops::Op;
 use crate::backend::FftBackend;
+use crate::explain::{Origin, Timing};
 use crate::problem::{Dim, Direction, Kind, Pipeline, Precision, Problem};
 use crate::space::Space;
 
@@ -91,6 +92,8 @@ pub(crate) struct Recipe {
     pub scratch_bytes: usize,
     /// Why the preferred backends did not take the whole problem.
     pub reasons: Vec<String>,
+    pub origin: Origin,
+    pub timings: Vec<Timing>,
 }
 
 /// exp(−2πi·k/n) going forward and its conjugate going back, good to about an ulp for any `k`.

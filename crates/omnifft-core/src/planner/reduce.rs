@@ -181,9 +181,24 @@ impl Planner<'_> {
         job
     }
 
-    /// An N-d transform is one over its last dimension and one over the others.
+    /// An N-d transform is one over its last dimension, or its last two, and one over the others.
     fn split(&mut self, job: Job) -> Result<()> {
         let problem = &job.pipeline.problem;
+        if problem.dims.len() > 2 && !problem.is_complex_to_real() && job.pipeline.present.is_none() {
+            let mut planes = job.clone().scaled(1.0);
+            let inner = &mut planes.pipeline.problem;
+            inner.loops.extend(inner.dims.drain(..problem.dims.len() - 2));
+            // Only the CPU gains, by finishing each plane while it is in cache.
+            if self.scheme.is_host() && self.is_taken(planes.clone()) {
+                let output = job.region(Output);
+                let mut rest = job.clone().with(Input, &output);
+                let outer = &mut rest.pipeline.problem;
+                let plane = outer.dims.drain(problem.dims.len() - 2..).zip(&output.shape[output.last_axis() - 1..]);
+                outer.loops.extend(plane.map(|(dim, &len)| Dim { len, ..dim }));
+                outer.kind = Kind::Complex;
+                return self.solve(planes).and_then(|()| self.solve(rest));
+            }
+        }
         let spectrum = match problem.is_complex_to_real() {
             true => self.scratch_like(&job.region(Input))?,
             false => job.region(Output),

@@ -4,6 +4,7 @@
 pub(crate) mod contracts;
 pub(crate) mod dispatch;
 pub(crate) mod kernel;
+pub(crate) mod measure;
 pub(crate) mod memory;
 pub(crate) mod program;
 pub(crate) mod stream;

@@ -42,6 +42,7 @@ pub(crate) struct Program {
 }
 
 impl Program {
+    /// The program that the scheme's rules give.
     pub fn new(scheme: &Scheme, pipeline: &Pipeline) -> Result<Self> {
         let _span = tracing::info_span!("plan", %scheme, %pipeline).entered();
         let mut refusals = Vec::new();

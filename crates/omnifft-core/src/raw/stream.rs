@@ -14,14 +14,15 @@ const MAX_IDLE_BLOCKS: usize = 256;
 pub(crate) struct OpenDevice {
     pub kind: &'static str,
     pub index: usize,
+    pub description: String,
     pub is_host: bool,
     pub device: Arc<dyn Device>,
     streams: Mutex<Vec<Weak<Stream>>>,
 }
 
 impl OpenDevice {
-    pub fn new(kind: &'static str, index: usize, device: Arc<dyn Device>) -> Self {
-        Self { kind, index, is_host: kind == "cpu", device, streams: Mutex::default() }
+    pub fn new(kind: &'static str, index: usize, description: String, device: Arc<dyn Device>) -> Self {
+        Self { kind, index, description, is_host: kind == "cpu", device, streams: Mutex::default() }
     }
 
     pub fn name(&self) -> String {

@@ -13,16 +13,18 @@ pub use self::stats::Stats;
 use crate::backend::FftBackend;
 use crate::device::{Device, Queue};
 use crate::raw::stream::Stream;
+use crate::wisdom::Choice;
 use crate::{Result, invalid, registry};
 
 /// No machine has more, and a thread count sizes scratch memory.
 const MAX_THREADS: usize = 4096;
 
-/// How hard FFTW looks for a fast plan. The other backends plan by rule.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+/// How hard a scheme looks for a fast plan. What it measures is kept as [wisdom](crate::wisdom). FFTW
+/// also gets the flag of the same name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Effort {
-    /// Pick by rule, at once.
+    /// Pick by wisdom or else by rule, at once.
     #[default]
     Estimate,
     /// Time the likely candidates on scratch data.
@@ -64,6 +66,7 @@ struct Settings {
     backends_named: bool,
     effort: Effort,
     time_limit: Option<Duration>,
+    variant: usize,
     strict: bool,
     stats: Arc<parking_lot::Mutex<Stats>>,
 }
@@ -74,7 +77,7 @@ pub(crate) struct PlanKey {
     device: (&'static str, usize),
     backends: (Arc<[&'static str]>, bool),
     threads: usize,
-    effort: (Effort, Option<Duration>),
+    effort: (Effort, Option<Duration>, usize),
 }
 
 impl Scheme {
@@ -90,6 +93,7 @@ impl Scheme {
             backends_named: false,
             effort: Effort::default(),
             time_limit: None,
+            variant: 0,
             strict: false,
             stats: Arc::default(),
         }));
@@ -138,7 +142,8 @@ impl Scheme {
         self.with(|settings| settings.effort = effort)
     }
 
-    /// This scheme with a rough limit on the time spent measuring for each plan.
+    /// This scheme with a rough limit on the time spent measuring for each plan. Without one, `Measure`
+    /// stops trying new candidates after about 5 seconds.
     pub fn with_time_limit(&self, limit: Duration) -> Self {
         self.with(|settings| settings.time_limit = Some(limit))
     }
@@ -194,6 +199,35 @@ impl Scheme {
         self.0.backends_named
     }
 
+    /// Whether the scheme has both backends and the user has not put them in order, so that a rule decides.
+    #[doc(hidden)]
+    pub fn picks_between(&self, names: [&str; 2]) -> bool {
+        !self.names_its_backends() && names.iter().all(|name| self.fft_backends().contains(name))
+    }
+
+    /// Which of its designs a backend is to use: 0 for the one that it expects to be fastest, and so on.
+    #[doc(hidden)]
+    pub fn variant(&self) -> usize {
+        self.0.variant
+    }
+
+    /// This scheme with another [`variant`](Self::variant).
+    #[doc(hidden)]
+    pub fn with_variant(&self, variant: usize) -> Self {
+        self.with(|settings| settings.variant = variant)
+    }
+
+    /// This scheme as one candidate of a measurement, unless it lacks the backend that `choice` names.
+    pub(crate) fn for_choice(&self, choice: &Choice) -> Option<Self> {
+        let scheme = match &choice.backend {
+            None => self.clone(),
+            Some(name) => {
+                self.with_backends(vec![*self.backends().iter().find(|backend| backend.name() == name)?], true)
+            }
+        };
+        Some(scheme.with_variant(choice.variant))
+    }
+
     /// The planning effort.
     pub fn effort(&self) -> Effort {
         self.0.effort
@@ -239,7 +273,7 @@ impl Scheme {
             device: (self.device_kind(), self.0.stream.device.index),
             backends: (self.0.backend_names.clone(), self.0.backends_named),
             threads: self.threads(),
-            effort: (self.0.effort, self.0.time_limit),
+            effort: (self.0.effort, self.0.time_limit, self.0.variant),
         }
     }
 }

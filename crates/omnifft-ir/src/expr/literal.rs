@@ -1,9 +1,14 @@
 //! How literals and constants enter a `#[vectorize]` function.
 
-use crate::{Arithmetic, DType, Element, Expr, Rounding, Signal};
+use crate::{Arithmetic, DType, Element, Expr, Misuse, Rounding, Signal};
 
-/// An integer literal as any type. It wraps if it does not fit.
+/// An integer literal as any type that can hold it.
 pub fn integer<T: Arithmetic>(value: i128) -> Expr<T> {
+    let end = 1i128 << (8 * size_of::<T::Part>() - usize::from(T::DTYPE.is_signed_integer()));
+    let least = if T::DTYPE.is_signed_integer() { -end } else { 0 };
+    if !T::DTYPE.part().is_float() && !(least..end).contains(&value) {
+        return Misuse::Literal(value, T::DTYPE).report();
+    }
     Expr::with_bits(match T::DTYPE.part() {
         DType::F32 => (value as f32).to_bits().into(),
         DType::F64 => (value as f64).to_bits(),

@@ -107,6 +107,15 @@ impl<T: Element> Expr<T> {
         !self.equal(other)
     }
 
+    /// What `#[vectorize]` makes of `T::from`.
+    #[doc(hidden)]
+    pub fn cast_from<U: Element>(value: Expr<U>) -> Self
+    where
+        T: From<U>,
+    {
+        value.cast()
+    }
+
     /// This value as another type, by the rules of Rust's `as`: integers wrap, and a float becomes an
     /// integer by truncating and saturating, with NaN as 0. Any value but zero becomes `true`, and a
     /// complex value that becomes a number loses its imaginary part.

@@ -78,7 +78,7 @@ impl<T: Number> Expr<T> {
         // A zero's reciprocal shows its sign.
         let signed = if T::DTYPE.is_float() { self + integer::<T>(1) / self } else { self };
         let zero = integer::<T>(0);
-        signed.less(zero).select(integer(-1), signed.greater(zero).select(integer(1), self))
+        signed.less(zero).select(-integer::<T>(1), signed.greater(zero).select(integer(1), self))
     }
 
     /// The remainder that is not negative.
@@ -113,6 +113,17 @@ impl<T: Integer> Expr<T> {
             ((bits & low_halves) << width) | ((bits >> width) & low_halves)
         };
         widths.fold(self.cast(), swap).cast()
+    }
+
+    /// The bits moved up by `count`, with those that fall off coming back in.
+    pub fn rotate_left(self, count: impl Into<Expr<u32>>) -> Self {
+        let (bits, count) = (self.cast::<T::Unsigned>(), count.into());
+        ((bits << count) | (bits >> -count)).cast()
+    }
+
+    /// The bits moved down by `count`, with those that fall off coming back in.
+    pub fn rotate_right(self, count: impl Into<Expr<u32>>) -> Self {
+        self.rotate_left(-count.into())
     }
 
     /// The upper half of the product in twice the width.

@@ -59,6 +59,11 @@ impl<T: Signal> Expr<T> {
         self.binary(Binary::Mul, factor.into())
     }
 
+    /// The magnitude, under num-complex's name for [`abs`](Self::abs).
+    pub fn norm(self) -> Expr<T::Real> {
+        self.abs()
+    }
+
     /// The square of the magnitude.
     pub fn norm_sqr(self) -> Expr<T::Real> {
         let (re, im) = (self.re(), self.im());
@@ -75,8 +80,13 @@ impl<T: Signal> Expr<T> {
         integer::<T>(1) / self
     }
 
+    /// This value to a real power.
+    pub fn powf(self, exponent: impl Into<Expr<T::Real>>) -> Self {
+        self.powc(exponent.into().cast::<T>())
+    }
+
     /// This value to a power of its own type.
-    pub fn powf(self, exponent: impl Into<Self>) -> Self {
+    pub fn powc(self, exponent: impl Into<Self>) -> Self {
         match T::DTYPE.is_complex() {
             true => complex::pow(self.retype::<Complex<T::Real>>(), exponent.into().retype()).retype(),
             false => self.binary(Binary::Pow, exponent.into()),

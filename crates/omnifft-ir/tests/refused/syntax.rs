@@ -74,4 +74,9 @@ fn option(x: f32) -> f32 {
     x
 }
 
+#[vectorize(crate = omnifft_ir)]
+fn factorial(n: u32) -> u32 {
+    if n == 0 { 1 } else { n * factorial(n - 1) }
+}
+
 fn main() {}

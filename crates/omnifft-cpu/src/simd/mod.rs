@@ -1,0 +1,32 @@
+//! The `simd` backend: omnifft's own FFT, with a whole line in each SIMD lane.
+//!
+//! Real and imaginary parts are kept apart, so butterflies need no shuffles and one source serves every
+//! instruction set. A batch is gathered into tiles of one line for each lane. A single long line is
+//! taken as a matrix, whose columns and then rows are such batches.
+//!
+//! - `vector`, `native`, `portable`: SIMD registers. `isa`: the compiled loops of one kind of them.
+//! - `butterfly`, `stage`, `transfer`, `pointwise`, `prefetch`: those loops.
+//! - `backend`, `design`: what to do, as plain data. `tables`: its constants.
+//! - `tile`, `pass`, `chain`, `plan`: doing it to a tile, a batch, a long line and a problem.
+
+mod backend;
+mod butterfly;
+mod chain;
+mod design;
+mod isa;
+mod native;
+mod pass;
+mod plan;
+mod pointwise;
+#[cfg(any(test, not(target_arch = "aarch64")))]
+mod portable;
+mod prefetch;
+mod stage;
+mod tables;
+#[cfg(test)]
+mod tests;
+mod tile;
+mod transfer;
+mod vector;
+
+pub(crate) use backend::SIMD;

@@ -1,0 +1,164 @@
+//! Vectors in AVX2, AVX-512 and NEON.
+
+use super::vector::{MAX_CELLS, Vector};
+
+/// Implements [`Vector`] for a register, given an expression for each operation.
+macro_rules! vector {
+    (
+        $name:ident($register:ty) of $real:ty, with $features:literal: $splat:ident $add:ident $sub:ident $mul:ident,
+        |$a:ident, $b:ident, $c:ident, $d:ident|
+        plus_product: $plus_product:expr, minus_product: $minus_product:expr,
+        unzip: $unzip:expr, zip: $zip:expr, reversed: $reversed:expr, cells: $cells:expr
+    ) => {
+        #[derive(Clone, Copy)]
+        pub struct $name($register);
+
+        // Only `enabled` runs the other methods, and its caller vouches for the instruction set.
+        #[allow(clippy::undocumented_unsafe_blocks, unused_unsafe)]
+        impl Vector for $name {
+            type Real = $real;
+
+            #[target_feature(enable = $features)]
+            #[inline(never)]
+            unsafe fn enabled(work: impl Fn()) {
+                work();
+            }
+
+            #[inline(always)]
+            fn splat(value: $real) -> Self {
+                Self(unsafe { $splat(value) })
+            }
+
+            vector!(@binary plus $add minus $sub times $mul);
+
+            #[inline(always)]
+            fn plus_product(self, Self($a): Self, Self($b): Self) -> Self {
+                let $c = self.0;
+                Self(unsafe { $plus_product })
+            }
+
+            #[inline(always)]
+            fn minus_product(self, Self($a): Self, Self($b): Self) -> Self {
+                let $c = self.0;
+                Self(unsafe { $minus_product })
+            }
+
+            #[inline(always)]
+            fn unzip(self, Self($b): Self) -> [Self; 2] {
+                let $a = self.0;
+                let [even, odd] = unsafe { $unzip };
+                [Self(even), Self(odd)]
+            }
+
+            #[inline(always)]
+            fn zip(self, Self($b): Self) -> [Self; 2] {
+                let $a = self.0;
+                let [low, high] = unsafe { $zip };
+                [Self(low), Self(high)]
+            }
+
+            #[inline(always)]
+            fn reversed(self) -> Self {
+                let $a = self.0;
+                Self(unsafe { $reversed })
+            }
+
+            #[inline(always)]
+            fn transpose_cells([Self($a), Self($b), Self($c), Self($d)]: [Self; MAX_CELLS]) -> [Self; MAX_CELLS] {
+                let [a, b, c, d] = unsafe { $cells };
+                [Self(a), Self(b), Self(c), Self(d)]
+            }
+        }
+    };
+    (@binary $($method:ident $intrinsic:ident)*) => {$(
+        #[inline(always)]
+        fn $method(self, other: Self) -> Self {
+            Self(unsafe { $intrinsic(self.0, other.0) })
+        }
+    )*};
+}
+
+#[cfg(target_arch = "x86_64")]
+pub use x86::*;
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::*;
+
+    use super::*;
+
+    vector! {
+        Avx2Single(__m256) of f32, with "avx2,fma": _mm256_set1_ps _mm256_add_ps _mm256_sub_ps _mm256_mul_ps,
+        |a, b, c, d|
+        plus_product: _mm256_fmadd_ps(a, b, c), minus_product: _mm256_fnmadd_ps(a, b, c),
+        unzip: [_mm256_shuffle_ps::<0x88>(a, b), _mm256_shuffle_ps::<0xdd>(a, b)],
+        zip: [_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b)],
+        reversed: _mm256_permute_ps::<0x1b>(_mm256_permute2f128_ps::<1>(a, a)),
+        cells: [_mm256_permute2f128_ps::<0x20>(a, b), _mm256_permute2f128_ps::<0x31>(a, b), c, d]
+    }
+
+    vector! {
+        Avx2Double(__m256d) of f64, with "avx2,fma": _mm256_set1_pd _mm256_add_pd _mm256_sub_pd _mm256_mul_pd,
+        |a, b, c, d|
+        plus_product: _mm256_fmadd_pd(a, b, c), minus_product: _mm256_fnmadd_pd(a, b, c),
+        unzip: [_mm256_unpacklo_pd(a, b), _mm256_unpackhi_pd(a, b)],
+        zip: [_mm256_unpacklo_pd(a, b), _mm256_unpackhi_pd(a, b)],
+        reversed: _mm256_permute4x64_pd::<0x1b>(a),
+        cells: [_mm256_permute2f128_pd::<0x20>(a, b), _mm256_permute2f128_pd::<0x31>(a, b), c, d]
+    }
+
+    /// Two rounds that each part the even cells from the odd ones.
+    macro_rules! four_by_four {
+        ($shuffle:ident: $a:ident $b:ident $c:ident $d:ident) => {{
+            let [e, f] = [$shuffle::<0x88>($a, $b), $shuffle::<0x88>($c, $d)];
+            let [g, h] = [$shuffle::<0xdd>($a, $b), $shuffle::<0xdd>($c, $d)];
+            [$shuffle::<0x88>(e, f), $shuffle::<0x88>(g, h), $shuffle::<0xdd>(e, f), $shuffle::<0xdd>(g, h)]
+        }};
+    }
+
+    vector! {
+        Avx512Single(__m512) of f32, with "avx512f": _mm512_set1_ps _mm512_add_ps _mm512_sub_ps _mm512_mul_ps,
+        |a, b, c, d|
+        plus_product: _mm512_fmadd_ps(a, b, c), minus_product: _mm512_fnmadd_ps(a, b, c),
+        unzip: [_mm512_shuffle_ps::<0x88>(a, b), _mm512_shuffle_ps::<0xdd>(a, b)],
+        zip: [_mm512_unpacklo_ps(a, b), _mm512_unpackhi_ps(a, b)],
+        reversed: _mm512_permute_ps::<0x1b>(_mm512_shuffle_f32x4::<0x1b>(a, a)),
+        cells: four_by_four!(_mm512_shuffle_f32x4: a b c d)
+    }
+
+    vector! {
+        Avx512Double(__m512d) of f64, with "avx512f": _mm512_set1_pd _mm512_add_pd _mm512_sub_pd _mm512_mul_pd,
+        |a, b, c, d|
+        plus_product: _mm512_fmadd_pd(a, b, c), minus_product: _mm512_fnmadd_pd(a, b, c),
+        unzip: [_mm512_unpacklo_pd(a, b), _mm512_unpackhi_pd(a, b)],
+        zip: [_mm512_unpacklo_pd(a, b), _mm512_unpackhi_pd(a, b)],
+        reversed: _mm512_permute_pd::<0x55>(_mm512_shuffle_f64x2::<0x1b>(a, a)),
+        cells: four_by_four!(_mm512_shuffle_f64x2: a b c d)
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+pub use arm::*;
+
+#[cfg(target_arch = "aarch64")]
+mod arm {
+    use std::arch::aarch64::*;
+
+    use super::*;
+
+    vector! {
+        NeonSingle(float32x4_t) of f32, with "neon": vdupq_n_f32 vaddq_f32 vsubq_f32 vmulq_f32,
+        |a, b, c, d|
+        plus_product: vfmaq_f32(c, a, b), minus_product: vfmsq_f32(c, a, b),
+        unzip: [vuzp1q_f32(a, b), vuzp2q_f32(a, b)], zip: [vzip1q_f32(a, b), vzip2q_f32(a, b)],
+        reversed: vrev64q_f32(vextq_f32::<2>(a, a)), cells: [a, b, c, d]
+    }
+
+    vector! {
+        NeonDouble(float64x2_t) of f64, with "neon": vdupq_n_f64 vaddq_f64 vsubq_f64 vmulq_f64,
+        |a, b, c, d|
+        plus_product: vfmaq_f64(c, a, b), minus_product: vfmsq_f64(c, a, b),
+        unzip: [vuzp1q_f64(a, b), vuzp2q_f64(a, b)], zip: [vzip1q_f64(a, b), vzip2q_f64(a, b)],
+        reversed: vextq_f64::<1>(a, a), cells: [a, b, c, d]
+    }
+}
