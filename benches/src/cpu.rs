@@ -47,8 +47,8 @@ const THREADED: [(&[usize], usize); 11] = [
 ];
 
 fn name(shape: &[usize], batch: usize) -> String {
-    let lengths = shape.iter().chain((shape.len() == 1).then_some(&batch));
-    lengths.map(usize::to_string).collect::<Vec<_>>().join("x")
+    let lengths = shape.iter().map(usize::to_string).collect::<Vec<_>>().join("x");
+    if shape.len() == 1 { format!("{lengths}x{batch}") } else { format!("{lengths}-{}d", shape.len()) }
 }
 
 fn against_peers(report: &mut Report, peers: &[Peer], scheme: &Scheme) -> Result<()> {
@@ -57,8 +57,8 @@ fn against_peers(report: &mut Report, peers: &[Peer], scheme: &Scheme) -> Result
         report
             .case(&format!("cpu/c2c/{n}x{batch}"), || ours(&[n], batch)?.rustfft().zaft()?.libraries(peers)?.race())?;
     }
-    for shape in [&[1024; 2][..], &[128; 3]] {
-        report.case(&format!("cpu/nd/{}", name(shape, 1)), || ours(shape, 1)?.ndrustfft().libraries(peers)?.race())?;
+    for (name, shape) in [("1024x1024", &[1024; 2][..]), ("128x128x128", &[128; 3])] {
+        report.case(&format!("cpu/nd/{name}"), || ours(shape, 1)?.ndrustfft().libraries(peers)?.race())?;
     }
     let real = || Field::<f32>::new(&[1080, 1920], 1).omnifft("ours", scheme);
     report.case("cpu/nd/1080x1920-real", || real()?.ndrustfft().libraries(peers)?.race())?;

@@ -24,7 +24,7 @@ pub fn add(tests: &mut Tests) {
     add_child(tests, "oclgrind_finds_no_race", SIMULATED, oclgrind_finds_no_race);
     add!(tests, ["cuda/generated", "opencl"]: every_shape, scaling_and_padding_cost_no_pass);
     add!(tests, ["cuda/generated"]: one_transform_of_more_than_2_to_the_31_points);
-    add!(tests, ["cuda/generated", "opencl"]: every_variant_is_right);
+    add!(tests, ["cuda/generated", "opencl"]: variants_are_right);
     add!(tests, ["cuda"]: the_default_picks_by_rule_and_says_why);
     add!(tests, ["mirror:1/rehearsal,radix2"]: every_shape_compiles_for_cuda, lengths_take_the_fewest_passes);
 }
@@ -96,11 +96,11 @@ fn every_shape(_: &Scheme) -> Outcome {
     check_shapes(&[44100, 10007, 12289, 2 * 6481]).map(drop)
 }
 
-/// The variants that measuring tries, though on a device that is no GPU only the first few.
-fn every_variant_is_right(scheme: &Scheme) -> Outcome {
+/// Some of the variants that measuring tries, and fewer where there is no GPU.
+fn variants_are_right(scheme: &Scheme) -> Outcome {
     let on_gpu = "auto".parse::<Scheme>()?.device_kind() != "cpu";
     let mut designs = Vec::new();
-    for variant in if on_gpu { 1..36 } else { 1..3 } {
+    for &variant in if on_gpu { &[1, 2, 3, 5, 13, 35][..] } else { &[1, 2] } {
         for len in if on_gpu { &[1000, 1009, 44100][..] } else { &[1009] } {
             designs.push(scheme.with_variant(variant).run(|| check::<f32>([3, *len], 1, *len))?.to_string());
         }

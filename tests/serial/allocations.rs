@@ -68,9 +68,10 @@ fn a_warm_plan_allocates_nothing(scheme: &Scheme) -> Outcome {
 fn extra_memory_is_one_copy_or_tiles(scheme: &Scheme) -> Outcome {
     let mut data = vec![Complex32::ZERO; 1 << 22];
     let (input, copy) = (data.clone(), size_of_val(&data[..]));
+    // In place, the copy comes on top of what the same transform needs out of place, and the pool rounds it up.
     for (shape, in_place, most) in [
         (&[1 << 22][..], false, copy / 4),
-        (&[1 << 22], true, copy + copy / 4),
+        (&[1 << 22], true, copy + copy / 8 + copy / 4),
         (&[2048, 2048], true, copy / 8),
         (&[256, 128, 128], false, copy / 8),
     ] {

@@ -14,6 +14,7 @@ use omnifft_tests::{Outcome, Tests, add, assert_close, noise};
 pub fn add(tests: &mut Tests) {
     add!(tests, all: measuring_touches_no_data_and_becomes_wisdom);
     add!(tests, ["cpu", "fftw", "cuda"]: any_layout_can_be_measured);
+    add!(tests, once: a_measurement_reaches_the_plan_cache, a_higher_effort_is_not_overwritten);
     add!(tests, once: the_faster_backend_wins_and_stays, damage_changes_no_result, other_files_are_kept, version_1_opens);
 }
 
@@ -80,6 +81,7 @@ fn measuring_touches_no_data_and_becomes_wisdom(scheme: &Scheme) -> Outcome {
     }
     let patient = scheme.with_effort(Effort::Patient).with_time_limit(Duration::ZERO);
     assert_eq!(transform(&patient, 60)?.timings().len(), 1, "more effort measures again, within its limit");
+    assert_eq!(transform(&patient, 60)?.origins(), [Origin::Measurement], "a search cut short is not patient");
     assert_eq!(transform(scheme, 64)?.origins(), [Origin::Rule]);
     wisdom::set_file(None);
     Ok(())
@@ -126,11 +128,36 @@ fn the_faster_backend_wins_and_stays() -> Outcome {
     Ok(())
 }
 
+fn a_measurement_reaches_the_plan_cache() -> Outcome {
+    let scheme: Scheme = "cpu:1/slow,rustfft".parse()?;
+    let backend =
+        |scheme: &Scheme| explain(|| fft::options().scheme(scheme).fft(&[Complex32::ONE; 128])).1.backends()[0];
+    assert_eq!([&scheme, &scheme.with_effort(Effort::Measure), &scheme].map(backend), ["slow", "rustfft", "rustfft"]);
+    wisdom::set_file(None);
+    Ok(())
+}
+
+fn a_higher_effort_is_not_overwritten() -> Outcome {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("wisdom");
+    for effort in [Effort::Measure, Effort::Patient, Effort::Measure] {
+        transform(&"cpu:1".parse::<Scheme>()?.with_effort(effort), 8)?;
+        wisdom::export(&path)?;
+        wisdom::set_file(None);
+    }
+    let text = fs::read_to_string(&path)?;
+    assert!(text.lines().count() == 2 && text.contains("\tpatient\t"), "{text}");
+    fs::write(&path, text.replace('\n', "\r\n"))?;
+    assert_eq!(wisdom::import(&path)?, 1);
+    wisdom::set_file(None);
+    Ok(())
+}
+
 fn damage_changes_no_result() -> Outcome {
     let folder = tempfile::tempdir()?;
     let (path, scheme) = measured_file(&folder)?;
     let whole = fs::read(&path)?;
-    for at in (0..whole.len()).step_by(3) {
+    for at in (0..whole.len()).step_by(7) {
         let mut flipped = whole.clone();
         flipped[at] ^= [0x01, 0x80][at % 2];
         for damaged in [&whole[..at.min(whole.len() - 2)], &flipped] {

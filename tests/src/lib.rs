@@ -19,6 +19,7 @@ pub use values::{assert_close, assert_invalid, c, noise, widened};
 #[doc = include_str!("../../docs/architecture.md")]
 #[doc = include_str!("../../docs/math.md")]
 #[doc = include_str!("../../docs/vectorize.md")]
+#[doc = include_str!("../../docs/planning.md")]
 #[doc = include_str!("../../docs/schemes.md")]
 #[doc = include_str!("../../docs/transforms.md")]
 struct Manual;

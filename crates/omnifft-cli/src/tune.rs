@@ -101,6 +101,9 @@ impl Tune {
                 }
             }
         }
-        Ok(say(format_args!("The plans marked * are kept in {}", file.display()))?)
+        Ok(say(format_args!(
+            "The plans marked * are kept in {}, unless it has others from a higher effort",
+            file.display()
+        ))?)
     }
 }

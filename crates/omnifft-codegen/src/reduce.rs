@@ -56,9 +56,9 @@ impl Shape<'_> {
         format!("combine({own}, {}, 0, {to});", self.each(other))
     }
 
-    /// Defines `s0[j]` and so on for each `j` below `count`: this thread's elements, as states.
-    fn load(&self, w: &mut Writer, along: &Space) -> Loops {
-        let &Self { reducer, lanes, run, first, .. } = self;
+    /// Folds this thread's elements, of which it has `count`, into the state `s0[0]` and so on.
+    fn fold_own(&self, w: &mut Writer, along: &Space) -> Loops {
+        let &Self { reducer, lanes, run, .. } = self;
         // Neighbouring threads read neighbouring elements, unless the order of combining matters.
         let (lane_step, step) = if reducer.commutative { (1, lanes) } else { (run, 1) };
         emit!(w, "i64 begin = (i64)piece * {};", lanes * run);
@@ -67,10 +67,22 @@ impl Shape<'_> {
         emit!(w, "int lanes_used = (left + {}) / {lane_step};", lane_step - 1);
         emit!(w, "begin += lane * {lane_step};");
         let loops = Loops::declare_as("k", w, along, &[(0, "element".into())]);
+        // With a whole run the tests fold away. Branches between the loads would keep them from overlapping.
+        emit!(w, "if (count >= {run}) {{");
+        emit!(w, "const int count = {run};");
+        self.fold_run(w, along, &loops, step);
+        emit!(w, "}} else {{");
+        self.fold_run(w, along, &loops, step);
+        emit!(w, "}}");
+        loops
+    }
+
+    /// Loads `count` elements, `step` apart, and folds them as a tree.
+    fn fold_run(&self, w: &mut Writer, along: &Space, loops: &Loops, step: usize) {
+        let &Self { reducer, run, first, .. } = self;
         if first {
             emit!(w, "{} elements[{run}];", c_type(reducer.input()));
         }
-        // Nothing is computed until all is loaded, since a load cannot pass a branch that waits for another.
         emit!(w, "UNROLL for (int j = 0; j < {run}; j++) {{");
         emit!(w, "if (j >= count) continue;");
         match along.strides[0][..] {
@@ -88,7 +100,10 @@ impl Shape<'_> {
                 format!("start(elements[j], begin + j * {step}, {});", self.each(|value| format!("&s{value}[j]")));
             emit!(w, "UNROLL for (int j = 0; j < {run}; j++) if (j < count) {start}");
         }
-        loops
+        for width in (0..run.ilog2()).map(|level| 1 << level) {
+            let combine = self.combine("j", |value| format!("s{value}[j + {width}]"));
+            emit!(w, "UNROLL for (int j = 0; j < {run}; j += {}) if (j + {width} < count) {combine}", 2 * width);
+        }
     }
 
     /// Prints the pass, and gives the values of the parameters of its loops.
@@ -118,11 +133,7 @@ impl Shape<'_> {
         emit!(w, "{index} piece = task / ({index})lines;");
         emit!(w, "bool active = piece < ({index})pieces;");
         across.locate(w, index, &format!("task % ({index})lines"));
-        let along = self.load(w, along);
-        for width in (0..run.ilog2()).map(|level| 1 << level) {
-            let combine = self.combine("j", |value| format!("s{value}[j + {width}]"));
-            emit!(w, "UNROLL for (int j = 0; j < {run}; j += {}) if (j + {width} < count) {combine}", 2 * width);
-        }
+        let along = self.fold_own(w, along);
         emit!(w, "for (u32 width = 1; width < {lanes}; width *= 2) {{");
         emit!(w, "u32 place = lane & (2 * width - 1);");
         emit!(

@@ -73,6 +73,17 @@ pub fn clear() {
     update(0, |_| ());
 }
 
+/// Drops the plans of one pipeline, on every scheme.
+pub(crate) fn forget(pipeline: &Pipeline) {
+    let mut forgotten = Vec::new();
+    update(usize::MAX, |cache| {
+        let keys: Vec<_> =
+            cache.programs.iter().map(|(key, _)| key).filter(|key| key.1 == *pipeline).cloned().collect();
+        forgotten.extend(keys.iter().filter_map(|key| cache.programs.pop(key)));
+        cache.info.bytes -= forgotten.iter().map(|program| program.bytes).sum::<usize>();
+    });
+}
+
 pub(crate) fn program(scheme: &Scheme, pipeline: Pipeline) -> Result<Arc<Program>> {
     let key = (scheme.plan_key(), pipeline);
     let mut cache = CACHE.lock();

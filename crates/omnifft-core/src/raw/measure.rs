@@ -46,7 +46,10 @@ pub(crate) fn program(scheme: &Scheme, pipeline: &Pipeline) -> Result<Program> {
     let limit =
         scheme.time_limit().unwrap_or(if scheme.effort() == Effort::Measure { USUAL_LIMIT } else { Duration::MAX });
     let mut candidates = vec![(Choice::default(), by_rule)];
-    add_candidates(scheme, pipeline, &mut candidates, || start.elapsed() < limit.mul_f64(BUILDING_SHARE));
+    let has_time = || start.elapsed() < limit.mul_f64(BUILDING_SHARE);
+    add_candidates(scheme, pipeline, &mut candidates, has_time);
+    // A search that was cut short must not pass for a thorough one.
+    let effort = if has_time() { scheme.effort() } else { Effort::Measure };
     let seconds = match explain::unrecorded(|| race(scheme, pipeline, &candidates, || start.elapsed() < limit)) {
         // The transform itself may still fit, since the caller's arrays exist already.
         Err(Error::OutOfMemory { .. }) => return Ok(candidates.swap_remove(0).1),
@@ -63,7 +66,7 @@ pub(crate) fn program(scheme: &Scheme, pipeline: &Pipeline) -> Result<Program> {
     let timings = candidates.iter().enumerate().map(timing).collect();
     let (choice, mut program) = candidates.swap_remove(winner);
     (program.recipe.origin, program.recipe.timings) = (Origin::Measurement, timings);
-    wisdom::remember(scheme, pipeline, choice);
+    wisdom::remember(scheme, pipeline, effort, choice);
     Ok(program)
 }
 

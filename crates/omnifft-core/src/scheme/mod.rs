@@ -72,7 +72,7 @@ struct Settings {
 }
 
 /// Everything about a scheme that a plan depends on.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct PlanKey {
     device: (&'static str, usize),
     backends: (Arc<[&'static str]>, bool),

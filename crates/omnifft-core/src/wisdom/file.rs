@@ -54,6 +54,7 @@ fn load(path: &Path) -> io::Result<Entries> {
     }
     let (mut file, mut bytes) = (File::open(path)?, Vec::new());
     Read::take(&mut file, HEADER.len() as u64).read_to_end(&mut bytes)?;
+    bytes.pop_if(|last| *last == b'\r');
     // A file that was cut within its first line is wisdom with no entries.
     if !HEADER.as_bytes().starts_with(&bytes) {
         return Err(io::Error::other(match bytes.starts_with(MAGIC.as_bytes()) {
@@ -74,7 +75,13 @@ pub(super) fn read(path: &Path) -> Result<Entries> {
 /// a reader or a crash sees the old file or the new.
 pub(super) fn add(path: &Path, entries: Entries) -> Result<()> {
     let merge = || -> io::Result<()> {
-        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        if path.to_string_lossy().ends_with(std::path::is_separator) {
+            return Err(io::Error::other("this names a folder"));
+        }
+        // A link is kept, even if its target does not exist yet.
+        let path = std::path::absolute(path)?;
+        let target = || fs::read_link(&path).map_or(path.clone(), |target| path.with_file_name("").join(target));
+        let path = fs::canonicalize(&path).unwrap_or_else(|_| target());
         let existing = || match load(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Entries::new()),
             loaded => loaded,
@@ -85,7 +92,7 @@ pub(super) fn add(path: &Path, entries: Entries) -> Result<()> {
         let lock = File::options().create(true).append(true).open(path.with_added_extension("lock"))?;
         lock.lock()?;
         let (mut merged, mut text) = (existing()?, String::from(HEADER));
-        merged.extend(entries);
+        super::merge(&mut merged, entries);
         for (key, (effort, Choice { backend, variant })) in merged {
             let effort = EFFORTS.iter().find(|(known, _)| *known == effort).map_or("", |(_, name)| name);
             let line = format!("{effort}\t{}\t{variant}\t{key}", backend.unwrap_or_default());

@@ -27,6 +27,15 @@ pub(crate) struct Choice {
 /// Winners, each with the effort that found it.
 type Entries = BTreeMap<String, (Effort, Choice)>;
 
+/// An entry gives way only to one that took as much effort.
+fn merge(entries: &mut Entries, new: Entries) {
+    for (key, entry) in new {
+        if entries.get(&key).is_none_or(|old| old.0 <= entry.0) {
+            entries.insert(key, entry);
+        }
+    }
+}
+
 struct Wisdom {
     entries: Entries,
     file: Option<PathBuf>,
@@ -65,7 +74,7 @@ pub fn set_file(path: Option<&Path>) {
 pub fn import(path: impl AsRef<Path>) -> Result<usize> {
     let entries = file::read(path.as_ref())?;
     let count = entries.len();
-    WISDOM.lock().entries.extend(entries);
+    merge(&mut WISDOM.lock().entries, entries);
     cache::clear();
     Ok(count)
 }
@@ -101,9 +110,10 @@ pub(crate) fn recall(scheme: &Scheme, pipeline: &Pipeline) -> Option<Choice> {
     (effort >= scheme.effort()).then_some(choice)
 }
 
-pub(crate) fn remember(scheme: &Scheme, pipeline: &Pipeline, choice: Choice) {
-    let entry = Entries::from([(key(scheme, pipeline), (scheme.effort(), choice))]);
-    WISDOM.lock().entries.extend(entry.clone());
+pub(crate) fn remember(scheme: &Scheme, pipeline: &Pipeline, effort: Effort, choice: Choice) {
+    let entry = Entries::from([(key(scheme, pipeline), (effort, choice))]);
+    merge(&mut WISDOM.lock().entries, entry.clone());
+    cache::forget(pipeline);
     if let Some(Err(error)) = file().map(|path| file::add(&path, entry)) {
         tracing::debug!(%error, "wisdom could not be written");
     }

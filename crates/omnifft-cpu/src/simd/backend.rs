@@ -104,7 +104,7 @@ fn rustfft_is_faster(problem: &Problem, design: &Design, lanes: usize) -> Option
     };
     let contiguous = !real && (dim.input_stride, dim.output_stride) == (1, 1);
     let is_favourite = [1, 3, 9].contains(&(dim.len >> dim.len.trailing_zeros()));
-    let longest = if problem.precision() == Precision::Single { 8192 } else { 32 };
+    let longest = if problem.precision() == Precision::Single { 8192 } else { 64 };
     match batched {
         true => {
             (contiguous && is_favourite && dim.len <= longest).then_some("rustfft is faster on rows of such lengths")

@@ -16,6 +16,9 @@ use crate::workers::Split;
 /// With this many lines for each thread, sharing out whole lines leaves none idle for long.
 const LINES_PER_THREAD: usize = 4;
 
+/// A thread takes its items in this many runs. Within a run, each item prefetches the next.
+const RUNS_PER_THREAD: usize = 2;
+
 pub struct Plan<T> {
     chain: Chain<T>,
     /// The lines or planes that the chain is run for, in bytes. A batch in tiles is one.
@@ -74,7 +77,9 @@ impl<T: Real> Plan<T> {
         }
         let lines = Space::new(&shape, &[&sides[0], &sides[1]]);
         let steps = |threads: usize| -> Vec<Split> {
-            let split = |(items, points)| Split::new(items, points, 1, threads);
+            let split = |(items, points): (usize, usize)| {
+                Split::new(items, points, items.div_ceil(RUNS_PER_THREAD * threads), threads)
+            };
             chain.steps.iter().map(|step| split(step.action.items())).collect()
         };
         let by_line =
