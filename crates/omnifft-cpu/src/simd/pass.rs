@@ -19,8 +19,8 @@ pub const CACHED_BYTES: usize = 512 << 10;
 
 /// Beyond that, lines that lie side by side go several tiles at a time, so that each visit to a row moves
 /// more than a cache line. From each size of data on, this is the most to take of a row, and the most
-/// for the tiles: what fits in L2, and for data that is not even in L3, what pays for reaching a page.
-const WIDE_GROUPS: [[usize; 3]; 2] = [[CACHED_BYTES, 512, 288 << 10], [12 << 20, 2048, 1200 << 10]];
+/// for the tiles: what fits in L2, and for data on more pages than the TLB holds, what pays for reaching a page.
+const WIDE_GROUPS: [[usize; 3]; 2] = [[CACHED_BYTES, 512, 288 << 10], [6 << 20, 2048, 1200 << 10]];
 
 /// How the lines of one operand lie, in bytes.
 #[derive(Clone, Copy)]
