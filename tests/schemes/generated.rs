@@ -22,6 +22,14 @@ pub fn add(tests: &mut Tests) {
     const SIMULATED: &[(&str, &str)] =
         &[(LIMITS, "local_memory=2048,work_items=64"), ("OPENCL_DYLIB_PATH", OCLGRIND), ("OCLGRIND_DATA_RACES", "1")];
     add_child(tests, "oclgrind_finds_no_race", SIMULATED, oclgrind_finds_no_race);
+    // The optimiser turns 16-byte vectors into 128-bit integers, which Oclgrind cannot run.
+    const UNOPTIMISED: &[(&str, &str)] = &[
+        ("OPENCL_DYLIB_PATH", OCLGRIND),
+        ("OCLGRIND_DATA_RACES", "1"),
+        ("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable -w"),
+        ("OMNIFFT_CACHE_DIR", ""),
+    ];
+    add_child(tests, "oclgrind_finds_vectors_in_bounds", UNOPTIMISED, oclgrind_finds_vectors_in_bounds);
     add!(tests, ["cuda/generated", "opencl"]: every_shape, scaling_and_padding_cost_no_pass);
     add!(tests, ["cuda/generated"]: one_transform_of_more_than_2_to_the_31_points);
     add!(tests, ["cuda/generated", "opencl"]: variants_are_right);
@@ -118,14 +126,24 @@ fn every_shape_compiles_for_cuda(_: &Scheme) -> Outcome {
     Ok(())
 }
 
-fn oclgrind_finds_no_race(_: &Scheme) -> Outcome {
+fn require_oclgrind() -> Outcome {
     let device = survey().schemes.into_iter().find(|scheme| scheme.name == "opencl:0").ok_or("no device")?;
     assert!(device.status?.contains("Oclgrind"));
+    Ok(())
+}
+
+fn oclgrind_finds_vectors_in_bounds(_: &Scheme) -> Outcome {
+    require_oclgrind()?;
+    let ramp: Vec<f32> = (0..1499).map(|k| k as f32).collect();
+    assert!((|x: Expr<f32>| x + x).apply(&ramp)?.to_vec()?.into_iter().eq(ramp.iter().map(|x| x + x)));
+    Ok(())
+}
+
+fn oclgrind_finds_no_race(_: &Scheme) -> Outcome {
+    require_oclgrind()?;
     let text = check_shapes(&[])?;
     assert!(["(Rader", "(Bluestein", "then Bluestein", "split"].iter().all(|shape| text.contains(shape)), "{text}");
     let ramp: Vec<f32> = (0..3000).map(|k| (k % 1500) as f32).collect();
-    // This has whole vectors and a tail, and a reduction that must keep its order.
-    assert_eq!((|x: Expr<f32>| x + x).apply(&ramp[..1499])?.to_vec()?[1498], 2996.0);
     assert_eq!((|_: Expr<f32>, last: Expr<f32>| last).reduce(&ramp)?.item()?, 1499.0);
     assert_eq!(argmax(&ramp)?.item()?, 1499);
     assert_eq!(sum_axis(&View::new(&ramp).reshape([2, 1500])?, 1)?.to_vec()?, [1499.0 * 750.0; 2]);
