@@ -1,17 +1,21 @@
 //! Times omnifft's public API against its peers, in one run and on the same data.
 //!
-//! - `cpu`, `gpu`, `planning`, `ufunc`: the cases. `fftw`, `cufft`: those libraries, called directly.
+//! - `cpu`, `gpu`, `planning`, `ufunc`, `fused`: the cases.
+//! - `fftw`, `cufft`: those libraries, called directly. `python`, `by_hand`: Python's peers, and SIMD loops.
 //! - `field`: the contenders of a CPU transform. `aligned`: their arrays.
 //! - `race`: timing and checking the contenders. `report`, `plot`: showing the result.
 
 mod aligned;
+mod by_hand;
 mod cpu;
 mod cufft;
 mod fftw;
 mod field;
+mod fused;
 mod gpu;
 mod planning;
 mod plot;
+mod python;
 mod race;
 mod report;
 mod ufunc;
@@ -27,7 +31,7 @@ type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
 /// Times omnifft against its peers.
 #[derive(Parser)]
 struct Arguments {
-    /// Run the cases whose names start with this, such as cpu/c2c or gpu
+    /// Run the cases whose names start with this, such as cpu/c2c or gpu, or with any of several between commas
     #[arg(default_value = "")]
     filter: String,
     /// Print one line of JSON for each case, instead of a table of ratios
@@ -45,7 +49,7 @@ fn main() -> ExitCode {
     omnifft::wisdom::set_file(None);
     let mut report = Report::new(filter, json);
     let run_all = || {
-        [cpu::run, ufunc::cpu::run, gpu::run, ufunc::gpu::run].iter().try_for_each(|run| run(&mut report))?;
+        [cpu::run, ufunc::cpu::run, fused::cpu::run, gpu::run, ufunc::gpu::run, fused::gpu::run].iter().try_for_each(|run| run(&mut report))?;
         report.finish(plot.as_deref())
     };
     match time_plan.map_or_else(run_all, planning::time_here) {

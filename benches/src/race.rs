@@ -61,7 +61,11 @@ pub fn race(
 }
 
 pub fn noise<T: Signal>(len: usize) -> Vec<T> {
-    let (mut random, mut values) = (fastrand::Rng::with_seed(1), vec![T::zero(); len]);
+    seeded_noise(len, 1)
+}
+
+pub fn seeded_noise<T: Signal>(len: usize, seed: u64) -> Vec<T> {
+    let (mut random, mut values) = (fastrand::Rng::with_seed(seed), vec![T::zero(); len]);
     bytemuck::cast_slice_mut::<T, T::Real>(&mut values).fill_with(|| Real::narrow(random.f64() - 0.5));
     values
 }

@@ -6,7 +6,7 @@ use crate::Result;
 use crate::race::Times;
 
 pub struct Report {
-    filter: String,
+    filters: Vec<String>,
     json: bool,
     cases: Vec<(String, Times)>,
     /// The group of the last case, and the ratios of each peer in it.
@@ -16,17 +16,17 @@ pub struct Report {
 
 impl Report {
     pub fn new(filter: String, json: bool) -> Self {
-        Self { filter, json, cases: Vec::new(), group: String::new(), ratios: Vec::new() }
+        Self { filters: filter.split(',').map(String::from).collect(), json, cases: Vec::new(), group: String::new(), ratios: Vec::new() }
     }
 
     /// Whether the filter can match a case whose name starts with `prefix`.
     pub fn wants_some(&self, prefix: &str) -> bool {
-        prefix.starts_with(&self.filter) || self.filter.starts_with(prefix)
+        self.filters.iter().any(|filter| prefix.starts_with(filter) || filter.starts_with(prefix))
     }
 
     /// Passes over what this machine lacks, unless the filter asks for nothing else.
     pub fn missing(&self, prefix: &str, why: impl std::fmt::Display) -> Result<()> {
-        if self.filter.starts_with(prefix) {
+        if self.filters.iter().all(|filter| filter.starts_with(prefix)) {
             return Err(why.to_string().into());
         }
         eprintln!("{prefix} not measured: {why}");
@@ -35,7 +35,7 @@ impl Report {
 
     /// Runs the case `name` if the filter matches it. Its first contender must be `ours`.
     pub fn case(&mut self, name: &str, measure: impl FnOnce() -> Result<Times>) -> Result<()> {
-        if !name.starts_with(&self.filter) {
+        if !self.filters.iter().any(|filter| name.starts_with(filter)) {
             return Ok(());
         }
         let times = measure().map_err(|error| format!("{name}: {error}"))?;
@@ -88,7 +88,7 @@ impl Report {
     pub fn finish(&mut self, plot: Option<&std::path::Path>) -> Result<()> {
         self.close_group();
         if self.cases.is_empty() {
-            return Err(format!("no case starts with `{}`", self.filter).into());
+            return Err(format!("no case starts with `{}`", self.filters.join(",")).into());
         }
         plot.map_or(Ok(()), |path| crate::plot::draw(path, &self.cases))
     }

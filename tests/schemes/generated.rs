@@ -1,27 +1,17 @@
 //! The FFT generator: every shape of kernel on small devices, under a race detector and through NVRTC.
 
-use std::process::Command;
-
 use omnifft::conformance::Depth;
 use omnifft::vectorize::{Vectorized, argmax, sum_axis};
-use omnifft::{Complex32, Error, Explanation, Expr, Real, Scheme, View, explain, fft, survey};
-use omnifft_tests::{OCLGRIND, Outcome, Tests, add, assert_close, noise, widened};
+use omnifft::{Complex32, Error, Explanation, Expr, Real, Scheme, View, explain, fft};
+use omnifft_tests::{OCLGRIND, Outcome, SIMULATED, Tests, add, assert_close, noise, widened};
 
 const LIMITS: &str = "OMNIFFT_OPENCL_LIMITS";
 
 pub fn add(tests: &mut Tests) {
-    // A device's limits are fixed when it opens, so these run in processes of their own.
-    add_child(
-        tests,
-        "a_small_device_conforms",
-        &[(LIMITS, "local_memory=32768,work_items=256")],
-        a_small_device_conforms,
-    );
-    add_child(tests, "f64_without_it_is_an_error", &[(LIMITS, "f64=0")], f64_without_it_is_an_error);
-    // So little room brings split exchanges and many passes down to sizes that a simulator can run.
-    const SIMULATED: &[(&str, &str)] =
-        &[(LIMITS, "local_memory=2048,work_items=64"), ("OPENCL_DYLIB_PATH", OCLGRIND), ("OCLGRIND_DATA_RACES", "1")];
-    add_child(tests, "oclgrind_finds_no_race", SIMULATED, oclgrind_finds_no_race);
+    let small = &[(LIMITS, "local_memory=32768,work_items=256")];
+    tests.add_child("generated::a_small_device_conforms", small, a_small_device_conforms);
+    tests.add_child("generated::f64_without_it_is_an_error", &[(LIMITS, "f64=0")], f64_without_it_is_an_error);
+    tests.add_child("generated::oclgrind_finds_no_race", SIMULATED, oclgrind_finds_no_race);
     // The optimiser turns 16-byte vectors into 128-bit integers, which Oclgrind cannot run.
     const UNOPTIMISED: &[(&str, &str)] = &[
         ("OPENCL_DYLIB_PATH", OCLGRIND),
@@ -29,33 +19,12 @@ pub fn add(tests: &mut Tests) {
         ("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable -w"),
         ("OMNIFFT_CACHE_DIR", ""),
     ];
-    add_child(tests, "oclgrind_finds_vectors_in_bounds", UNOPTIMISED, oclgrind_finds_vectors_in_bounds);
+    tests.add_child("generated::oclgrind_finds_vectors_in_bounds", UNOPTIMISED, oclgrind_finds_vectors_in_bounds);
     add!(tests, ["cuda/generated", "opencl"]: every_shape, scaling_and_padding_cost_no_pass);
     add!(tests, ["cuda/generated"]: one_transform_of_more_than_2_to_the_31_points);
     add!(tests, ["cuda/generated", "opencl"]: variants_are_right);
     add!(tests, ["cuda"]: the_default_picks_by_rule_and_says_why);
     add!(tests, ["mirror:1/rehearsal,radix2"]: every_shape_compiles_for_cuda, lengths_take_the_fewest_passes);
-}
-
-/// Adds a test that starts this program again with `variables` set, to run `test` there.
-fn add_child(tests: &mut Tests, name: &str, variables: &'static [(&str, &str)], test: fn(&Scheme) -> Outcome) {
-    const CHILD: &str = "OMNIFFT_TEST_CHILD";
-    let name = format!("opencl::generated::{name}");
-    let needs: &[&str] =
-        if variables.iter().any(|&(_, value)| value == OCLGRIND) { &["oclgrind"] } else { &["opencl"] };
-    tests.add(&name.clone(), needs, move || {
-        if std::env::var_os(CHILD).is_some() {
-            let scheme: Scheme = "opencl".parse()?;
-            return scheme.run(|| test(&scheme));
-        }
-        let mut child = Command::new(std::env::current_exe()?);
-        let output = child.args(["--exact", &name]).env(CHILD, "1").envs(variables.iter().copied()).output()?;
-        let [text, errors] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-        // Oclgrind reports on standard error, and exits with 0 all the same.
-        let quiet = errors.lines().all(|line| line.starts_with("NOT TESTED"));
-        assert!(output.status.success() && text.contains(" 1 passed") && quiet, "{text}{errors:.3000}");
-        Ok(())
-    });
 }
 
 /// Checks the complex, real and inverse real transforms of `len` points along `axis` against the CPU.
@@ -126,21 +95,13 @@ fn every_shape_compiles_for_cuda(_: &Scheme) -> Outcome {
     Ok(())
 }
 
-fn require_oclgrind() -> Outcome {
-    let device = survey().schemes.into_iter().find(|scheme| scheme.name == "opencl:0").ok_or("no device")?;
-    assert!(device.status?.contains("Oclgrind"));
-    Ok(())
-}
-
 fn oclgrind_finds_vectors_in_bounds(_: &Scheme) -> Outcome {
-    require_oclgrind()?;
     let ramp: Vec<f32> = (0..1499).map(|k| k as f32).collect();
     assert!((|x: Expr<f32>| x + x).apply(&ramp)?.to_vec()?.into_iter().eq(ramp.iter().map(|x| x + x)));
     Ok(())
 }
 
 fn oclgrind_finds_no_race(_: &Scheme) -> Outcome {
-    require_oclgrind()?;
     let text = check_shapes(&[])?;
     assert!(["(Rader", "(Bluestein", "then Bluestein", "split"].iter().all(|shape| text.contains(shape)), "{text}");
     let ramp: Vec<f32> = (0..3000).map(|k| (k % 1500) as f32).collect();

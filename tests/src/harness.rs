@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use libtest_mimic::{Arguments, Trial};
 use omnifft::Scheme;
@@ -13,7 +14,8 @@ use omnifft::Scheme;
 /// What a test returns.
 pub type Outcome = Result<(), Box<dyn std::error::Error>>;
 
-const SCHEMES: [&str; 9] = ["cpu", "simd", "fftw", "mkl", "mirror", "cuda", "cuda/cufft", "cuda/generated", "opencl"];
+/// Every scheme that tests run on.
+pub const SCHEMES: [&str; 9] = ["cpu", "simd", "fftw", "mkl", "mirror", "cuda", "cuda/cufft", "cuda/generated", "opencl"];
 
 /// One scheme for each kind of device, for tests that involve no transform.
 pub const DEVICES: [&str; 3] = ["cpu", "cuda", "opencl"];
@@ -21,8 +23,16 @@ pub const DEVICES: [&str; 3] = ["cpu", "cuda", "opencl"];
 /// Oclgrind's stand-in for the OpenCL library.
 pub const OCLGRIND: &str = "/usr/lib/oclgrind/liboclgrind-rt.so";
 
+/// Oclgrind, looking for races, with so little room that split exchanges and many passes come down to sizes
+/// that it can run.
+pub const SIMULATED: &[(&str, &str)] = &[
+    ("OMNIFFT_OPENCL_LIMITS", "local_memory=2048,work_items=64"),
+    ("OPENCL_DYLIB_PATH", OCLGRIND),
+    ("OCLGRIND_DATA_RACES", "1"),
+];
+
 /// What the folder of real data holds.
-const DATA: [&str; 3] = ["ligo", "umath", "libdevice-names.txt"];
+const DATA: [&str; 5] = ["ligo", "audio", "image", "umath", "libdevice-names.txt"];
 
 /// The folder of real data, which `OMNIFFT_TEST_DATA` names.
 pub fn data_folder() -> PathBuf {
@@ -64,6 +74,28 @@ impl Tests {
                 scheme.run(|| test(&scheme))
             });
         }
+    }
+
+    /// Adds a test on `opencl` that starts this program again with `variables` set, and runs there. A device's
+    /// limits are fixed when it opens.
+    pub fn add_child(&mut self, name: &str, variables: &'static [(&str, &str)], test: fn(&Scheme) -> Outcome) {
+        const CHILD: &str = "OMNIFFT_TEST_CHILD";
+        let (name, simulated) = (format!("opencl::{name}"), variables.iter().any(|&(_, value)| value == OCLGRIND));
+        self.add(&name.clone(), &[if simulated { "oclgrind" } else { "opencl" }], move || {
+            if env::var_os(CHILD).is_some() {
+                let device = omnifft::survey().schemes.into_iter().find(|scheme| scheme.name == "opencl:0");
+                assert_eq!(device.ok_or("no device")?.status?.contains("Oclgrind"), simulated);
+                let scheme: Scheme = "opencl".parse()?;
+                return scheme.run(|| test(&scheme));
+            }
+            let mut child = Command::new(env::current_exe()?);
+            let output = child.args(["--exact", &name]).env(CHILD, "1").envs(variables.iter().copied()).output()?;
+            let [text, errors] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+            // Oclgrind reports on standard error, and exits with 0 all the same.
+            let quiet = errors.lines().all(|line| line.starts_with("NOT TESTED"));
+            assert!(output.status.success() && text.contains(" 1 passed") && quiet, "{text}{errors:.3000}");
+            Ok(())
+        });
     }
 
     /// [`add_on`](Self::add_on) every scheme.

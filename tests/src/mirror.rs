@@ -15,6 +15,7 @@ use omnifft::{Result, Scheme};
 use omnifft_codegen::fft::Design;
 use omnifft_codegen::{Dialect, Function, Functions, Gpu, Limits, Parameter, Source};
 use omnifft_core::internal::Pipeline;
+use omnifft_core::internal::fusion::{Fusion, Offer};
 
 use crate::radix2::Radix2;
 
@@ -106,6 +107,17 @@ impl FftBackend for Rehearsal {
                 format!("{} passes: {design}", design.passes())
             },
         ))
+    }
+
+    fn fuses(&self) -> bool {
+        true
+    }
+
+    fn consider_fusion(&self, fusion: &Fusion, scheme: &Scheme) -> Result<Offer, String> {
+        let device: &MirrorDevice = (scheme.device() as &dyn Any).downcast_ref().unwrap();
+        let design = Design::fused(fusion, &H200, 0)?;
+        design.plan(device.cuda.as_ref().unwrap(), scheme).unwrap();
+        Err(format!("{fusion} in {} passes: {design}", design.passes()))
     }
 }
 

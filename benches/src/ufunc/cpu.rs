@@ -5,11 +5,11 @@ use std::hint::black_box;
 use num_traits::Float;
 use omnifft::prelude::*;
 use omnifft::vectorize::sum;
-use omnifft::{Complex32, Real, Scheme, Signal};
+use omnifft::{Complex32, Real, Scheme, Signal, View};
 
-use super::numpy::{self, NumPy};
-use super::{axpy, by_hand, multiply, plain_wavelet, wavelet, wavelet_arguments};
-use crate::Result;
+use super::{axpy, multiply, plain_wavelet, wavelet, wavelet_arguments};
+use crate::{Result, by_hand};
+use crate::python::Python;
 use crate::aligned::Aligned;
 use crate::race::{Statistic, Times, check_agreement, noise, race};
 use crate::report::Report;
@@ -48,30 +48,27 @@ fn against_hand<T: Signal>(
     check_agreement("by-hand", &expected, out).map(|()| times)
 }
 
-fn transcendental<T: Real>(len: usize, with_numpy: bool) -> Result<Times> {
+fn transcendental<T: Real>(len: usize, python: &mut Python) -> Result<Times> {
     let u = wavelet_arguments::<T>(len);
-    let (mut ours, mut plain, mut numpy) = (u.clone(), u.clone(), with_numpy.then(|| NumPy::start(&u)).transpose()?);
-    let names = &["ours", "std", "numpy"][..2 + usize::from(with_numpy)];
-    let times = race(names, Statistic::Minimum, |index, calls| match (index, &mut numpy) {
-        (2, Some(numpy)) => numpy.run(calls),
-        (0, _) => Ok((0..calls).try_for_each(|_| wavelet.apply_into(black_box(&u), &mut ours))?),
+    let (mut ours, mut plain) = (u.clone(), u.clone());
+    let names = [vec!["ours", "std"], python.load("wavelet", &[View::new(&u)], &[])?].concat();
+    let times = race(&names, Statistic::Minimum, |index, calls| match index {
+        2.. => python.run(names[index], calls),
+        0 => Ok((0..calls).try_for_each(|_| wavelet.apply_into(black_box(&u), &mut ours))?),
         _ => {
             (0..calls).for_each(|_| plain.iter_mut().zip(black_box(&u)).for_each(|(out, &u)| *out = plain_wavelet(u)));
             Ok(())
         }
     })?;
     check_agreement("std", &ours, &plain)?;
-    numpy.map_or(Ok(()), |numpy| check_agreement("numpy", &ours, &numpy.result()?)).map(|()| times)
+    names[2..].iter().try_for_each(|peer| check_agreement(peer, &ours, &python.result(peer, len)?)).map(|()| times)
 }
 
 pub fn run(report: &mut Report) -> Result<()> {
     if !report.wants_some("cpu/ufunc") {
         return Ok(());
     }
-    let with_numpy = numpy::is_present();
-    if !with_numpy {
-        eprintln!("numpy not measured: OMNIFFT_PYTHON, or else python3, cannot import it");
-    }
+    let python = &mut Python::default();
     "cpu:1".parse::<Scheme>()?.run(|| {
         for (size, bytes) in SIZES {
             let ours = |x: &[f32], y: &[f32], out: &mut [f32]| axpy.apply_into((1.5, x, y), out);
@@ -89,8 +86,8 @@ pub fn run(report: &mut Report) -> Result<()> {
             report.case(&format!("cpu/ufunc/sum/{size}"), case)?;
         }
         for len in [1 << 14, 1 << 22] {
-            report.case(&format!("cpu/ufunc/wavelet/f32x{len}"), || transcendental::<f32>(len, with_numpy))?;
-            report.case(&format!("cpu/ufunc/wavelet/f64x{len}"), || transcendental::<f64>(len, with_numpy))?;
+            report.case(&format!("cpu/ufunc/wavelet/f32x{len}"), || transcendental::<f32>(len, python))?;
+            report.case(&format!("cpu/ufunc/wavelet/f64x{len}"), || transcendental::<f64>(len, python))?;
         }
         Ok(())
     })

@@ -1,9 +1,7 @@
 //! The elementwise and reduction cases, and the kernels that they time.
 
-mod by_hand;
 pub mod cpu;
 pub mod gpu;
-mod numpy;
 
 use omnifft::{Real, Signal, vectorize};
 

@@ -4,11 +4,13 @@
 //! - `source`: the dialects of C, and a writer for them.
 //! - `runtime`: what a GPU runtime provides.
 //! - `print`: a graph as a function. `map`, `reduce`: elementwise kernels and reductions.
+//! - `formula`: elementwise math with padding and shifts, alone or as a hook.
 //! - [`fft`]: the FFT generator.
 //! - `cache`: compiled kernels, in memory and on disk.
 
 mod cache;
 pub mod fft;
+mod formula;
 mod map;
 mod print;
 mod reduce;
@@ -23,6 +25,9 @@ use omnifft_ir::graph::Graph;
 pub use runtime::{Function, Gpu, Limits, Parameter};
 pub use source::{Dialect, ENTRY, Source};
 
+/// The intermediate results that a fused function keeps at a time.
+pub const PIECE_BYTES: usize = 256 << 20;
+
 /// Compiles `work` for `gpu`.
 pub fn compile(gpu: &dyn Gpu, work: &Work) -> Result<Box<dyn Kernel>> {
     Ok(match work {
@@ -30,6 +35,7 @@ pub fn compile(gpu: &dyn Gpu, work: &Work) -> Result<Box<dyn Kernel>> {
             Box::new(map::Map::new(gpu, graph, space, by_value, *aligned)?)
         }
         Work::Reduce { reducer, lines, along } => Box::new(reduce::Reduce::new(gpu, reducer, lines, along)?),
+        Work::Formula { shape, formula, stores } => Box::new(formula::Standalone::new(gpu, shape, formula, stores)?),
     })
 }
 

@@ -11,7 +11,7 @@ use omnifft_core::{Result, Scheme};
 use omnifft_ir::DType;
 use omnifft_ir::graph::Graph;
 
-use crate::print::{define, from_bits, weight};
+use crate::print::{define, from_bits};
 use crate::runtime::Parameters;
 use crate::source::{Loops, Writer, c_type, emit, index_type, part_suffix};
 use crate::{Dialect, Function, Gpu, Source};
@@ -36,7 +36,7 @@ pub(crate) struct Map {
 /// The neighbouring points that a thread takes together, and how many such vectors it takes.
 fn geometry(graph: &Graph, space: &Space, arrays: &[(usize, DType)], aligned: bool) -> [usize; 2] {
     let widest = arrays.iter().map(|(_, dtype)| dtype.size()).max().unwrap_or(16);
-    let (copies, inner) = ((UNROLLED_WEIGHT / weight(graph).max(1)).max(1), space.shape.len() - 1);
+    let (copies, inner) = ((UNROLLED_WEIGHT / graph.weight().max(1)).max(1), space.shape.len() - 1);
     let width = (16 / widest).min(1 << copies.ilog2());
     let fits = |&(operand, _): &(usize, DType)| match space.strides[operand].split_at(inner) {
         (outer, [1]) => outer.iter().all(|stride| stride % width as isize == 0),
@@ -142,15 +142,7 @@ impl Map {
 impl Kernel for Map {
     unsafe fn run(&self, scheme: &Scheme, arguments: &[Argument], _: Address) -> Result<()> {
         let mut parameters = Parameters::default();
-        for argument in arguments {
-            match *argument {
-                Argument::Memory(address) => parameters.memory(address),
-                Argument::Value(value) => {
-                    (0..value.dtype().parts())
-                        .for_each(|part| parameters.bits(value.bits(part), value.dtype().part().size()));
-                }
-            }
-        }
+        arguments.iter().for_each(|&argument| parameters.argument(argument));
         parameters.longs(&self.values);
         // SAFETY: the parameters are in the order of their declarations, over the caller's operands.
         unsafe { self.function.launch(scheme, self.groups, &parameters.0) }

@@ -183,15 +183,3 @@ pub(crate) fn define(writer: &mut Writer, name: &str, graph: &Graph, dialect: Di
     writer.definitions += &function.into_function(name);
     Ok(())
 }
-
-/// Roughly how many instructions one inlined copy of `graph` is.
-pub(crate) fn weight(graph: &Graph) -> usize {
-    let of = |node: &Node| match node.op {
-        Op::Input { .. } | Op::Constant(_) => 0,
-        Op::Call(_) | Op::Binary(Binary::Hypot | Binary::Atan2 | Binary::Pow | Binary::Rem) => 25,
-        Op::Binary(Binary::Div) => 10,
-        Op::Loop => 1000,
-        _ => 1,
-    };
-    graph.nodes().iter().map(of).sum()
-}

@@ -9,7 +9,7 @@ use omnifft_core::{Result, Scheme};
 use omnifft_ir::DType;
 use omnifft_ir::reducer::Reducer;
 
-use crate::print::{define, weight};
+use crate::print::define;
 use crate::runtime::Parameters;
 use crate::source::{Loops, Writer, c_type, emit, index_type};
 use crate::{Dialect, Function, Gpu};
@@ -168,7 +168,7 @@ impl Reduce {
                 .collect()
         };
         let state_bytes: usize = reducer.state().iter().map(|dtype| dtype.size()).sum();
-        let copies = UNROLLED_WEIGHT / (weight(&reducer.start) + weight(&reducer.combine)).max(1);
+        let copies = UNROLLED_WEIGHT / (reducer.start.weight() + reducer.combine.weight()).max(1);
         let run = 1 << (RUN_BYTES / state_bytes).max(16).min(copies).clamp(2, 32).ilog2();
         let (mut from, mut along, threads) = (lines.strides[0].clone(), along.clone(), gpu.limits().usual_threads());
         loop {

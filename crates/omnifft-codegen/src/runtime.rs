@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use omnifft_core::device::Address;
+use omnifft_core::device::{Address, Argument};
 use omnifft_core::{Result, Scheme};
 use smallvec::SmallVec;
 
@@ -77,6 +77,16 @@ impl Parameters {
     /// A value of `size` bytes. One of fewer than four travels as four.
     pub fn bits(&mut self, bits: u64, size: usize) {
         self.0.push(if size <= 4 { Parameter::Word(bits as u32) } else { Parameter::Long(bits) });
+    }
+
+    /// Memory, or each part of a value.
+    pub fn argument(&mut self, argument: Argument) {
+        match argument {
+            Argument::Memory(address) => self.memory(address),
+            Argument::Value(value) => {
+                (0..value.dtype().parts()).for_each(|part| self.bits(value.bits(part), value.dtype().part().size()));
+            }
+        }
     }
 
     pub fn longs(&mut self, values: &[i64]) {

@@ -9,6 +9,8 @@ pub use crate::raw::contracts::{Call, FftPlan};
 pub use crate::registry::{Registration, register};
 pub use inventory::submit;
 
+use crate::device::Kernel;
+use crate::fusion::work::{Fusion, Offer};
 use crate::problem::Pipeline;
 use crate::{Error, Result, Scheme};
 
@@ -77,5 +79,23 @@ pub trait FftBackend: Send + Sync {
             true => self.plan(&pipeline.problem, scheme),
             false => Err(Error::Unsupported("it cannot scale or pad".into())),
         }
+    }
+
+    /// Whether the backend can run a user's math inside its transforms.
+    #[doc(hidden)]
+    fn fuses(&self) -> bool {
+        false
+    }
+
+    /// How it would run `fusion`, or why that would be slower than running the parts.
+    #[doc(hidden)]
+    fn consider_fusion(&self, _fusion: &Fusion, _scheme: &Scheme) -> Result<Offer, String> {
+        Err("it cannot fuse".into())
+    }
+
+    /// Plans a fusion that it made an offer for, or the same with a shorter first axis.
+    #[doc(hidden)]
+    fn plan_fusion(&self, _fusion: &Fusion, _scheme: &Scheme) -> Result<Box<dyn Kernel>> {
+        Err(Error::Unsupported("it cannot fuse".into()))
     }
 }

@@ -1,17 +1,20 @@
 //! The plan cache, which the whole process shares.
 //!
-//! It is keyed by device, backends, threads, effort and the whole problem, and drops the least
+//! It is keyed by device, backends, threads, effort and the whole problem or fused function, and drops the least
 //! recently used plans when it passes either of its bounds. A [`Plan`](crate::Plan) keeps what it
 //! has fetched, so neither eviction nor [`clear`] disturbs one.
 
+use std::any::Any;
 use std::sync::{Arc, LazyLock};
 
 use lru::LruCache;
 use parking_lot::Mutex;
 
+use crate::fusion::Signature;
 use crate::problem::Pipeline;
 use crate::raw::measure;
 use crate::raw::program::Program;
+use crate::raw::schedule::Schedule;
 use crate::scheme::PlanKey;
 use crate::{Result, Scheme};
 
@@ -33,8 +36,21 @@ pub struct CacheInfo {
     pub misses: u64,
 }
 
+#[derive(Clone, PartialEq, Eq, Hash)]
+#[allow(clippy::large_enum_variant)] // A box would make each look-up allocate.
+enum Subject {
+    Transform(Pipeline),
+    Function(Signature),
+}
+
+/// The [`Program`] of a transform, or the [`Schedule`] of a function.
+struct Entry {
+    plan: Arc<dyn Any + Send + Sync>,
+    bytes: usize,
+}
+
 struct Cache {
-    programs: LruCache<(PlanKey, Pipeline), Arc<Program>>,
+    programs: LruCache<(PlanKey, Subject), Entry>,
     info: CacheInfo,
 }
 
@@ -77,33 +93,49 @@ pub fn clear() {
 pub(crate) fn forget(pipeline: &Pipeline) {
     let mut forgotten = Vec::new();
     update(usize::MAX, |cache| {
-        let keys: Vec<_> =
-            cache.programs.iter().map(|(key, _)| key).filter(|key| key.1 == *pipeline).cloned().collect();
+        let is_its = |key: &&(PlanKey, Subject)| matches!(&key.1, Subject::Transform(known) if *known == *pipeline);
+        let keys: Vec<_> = cache.programs.iter().map(|(key, _)| key).filter(is_its).cloned().collect();
         forgotten.extend(keys.iter().filter_map(|key| cache.programs.pop(key)));
         cache.info.bytes -= forgotten.iter().map(|program| program.bytes).sum::<usize>();
     });
 }
 
-pub(crate) fn program(scheme: &Scheme, pipeline: Pipeline) -> Result<Arc<Program>> {
-    let key = (scheme.plan_key(), pipeline);
+/// The plan for `subject`. `make` gives a new one, with its size.
+fn fetch<P: Any + Send + Sync>(
+    scheme: &Scheme,
+    subject: Subject,
+    make: impl FnOnce() -> Result<(usize, P)>,
+) -> Result<Arc<P>> {
+    let key = (scheme.plan_key(), subject);
+    let find = |cache: &mut Cache, key| cache.programs.get(key).and_then(|entry| entry.plan.clone().downcast().ok());
     let mut cache = CACHE.lock();
-    let found = cache.programs.get(&key).cloned();
+    let found = find(&mut cache, &key);
     *if found.is_some() { &mut cache.info.hits } else { &mut cache.info.misses } += 1;
     drop(cache);
     scheme.count_lookup(found.is_some());
-    if let Some(program) = found {
-        return Ok(program);
+    if let Some(plan) = found {
+        return Ok(plan);
     }
-    let program = Arc::new(measure::program(scheme, &key.1)?);
+    let (bytes, plan) = make().map(|(bytes, plan)| (bytes, Arc::new(plan)))?;
     // If two threads planned at once both use the first plan, so that they get the same bits.
-    let mut winner = program.clone();
-    update(usize::MAX, |cache| match cache.programs.get(&key) {
-        Some(first) => winner = first.clone(),
-        None if program.bytes > cache.info.max_bytes => {}
+    let mut winner = plan.clone();
+    update(usize::MAX, |cache| match find(cache, &key) {
+        Some(first) => winner = first,
+        None if bytes > cache.info.max_bytes => {}
         None => {
-            cache.info.bytes += program.bytes;
-            cache.programs.put(key, program.clone());
+            cache.info.bytes += bytes;
+            cache.programs.put(key.clone(), Entry { plan: plan.clone(), bytes });
         }
     });
     Ok(winner)
+}
+
+pub(crate) fn program(scheme: &Scheme, pipeline: Pipeline) -> Result<Arc<Program>> {
+    let make = || measure::program(scheme, &pipeline).map(|program| (program.bytes, program));
+    fetch(scheme, Subject::Transform(pipeline.clone()), make)
+}
+
+pub(crate) fn schedule(scheme: &Scheme, signature: &Signature) -> Result<Arc<Schedule>> {
+    let make = || Schedule::new(scheme, signature).map(|schedule| (schedule.bytes, schedule));
+    fetch(scheme, Subject::Function(signature.clone()), make)
 }

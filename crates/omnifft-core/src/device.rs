@@ -7,6 +7,7 @@ use omnifft_ir::graph::Graph;
 use omnifft_ir::reducer::Reducer;
 
 use crate::Result;
+use crate::fusion::work::{Formula, Place};
 pub use crate::raw::contracts::{Address, Device, Kernel, Queue};
 pub use crate::raw::memory::Table;
 use crate::space::Space;
@@ -53,6 +54,8 @@ pub enum Work {
     /// Folds one line at every point of `lines`, whose operands are the input and the output. A
     /// line's elements are the first operand of `along`, which has at least one point.
     Reduce { reducer: Arc<Reducer>, lines: Space, along: Space },
+    /// `formula` at every point of `shape`, with one store for each of its outputs.
+    Formula { shape: Vec<usize>, formula: Formula, stores: Vec<Place> },
 }
 
 /// An operand of a kernel. Internal: it changes between releases.

@@ -11,6 +11,7 @@ use crate::planner::recipe::{Recipe, Step};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Explanation {
     steps: Vec<String>,
+    passes: usize,
     backends: Vec<&'static str>,
     reasons: Vec<String>,
     origins: Vec<Origin>,
@@ -62,6 +63,12 @@ impl Explanation {
         &self.steps
     }
 
+    /// How many times the steps go over their data. A kernel is one pass, and so is a transform that
+    /// is not fused, whatever its backend does inside. A long fused transform has several.
+    pub fn passes(&self) -> usize {
+        self.passes
+    }
+
     /// The FFT backends that take part, in order of first use.
     pub fn backends(&self) -> &[&'static str] {
         &self.backends
@@ -77,20 +84,34 @@ impl Explanation {
         &self.timings
     }
 
+    pub(crate) fn add_step(&mut self, scheme: &Scheme, what: impl Display, passes: usize) {
+        self.steps.push(format!("[{scheme}] {what}"));
+        self.passes += passes;
+    }
+
+    pub(crate) fn add_backend(&mut self, name: &'static str) {
+        add_new(&mut self.backends, name);
+    }
+
+    pub(crate) fn add_reason(&mut self, reason: String) {
+        add_new(&mut self.reasons, reason);
+    }
+
     pub(crate) fn add_recipe(&mut self, scheme: &Scheme, recipe: &Recipe) {
         for step in &recipe.steps {
-            self.steps.push(format!("[{scheme}] {step}"));
+            self.add_step(scheme, step, 1);
             if let Step::Transform { backend, .. } = step {
-                add_new(&mut self.backends, backend.name());
+                self.add_backend(backend.name());
             }
         }
-        recipe.reasons.iter().for_each(|reason| add_new(&mut self.reasons, reason.clone()));
+        recipe.reasons.iter().for_each(|reason| self.add_reason(reason.clone()));
         add_new(&mut self.origins, recipe.origin);
         recipe.timings.iter().for_each(|timing| add_new(&mut self.timings, timing.clone()));
     }
 
     fn add(&mut self, other: &Self) {
         self.steps.extend_from_slice(&other.steps);
+        self.passes += other.passes;
         other.backends.iter().for_each(|backend| add_new(&mut self.backends, backend));
         other.origins.iter().for_each(|&origin| add_new(&mut self.origins, origin));
         other.timings.iter().for_each(|timing| add_new(&mut self.timings, timing.clone()));
@@ -141,8 +162,8 @@ pub fn explain<R>(work: impl FnOnce() -> R) -> (R, Explanation) {
     (result, explanation)
 }
 
-/// Keeps the work of planning out of the record.
-pub(crate) fn unrecorded<R>(work: impl FnOnce() -> R) -> R {
+/// Keeps the work of planning, or the inside of a step, out of the record.
+pub fn unrecorded<R>(work: impl FnOnce() -> R) -> R {
     let _enclosing = RECORDING.get().then(|| Enclosing::suspend(false));
     work()
 }
@@ -154,14 +175,27 @@ pub(crate) fn record_recipe(scheme: &Scheme, recipe: &Recipe) {
     }
 }
 
+pub(crate) fn record_explanation(explanation: &Explanation) {
+    if RECORDING.get() {
+        RECORD.with_borrow_mut(|record| record.add(explanation));
+    }
+}
+
 pub(crate) fn record_kernel(scheme: &Scheme, work: &Work) {
     if RECORDING.get() {
-        let what = match work {
-            Work::Map { graph, space, .. } => format!("elementwise, {} {}", space.points(), graph.outputs()[0]),
-            Work::Reduce { reducer, lines, along } => {
-                format!("reduction of {} {}, batch {}", along.points(), reducer.input(), lines.points())
+        RECORD.with_borrow_mut(|record| record.add_step(scheme, work, 1));
+    }
+}
+
+impl Display for Work {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (graph, points) = match self {
+            Self::Map { graph, space, .. } => (graph, space.points()),
+            Self::Formula { formula, shape, .. } => (&formula.graph, shape.iter().product()),
+            Self::Reduce { reducer, lines, along } => {
+                return write!(f, "kernel: reduction of {} {}, batch {}", along.points(), reducer.input(), lines.points());
             }
         };
-        RECORD.with_borrow_mut(|record| record.steps.push(format!("[{scheme}] kernel: {what}")));
+        write!(f, "kernel: elementwise, {points} {}", graph.outputs()[0])
     }
 }

@@ -1,6 +1,6 @@
 //! Shapes and strides, apart from any memory.
 
-use std::ops::{Bound, RangeBounds};
+use std::ops::{Bound, Range, RangeBounds};
 
 use smallvec::{SmallVec, smallvec};
 
@@ -15,7 +15,7 @@ const MAX_RANK: usize = 32;
 const MAX_ELEMENTS: usize = isize::MAX as usize / 32;
 
 /// Where the elements of an array lie relative to its first one, counted in elements.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Layout {
     pub(crate) shape: PerAxis<usize>,
     pub(crate) strides: PerAxis<isize>,
@@ -27,6 +27,36 @@ pub fn resolve_axis(axis: isize, rank: usize) -> Result<usize> {
     index
         .filter(|&index| index < rank)
         .ok_or_else(|| invalid!("axis {axis} is out of range for an array of rank {rank}"))
+}
+
+/// The indices of `axes`, none of which may be named twice. `None` stands for all.
+pub fn resolve_axes(axes: Option<&[isize]>, rank: usize) -> Result<PerAxis<usize>> {
+    let Some(axes) = axes else { return Ok((0..rank).collect()) };
+    axes.iter().try_fold(PerAxis::new(), |mut resolved, &axis| match resolve_axis(axis, rank)? {
+        index if resolved.contains(&index) => Err(invalid!("axes {axes:?} name axis {index} twice")),
+        index => {
+            resolved.push(index);
+            Ok(resolved)
+        }
+    })
+}
+
+/// `range` as the indices that it has of an `axis` of length `len`.
+pub fn resolve_range(range: impl RangeBounds<usize>, axis: isize, len: usize) -> Result<Range<usize>> {
+        let start = match range.start_bound() {
+            Bound::Included(&start) => start,
+            Bound::Excluded(&start) => start.saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(&end) => end.saturating_add(1),
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => len,
+        };
+        if start > end || end > len {
+            return Err(invalid!("range {start}..{end} does not fit axis {axis}, which has length {len}"));
+        }
+    Ok(start..end)
 }
 
 /// The shape that NumPy's broadcasting makes of `a` and `b`.
@@ -158,20 +188,7 @@ impl Layout {
     /// Keeps `range` along `axis`, and returns the offset of the new first element.
     pub(crate) fn slice(&mut self, axis: isize, range: impl RangeBounds<usize>) -> Result<isize> {
         let index = resolve_axis(axis, self.shape.len())?;
-        let len = self.shape[index];
-        let start = match range.start_bound() {
-            Bound::Included(&start) => start,
-            Bound::Excluded(&start) => start.saturating_add(1),
-            Bound::Unbounded => 0,
-        };
-        let end = match range.end_bound() {
-            Bound::Included(&end) => end.saturating_add(1),
-            Bound::Excluded(&end) => end,
-            Bound::Unbounded => len,
-        };
-        if start > end || end > len {
-            return Err(invalid!("range {start}..{end} does not fit axis {axis}, which has length {len}"));
-        }
+        let Range { start, end } = resolve_range(range, axis, self.shape[index])?;
         self.shape[index] = end - start;
         Ok(start as isize * self.strides[index])
     }

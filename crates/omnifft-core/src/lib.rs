@@ -4,10 +4,11 @@
 //! the planner, a backend, a device.
 //!
 //! - `array`, `operand`, `layout`: arrays, what can stand in for one, and their geometry.
-//! - `basics`, `prepared`: arithmetic on arrays, and kernels that are ready to run.
+//! - `basics`, `reducers`, `prepared`: arithmetic on arrays, reductions, and kernels that are ready to run.
 //! - `scheme`, `registry`: where a call runs, and what there is to choose from.
 //! - `plan`, `builder`, `transform`: reusable transforms.
 //! - `problem`, `planner`, [`cache`], `explain`: from a transform to the steps that compute it.
+//! - `fusion`: from a traced function of arrays to the fewest passes over memory.
 //! - [`wisdom`]: what measuring has found. `primes`: factoring lengths.
 //! - [`backend`], [`device`]: the traits that hardware support implements.
 //! - `raw`: everything that touches memory through a pointer.
@@ -21,6 +22,7 @@ pub mod cache;
 pub mod device;
 mod error;
 mod explain;
+mod fusion;
 mod layout;
 mod operand;
 mod plan;
@@ -30,6 +32,7 @@ mod primes;
 mod problem;
 #[allow(unsafe_code)]
 mod raw;
+mod reducers;
 mod registry;
 mod scheme;
 mod space;
@@ -51,7 +54,21 @@ pub use transform::Norm;
 /// What the other omnifft crates need from this one. It changes between releases.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::layout::{Layout, broadcast_shape, resolve_axis};
+    /// The built-in reductions.
+    pub mod reducers {
+        pub use crate::reducers::*;
+    }
+
+    /// Functions of whole arrays, and what devices and backends are asked to do for them.
+    pub mod fusion {
+        pub use crate::fusion::form::{Form, Test, Variable};
+        pub use crate::fusion::operation::{Function, Operation, Shift, Statistic};
+        pub use crate::fusion::work::{Feed, Fold, Formula, Fusion, Offer, Place, Sink, Target};
+        pub use crate::raw::fused::{Fill, explain, run_into, run_new};
+    }
+
+    pub use crate::explain::unrecorded;
+    pub use crate::layout::{Layout, broadcast_shape, resolve_axes, resolve_axis, resolve_range};
     pub use crate::planner::ops::Op;
     pub use crate::planner::recipe::root_of_unity;
     pub use crate::prepared::{Elementwise, Reduction, once_for_type};

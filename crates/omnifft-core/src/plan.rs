@@ -110,6 +110,21 @@ impl<T: Signal> Plan<T> {
         self.dispatcher.spectrum_shape()
     }
 
+    /// The factor on the forward transform, if that is along the last axis of signals of `shape`.
+    #[doc(hidden)]
+    pub fn scale_along_last_axis(&self, shape: &[usize]) -> Result<f64> {
+        let transform = &self.dispatcher.transform;
+        match shape.last() {
+            Some(&len) if *transform.shape == *shape && *transform.axes == [shape.len() - 1] => {
+                Ok(transform.norm.scale(Direction::Forward, len))
+            }
+            _ => Err(crate::invalid!(
+                "data of shape {shape:?} needs a plan along its last axis, got the {}",
+                transform.describe(Direction::Forward)
+            )),
+        }
+    }
+
     /// The steps of the forward and then the inverse transform between flat buffers, without
     /// running them. [`explain`](crate::explain()) reports on any particular call.
     pub fn explain(&self) -> Result<Explanation> {

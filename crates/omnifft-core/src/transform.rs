@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use omnifft_ir::DType;
 
-use crate::layout::{Layout, PerAxis, resolve_axis};
+use crate::layout::{Layout, PerAxis, resolve_axes};
 use crate::problem::{Dim, Direction, Kind, Pipeline, Precision, Problem};
 use crate::{Error, Result, invalid};
 
@@ -27,7 +27,9 @@ pub enum Norm {
 impl Norm {
     const ALL: [Self; 4] = [Self::Backward, Self::Ortho, Self::Forward, Self::None];
 
-    fn scale(self, direction: Direction, points: usize) -> f64 {
+    /// The factor on a transform of this many points.
+    #[doc(hidden)]
+    pub fn scale(self, direction: Direction, points: usize) -> f64 {
         match (self, direction) {
             (Self::Ortho, _) => (points as f64).sqrt().recip(),
             (Self::Backward, Direction::Inverse) | (Self::Forward, Direction::Forward) => (points as f64).recip(),
@@ -69,18 +71,9 @@ impl Transform {
     pub fn new(signal: DType, shape: &[usize], axes: &[isize], norm: Norm) -> Result<Self> {
         Layout::packed(shape)?;
         let kind = if signal.is_complex() { Kind::Complex } else { Kind::Real };
-        let mut resolved = PerAxis::new();
-        for &axis in axes {
-            let index = resolve_axis(axis, shape.len())?;
-            if resolved.contains(&index) {
-                return Err(invalid!("axes {axes:?} name axis {index} twice"));
-            }
-            if shape[index] == 0 {
-                return Err(invalid!(
-                    "a transform needs a length of at least 1, but axis {index} of {shape:?} has length 0"
-                ));
-            }
-            resolved.push(index);
+        let resolved = resolve_axes(Some(axes), shape.len())?;
+        if let Some(index) = resolved.iter().find(|&&index| shape[index] == 0) {
+            return Err(invalid!("a transform needs a length of at least 1, but axis {index} of {shape:?} has length 0"));
         }
         if resolved.is_empty() && kind == Kind::Real {
             return Err(invalid!("a real transform needs at least one axis"));

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use omnifft_core::device::{Address, Device, DeviceInfo, Kernel, Platform, Queue, Work};
 use omnifft_core::{Error, Result, Scheme};
 
+use crate::kernel::formula::Standalone;
 use crate::kernel::{Map, Reduce};
 
 const CACHE_LINE: usize = 64;
@@ -76,6 +77,7 @@ unsafe impl Device for Cpu {
         Ok(match work {
             Work::Map { graph, space, by_value, .. } => Box::new(Map::new(graph, space, by_value, scheme.threads())?),
             Work::Reduce { reducer, lines, along } => Box::new(Reduce::new(reducer, lines, along, scheme.threads())?),
+            Work::Formula { shape, formula, stores } => Box::new(Standalone::new(shape, formula, stores, scheme.threads())?),
         })
     }
 }

@@ -3,13 +3,15 @@
 //! - `device`: host memory, and the entry to the kernels.
 //! - `workers`: the threads that a call shares its work with.
 //! - `kernel`: elementwise kernels and reductions. `elementary`: their exp, sin and the like.
-//! - `simd`: omnifft's own FFT.
+//! - `simd`: omnifft's own FFT. `fused`: the same with a user's hooks. `prefetch`: asking for memory early.
 //! - `rustfft_backend`, `lines`: rustfft and realfft over batches of strided lines.
 
 mod device;
 mod elementary;
+mod fused;
 mod kernel;
 mod lines;
+mod prefetch;
 mod rustfft_backend;
 mod simd;
 mod workers;

@@ -118,6 +118,10 @@ unsafe impl Device for CudaDevice {
         self.memory / 4
     }
 
+    fn piece_bytes(&self) -> usize {
+        omnifft_codegen::PIECE_BYTES
+    }
+
     fn queue(&self) -> Result<Box<dyn Queue>> {
         Ok(Box::new(Stream::new(self.context)?))
     }

@@ -122,6 +122,17 @@ pub enum Op {
 }
 
 impl Op {
+    /// Roughly how many instructions it takes.
+    pub fn weight(self) -> usize {
+        match self {
+            Self::Input { .. } | Self::Constant(_) => 0,
+            Self::Call(_) | Self::Binary(Binary::Hypot | Binary::Atan2 | Binary::Pow | Binary::Rem) => 25,
+            Self::Binary(Binary::Div) => 10,
+            Self::Loop => 1000,
+            _ => 1,
+        }
+    }
+
     /// Whether the value depends on nothing but the arguments and the element.
     pub fn is_pure(self) -> bool {
         !matches!(self, Self::Variable | Self::Loop | Self::Read | Self::While | Self::Write | Self::End)
@@ -209,6 +220,39 @@ impl Graph {
     pub fn is_copy(&self) -> bool {
         let passes = |(part, &node): (usize, &NodeId)| self.nodes[node].op == Op::Input { index: 0, part };
         self.inputs.get(..1) == Some(&self.outputs) && self.results.iter().enumerate().all(passes)
+    }
+
+    /// Roughly how many instructions one inlined copy of the graph is.
+    pub fn weight(&self) -> usize {
+        self.nodes.iter().map(|node| node.op.weight()).sum()
+    }
+
+    /// The graph of one output, and which of this graph's inputs it has.
+    pub fn output(&self, output: usize) -> (Self, Vec<usize>) {
+        self.computing(self.outputs[output], self.result(output))
+    }
+
+    /// The graph of the value whose `parts` are outside any loop, and which of this graph's inputs it has.
+    pub fn computing(&self, dtype: DType, parts: &[NodeId]) -> (Self, Vec<usize>) {
+        let mut graph = Self { outputs: vec![dtype], results: parts.to_vec(), ..self.clone() }.pruned();
+        let mut used = Vec::new();
+        for node in &mut graph.nodes {
+            if let Op::Input { index, .. } = &mut node.op {
+                let position = used.iter().position(|known| known == index).unwrap_or(used.len());
+                used.extend((position == used.len()).then_some(*index));
+                *index = position;
+            }
+        }
+        graph.inputs = used.iter().map(|&index| self.inputs[index]).collect();
+        (graph, used)
+    }
+
+    /// Takes the value with these `parts`, which are outside any loop, from a new input.
+    pub fn feed(&mut self, dtype: DType, parts: &[NodeId]) {
+        for (part, &id) in parts.iter().enumerate() {
+            self.nodes[id] = Node::new(Op::Input { index: self.inputs.len(), part }, dtype.part(), []);
+        }
+        self.inputs.push(dtype);
     }
 
     /// This graph without the nodes that no result depends on.

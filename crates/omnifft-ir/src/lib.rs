@@ -3,6 +3,7 @@
 //! - `dtype`, `element`: the types that arrays hold, at run time and at compile time.
 //! - [`graph`], [`reducer`]: kernels as plain data. Internal: they change between releases.
 //! - `expr`: [`Expr`], the symbolic value whose operators build a graph. `values`: tuples of them.
+//!   `untyped`: one whose type is a run-time value.
 //! - `trace`: running a function over `Expr`s to record its graph. `flow`: its branches and loops.
 #![forbid(unsafe_code)]
 
@@ -15,6 +16,7 @@ pub mod graph;
 #[doc(hidden)]
 pub mod reducer;
 mod trace;
+mod untyped;
 mod values;
 
 pub use dtype::{DType, Value};
@@ -24,7 +26,9 @@ pub use flow::repeat;
 pub use graph::Rounding;
 pub use omnifft_macros::vectorize;
 #[doc(hidden)]
-pub use trace::{Handle, Inputs, Misuse, splice, trace};
+pub use trace::{Cut, Handle, Inputs, Misuse, cut, splice, splice_untyped, trace, trace_arrays, trace_untyped};
+#[doc(hidden)]
+pub use untyped::Untyped;
 pub use values::Values;
 
 /// What the code that `#[vectorize]` generates calls.

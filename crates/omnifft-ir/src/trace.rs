@@ -1,12 +1,13 @@
 //! Records the graph of a function by running it once over symbolic values.
 
+use std::any::Any;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::flow::{self, Condition};
 use crate::graph::{Graph, Node, NodeId, Op};
-use crate::{DType, Element, Expr, Values};
+use crate::{DType, Element, Expr, Untyped, Values};
 
 /// Why a function could not be traced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -20,6 +21,8 @@ pub enum Misuse {
     ArrayInKernel,
     #[error("a generic kernel has the literal {0}, which does not fit {1}")]
     Literal(i128, DType),
+    #[error("a transform, reduction or rearrangement of an Expr needs `fuse`, and cannot be inside a ufunc or a loop")]
+    WholeArrayInKernel,
 }
 
 impl Misuse {
@@ -48,6 +51,9 @@ struct Recording {
     loops: Vec<NodeId>,
     tables: Vec<Vec<u64>>,
     conditions: Vec<Condition>,
+    inputs: Vec<DType>,
+    /// `None` unless operations on whole arrays are allowed.
+    cuts: Option<Vec<(Cut, Vec<Untyped>)>>,
     misuse: Option<Misuse>,
 }
 
@@ -118,20 +124,38 @@ pub(crate) fn with_conditions<R>(edit: impl FnOnce(&mut Vec<Condition>) -> R) ->
 }
 
 /// Hands a trace its inputs, in order.
-pub struct Inputs(Vec<DType>);
+pub struct Inputs(());
 
 impl Inputs {
     /// Declares the next input.
     pub fn declare<T: Element>(&mut self) -> Expr<T> {
-        let index = self.0.len();
-        self.0.push(T::DTYPE);
-        Expr::from_fn(|part| record(Op::Input { index, part }, T::DTYPE.part(), &[]))
+        self.declare_untyped(T::DTYPE).typed()
+    }
+
+    /// [`declare`](Self::declare), for a type that is a run-time value.
+    pub fn declare_untyped(&mut self, dtype: DType) -> Untyped {
+        let index = RECORDING.with_borrow_mut(|Recording { id, inputs, .. }| {
+            inputs.extend((*id != 0).then_some(dtype));
+            inputs.len().saturating_sub(1)
+        });
+        Untyped::from_fn(dtype, |part| record(Op::Input { index, part }, dtype.part(), &[]))
     }
 
     /// See [`Op::Position`].
     pub fn position(&self) -> Expr<u64> {
         Expr::node(Op::Position, &[])
     }
+}
+
+/// An operation on whole arrays, which only the caller of [`trace_arrays`] understands.
+pub type Cut = Box<dyn Any>;
+
+/// Records `operation`. Its arguments become outputs of the graph, and its result becomes an input.
+pub fn cut<T: Element>(operation: Cut, arguments: &[Untyped]) -> Expr<T> {
+    let allowed = RECORDING.with_borrow_mut(|Recording { cuts, loops, .. }| {
+        cuts.as_mut().filter(|_| loops.is_empty()).map(|cuts| cuts.push((operation, arguments.to_vec()))).is_some()
+    });
+    if allowed { Inputs(()).declare() } else { Misuse::WholeArrayInKernel.report() }
 }
 
 /// Puts the enclosing trace back, also when the traced closure panics.
@@ -143,25 +167,50 @@ impl Drop for Enclosing {
     }
 }
 
-/// The graph of what `body` computes from the inputs that it declares.
-pub fn trace<V: Values>(body: impl FnOnce(&mut Inputs) -> V) -> Result<Graph, Misuse> {
+fn run(takes_cuts: bool, body: &mut dyn FnMut(&mut Inputs) -> Vec<Untyped>) -> Result<(Graph, Vec<Cut>), Misuse> {
     static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-    let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-    let _enclosing = Enclosing(RECORDING.replace(Recording { id, ..Recording::default() }));
-    let (mut inputs, mut outputs) = (Inputs(Vec::new()), Vec::new());
-    let results = body(&mut inputs).handles();
-    V::dtypes(&mut outputs);
-    let recording = RECORDING.take();
+    let (id, cuts) = (NEXT_ID.fetch_add(1, Ordering::Relaxed), takes_cuts.then(Vec::new));
+    let _enclosing = Enclosing(RECORDING.replace(Recording { id, cuts, ..Recording::default() }));
+    let mut outputs = body(&mut Inputs(()));
+    let mut recording = RECORDING.take();
+    let (cuts, arguments): (Vec<_>, Vec<_>) = recording.cuts.take().into_iter().flatten().unzip();
+    outputs.extend(arguments.concat());
+    let results: Vec<Handle> = outputs.iter().flat_map(Untyped::handles).copied().collect();
     let stray = !results.iter().all(|&handle| recording.owns(handle));
     if let Some(misuse) = recording.misuse.or(stray.then_some(Misuse::StrayExpr)) {
         return Err(misuse);
     }
+    let (Recording { inputs, nodes, tables, .. }, outputs) = (recording, outputs.iter().map(|o| o.dtype).collect());
     let results = results.iter().map(|handle| handle.node).collect();
-    Ok(Graph { inputs: inputs.0, outputs, nodes: recording.nodes, results, tables: recording.tables }.pruned())
+    Ok((Graph { inputs, outputs, nodes, results, tables }.pruned(), cuts))
+}
+
+/// The graph of what `body` computes from the inputs that it declares.
+pub fn trace<V: Values>(body: impl FnOnce(&mut Inputs) -> V) -> Result<Graph, Misuse> {
+    trace_untyped(|inputs| Untyped::each(body(inputs)))
+}
+
+/// [`trace`], for results whose types are run-time values.
+pub fn trace_untyped(body: impl FnOnce(&mut Inputs) -> Vec<Untyped>) -> Result<Graph, Misuse> {
+    let mut body = Some(body);
+    Ok(run(false, &mut |inputs| body.take().map_or(Vec::new(), |body| body(inputs)))?.0)
+}
+
+/// [`trace`], for a `body` that may [`cut`] once it has declared its inputs. The cuts' results and
+/// arguments follow the body's own inputs and outputs.
+pub fn trace_arrays<V: Values>(body: impl Fn(&mut Inputs) -> V) -> Result<(Graph, Vec<Cut>), Misuse> {
+    run(true, &mut |inputs| Untyped::each(body(inputs)))
 }
 
 /// Calls `graph` from this thread's trace. `inputs` and `V` must have its types.
 pub fn splice<V: Values>(graph: &Graph, inputs: &[[Handle; 2]]) -> V {
+    let results = splice_untyped(graph, inputs);
+    let mut handles = results.iter().flat_map(Untyped::handles);
+    V::from_handles(&mut |_| handles.next().copied().unwrap_or_default())
+}
+
+/// [`splice`], for results whose types are run-time values.
+pub fn splice_untyped(graph: &Graph, inputs: &[[Handle; 2]]) -> Vec<Untyped> {
     let (reached, mut handles) = (flow::reached(), Vec::<Handle>::new());
     for node in graph.nodes() {
         let arguments: Vec<_> = node.arguments().iter().map(|&id| handles[id]).collect();
@@ -172,8 +221,8 @@ pub fn splice<V: Values>(graph: &Graph, inputs: &[[Handle; 2]]) -> V {
             op => record(op, node.dtype, &arguments),
         });
     }
-    let mut results = graph.results.iter();
-    V::from_handles(&mut |_| results.next().map(|&id| handles[id]).unwrap_or_default())
+    let result = |(output, &dtype)| Untyped::from_fn(dtype, |part| handles[graph.result(output)[part]]);
+    graph.outputs().iter().enumerate().map(result).collect()
 }
 
 #[cfg(test)]

@@ -115,6 +115,10 @@ unsafe impl Device for OpenClDevice {
         self.memory / 4
     }
 
+    fn piece_bytes(&self) -> usize {
+        omnifft_codegen::PIECE_BYTES
+    }
+
     fn queue(&self) -> Result<Box<dyn Queue>> {
         Ok(Box::new(CommandQueue::new(&self.context)?))
     }

@@ -3,13 +3,18 @@
 //! - [`Vectorized`]: what any function of [`Expr`](omnifft_ir::Expr)s can do with arrays.
 //! - [`ufunc()`]: a closure that is traced once, for many calls.
 //! - [`sum`], [`mean`], [`min`], [`max`], [`argmin`], [`argmax`], and each `_axis`: reductions.
+//! - [`fuse()`], [`ArrayExpr`]: functions of whole arrays, with transforms among their steps.
 #![forbid(unsafe_code)]
 
+mod array_expr;
+mod fuse;
 mod operands;
 mod reduce;
 mod results;
 mod ufunc;
 
+pub use array_expr::ArrayExpr;
+pub use fuse::{Fusable, Fused, fuse};
 pub use omnifft_ir::repeat;
 pub use operands::{Applied, Arrays, Kind, Operand, Operands, Out, Scalars, Traced};
 pub use reduce::{

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use omnifft_core::internal::Input;
 use omnifft_core::{AsView, Result, View};
-use omnifft_ir::{Element, Expr, Handle, Misuse, Value, splice};
+use omnifft_ir::graph::Graph;
+use omnifft_ir::{Cut, Element, Expr, Handle, Misuse, Value, splice, trace_arrays};
 
 use crate::ufunc::Trace;
-use crate::{Results, Vectorized};
+use crate::{Fusable, Results, Vectorized};
 
 /// What a call gives for operands of kind `K`, where the kernel gives `R`. For `Expr<T>` that is
 /// `Result<Array<T>>` from [`Arrays`], `Result<T>` from [`Scalars`] and `Expr<T>` from [`Traced`].
@@ -178,6 +179,12 @@ macro_rules! arity {
         impl<$($element: Element,)* R: Results, F: Fn($(Expr<$element>),*) -> R> Vectorized<($($element,)*), R> for F {
             fn trace(&self) -> Arc<Trace> {
                 Trace::new(|inputs| self($(inputs.declare::<$element>()),*))
+            }
+        }
+
+        impl<$($element: Element,)* R: Results, F: Fn($(Expr<$element>),*) -> R> Fusable<($($element,)*), R> for F {
+            fn trace_arrays(&self) -> Result<(Graph, Vec<Cut>), Misuse> {
+                trace_arrays(|inputs| self($(inputs.declare::<$element>()),*))
             }
         }
     };

@@ -1,10 +1,13 @@
 //! The results of a ufunc, and the places that they can go.
 
+use std::sync::Arc;
+
+use omnifft_core::internal::fusion::{Function, run_new};
 use omnifft_core::internal::{Elementwise, Input, Output, map, map_into, result_of};
 use omnifft_core::{Array, AsViewMut, Result};
 use omnifft_ir::{Element, Expr, Values};
 
-/// What a ufunc can return: an [`Expr`], or a tuple of two to six.
+/// What a ufunc or a fused function can return: an [`Expr`], or a tuple of two to six.
 pub trait Results: Values {
     /// The same as arrays.
     type Arrays;
@@ -13,6 +16,9 @@ pub trait Results: Values {
 
     #[doc(hidden)]
     fn map(kernel: &Elementwise, inputs: &[Input<'_>]) -> Result<Self::Arrays>;
+
+    #[doc(hidden)]
+    fn fused(function: &Arc<Function>, inputs: &[Input<'_>]) -> Result<Self::Arrays>;
 
     #[doc(hidden)]
     fn items(arrays: Self::Arrays) -> Result<Self::Scalars>;
@@ -30,6 +36,14 @@ impl<T: Element> Results for Expr<T> {
 
     fn map(kernel: &Elementwise, inputs: &[Input<'_>]) -> Result<Array<T>> {
         map(kernel, inputs)
+    }
+
+    fn fused(function: &Arc<Function>, inputs: &[Input<'_>]) -> Result<Array<T>> {
+        run_new(function, inputs, |scheme, shapes, fill| {
+            let mut array = Array::<T>::unwritten(scheme, &shapes[0])?;
+            fill(&[array.view_mut().into()])?;
+            Ok(array)
+        })
     }
 
     fn items(array: Array<T>) -> Result<T> {
@@ -55,6 +69,14 @@ macro_rules! several {
                 let mut arrays = ($(Array::<$element>::unwritten(&scheme, &shape)?,)*);
                 scheme.run(|| map_into(kernel, inputs, &[$(arrays.$index.view_mut().into()),*]))?;
                 Ok(arrays)
+            }
+
+            fn fused(function: &Arc<Function>, inputs: &[Input<'_>]) -> Result<Self::Arrays> {
+                run_new(function, inputs, |scheme, shapes, fill| {
+                    let mut arrays = ($(Array::<$element>::unwritten(scheme, &shapes[$index])?,)*);
+                    fill(&[$(arrays.$index.view_mut().into()),*])?;
+                    Ok(arrays)
+                })
             }
 
             fn items(arrays: Self::Arrays) -> Result<Self::Scalars> {

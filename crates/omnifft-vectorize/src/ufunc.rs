@@ -9,7 +9,7 @@ use omnifft_core::{Array, AsView, AsViewMut, Result};
 use omnifft_ir::reducer::Reducer;
 use omnifft_ir::{Element, Expr, Inputs, Misuse, splice, trace};
 
-use crate::reduce::{All, Axes, fold};
+use crate::reduce::{Axes, fold};
 use crate::{Applied, Kind, Operands, Results, Targets};
 
 /// What tracing a function gave.
@@ -83,7 +83,7 @@ pub trait Vectorized<I, R: Results>: Sized {
     where
         (I, R): Closed<T>,
     {
-        self.reduce_axis(data, All)
+        self.reduce_axis(data, ..)
     }
 
     /// [`reduce`](Self::reduce) along one axis or several, which the result does not have.

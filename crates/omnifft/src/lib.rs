@@ -20,6 +20,7 @@
 //!
 //! - [`fft`]: transforms under NumPy's names. [`Plan`]: reusable ones.
 //! - [`math`]: functions of arrays. [`macro@vectorize`], [`mod@vectorize`]: your own, and reductions.
+//! - [`fuse()`]: whole pipelines, in the fewest passes over memory. [`signal`], [`series`]: ready-made ones.
 //! - [`Array`], [`View`]: data on any device.
 //! - [`explain()`], [`survey`], [`cache`], [`wisdom`]: what ran, what could run, and what is kept.
 //! - [`backend`], [`device`]: adding your own.
@@ -38,6 +39,8 @@
 pub mod fft;
 #[cfg(any(feature = "cuda", feature = "opencl"))]
 mod inspect;
+pub mod series;
+pub mod signal;
 
 #[cfg(any(feature = "cuda", feature = "opencl"))]
 pub use inspect::Inspect;
@@ -71,11 +74,12 @@ pub use omnifft_math as math;
 use omnifft_opencl as _;
 #[doc(inline)]
 pub use omnifft_vectorize as vectorize;
+pub use omnifft_vectorize::{Fused, fuse};
 
-/// The traits whose methods run a [`Plan`] or a ufunc.
+/// The traits whose methods run a [`Plan`] or a ufunc, and treat an [`Expr`] as an array.
 pub mod prelude {
     pub use omnifft_core::{Fft, Ifft};
-    pub use omnifft_vectorize::Vectorized;
+    pub use omnifft_vectorize::{ArrayExpr, Vectorized};
 
     #[cfg(any(feature = "cuda", feature = "opencl"))]
     pub use crate::Inspect;

@@ -4,7 +4,9 @@ use std::any::Any;
 use std::marker::PhantomData;
 
 use omnifft_core::backend::{FftBackend, FftPlan, Problem, Verdict};
+use omnifft_core::device::Kernel;
 use omnifft_core::internal::Pipeline;
+use omnifft_core::internal::fusion::{Fusion, Offer};
 use omnifft_core::{Error, Result, Scheme};
 
 use super::Design;
@@ -31,8 +33,12 @@ impl<D: Host> Generated<D> {
     /// The backend.
     pub const NEW: Self = Self(PhantomData);
 
+    fn device(scheme: &Scheme) -> Result<&D, String> {
+        Ok((scheme.device() as &dyn Any).downcast_ref().ok_or("it does not run on this device")?)
+    }
+
     fn design<'a>(pipeline: &Pipeline, scheme: &'a Scheme) -> Result<(Design, &'a D), String> {
-        let device: &D = (scheme.device() as &dyn Any).downcast_ref().ok_or("it does not run on this device")?;
+        let device = Self::device(scheme)?;
         Ok((Design::variant(pipeline, device.limits(), scheme.variant())?, device))
     }
 }
@@ -76,6 +82,21 @@ impl<D: Host> FftBackend for Generated<D> {
 
     fn plan_pipeline(&self, pipeline: &Pipeline, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
         let (design, device) = Self::design(pipeline, scheme).map_err(Error::Unsupported)?;
-        design.plan(device, scheme)
+        Ok(design.plan(device, scheme)?)
+    }
+
+    fn fuses(&self) -> bool {
+        true
+    }
+
+    fn consider_fusion(&self, fusion: &Fusion, scheme: &Scheme) -> Result<Offer, String> {
+        let design = Design::fused(fusion, Self::device(scheme)?.limits(), scheme.variant())?;
+        Ok(Offer { passes: design.passes(), work_bytes: design.scratch_bytes(), note: design.to_string() })
+    }
+
+    fn plan_fusion(&self, fusion: &Fusion, scheme: &Scheme) -> Result<Box<dyn Kernel>> {
+        let device = Self::device(scheme).map_err(Error::Unsupported)?;
+        let design = Design::fused(fusion, device.limits(), scheme.variant()).map_err(Error::Unsupported)?;
+        Ok(design.plan(device, scheme)?)
     }
 }

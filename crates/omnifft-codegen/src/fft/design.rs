@@ -5,14 +5,19 @@
 //! | Fits a work group | One: Stockham, or Rader's or Bluestein's convolution |
 //! | Longer, with small prime factors | Stockham passes, each with a large radix |
 //! | Any other | Bluestein: passes down the columns, one that convolves the rows, and back up |
+//!
+//! With a middle hook, the last Stockham pass also starts the way back, and the others follow in reverse.
 
 use std::fmt::{self, Display};
+use std::sync::Arc;
 
-use omnifft_core::backend::{Direction, Kind, Precision, Side};
+use omnifft_core::backend::{Direction, Kind, Precision};
 use omnifft_core::internal::Pipeline;
+use omnifft_core::internal::fusion::Fusion;
 
 use super::pass::{Access, Core, Format, Pass, Slot, Task};
-use super::{geometry, is_smooth, prime_factors};
+use super::request::{Request, products};
+use super::{fold, geometry, is_smooth, prime_factors};
 use crate::Limits;
 
 /// The odd parts of the lengths that Bluestein's convolution may be padded to.
@@ -35,13 +40,14 @@ pub struct Design {
     /// The factors on the imaginary parts that are loaded, and on both parts that are stored.
     pub(super) factors: [f64; 3],
     pub(super) scratch_elements: usize,
+    pub(super) fusion: Option<Arc<Fusion>>,
     /// The estimated time, in copies of the complex data.
     cost: f64,
 }
 
 /// Builds the designs of one complex transform.
 struct Designer<'a> {
-    pipeline: &'a Pipeline,
+    request: &'a Request,
     limits: &'a Limits,
     n: usize,
     input: Access,
@@ -60,25 +66,36 @@ impl Design {
     /// One of the designs that are worth timing. Two of every three variants are the cheapest passes in
     /// another geometry, and the third is other passes.
     pub fn variant(pipeline: &Pipeline, limits: &Limits, variant: usize) -> Result<Self, String> {
+        Self::for_request(&Request::of_pipeline(pipeline)?, limits, variant)
+    }
+
+    /// [`variant`](Self::variant), for a transform with a user's hooks.
+    pub fn fused(fusion: &Fusion, limits: &Limits, variant: usize) -> Result<Self, String> {
+        Self::for_request(&Request::of_fusion(fusion)?, limits, variant)
+    }
+
+    fn for_request(request: &Request, limits: &Limits, variant: usize) -> Result<Self, String> {
         let ranks = if variant % 3 == 2 { [variant / 3 + 1, 0] } else { [0, variant - variant / 3] };
-        let problem = &pipeline.problem;
-        match (problem.kind(), problem.precision(), problem.dims()) {
-            (_, Precision::Double, _) if !limits.double => {
-                return Err("this device has no f64; use f32 or another scheme".into());
-            }
-            (Kind::Complex | Kind::Real, Precision::Single | Precision::Double, [_]) => {}
-            _ => return Err("it transforms one axis at a time".into()),
+        if request.precision == Precision::Double && !limits.double {
+            return Err("this device has no f64; use f32 or another scheme".into());
         }
-        let (n, forward) = (problem.points(), problem.direction() == Direction::Forward);
+        let (n, real_side) = (request.len, usize::from(request.direction == Direction::Inverse));
         let design = |n, mut formats: [Format; 2]| {
-            formats.rotate_left(usize::from(!forward));
-            Designer::new(pipeline, limits, n, formats).ranked(ranks)
+            formats.rotate_left(real_side);
+            Designer::new(request, limits, n, formats).ranked(ranks)
         };
-        let real_side = if forward { Side::Input } else { Side::Output };
-        let strides = problem.strides(real_side);
-        let aligned = problem.is_aligned(real_side)
-            && strides.split_last().is_some_and(|(&own, loops)| own == 1 && loops.iter().all(|s| s % 2 == 0));
-        let designed = match problem.kind() {
+        let strides = request.strides[real_side].split_last();
+        let aligned = request.aligned[real_side]
+            && strides.is_some_and(|(&own, loops)| own == 1 && loops.iter().all(|s| s % 2 == 0));
+        if request.middle().is_some() {
+            let designed = match request.kind {
+                _ if !is_smooth(n) => None,
+                Kind::Real => (n % 2 == 0 && n > 2).then(|| design(n / 2, [Format::Pairs { aligned }; 2])).flatten(),
+                _ => design(n, [Format::Complex; 2]),
+            };
+            return designed.ok_or_else(|| "at this length the two transforms need kernels of their own".into());
+        }
+        let designed = match request.kind {
             Kind::Real if n % 2 == 0 && n > 2 => design(n / 2, [Format::Pairs { aligned }, Format::Folded])
                 .or_else(|| design(n, [Format::Real, Format::Half])),
             Kind::Real => design(n, [Format::Real, Format::Half]),
@@ -91,13 +108,24 @@ impl Design {
     pub fn passes(&self) -> usize {
         self.passes.len()
     }
+
+    /// The partial results that the last pass leaves to a closing kernel, in all.
+    pub(super) fn states(&self) -> usize {
+        let (pieces, folds) = (self.passes[self.passes.len() - 1].pieces, self.fusion.as_deref().map(fold::folds));
+        if pieces == 1 { 0 } else { pieces * folds.map_or(0, Iterator::count) * self.batch.iter().product::<usize>() }
+    }
+
+    /// The scratch that one run needs.
+    pub fn scratch_bytes(&self) -> usize {
+        (self.scratch_elements + self.states()) * self.precision.complex().size()
+    }
 }
 
 impl Display for Design {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let describe = |Pass { task, geometry, .. }: &Pass| {
             let radices: Vec<String> = geometry.radices.iter().map(usize::to_string).collect();
-            let core = ["", "Bluestein over ", "Rader over "][task.core as usize];
+            let core = ["", "Bluestein over ", "Rader over ", "twice ", "twice "][task.core as usize];
             let split = if geometry.split { ", split" } else { "" };
             format!("{core}{} on {} lines by {} threads{split}", radices.join("·"), geometry.lines, geometry.threads)
         };
@@ -120,20 +148,19 @@ fn splits(n: usize, count: u32, max_last: usize) -> Vec<Vec<usize>> {
 }
 
 impl<'a> Designer<'a> {
-    fn new(pipeline: &'a Pipeline, limits: &'a Limits, n: usize, formats: [Format; 2]) -> Self {
-        let problem = &pipeline.problem;
-        let [mut input, output] = [(Side::Input, Slot::Input), (Side::Output, Slot::Output)].map(|(side, slot)| {
-            let mut loop_strides = problem.strides(side);
-            let (stride, format) = (loop_strides.pop().unwrap_or(1), formats[side as usize]);
+    fn new(request: &'a Request, limits: &'a Limits, n: usize, formats: [Format; 2]) -> Self {
+        let [mut input, output] = [(0, Slot::Input), (1, Slot::Output)].map(|(side, slot)| {
+            let mut loop_strides = request.strides[side].clone();
+            let (stride, format) = (loop_strides.pop().unwrap_or(1), formats[side]);
             Access { slot, format, stride, loop_strides, step: 1, present: None, chirp: false, twiddle: None }
         });
-        input.present = pipeline.present().map(|present| present[0]);
-        let batch: Vec<usize> = problem.loops().iter().map(|dim| dim.len).collect();
+        input.present = request.present;
+        let batch = request.batch.clone();
         let closest = |side: &Access| {
             (0..batch.len()).filter(|&at| side.runs_across(at)).min_by_key(|&at| side.loop_strides[at].unsigned_abs())
         };
         let across = closest(&output).or_else(|| closest(&input));
-        Self { pipeline, limits, n, input, output, batch, across }
+        Self { request, limits, n, input, output, batch, across }
     }
 
     /// The design of this rank by cost, with the geometries of that rank, or the last of either.
@@ -146,8 +173,10 @@ impl<'a> Designer<'a> {
         }
         // Each pass costs at least a copy and a launch, so the search ends once that is too much, or
         // well past a design that fits. Unfolding needs the whole line in one work group.
-        for count in 1..=if self.output.format == Format::Folded { 1 } else { 12 } {
-            let launches = if smooth { count as usize } else { 2 * count as usize - 1 };
+        let returns = self.request.middle().is_some();
+        let unfolds = self.output.format == Format::Folded || (returns && self.request.kind == Kind::Real);
+        for count in 1..=if unfolds { 1 } else { 12 } {
+            let launches = if smooth && !returns { count as usize } else { 2 * count as usize - 1 };
             let floor = 1.1 * if smooth { launches } else { 2 * launches - 1 } as f64 + self.launch_cost(launches);
             if found.iter().any(|design: &Design| design.cost < floor || design.passes() + 2 < launches) {
                 break;
@@ -168,7 +197,8 @@ impl<'a> Designer<'a> {
         }
         found.sort_by(|a, b| a.cost.total_cmp(&b.cost));
         let mut design = found.into_iter().take(rank + 1).next_back()?;
-        for pass in &mut design.passes {
+        for (index, pass) in design.passes.iter_mut().enumerate() {
+            let geometry_rank = std::env::var("TUNE_RANKS").map_or(geometry_rank, |r| r.split(',').nth(index).map_or(0, |r| r.parse().unwrap()));
             (pass.geometry, pass.cost) = geometry::ranked(&pass.task, self.limits, geometry_rank)?;
         }
         Some(design)
@@ -191,34 +221,43 @@ impl<'a> Designer<'a> {
         let longest = || (0..self.batch.len()).max_by_key(|&at| self.batch[at]).filter(|_| pieces == 1);
         let tile_loop = self.across.or_else(longest);
         let sides = [&load, &store];
+        let own = |side: &&Access| usize::from(side.chirp) + 2 * usize::from(side.twiddle.is_some());
+        let hooks = self.request.fusion.iter().flat_map(|fusion| {
+            let sinks = fusion.sinks.iter().map(|sink| &sink.formula).filter(|_| store.slot == Slot::Output);
+            let middle = self.request.middle().filter(|_| matches!(core, Core::Hook | Core::RealHook));
+            (load.slot == Slot::Input).then_some(&fusion.load).into_iter().chain(middle).chain(sinks)
+        });
         let task = Task {
             len,
             core,
             columns: sides.map(|side| tile_loop.map_or(side.step > 1, |at| side.runs_across(at))),
             lines: tile_loop.map_or(pieces, |at| self.batch[at]),
             unfold: (store.format == Format::Folded).then_some(self.n),
-            products: sides.iter().map(|side| usize::from(side.chirp) + 2 * usize::from(side.twiddle.is_some())).sum(),
-            size: self.pipeline.problem.precision().complex().size(),
+            products: sides.iter().map(own).chain(hooks.map(products)).sum(),
+            ends: if store.slot == Slot::Output { self.request.ends() } else { [true, false] },
+            size: self.request.precision.complex().size(),
         };
         let (geometry, cost) = geometry::ranked(&task, self.limits, 0)?;
         Some(Pass { task, geometry, load, store, pieces, tile_loop, cost })
     }
 
     fn launch_cost(&self, launches: usize) -> f64 {
-        launches as f64 * LAUNCH_ELEMENTS / (self.n * self.pipeline.problem.batch()) as f64
+        launches as f64 * LAUNCH_ELEMENTS / (self.n * self.request.lines()) as f64
     }
 
     fn finish(&self, passes: Vec<Pass>) -> Design {
-        let (problem, scale) = (&self.pipeline.problem, self.pipeline.scale());
-        let sign = if problem.direction() == Direction::Forward { 1.0 } else { -1.0 };
+        let request = self.request;
+        let sign = if request.direction == Direction::Forward { 1.0 } else { -1.0 };
+        let last_sign = if request.middle().is_some() { -sign } else { sign };
         let line = passes[0].task.len * passes[0].pieces;
         let scratch_end =
-            |pass: &Pass| if let Slot::Scratch(start) = pass.store.slot { start + line * problem.batch() } else { 0 };
+            |pass: &Pass| if let Slot::Scratch(start) = pass.store.slot { start + line * request.lines() } else { 0 };
         Design {
             n: self.n,
             batch: self.batch.clone(),
-            precision: problem.precision(),
-            factors: [sign, scale, sign * scale],
+            precision: request.precision,
+            fusion: request.fusion.clone(),
+            factors: [sign, request.scale, last_sign * request.scale],
             scratch_elements: passes.iter().map(scratch_end).max().unwrap_or(0),
             cost: passes.iter().map(|pass| pass.cost).sum::<f64>() * line as f64 / self.n as f64
                 + self.launch_cost(passes.len()),
@@ -236,18 +275,35 @@ impl<'a> Designer<'a> {
     fn stockham(&self, lens: &[usize]) -> Option<Design> {
         let (mut passes, mut from, mut done) = (Vec::new(), self.input.clone(), 1);
         for (index, &len) in lens.iter().enumerate() {
-            let output_is_free =
-                self.output.format == Format::Complex && (index > 0 || !self.pipeline.problem.is_in_place());
             let to = match lens.len() - index {
                 1 => self.output.clone(),
-                2 if output_is_free => Access { format: Format::Raw, ..self.output.clone() },
+                2 if self.request.output_is_free[index.min(1)] => Access { format: Format::Raw, ..self.output.clone() },
                 _ => self.scratch(self.n, index % 2),
             };
             let load = Access { step: self.n / len, twiddle: (done > 1).then_some(done), ..from };
+            if self.request.middle().is_some() && index + 1 == lens.len() {
+                return self.and_back(passes, len, load);
+            }
             passes.push(self.pass(len, self.n / len, Core::Transform, load, Access { step: done, ..to.clone() })?);
             (from, done) = (to, done * len);
         }
         Some(self.finish(passes))
+    }
+
+    /// Adds the pass with the middle hook, and then `passes` backwards with their sides exchanged. The
+    /// transform's matrix is symmetric, so these transposed passes compute it too.
+    fn and_back(&self, mut passes: Vec<Pass>, len: usize, load: Access) -> Option<Design> {
+        let store = |load: &Access| match load.slot {
+            Slot::Input => Access { step: load.step, ..self.output.clone() },
+            _ => load.clone(),
+        };
+        let back = |Pass { task, load, store: from, pieces, .. }: &Pass| {
+            self.pass(task.len, *pieces, Core::Transform, from.clone(), store(load))
+        };
+        let back = passes.iter().rev().map(back).collect::<Option<Vec<_>>>()?;
+        let core = if self.request.kind == Kind::Real { Core::RealHook } else { Core::Hook };
+        passes.push(self.pass(len, self.n / len, core, load.clone(), store(&load))?);
+        Some(self.finish([passes, back].concat()))
     }
 
     /// A convolution whose length is the product of `lens`. The way down leaves the spectrum

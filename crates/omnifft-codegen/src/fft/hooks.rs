@@ -13,33 +13,61 @@ impl Printer<'_> {
         self.tables.offset(Table::Roots { rows: 1, columns: self.design.n, step: 1, n: 2 * self.design.n })
     }
 
+    /// Sets `targets`, which are zero, from the user's elements number `at·targets.len()` on.
+    fn fetch(&mut self, at: &str, targets: &[&str]) {
+        if let Some(fusion) = self.fusion_at(0) {
+            return self.hooked_load(fusion, at, targets);
+        }
+        let access = &self.pass.load;
+        for (k, target) in targets.iter().enumerate() {
+            let index = if targets.len() == 1 { at.into() } else { format!("2 * {at} + {k}") };
+            let element = format!("from[(i64)({index}) * {}]", access.stride);
+            match access.present {
+                Some(present) => emit!(self.writer, "{target} = {index} < {present} ? {element} : {target};"),
+                None => emit!(self.writer, "{target} = {element};"),
+            }
+        }
+    }
+
+    /// Writes `values` as the user's elements number `at·values.len()` on.
+    fn deliver(&mut self, at: &str, values: &[&str]) {
+        if let Some(fusion) = self.fusion_at(1) {
+            return self.hooked_store(fusion, at, &Vec::from_iter(values.iter().map(|value| value.to_string())));
+        }
+        for (k, value) in values.iter().enumerate() {
+            let index = if values.len() == 1 { at.into() } else { format!("2 * {at} + {k}") };
+            emit!(self.writer, "to[(i64)({index}) * {}] = {value};", self.pass.store.stride);
+        }
+    }
+
     /// Sets `z` from memory.
     pub(super) fn load(&mut self) {
         let (access, n) = (&self.pass.load, self.design.n);
-        let element = |index: &str, zero: &str| match access.present {
-            Some(present) => format!("({index} < {present} ? from[(i64)({index}) * {}] : {zero})", access.stride),
-            None => format!("from[(i64)({index}) * {}]", access.stride),
-        };
-        let (real, complex) = (|index| element(index, "0"), |index| element(index, "pair(0, 0)"));
         emit!(self.writer, "real2 z = pair(0, 0);");
         emit!(self.writer, "{}{{", if access.chirp { format!("if (at < {n}) ") } else { String::new() });
         match access.format {
-            Format::Raw => emit!(self.writer, "z = {};", complex("at")),
-            Format::Complex => emit!(self.writer, "z = {}; z.y *= sign;", complex("at")),
-            Format::Real => emit!(self.writer, "z.x = {};", real("at")),
-            Format::Pairs { aligned: true } if access.present.is_none() => {
-                emit!(self.writer, "z = ((GLOBAL real2*)from)[at];")
+            Format::Raw => self.fetch("at", &["z"]),
+            Format::Complex => {
+                self.fetch("at", &["z"]);
+                emit!(self.writer, "z.y *= sign;");
             }
-            Format::Pairs { .. } => emit!(self.writer, "z = pair({}, {});", real("2 * at"), real("2 * at + 1")),
+            Format::Real => self.fetch("at", &["z.x"]),
+            Format::Pairs { aligned: true } if access.present.is_none() => {
+                emit!(self.writer, "z = ((GLOBAL real2*)from)[at];");
+            }
+            Format::Pairs { .. } => self.fetch("at", &["z.x", "z.y"]),
             Format::Half => {
                 emit!(self.writer, "{} bin = 2 * at > {n} ? {n} - at : at;", self.index);
-                emit!(self.writer, "z = {};", complex("bin"));
+                self.fetch("bin", &["z"]);
                 emit!(self.writer, "z.y = at == 0 || 2 * at == {n} ? 0 : bin == at ? -z.y : z.y;");
             }
             Format::Folded => {
                 // With a = X[k] and b = conj X[n − k], Z[k] = (a + b) + i·conj w(k, 2n)·(a − b).
-                let (mirror, roots) = (format!("{n} - at"), self.fold_roots());
-                emit!(self.writer, "real2 a = {}, b = conjugate({});", complex("at"), element(&mirror, "pair(0, 0)"));
+                let roots = self.fold_roots();
+                emit!(self.writer, "real2 a = z, b = z;");
+                self.fetch("at", &["a"]);
+                self.fetch(&format!("{n} - at"), &["b"]);
+                emit!(self.writer, "b = conjugate(b);");
                 emit!(self.writer, "if (at == 0) a.y = b.y = 0;");
                 emit!(self.writer, "real2 odd = times(pair(a.x - b.x, a.y - b.y), conjugate(table[{roots} + at]));");
                 emit!(self.writer, "z = conjugate(pair(a.x + b.x - odd.y, a.y + b.y + odd.x));");
@@ -82,6 +110,9 @@ impl Printer<'_> {
     /// Multiplies the spectrum in `values` by the convolution's filter.
     pub(super) fn middle(&mut self, stage: &Stage, values: &str) {
         let (Stage { width, count, .. }, n, len) = (stage, self.design.n, self.pass.task.len);
+        if let (Core::Hook, Some(fusion)) = (self.pass.task.core, &self.design.fusion) {
+            return self.hooked_middle(fusion, stage, values);
+        }
         if self.pass.task.core == Core::Bluestein {
             // Conjugating here and after the second transform makes that an inverse.
             let lens = self.design.passes[..=self.design.passes.len() / 2].iter().map(|pass| pass.task.len).collect();
@@ -118,7 +149,6 @@ impl Printer<'_> {
     /// Writes `z` to memory.
     pub(super) fn store(&mut self) {
         let (access, n) = (&self.pass.store, self.design.n);
-        let element = |index: &str| format!("to[(i64)({index}) * {}]", access.stride);
         match access.format {
             Format::Half => emit!(self.writer, "if (2 * at > {n}) continue;"),
             _ if access.chirp => emit!(self.writer, "if (at >= {n}) continue;"),
@@ -129,30 +159,35 @@ impl Printer<'_> {
             emit!(self.writer, "z = pair(z.x * scale, z.y * signed_scale);");
         }
         match access.format {
-            Format::Real => emit!(self.writer, "{} = z.x;", element("at")),
+            Format::Real => self.deliver("at", &["z.x"]),
             Format::Pairs { aligned: true } => emit!(self.writer, "((GLOBAL real2*)to)[at] = z;"),
-            Format::Pairs { .. } => emit!(self.writer, "{} = z.x; {} = z.y;", element("2 * at"), element("2 * at + 1")),
-            _ => emit!(self.writer, "{} = z;", element("at")),
+            Format::Pairs { .. } => self.deliver("at", &["z.x", "z.y"]),
+            _ => self.deliver("at", &["z"]),
         }
     }
 
-    /// Writes bins `i` and `n − i` of a real transform, from those of the complex one in `values`.
+    /// Defines `low` and `high` as twice the bins `i` and `n − i` of a real transform, from those of the
+    /// complex one in `values`.
     ///
     /// With a = Z\[k\] and b = conj Z\[−k\], X\[k\] = (a + b)/2 − (i/2)·w(k, 2n)·(a − b).
-    pub(super) fn store_unfolded(&mut self, values: &str) {
-        let (stride, n, roots) = (self.pass.store.stride, self.design.n, self.fold_roots());
-        emit!(self.writer, "real2 a = {values}[0], b = {values}[1];");
+    pub(super) fn unfold(&mut self, values: &str) {
+        let (n, roots) = (self.design.n, self.fold_roots());
+        emit!(self.writer, "real2 a = {values}[0], b = {values}[1], root = table[{roots} + i];");
         self.unchirp("a", "i");
         self.unchirp("b", &format!("(i == 0 ? 0 : {n} - i)"));
-        emit!(
-            self.writer,
-            "real2 even = pair(a.x + b.x, a.y - b.y), odd = times(pair(a.x - b.x, a.y + b.y), table[{roots} + i]);"
-        );
+        emit!(self.writer, "real2 even = pair(a.x + b.x, a.y - b.y), odd = times(pair(a.x - b.x, a.y + b.y), root);");
+        emit!(self.writer, "real2 low = pair(even.x + odd.y, even.y - odd.x), high = pair(even.x - odd.y, -even.y - odd.x);");
+    }
+
+    /// Writes bins `i` and `n − i` of a real transform.
+    pub(super) fn store_unfolded(&mut self, values: &str) {
+        let n = self.design.n;
+        self.unfold(values);
         emit!(self.writer, "real factor = scale / 2;");
-        emit!(self.writer, "to[(i64)i * {stride}] = pair((even.x + odd.y) * factor, (even.y - odd.x) * factor);");
-        emit!(
-            self.writer,
-            "to[(i64)({n} - i) * {stride}] = pair((even.x - odd.y) * factor, (-even.y - odd.x) * factor);"
-        );
+        self.deliver("i", &["pair(low.x * factor, low.y * factor)"]);
+        // The middle bin is its own opposite, and a reduction must see it once.
+        emit!(self.writer, "{}{{", if self.pass.task.ends[1] { format!("if (2 * i != {n}) ") } else { String::new() });
+        self.deliver(&format!("{n} - i"), &["pair(high.x * factor, high.y * factor)"]);
+        emit!(self.writer, "}}");
     }
 }

@@ -6,14 +6,16 @@
 
 use std::collections::BTreeSet;
 
+use omnifft_core::Result;
 use omnifft_core::backend::Precision;
 
-use super::butterfly;
 use super::design::Design;
 use super::exchange::Padding;
 use super::pass::{Access, Core, Format, Geometry, Pass, Role, Stage};
 use super::score::resident_groups;
 use super::tables::{Table, Tables};
+use super::{butterfly, fold};
+use crate::formula::Bindings;
 use crate::source::{Loops, Writer, c_type, emit, index_type};
 use crate::{Gpu, Source};
 
@@ -31,32 +33,39 @@ pub(super) struct Printer<'a> {
     /// The C types of an index into a line.
     pub index: &'static str,
     pub unsigned: &'static str,
+    pub bindings: Bindings,
+    /// While value `r` of an item is printed, its index is below `span` from `r·span` on, if that is known.
+    pub span: Option<usize>,
     stages: Vec<Stage>,
 }
 
-/// The source of `pass`, and the values of its last parameters.
+/// The source of `pass`, and its last parameters.
 ///
-/// The parameters are the input, the output, the table twice, the design's three factors, and those values.
-pub(super) fn print(gpu: &dyn Gpu, design: &Design, pass: &Pass, tables: &mut Tables) -> (Source, Vec<i64>) {
-    let (index, unsigned) = if pass.task.len * pass.pieces < 1 << 30 { ("int", "u32") } else { ("i64", "u64") };
+/// The parameters are the input, the output, the table twice, the design's three factors unless it is
+/// fused, the values, and the bindings.
+pub(super) fn print(gpu: &dyn Gpu, design: &Design, pass: &Pass, tables: &mut Tables) -> Result<(Source, Vec<i64>, Bindings)> {
+    let (index, unsigned) = if pass.task.len * pass.pieces < 1 << 29 { ("int", "u32") } else { ("i64", "u64") };
     let stages = pass.task.stages(&pass.geometry.radices);
     let resident = resident_groups(&pass.task, &stages, &pass.geometry, gpu.limits());
-    let mut printer = Printer { design, pass, tables, writer: Writer::default(), index, unsigned, stages };
+    let resident = std::env::var("TUNE_RESIDENT").map_or(resident, |r| (resident as isize + r.parse::<isize>().unwrap()).max(1) as usize);
+    let (mut writer, bindings) = (Writer::default(), Bindings::default());
+    writer.definitions = arithmetic(design.precision);
+    let radices = BTreeSet::from_iter(&pass.geometry.radices);
+    writer.definitions.extend(radices.into_iter().map(|&radix| butterfly::function(radix, design.precision)));
+    let mut printer = Printer { design, pass, tables, writer, index, unsigned, bindings, span: None, stages };
     let values = printer.declare();
+    if let Some(fusion) = &design.fusion {
+        printer.writer.definitions += &fold::definitions(fusion);
+        printer.define_hooks(fusion, gpu.dialect())?;
+    }
     let shared_bytes = printer.body();
-    let mut writer = printer.writer;
-    writer.definitions = definitions(&pass.geometry.radices, design.precision);
-    (Source { shared_bytes, ..writer.finish(gpu.dialect(), pass.geometry.threads, resident) }, values)
+    let source = Source { shared_bytes, ..printer.writer.finish(gpu.dialect(), pass.geometry.threads, resident) };
+    Ok((source, values, printer.bindings))
 }
 
-fn definitions(radices: &[usize], precision: Precision) -> String {
-    let butterflies: String =
-        BTreeSet::from_iter(radices).into_iter().map(|&radix| butterfly::function(radix, precision)).collect();
-    format!(
-        "typedef {} real;\ntypedef {} real2;\n{ARITHMETIC}{butterflies}",
-        c_type(precision.real()),
-        c_type(precision.complex())
-    )
+/// Defines `real`, `real2` and their arithmetic.
+pub(super) fn arithmetic(precision: Precision) -> String {
+    format!("typedef {} real;\ntypedef {} real2;\n{ARITHMETIC}", c_type(precision.real()), c_type(precision.complex()))
 }
 
 fn element_type(access: &Access) -> &'static str {
@@ -73,14 +82,13 @@ impl Printer<'_> {
         // compiler would otherwise keep them in registers from the first half, and spill.
         ["early_table", "late_table"].into_iter().for_each(|name| w.value("GLOBAL const real2* RESTRICT", name));
         emit!(w, "GLOBAL const real2* table = early_table;");
-        ["sign", "scale", "signed_scale"].into_iter().for_each(|name| w.value("real", name));
+        let fused = self.design.fusion.is_some();
+        ["sign", "scale", "signed_scale"].into_iter().filter(|_| !fused).for_each(|name| w.value("real", name));
         ["lines", "in_distance", "out_distance"].into_iter().for_each(|name| w.value("i64", name));
         let groups = pass.groups(&self.design.batch);
-        let loops = Loops::declare(
-            w,
-            &groups,
-            &Vec::from_iter(["in", "out", "piece", "line"].map(String::from).into_iter().enumerate()),
-        );
+        let indices = (0..self.design.batch.len()).filter(|_| fused).map(|axis| format!("batch{axis}"));
+        let names = ["in", "out", "piece", "line"].map(String::from).into_iter().chain(indices);
+        let loops = Loops::declare(w, &groups, &Vec::from_iter(names.enumerate()));
         loops.locate(w, index_type(groups.points()), "GROUP");
         emit!(
             w,
@@ -98,7 +106,9 @@ impl Printer<'_> {
         let (task, geometry) = (&self.pass.task, &self.pass.geometry);
         let paddings: Vec<Padding> =
             self.stages.windows(2).map(|pair| Padding::choose(task, geometry, &pair[0], &pair[1])).collect();
-        let elements = paddings.iter().map(|padding| padding.pitch * geometry.lines).max().unwrap_or(0);
+        let (last, folding) = (self.stages[self.stages.len() - 1], self.fusion_at(1).filter(|_| task.ends[1]));
+        let states = folding.map(|_| last.count << usize::from(geometry.split));
+        let elements = geometry.lines * paddings.iter().map(|padding| padding.pitch).chain(states).max().unwrap_or(0);
         if elements > 0 {
             emit!(self.writer, "LARGE_SHARED({}, tile, {elements});", if geometry.split { "real" } else { "real2" });
         }
@@ -107,6 +117,9 @@ impl Printer<'_> {
         }
         for (number, stage) in self.stages.iter().enumerate() {
             emit!(self.writer, "real2 v{number}[{}][{}];", stage.rounds(geometry.lines, geometry.threads), stage.width);
+        }
+        if let Some(fusion) = folding {
+            self.start_folds(fusion, last.rounds(geometry.lines, geometry.threads));
         }
         self.each_item(0, Self::load_item);
         for number in 0..self.stages.len() {
@@ -120,17 +133,22 @@ impl Printer<'_> {
                 printer.butterflies(stage, values);
                 if number + 1 == printer.stages.len() {
                     printer.store_item(stage, values);
+                } else if let (Role::Unfold, Some(fusion)) = (stage.role, &printer.design.fusion) {
+                    printer.refold(fusion, values);
                 }
             });
-            if matches!(self.stages[number].role, Role::Butterfly { turns: true, .. }) {
+            if matches!(self.stages[number].role, Role::Butterfly { turns: true, .. } | Role::Unfold) {
                 emit!(self.writer, "table = late_table;");
             }
+        }
+        if let Some(fusion) = folding {
+            self.finish_folds(fusion, self.stages.len() - 1, last.count);
         }
         elements * task.size / (1 + usize::from(geometry.split))
     }
 
     /// Prints `body` for each item of a stage that this thread has, with `line`, `i` and `piece` set.
-    fn each_item(&mut self, number: usize, body: impl FnOnce(&mut Self, &Stage, &str)) {
+    pub fn each_item(&mut self, number: usize, body: impl FnOnce(&mut Self, &Stage, &str)) {
         let (stage, &Geometry { lines, threads, .. }) = (self.stages[number], &self.pass.geometry);
         let (count, w) = (stage.count, &mut self.writer);
         emit!(w, "UNROLL for (int u = 0; u < {}; u++) {{", stage.rounds(lines, threads));
@@ -154,14 +172,18 @@ impl Printer<'_> {
         if !self.pass.task.lines.is_multiple_of(lines) {
             emit!(w, "if (line >= live) continue;");
         }
-        let piece = match self.pass.tile_loop {
+        emit!(self.writer, "const {} piece = {};", self.unsigned, self.piece());
+        body(self, &stage, &format!("v{number}[u]"));
+        emit!(self.writer, "}}");
+    }
+
+    /// The number of the piece that the tile's line number `line` is.
+    pub fn piece(&self) -> &'static str {
+        match self.pass.tile_loop {
             _ if self.pass.pieces == 1 => "0",
             Some(_) => "piece_at",
             None => "piece_at + line",
-        };
-        emit!(w, "const {} piece = {piece};", self.unsigned);
-        body(self, &stage, &format!("v{number}[u]"));
-        emit!(self.writer, "}}");
+        }
     }
 
     /// Points `pointer` at the item's line in `operand`.
@@ -172,8 +194,9 @@ impl Printer<'_> {
     }
 
     /// Opens a loop over the values of an item, with `at` as each one's index in its line.
-    fn open_values(&mut self, access: &Access, stage: &Stage) {
-        let (step, len, index) = (access.step, self.pass.task.len, self.index);
+    pub fn open_values(&mut self, step: usize, stage: &Stage) {
+        let (len, index) = (self.pass.task.len, self.index);
+        self.span = (step == self.pass.pieces).then_some(stage.count * step);
         let piece = if step == self.pass.pieces {
             "piece".into()
         } else {
@@ -189,7 +212,7 @@ impl Printer<'_> {
 
     fn load_item(&mut self, stage: &Stage, values: &str) {
         self.locate_line(&self.pass.load, "from", "in");
-        self.open_values(&self.pass.load, stage);
+        self.open_values(self.pass.load.step, stage);
         self.load();
         emit!(self.writer, "{values}[r] = z;");
         emit!(self.writer, "}}");
@@ -222,7 +245,7 @@ impl Printer<'_> {
             return self.store_unfolded(values);
         }
         self.twiddle_pass(&self.pass.store, stage, values);
-        self.open_values(&self.pass.store, stage);
+        self.open_values(self.pass.store.step, stage);
         emit!(self.writer, "real2 z = {values}[r];");
         self.store();
         emit!(self.writer, "}}");

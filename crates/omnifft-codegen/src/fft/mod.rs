@@ -5,25 +5,30 @@
 //! hook and a second transform if it convolves. Kernels only ever transform forward, and the inverse
 //! conjugates on the way in and out.
 //!
-//! - `design`: the passes for a problem. `pass`: what one pass is.
+//! - `request`: what is asked for. `design`: the passes for it. `pass`: what one pass is.
 //! - `geometry`: the ways to fit a pass to a work group. `score`: what each would cost.
 //! - `kernel`, `hooks`, `butterfly`, `exchange`: printing a pass. `tables`: its constants.
+//! - `fused`, `fold`: printing a user's hooks, and a closing reduction.
 //! - `plan`: running a design. `backend`: offering all this to core.
 
 mod backend;
 mod butterfly;
 mod design;
 mod exchange;
+mod fold;
+mod fused;
 mod geometry;
 mod hooks;
 mod kernel;
 mod pass;
 mod plan;
+mod request;
 mod score;
 mod tables;
 
 pub use backend::{Generated, Host};
 pub use design::Design;
+pub use plan::Plan;
 use omnifft_core::internal::prime_factors;
 
 /// The largest prime that has a butterfly. Larger ones go through Rader's or Bluestein's algorithm.

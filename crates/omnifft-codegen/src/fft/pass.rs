@@ -57,6 +57,10 @@ pub(super) enum Core {
     Bluestein,
     /// Rader's convolution, which transforms `len + 1` points.
     Rader,
+    /// A transform, a user's hook, and the opposite transform.
+    Hook,
+    /// The same for reals in pairs, whose spectrum is unfolded for the hook.
+    RealHook,
 }
 
 /// All that the choice of a geometry depends on.
@@ -72,6 +76,8 @@ pub(super) struct Task {
     pub unfold: Option<usize>,
     /// The complex products that hooks add for each element.
     pub products: usize,
+    /// Whether anything is stored, and whether anything is reduced.
+    pub ends: [bool; 2],
     /// The bytes of a complex value.
     pub size: usize,
 }
@@ -122,12 +128,17 @@ impl Task {
         let butterfly = |radix: usize, done, turns| stage(Role::Butterfly { done, turns }, radix, len / radix);
         // A thread that holds a whole row would read and write it in strides.
         let (whole_rows, copy) = (radices.len() == 1, stage(Role::Copy, 1, len + usize::from(rader)));
+        let turns = !matches!(self.core, Core::Transform | Core::RealHook);
         let mut stages = Vec::from_iter((rader || (whole_rows && !columns_in)).then_some(copy));
         for (index, &radix) in radices.iter().enumerate() {
-            let turns = self.core != Core::Transform && index + 1 == radices.len();
+            let turns = turns && index + 1 == radices.len();
             stages.push(butterfly(radix, radices[..index].iter().product(), turns));
         }
-        if self.core != Core::Transform {
+        if self.core == Core::RealHook {
+            let again = stages[stages.len() - radices.len()..].to_vec();
+            stages.push(stage(Role::Unfold, 2, len / 2 + 1));
+            stages.extend(again);
+        } else if turns {
             // The second transform takes the radices backwards, so it starts where the first ends.
             let backwards = (0..radices.len() - 1).rev();
             stages
@@ -135,7 +146,7 @@ impl Task {
         }
         match self.unfold {
             Some(half) => stages.push(stage(Role::Unfold, 2, half / 2 + 1)),
-            None => stages.extend((rader || (whole_rows && !columns_out)).then_some(copy)),
+            None => stages.extend((rader || (whole_rows && !columns_out && self.ends[0])).then_some(copy)),
         }
         if let [_, .., last] = &mut stages[..] {
             last.columns = columns_out;
@@ -160,18 +171,24 @@ pub(super) struct Pass {
 
 impl Pass {
     /// One point for each work group. Its operands are the offsets in the input and the output, the
-    /// number of the piece, and the number of the tile's first line.
+    /// number of the piece, the number of the tile's first line, and the index along each batch loop.
     pub fn groups(&self, batch: &[usize]) -> Space {
-        let batch_loops =
-            (0..batch.len()).map(|at| (batch[at], [self.load.loop_strides[at], self.store.loop_strides[at], 0, 0]));
-        let mut loops: Vec<_> = batch_loops.chain([(self.pieces, [0, 0, 1, 0])]).collect();
+        let operands = 4 + batch.len();
+        let unit = |operand: usize| -> Vec<isize> { (0..operands).map(|at| (at == operand).into()).collect() };
+        let batch_loop = |at: usize| {
+            let mut strides = unit(4 + at);
+            [strides[0], strides[1]] = [self.load.loop_strides[at], self.store.loop_strides[at]];
+            (batch[at], strides)
+        };
+        let mut loops: Vec<_> = (0..batch.len()).map(batch_loop).chain([(self.pieces, unit(2))]).collect();
         let (len, mut strides) = loops.remove(self.tile_loop.unwrap_or(batch.len()));
         strides[3] = 1;
+        strides.iter_mut().for_each(|stride| *stride *= self.geometry.lines as isize);
         loops.retain(|&(len, _)| len > 1);
-        loops.push((len.div_ceil(self.geometry.lines), strides.map(|stride| stride * self.geometry.lines as isize)));
+        loops.push((len.div_ceil(self.geometry.lines), strides));
         Space {
             shape: loops.iter().map(|&(len, _)| len).collect(),
-            strides: (0..4).map(|operand| loops.iter().map(|(_, strides)| strides[operand]).collect()).collect(),
+            strides: (0..operands).map(|operand| loops.iter().map(|(_, strides)| strides[operand]).collect()).collect(),
         }
     }
 }

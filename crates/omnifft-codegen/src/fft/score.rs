@@ -32,11 +32,9 @@ pub(super) fn max_pitch(task: &Task) -> usize {
 
 fn shared_bytes(task: &Task, stages: &[Stage], geometry: &Geometry) -> usize {
     let exchange = max_pitch(task) * task.size / (1 + usize::from(geometry.split));
-    if stages.len() == 1 {
-        0
-    } else {
-        geometry.lines * (exchange + if task.core == Core::Rader { task.size } else { 0 })
-    }
+    let exchange = if stages.len() == 1 { 0 } else { exchange + if task.core == Core::Rader { task.size } else { 0 } };
+    let states = if task.ends[1] { stages[stages.len() - 1].count * task.size } else { 0 };
+    geometry.lines * exchange.max(states)
 }
 
 /// The work groups that a compute unit holds at once.
@@ -78,7 +76,7 @@ pub(super) fn score(task: &Task, stages: &[Stage], geometry: &Geometry, limits: 
         let (own, table_reads) = match stage.role {
             Role::Copy if task.core == Core::Rader => (14.0, 4.0),
             Role::Copy => (0.0, 0.0),
-            Role::Unfold => (14.0, 1.0),
+            Role::Unfold => (if task.core == Core::RealHook { 28.0 } else { 14.0 }, 1.0),
             Role::Butterfly { done, turns } => {
                 let products = if done > 1 { width - 1.0 } else { 0.0 } + if turns { width } else { 0.0 };
                 (instructions(stage.width) * if turns { 2.0 } else { 1.0 } + 5.0 * products, products)
@@ -91,7 +89,7 @@ pub(super) fn score(task: &Task, stages: &[Stage], geometry: &Geometry, limits: 
     }
     let run =
         |stage: &Stage| scatter_penalty(if stage.columns { lines } else { stage.count } * task.size, stage.columns);
-    let memory = (run(&stages[0]) + run(&stages[stages.len() - 1])) / 2.0;
+    let memory = (run(&stages[0]) + if task.ends[0] { run(&stages[stages.len() - 1]) } else { 0.0 }) / 2.0;
     // A convolution in one kernel neither loads nor stores its padding, which is half of it.
     let memory = if task.core == Core::Bluestein && task.products > 0 { memory / 2.0 } else { memory };
     let times = [memory, arithmetic / INSTRUCTIONS_PER_COPY, accesses / ACCESSES_PER_COPY];

@@ -66,6 +66,12 @@ pub unsafe trait Device: Any + Send + Sync {
         1 << 30
     }
 
+    /// How many bytes of intermediate results a fused function keeps at a time, for each thread.
+    #[doc(hidden)]
+    fn piece_bytes(&self) -> usize {
+        512 << 10
+    }
+
     /// A new queue.
     fn queue(&self) -> Result<Box<dyn Queue>>;
 
@@ -102,6 +108,11 @@ pub trait Queue: Any + Send + Sync {
 pub trait Kernel: Send + Sync {
     /// The bytes of scratch that one run needs.
     fn scratch_bytes(&self) -> usize {
+        0
+    }
+
+    /// Roughly how many bytes the kernel holds.
+    fn table_bytes(&self) -> usize {
         0
     }
 

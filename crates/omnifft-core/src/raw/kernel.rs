@@ -1,6 +1,9 @@
 //! Runs elementwise kernels and reductions over views.
 
+use std::sync::Arc;
+
 use omnifft_ir::graph::Op;
+use omnifft_ir::reducer::Reducer;
 use omnifft_ir::{DType, Element, Value};
 use smallvec::SmallVec;
 
@@ -26,13 +29,13 @@ pub enum Input<'a> {
 
 impl<'a> Input<'a> {
     #[inline]
-    fn view(&self) -> Option<&RawView<'a>> {
+    pub(super) fn view(&self) -> Option<&RawView<'a>> {
         if let Self::View(view) = self { Some(view) } else { None }
     }
 }
 
 /// A [`ViewMut`] whose element type is a run-time value.
-pub struct Output<'a>(RawView<'a>);
+pub struct Output<'a>(pub(super) RawView<'a>);
 
 impl<'a, T> From<ViewMut<'a, T>> for Output<'a> {
     #[inline]
@@ -177,6 +180,23 @@ pub fn map<T: Element>(kernel: &Elementwise, inputs: &[Input<'_>]) -> Result<Arr
     Ok(output)
 }
 
+/// The values of the axes whose bits are set.
+pub(super) fn pick<V: Copy>(values: &[V], axes: u32) -> PerAxis<V> {
+    let mut picked = PerAxis::new();
+    (0..values.len()).filter(|axis| axes >> axis & 1 == 1).for_each(|axis| picked.push(values[axis]));
+    picked
+}
+
+/// The work of folding `from` along `axes`, into an output with the strides `to` along the others.
+pub(super) fn reduce_work(reducer: &Arc<Reducer>, from: &Layout, axes: u32, to: &[isize]) -> Work {
+    let lines = Space::new(&pick(&from.shape, !axes), &[&pick(&from.strides, !axes), to]);
+    let (shape, strides) = (pick(&from.shape, axes), pick(&from.strides, axes));
+    // The loops follow the last strides given: memory's, unless the order of the elements counts.
+    let in_order = !reducer.commutative || reducer.start.has(|op| op == Op::Position);
+    let along = Space::new(&shape, &[&strides, &if in_order { packed_strides(&shape) } else { strides.clone() }]);
+    Work::Reduce { reducer: reducer.clone(), lines, along }
+}
+
 /// Folds `input` along the axes whose bits are set in `axes`, into a new array. `empty` gives the
 /// result of a line with no elements.
 pub fn reduce<T: Element, U: Element>(
@@ -185,11 +205,6 @@ pub fn reduce<T: Element, U: Element>(
     axes: u32,
     empty: impl FnOnce() -> Result<U>,
 ) -> Result<Array<U>> {
-    fn pick<V: Copy>(values: &[V], axes: u32) -> PerAxis<V> {
-        let mut picked = PerAxis::new();
-        (0..values.len()).filter(|axis| axes >> axis & 1 == 1).for_each(|axis| picked.push(values[axis]));
-        picked
-    }
     let reducer = &reduction.description;
     if (reducer.input(), reducer.output()) != (T::DTYPE, U::DTYPE) {
         return Err(invalid!("this reduction does not take {} to {}", T::DTYPE, U::DTYPE));
@@ -214,14 +229,7 @@ pub fn reduce<T: Element, U: Element>(
     let (to, mut key) = (output.view_mut().raw, Key::new(&scheme));
     key.add(axes as usize);
     key.add_layout(&from.layout);
-    let compiled = reduction.compiled(&scheme, key, || {
-        let lines = Space::new(&kept, &[&pick(&from.layout.strides, !axes), &to.layout.strides]);
-        let (shape, strides) = (pick(from.shape(), axes), pick(&from.layout.strides, axes));
-        // The loops follow the last strides given: memory's, unless the order of the elements counts.
-        let in_order = !reducer.commutative || reducer.start.has(|op| op == Op::Position);
-        let along = Space::new(&shape, &[&strides, &if in_order { packed_strides(&shape) } else { strides.clone() }]);
-        Ok(Work::Reduce { reducer: reducer.clone(), lines, along })
-    })?;
+    let compiled = reduction.compiled(&scheme, key, || Ok(reduce_work(reducer, &from.layout, axes, &to.layout.strides)))?;
     // SAFETY: the work was made from operands with these very layouts, and the output is new.
     unsafe { launch(&scheme, &compiled, &[Argument::Memory(from.address), Argument::Memory(to.address)])? };
     Ok(output)

@@ -3,10 +3,12 @@
 
 pub(crate) mod contracts;
 pub(crate) mod dispatch;
+pub(crate) mod fused;
 pub(crate) mod kernel;
 pub(crate) mod measure;
 pub(crate) mod memory;
 pub(crate) mod program;
+pub(crate) mod schedule;
 pub(crate) mod stream;
 pub(crate) mod transfer;
 pub(crate) mod view;

@@ -67,6 +67,7 @@ struct Settings {
     effort: Effort,
     time_limit: Option<Duration>,
     variant: usize,
+    piece_bytes: Option<usize>,
     strict: bool,
     stats: Arc<parking_lot::Mutex<Stats>>,
 }
@@ -78,6 +79,7 @@ pub(crate) struct PlanKey {
     backends: (Arc<[&'static str]>, bool),
     threads: usize,
     effort: (Effort, Option<Duration>, usize),
+    piece_bytes: Option<usize>,
 }
 
 impl Scheme {
@@ -94,6 +96,7 @@ impl Scheme {
             effort: Effort::default(),
             time_limit: None,
             variant: 0,
+            piece_bytes: None,
             strict: false,
             stats: Arc::default(),
         }));
@@ -217,6 +220,17 @@ impl Scheme {
         self.with(|settings| settings.variant = variant)
     }
 
+    /// This scheme with another size for the pieces in which a fused function takes a batch.
+    #[doc(hidden)]
+    pub fn with_piece_bytes(&self, bytes: usize) -> Self {
+        self.with(|settings| settings.piece_bytes = Some(bytes))
+    }
+
+    /// The bytes of intermediate results that a fused function keeps at a time.
+    pub(crate) fn piece_bytes(&self) -> usize {
+        self.0.piece_bytes.unwrap_or_else(|| self.device().piece_bytes() * self.threads())
+    }
+
     /// This scheme as one candidate of a measurement, unless it lacks the backend that `choice` names.
     pub(crate) fn for_choice(&self, choice: &Choice) -> Option<Self> {
         let scheme = match &choice.backend {
@@ -274,6 +288,7 @@ impl Scheme {
             backends: (self.0.backend_names.clone(), self.0.backends_named),
             threads: self.threads(),
             effort: (self.0.effort, self.0.time_limit, self.0.variant),
+            piece_bytes: self.0.piece_bytes,
         }
     }
 }

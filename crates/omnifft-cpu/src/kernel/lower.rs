@@ -88,6 +88,18 @@ impl Lowering<'_> {
         (self.readers[id] == 1 && !self.steps[self.of_node[id]].uniform).then(|| [self.of_node[a], self.of_node[b]])
     }
 
+    /// The complex array whose parts' squares `id` adds up, if it does.
+    fn squared_input(&self, id: NodeId) -> Option<StepId> {
+        let base = |&square: &NodeId| match self.parts_of(square) {
+            (Op::Binary(Binary::Mul), &[a, b]) if a == b => Some(self.parts_of(a).0),
+            _ => None,
+        };
+        match self.parts_of(id).1.iter().map(base).collect::<Option<Vec<_>>>()?[..] {
+            [Op::Input { index, part: 0 }, im] if im == Op::Input { index, part: 1 } && !self.by_value[index] => Some(index),
+            _ => None,
+        }
+    }
+
     /// `tests` holds the test of each loop around the node.
     fn node(&mut self, id: NodeId, tests: &mut Vec<StepId>) -> Result<StepId> {
         let (nodes, node) = (self.graph.nodes(), self.graph.nodes()[id]);
@@ -108,6 +120,9 @@ impl Lowering<'_> {
                 return Ok(self.add(Action::Operand(operand), size, &[], false));
             }
             Op::Constant(bits) => return Ok(self.add(Action::Constant(bits), size, &[], true)),
+            Op::Binary(Binary::Add) if let Some(z) = self.squared_input(id) => {
+                return Ok(self.run(routines::norm_sqr(dtype), size, &[z]));
+            }
             Op::Binary(op @ (Binary::Add | Binary::Sub)) if dtype.is_float() => {
                 let sides = if op == Binary::Add { 0..2 } else { 0..1 };
                 match sides.filter_map(|side| Some((self.factors(node.arguments()[side])?, arguments[1 - side]))).next()

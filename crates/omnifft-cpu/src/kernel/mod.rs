@@ -5,7 +5,9 @@
 //! - `lower`: from a graph to steps. `program`: their registers, and running them.
 //! - `walk`: gathering from strided memory, and scattering to it.
 //! - `map`, `reduce`: the two kernels. `sum`: the fast path for contiguous floats.
+//! - `formula`: elementwise math with padding and shifts, alone or as a hook.
 
+pub(crate) mod formula;
 mod lower;
 mod map;
 mod program;
@@ -17,3 +19,4 @@ mod walk;
 
 pub(crate) use map::Map;
 pub(crate) use reduce::Reduce;
+pub(crate) use routine::with_simd;

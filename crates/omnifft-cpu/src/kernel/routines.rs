@@ -143,6 +143,11 @@ pub fn conjugate(dtype: DType) -> Routine {
     by_type!(dtype, T in floats => each!(|z: [T; 2]| [z[0], -z[1]]))
 }
 
+/// re² + im², rounded as the operators would.
+pub fn norm_sqr(dtype: DType) -> Routine {
+    by_type!(dtype, T in floats => each!(|z: [T; 2]| z[0] * z[0] + z[1] * z[1]))
+}
+
 /// Complex values times real ones.
 pub fn scale(dtype: DType) -> Routine {
     by_type!(dtype, T in floats => each!(|z: [T; 2], factor: T| [z[0] * factor, z[1] * factor]))

@@ -3,13 +3,16 @@
 use std::fmt::{self, Display};
 
 use omnifft_core::backend::{Direction, FftBackend, FftPlan, Kind, Precision, Problem, Side, Verdict};
+use omnifft_core::device::Kernel;
 use omnifft_core::internal::Pipeline;
+use omnifft_core::internal::fusion::{Fusion, Offer};
 use omnifft_core::{Error, Result, Scheme};
 
 use super::design::{Long, Short};
 use super::isa::{self, Isa};
 use super::pass::CACHED_BYTES;
 use super::plan::Plan;
+use crate::fused;
 
 /// The longest line in a tile. Its eight or so lines then fill an L3 cache.
 const MAX_TILE_LEN: usize = 1 << 17;
@@ -177,5 +180,26 @@ impl FftBackend for Simd {
             Precision::Single => Box::new(Plan::new(&single, pipeline, &design, scheme.threads())?),
             _ => Box::new(Plan::new(&double, pipeline, &design, scheme.threads())?),
         })
+    }
+
+    fn fuses(&self) -> bool {
+        true
+    }
+
+    fn consider_fusion(&self, fusion: &Fusion, _: &Scheme) -> Result<Offer, String> {
+        let (single, double) = (self.isa)();
+        let design = match fusion.precision {
+            Precision::Single => fused::Design::new(fusion, &single),
+            _ => fused::Design::new(fusion, &double),
+        };
+        design.worthwhile().map(|()| design.offer(fusion))
+    }
+
+    fn plan_fusion(&self, fusion: &Fusion, scheme: &Scheme) -> Result<Box<dyn Kernel>> {
+        let (single, double) = (self.isa)();
+        match fusion.precision {
+            Precision::Single => fused::Design::new(fusion, &single).plan(fusion, &single, scheme),
+            _ => fused::Design::new(fusion, &double).plan(fusion, &double, scheme),
+        }
     }
 }

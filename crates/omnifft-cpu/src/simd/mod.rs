@@ -5,8 +5,8 @@
 //! taken as a matrix, whose columns and then rows are such batches.
 //!
 //! - `vector`, `native`, `portable`: SIMD registers. `isa`: the compiled loops of one kind of them.
-//! - `butterfly`, `stage`, `transfer`, `pointwise`, `prefetch`: those loops.
-//! - `backend`, `design`: what to do, as plain data. `tables`: its constants.
+//! - `butterfly`, `stage`, `transfer`, `pointwise`: those loops.
+//! - `backend`, `design`: what to do, as plain data. `tables`, `twiddles`: its constants.
 //! - `tile`, `pass`, `chain`, `plan`: doing it to a tile, a batch, a long line and a problem.
 
 mod backend;
@@ -20,13 +20,18 @@ mod plan;
 mod pointwise;
 #[cfg(any(test, not(target_arch = "aarch64")))]
 mod portable;
-mod prefetch;
 mod stage;
 mod tables;
 #[cfg(test)]
 mod tests;
 mod tile;
 mod transfer;
+mod twiddles;
 mod vector;
 
 pub(crate) use backend::SIMD;
+pub(crate) use design::{Long, Short};
+pub(crate) use isa::Isa;
+pub(crate) use tile::Tile;
+pub(crate) use transfer::Transfer;
+pub(crate) use twiddles::Twiddles;

@@ -5,14 +5,14 @@ use std::ops::Range;
 use num_complex::Complex;
 use omnifft_core::Result;
 use omnifft_core::backend::Direction;
-use omnifft_core::internal::{Space, root_of_unity};
+use omnifft_core::internal::Space;
 use omnifft_ir::Real;
 
 use super::isa::Isa;
-use super::prefetch::{Region, Upcoming};
-use super::tables::{narrow, table};
+use crate::prefetch::{Region, Upcoming};
 use super::tile::{SWEEP_BYTES, Tile};
 use super::transfer::Transfer;
+use super::twiddles::Twiddles;
 
 /// Data up to this size is taken to be in L2, or near it.
 pub const CACHED_BYTES: usize = 512 << 10;
@@ -48,16 +48,6 @@ impl Lines {
     pub fn once() -> Space {
         Space::new(&[], &[&[], &[]])
     }
-}
-
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-struct Aligned<T>([T; 32]);
-
-/// exp(∓2πi·k·line/n) for output k of each line, as a scalar for the tile times a vector for its lanes.
-struct Twiddles<T> {
-    scalars: Vec<Complex<T>>,
-    vectors: Vec<Aligned<T>>,
 }
 
 pub struct Pass<T> {
@@ -103,17 +93,8 @@ impl<T: Real> Pass<T> {
     /// Makes this the first pass of four-step, whose outputs are contiguous and get twiddle factors in
     /// place of the scale.
     pub fn twiddled(self, direction: Direction) -> Result<Self> {
-        let (len, lanes) = (self.tile.outputs.len(), self.isa.lanes);
-        let root =
-            |k: usize, line: usize| narrow::<T>(root_of_unity((k * line) as u128, len * self.lines.count, direction));
-        let scalars = table(len * self.lines.count.div_ceil(lanes), |at| root(at % len, at / len * lanes))?;
-        let part = |at: usize| {
-            let root = root(at / (2 * lanes), (self.isa.line_in)(at % lanes));
-            if (at / lanes).is_multiple_of(2) { root.re } else { root.im }
-        };
-        let vectors =
-            table((2 * lanes * len).div_ceil(32), |block| Aligned(std::array::from_fn(|at| part(32 * block + at))))?;
-        Ok(Self { twiddles: Some(Twiddles { scalars, vectors }), ..self })
+        let twiddles = Twiddles::new(self.tile.outputs.len(), self.lines.count, direction, &self.isa)?;
+        Ok(Self { twiddles: Some(twiddles), ..self })
     }
 
     /// The groups, which threads can share out, and the points in each.
@@ -126,8 +107,7 @@ impl<T: Real> Pass<T> {
     }
 
     pub fn table_bytes(&self) -> usize {
-        let twiddles = self.twiddles.iter().map(|both| size_of_val(&both.scalars[..]) + size_of_val(&both.vectors[..]));
-        self.tile.table_bytes() + twiddles.sum::<usize>()
+        self.tile.table_bytes() + self.twiddles.as_ref().map_or(0, Twiddles::bytes)
     }
 
     /// Gathers (`side` 0) or scatters (1) a group.
@@ -213,6 +193,7 @@ impl<T: Real> Pass<T> {
             memory: operands[side],
             stride: strides[side].stride,
             distance: strides[side].distance,
+            gap: 0,
             lines: 0,
             tile: scratch,
             tile_pitch: self.tile_pitch,
@@ -228,10 +209,7 @@ impl<T: Real> Pass<T> {
                 group.memory = operands[side].wrapping_offset(start + first as isize * group.distance);
                 group.lines = self.group.min(count - first);
             }
-            if let Some(Twiddles { scalars, vectors }) = &self.twiddles {
-                let start = (first >> self.isa.lanes.ilog2()) * output.places.len();
-                output.twiddles = Some((&scalars[start..], vectors.as_ptr().cast()));
-            }
+            output.twiddles = self.twiddles.as_ref().map(|twiddles| twiddles.of_tile(first >> self.isa.lanes.ilog2()));
             let stage_gathers = self.stage_gathers && input.lines & (self.isa.lanes - 1) == 0;
             // SAFETY: the caller's operands and scratch.
             unsafe {

@@ -4,7 +4,7 @@
 use num_complex::Complex;
 
 use super::butterfly::dft;
-use super::prefetch::Upcoming;
+use crate::prefetch::Upcoming;
 use super::transfer::Transfer;
 use super::vector::{Lanes, Vector};
 

@@ -14,7 +14,7 @@ use omnifft_ir::Real;
 use super::design::Short;
 use super::isa::Isa;
 use super::pointwise::{Pair, Product};
-use super::prefetch::Upcoming;
+use crate::prefetch::Upcoming;
 use super::stage::{Entering, Stage, Sweep};
 use super::tables::{Bluestein, Rader, fold_factor, narrow, table};
 use super::transfer::Transfer;
@@ -134,6 +134,18 @@ pub struct Tile<T> {
 }
 
 impl<T: Real> Tile<T> {
+    fn entering(design: &Short, isa: &Isa<T>) -> Option<Entering<T>> {
+        match design {
+            Short::Direct(radices) if radices.len() > 1 => (isa.entering)(radices[0]),
+            _ => None,
+        }
+    }
+
+    /// Whether a complex transform of this design [can gather](Self::can_gather).
+    pub fn gathers(design: &Short, isa: &Isa<T>) -> bool {
+        Self::entering(design, isa).is_some()
+    }
+
     /// A complex transform.
     pub fn new(len: usize, design: &Short, direction: Direction, isa: &Isa<T>) -> Result<Self> {
         let stages = Stages::new(design.radices(), isa)?;
@@ -183,10 +195,7 @@ impl<T: Real> Tile<T> {
                 (steps, inputs, outputs, 2 * second)
             }
         };
-        let entering = match design {
-            Short::Direct(radices) if radices.len() > 1 => (isa.entering)(radices[0]),
-            _ => None,
-        };
+        let entering = Self::entering(design, isa);
         Ok(Self { isa: *isa, stages, steps, inputs, outputs, places, entering })
     }
 
@@ -223,6 +232,38 @@ impl<T: Real> Tile<T> {
     /// Whether the first stage can gather whole tiles of lines that lie side by side.
     pub fn can_gather(&self) -> bool {
         self.entering.is_some()
+    }
+
+    /// The radix of the first stage, and its butterflies.
+    pub fn first_stage(&self) -> (usize, usize) {
+        (self.stages.levels[0].radix, self.stages.levels[0].part)
+    }
+
+    /// Runs some butterflies of a first stage that can gather. The group's memory has only their rows: all
+    /// their first values, then all their second ones, and so on.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run).
+    pub unsafe fn enter(&self, group: &Transfer<'_, T>, butterflies: Range<usize>) {
+        let (first, start) = (&self.stages.levels[0], butterflies.start);
+        let twiddles = first.twiddles[start * (first.radix - 1)..].as_ptr();
+        let sweep = Sweep { count: butterflies.len(), twiddles, ..first.sweep(1, std::ptr::null_mut()) };
+        let tile = group.tile.wrapping_add(start * self.stages.element_bytes);
+        // SAFETY: the caller's promise.
+        self.entering.inspect(|entering| unsafe { entering(&Transfer { tile, ..*group }, &sweep) });
+    }
+
+    /// Runs the stages after the first, once all its butterflies have [entered](Self::enter).
+    ///
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run).
+    pub unsafe fn finish(&self, group: &Transfer<'_, T>, upcoming: &mut Upcoming) {
+        for which in 0..group.lines / self.isa.lanes {
+            // SAFETY: the caller's promise.
+            unsafe { self.stages.run(&self.stages.levels, group.tile.add(which * group.tile_pitch), 1, true, upcoming) }
+        }
     }
 
     /// Transforms the tiles of a group, which it first `gathers` if asked.

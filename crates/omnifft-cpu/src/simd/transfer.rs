@@ -4,7 +4,7 @@
 
 use num_complex::Complex;
 
-use super::prefetch::Region;
+use crate::prefetch::Region;
 use super::vector::{Lanes, MAX_CELL, MAX_CELLS, Vector, unroll};
 
 /// Some lines in memory, and their tiles. Strides and pitches are in bytes.
@@ -13,6 +13,8 @@ pub struct Transfer<'a, T> {
     pub memory: *mut u8,
     pub stride: isize,
     pub distance: isize,
+    /// What a contiguous line skips after as many elements as there are lanes.
+    pub gap: usize,
     pub lines: usize,
     pub tile: *mut u8,
     pub tile_pitch: usize,
@@ -101,7 +103,7 @@ struct Block<V> {
 /// the one before.
 #[inline(always)]
 unsafe fn along<V: Vector>(transfer: &Transfer<'_, V::Real>, visit: impl Fn(&Block<V>)) {
-    let Transfer { memory, distance, lines, tile, tile_pitch, places, .. } = *transfer;
+    let Transfer { memory, distance, gap, lines, tile, tile_pitch, places, .. } = *transfer;
     let (mut rows, last) = ([[memory; MAX_CELLS]; MAX_CELL], places.len() - V::LANES / 2);
     for which in 0..lines.div_ceil(V::LANES) {
         let (tile, mut index) = (tile.wrapping_add(which * tile_pitch).cast::<Lanes<V>>(), 0);
@@ -116,10 +118,11 @@ unsafe fn along<V: Vector>(transfer: &Transfer<'_, V::Real>, visit: impl Fn(&Blo
                 vectors: [[memory.cast(); MAX_CELLS]; MAX_CELL],
                 elements: [[tile; 2]; MAX_CELLS],
             };
+            let offset = index * size_of::<Complex<V::Real>>() + index / V::LANES * gap;
             // All places are read before anything is stored, since some processors hold a load back
             // until the addresses of all earlier stores are known.
             unroll!(cell < V::CELLS, at most 4 => unroll!(place < V::CELL, at most 4 => {
-                block.vectors[place][cell] = rows[place][cell].wrapping_add(index * size_of::<Complex<V::Real>>()).cast();
+                block.vectors[place][cell] = rows[place][cell].wrapping_add(offset).cast();
                 // SAFETY: the block ends within the line.
                 block.elements[cell][place / 2] = unsafe { tile.add(*places.get_unchecked(index + (cell * V::CELL + place) / 2) as usize) };
             }));

@@ -7,7 +7,9 @@ use pulp::{Arch, Simd, WithSimd};
 enum Loop<'a> {
     Axpy(f32, &'a [f32], &'a [f32], &'a mut [f32]),
     Multiply(&'a [Complex32], &'a [Complex32], &'a mut [Complex32]),
+    MultiplyByConjugate(&'a [Complex32], &'a [Complex32], &'a mut [Complex32]),
     Sum(&'a [f32], &'a mut f32),
+    Peak(&'a [Complex32], &'a mut usize),
 }
 
 #[inline(always)]
@@ -42,6 +44,31 @@ impl WithSimd for Loop<'_> {
                     |x, y| simd.mul_c32s(x, y),
                 );
             }
+            Self::MultiplyByConjugate(x, y, out) => {
+                zip(
+                    cast_slice(x),
+                    cast_slice(y),
+                    cast_slice_mut(out),
+                    #[inline(always)]
+                    |x, y| simd.conj_mul_c32s(y, x),
+                );
+            }
+            Self::Peak(x, peak) => {
+                let mut best = 0.0;
+                for (number, block) in x.chunks_exact(128).enumerate() {
+                    let mut most = [simd.splat_f32s(0.0); 4];
+                    for row in cast_slice::<_, [S::c32s; 4]>(block) {
+                        for (most, &z) in most.iter_mut().zip(row) {
+                            *most = simd.max_f32s(*most, bytemuck::cast(simd.abs2_c32s(z)));
+                        }
+                    }
+                    let most = simd.reduce_max_f32s(simd.max_f32s(simd.max_f32s(most[0], most[1]), simd.max_f32s(most[2], most[3])));
+                    if most > best {
+                        let loudest = (0..128).max_by(|&a, &b| block[a].norm_sqr().total_cmp(&block[b].norm_sqr()));
+                        (best, *peak) = (most, 128 * number + loudest.unwrap_or(0));
+                    }
+                }
+            }
             Self::Sum(x, total) => {
                 let mut sums = [simd.splat_f32s(0.0); 8];
                 for row in cast_slice::<_, [S::f32s; 8]>(x) {
@@ -66,6 +93,17 @@ pub fn axpy(a: f32, x: &[f32], y: &[f32], out: &mut [f32]) {
 
 pub fn multiply(x: &[Complex32], y: &[Complex32], out: &mut [Complex32]) {
     Arch::new().dispatch(Loop::Multiply(x, y, out));
+}
+
+pub fn multiply_by_conjugate(x: &[Complex32], y: &[Complex32], out: &mut [Complex32]) {
+    Arch::new().dispatch(Loop::MultiplyByConjugate(x, y, out));
+}
+
+/// The position of the greatest magnitude.
+pub fn peak(x: &[Complex32]) -> usize {
+    let mut peak = 0;
+    Arch::new().dispatch(Loop::Peak(x, &mut peak));
+    peak
 }
 
 pub fn sum(x: &[f32], total: &mut f32) {

@@ -13,6 +13,12 @@ fn prefetch(_address: usize) {
     }
 }
 
+/// Asks for `bytes` from `start` on.
+#[inline]
+pub fn prefetch_row(start: usize, bytes: usize) {
+    (0..bytes).step_by(STEP).for_each(|offset| prefetch(start.wrapping_add(offset)));
+}
+
 /// Rows of memory.
 #[derive(Clone, Copy, Default)]
 pub struct Region {

@@ -1,0 +1,97 @@
+//! The contenders in `benches/peers`, in one Python process that takes its turns through a pipe.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+use omnifft::{Arithmetic, Signal, View};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::Result;
+
+/// The sources travel in the program, which may run far from its checkout.
+const SOURCES: [(&str, &str); 4] = [
+    ("serve.py", include_str!("../peers/serve.py")),
+    ("contender.py", include_str!("../peers/contender.py")),
+    ("cpu.py", include_str!("../peers/cpu.py")),
+    ("gpu.py", include_str!("../peers/gpu.py")),
+];
+
+fn python() -> Command {
+    Command::new(std::env::var_os("OMNIFFT_PYTHON").unwrap_or("python3".into()))
+}
+
+/// It starts with its first case.
+#[derive(Default)]
+pub struct Python(Option<Process>);
+
+struct Process {
+    child: Child,
+    answers: BufReader<ChildStdout>,
+    folder: TempDir,
+}
+
+impl Process {
+    fn start() -> Result<Self> {
+        let folder = TempDir::new()?;
+        SOURCES.iter().try_for_each(|(name, text)| std::fs::write(folder.path().join(name), text))?;
+        let mut child = python().arg(folder.path().join("serve.py")).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        Ok(Self { answers: BufReader::new(child.stdout.take().ok_or("no pipe")?), child, folder })
+    }
+
+    fn ask(&mut self, request: Value) -> Result<Value> {
+        self.child.stdin.as_mut().ok_or("no pipe")?.write_all(format!("{request}\n").as_bytes())?;
+        let mut answer = String::new();
+        self.answers.read_line(&mut answer)?;
+        Ok(serde_json::from_str(&answer).map_err(|_| "the Python peers failed")?)
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        _ = self.child.wait();
+    }
+}
+
+impl Python {
+    /// Hands over a case with its contiguous arrays, and gives the names of the contenders that this machine has.
+    pub fn load<T: Signal>(&mut self, case: &str, arrays: &[View<'_, T>], sizes: &[usize]) -> Result<Vec<&'static str>> {
+        let has_numpy = || python().args(["-c", "import numpy"]).stderr(Stdio::null()).status().is_ok_and(|status| status.success());
+        let process = match &mut self.0 {
+            Some(process) => process,
+            none if has_numpy() => none.insert(Process::start()?),
+            None => {
+                eprintln!("no Python peers: OMNIFFT_PYTHON, or else python3, cannot import numpy");
+                return Ok(Vec::new());
+            }
+        };
+        let (dtype, mut described) = (format!("{}{}", if T::DTYPE.is_complex() { 'c' } else { 'f' }, size_of::<T>()), Vec::new());
+        for (number, array) in arrays.iter().enumerate() {
+            let path = process.folder.path().join(number.to_string());
+            std::fs::write(&path, bytemuck::cast_slice(array.as_slice().ok_or("an array is not contiguous")?))?;
+            described.push(json!([path, dtype, array.shape()]));
+        }
+        let answer = process.ask(json!({ "case": case, "arrays": described, "sizes": sizes }))?;
+        let present = answer.as_object().into_iter().flatten().filter_map(|(name, missing)| {
+            missing.as_str().inspect(|why| eprintln!("no peer {name}: {why}"));
+            missing.is_null().then(|| &*name.clone().leak())
+        });
+        Ok(present.collect())
+    }
+
+    fn process(&mut self) -> Result<&mut Process> {
+        Ok(self.0.as_mut().ok_or("no case is loaded")?)
+    }
+
+    pub fn run(&mut self, peer: &str, calls: usize) -> Result<()> {
+        self.process()?.ask(json!({ "peer": peer, "calls": calls })).map(drop)
+    }
+
+    /// The bytes of the first `count` values of a contender's result, as values of type `T`.
+    pub fn result<T: Arithmetic>(&mut self, peer: &str, count: usize) -> Result<Vec<T>> {
+        let process = self.process()?;
+        let path = process.folder.path().join("result");
+        process.ask(json!({ "peer": peer, "save": path, "count": count }))?;
+        Ok(bytemuck::pod_collect_to_vec(&std::fs::read(path)?))
+    }
+}

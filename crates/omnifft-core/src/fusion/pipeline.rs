@@ -1,0 +1,197 @@
+//! Builds the largest pipeline around a transform that the backend takes.
+
+use super::dag::{Action, Id};
+use super::form::Form;
+use super::formula::{Missing, Spot, Writer};
+use super::operation::Statistic;
+use super::planner::{Home, Planner};
+use super::step::{Buffer, Step};
+use super::work::{Fold, Fusion, Sink, Target};
+use crate::problem::{Direction, Kind, Precision};
+
+/// A pipeline, and what it would change.
+struct Candidate {
+    fusion: Fusion,
+    transforms: Vec<Id>,
+    homes: Vec<(Id, Home)>,
+    buffers: Vec<Buffer>,
+}
+
+/// A node that a transform's results reach, and that something other than a hook needs.
+struct Exit {
+    id: Id,
+    stored: bool,
+    /// The reductions of it along the lines.
+    folds: Vec<Id>,
+}
+
+impl Planner<'_> {
+    /// Adds a pipeline that starts with the transform `id`, unless it is better off without.
+    pub fn fuse(&mut self, id: Id) -> bool {
+        let Some(backend) = self.backend else { return false };
+        for [merges, folds] in [[true, true], [true, false], [false, true], [false, false]] {
+            let Some(candidate) = self.written(|planner| planner.candidate(id, merges, folds)) else { continue };
+            let Candidate { fusion, transforms, homes, buffers } = candidate;
+            match backend.consider_fusion(&fusion, self.scheme) {
+                Err(why) => self.planned.reasons.push(format!("{} declined to fuse: {why}", backend.name())),
+                Ok(offer) => {
+                    transforms.into_iter().for_each(|id| self.absorbed[id] = true);
+                    homes.into_iter().for_each(|(id, home)| self.homes[id] = Some(home));
+                    self.planned.buffers = buffers;
+                    self.planned.steps.push(Step::Fused { fusion: Box::new(fusion), backend, offer });
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
+    fn users(&self, id: Id) -> impl Iterator<Item = Id> {
+        let uses = move |&user: &Id| self.is_pending(user) && self.dag.nodes[user].inputs.contains(&id);
+        (id + 1..self.dag.nodes.len()).filter(uses)
+    }
+
+    /// Where the results of `id` land, within the region of it that is read.
+    fn landing(&self, writer: &mut Writer<'_>, id: Id) -> Option<Spot> {
+        let mut spot = writer.push(id)?;
+        for (axis, range) in self.needed[id].as_ref()?.iter().enumerate() {
+            if range.len() < self.dag.nodes[id].shape[axis] {
+                let relative = spot.index[axis].clone() - range.start;
+                writer.guard(&mut spot, relative, range.len())?;
+            }
+        }
+        Some(spot)
+    }
+
+    /// Whether `user` reduces along each whole line of a hook, whose last axis is `line`.
+    fn can_fold(&self, hook: &Writer<'_>, line: usize, user: Id) -> bool {
+        let node = &self.dag.nodes[user];
+        let (input, mut writer) = (&self.dag.nodes[node.inputs[0]], hook.clone());
+        let Action::Reduce { ref axes, .. } = node.action else { return false };
+        let (&[axis], Some(mut spot)) = (&axes[..], self.landing(&mut writer, node.inputs[0])) else { return false };
+        let (position, mut region) = (spot.index.remove(axis), self.region(node.inputs[0], &[]));
+        let mut along = spot.guards.iter().map(|&test| &writer.tests[test].form).chain([&position]);
+        region.remove(axis);
+        input.shape[axis] < 1 << 31
+            && region == self.region(user, &[])
+            && !along.any(|form| form.varies_with(&writer.tests, &|axis| axis != line))
+            && !spot.index.iter().any(|form| form.has_tests() || form.step(line) != 0)
+    }
+
+    /// Follows the results of the transform `id` through everything that a hook can do.
+    fn exits(&self, hook: &Writer<'_>, id: Id, line: usize, folds: bool) -> Vec<Exit> {
+        let (mut writer, mut reached, mut exits) = (hook.clone(), vec![id], Vec::new());
+        let real = self.dag.nodes[id].dtype.part();
+        for next in id..self.dag.nodes.len() {
+            if !reached.contains(&next) {
+                continue;
+            }
+            let mut exit = Exit { id: next, stored: self.dag.results.contains(&next), folds: Vec::new() };
+            for user in self.users(next) {
+                match self.landing(&mut writer, user) {
+                    Some(_) => reached.push(user),
+                    None if folds && self.dag.nodes[next].dtype == real && self.can_fold(hook, line, user) => exit.folds.push(user),
+                    None => exit.stored = true,
+                }
+            }
+            exits.push(exit);
+        }
+        // What is stored anyway serves all that follows it but the results.
+        if exits[0].stored {
+            exits[1..].iter_mut().for_each(|exit| exit.stored = self.dag.results.contains(&exit.id));
+        }
+        exits.retain(|exit| exit.stored || !exit.folds.is_empty());
+        exits
+    }
+
+    /// The opposite transform that is the only use of `first`'s results, with only elementwise math between.
+    fn way_back(&self, hook: &Writer<'_>, first: Id, line: usize) -> Option<Id> {
+        let [Exit { id: middle, .. }] = self.exits(hook, first, line, false)[..] else { return None };
+        let [second] = self.users(middle).collect::<Vec<_>>()[..] else { return None };
+        let (nodes, mut writer) = (&self.dag.nodes, hook.clone());
+        let Action::Transform { ref axes, kind, direction, .. } = nodes[first].action else { return None };
+        let opposite = matches!(nodes[second].action, Action::Transform { axes: ref a, kind: k, direction: d, .. }
+            if (a, k) == (axes, kind) && d != direction);
+        let signal = &nodes[nodes[first].inputs[0]];
+        let fits = opposite
+            && (kind == Kind::Complex || direction == Direction::Forward)
+            && (&nodes[second].shape, nodes[second].dtype) == (&signal.shape, signal.dtype)
+            && self.region(second, axes).iter().zip(self.region(first, axes)).enumerate().all(|(axis, (a, b))| axis == axes[0] || *a == b)
+            && nodes[middle].shape == nodes[first].shape
+            && writer.push(middle) == writer.push(first)
+            && !self.dag.results.contains(&middle);
+        fits.then_some(second)
+    }
+
+    /// `None` if there is no such pipeline, or if it would have nothing to do but transform.
+    fn candidate(&self, id: Id, merges: bool, folds: bool) -> Result<Option<Candidate>, Missing> {
+        let node = &self.dag.nodes[id];
+        let Action::Transform { ref axes, kind, direction, norm } = node.action else { return Ok(None) };
+        let (shapes, index) = self.lines(id, axes);
+        let line = shapes[0].len() - 1;
+        let (batch, len) = (shapes[0][..line].to_vec(), shapes[usize::from(direction == Direction::Inverse)][line]);
+        if len < 2 {
+            return Ok(None);
+        }
+        let (mut hook, mut transforms) = (Writer::new(self, &shapes[1]).start(id, &index), vec![id]);
+        let mut middle = None;
+        if merges {
+            let Some(second) = self.way_back(&hook, id, line) else { return Ok(None) };
+            let (Action::Transform { norm, .. }, input) = (&self.dag.nodes[second].action, self.dag.nodes[second].inputs[0])
+            else {
+                return Ok(None);
+            };
+            middle = Some((hook.finish(&[input], Spot { index: index.clone(), guards: Vec::new() })?, *norm));
+            hook = Writer::new(self, &shapes[0]).start(second, &index);
+            transforms.push(second);
+        }
+        let exits = self.exits(&hook, transforms[transforms.len() - 1], line, folds);
+        let load = Writer::new(self, &shapes[0]).load(node.inputs[0], &index)?;
+        let is_bare = !merges && load.only_place().is_some() && load.graph.is_copy();
+        if (folds && exits.iter().all(|exit| exit.folds.is_empty()))
+            || (is_bare && exits.iter().all(|exit| exit.id == id && exit.folds.is_empty()))
+        {
+            return Ok(None);
+        }
+        let precision = Precision::of(node.dtype);
+        let fusion = Fusion { batch, len, kind, direction, precision, norm, load, middle, sinks: Vec::new() };
+        let mut candidate = Candidate { fusion, transforms, homes: Vec::new(), buffers: self.planned.buffers.clone() };
+        for exit in exits {
+            let mut writer = hook.clone();
+            let Some(spot) = self.landing(&mut writer, exit.id) else { return Ok(None) };
+            let formula = writer.finish(&[exit.id], spot.clone())?;
+            let targets = self.targets(&mut candidate, &exit, &spot.index);
+            candidate.fusion.sinks.extend(targets.into_iter().map(|target| Sink { formula: formula.clone(), target }));
+        }
+        Ok(Some(candidate))
+    }
+
+    /// Gives homes to what an exit makes. The greatest value and its position are one target.
+    fn targets(&self, candidate: &mut Candidate, exit: &Exit, index: &[Form]) -> Vec<Target> {
+        let mut settle = |id: Id, index: &[Form]| {
+            let home = self.new_home(id, &self.region(id, &[]), &mut candidate.buffers);
+            candidate.homes.push_mut((id, home)).1.place(index)
+        };
+        let mut targets = Vec::from_iter(exit.stored.then(|| Target::Store(settle(exit.id, index))));
+        let mut folds: Vec<(usize, Fold, _, _)> = Vec::new();
+        for &id in &exit.folds {
+            let Action::Reduce { ref axes, statistic, .. } = self.dag.nodes[id].action else { continue };
+            let (axis, mut kept) = (axes[0], index.to_vec());
+            let fold = match statistic {
+                Statistic::Sum => Fold::Sum { divisor: 1 },
+                Statistic::Mean => Fold::Sum { divisor: self.dag.nodes[exit.id].shape[axis] },
+                Statistic::Max | Statistic::ArgMax => Fold::Max,
+                Statistic::Min | Statistic::ArgMin => Fold::Min,
+            };
+            let (along, locates) = (kept.remove(axis), matches!(statistic, Statistic::ArgMax | Statistic::ArgMin));
+            let shared = folds.iter().position(|known| (known.0, known.1) == (axis, fold) && !matches!(fold, Fold::Sum { .. }));
+            let (_, _, value, position) = match shared {
+                Some(at) => &mut folds[at],
+                None => folds.push_mut((axis, fold, None, None)),
+            };
+            if locates { *position = Some((along, settle(id, &kept))) } else { *value = Some(settle(id, &kept)) }
+        }
+        targets.extend(folds.into_iter().map(|(_, fold, value, position)| Target::Fold { fold, value, position }));
+        targets
+    }
+}

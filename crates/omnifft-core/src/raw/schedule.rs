@@ -1,0 +1,265 @@
+//! The steps of a fused function with memory: their kernels compiled and their transforms planned.
+
+use std::sync::Arc;
+
+use omnifft_ir::Value;
+use smallvec::SmallVec;
+
+use super::contracts::{Address, Kernel};
+use super::kernel::{pick, reduce_work};
+use super::memory::with_scratch;
+use super::program::Program;
+use crate::device::{Argument, Work};
+use crate::fusion::pieces::{self, ALIGNMENT, Section};
+use crate::fusion::step::{Buffer, Step};
+use crate::fusion::work::{Feed, Formula, Place};
+use crate::fusion::{Signature, planner};
+use crate::layout::Layout;
+use crate::problem::Direction;
+use crate::space::Space;
+use crate::transform::Placement;
+use crate::{Explanation, Result, Scheme, cache, explain, invalid};
+
+/// What each stage counts for in the plan cache apart from its tables.
+const STAGE_BYTES: usize = 4096;
+
+/// A plain elementwise kernel takes each operand as parameters of its own, and those are limited.
+const MAX_PLAIN_OPERANDS: usize = 10;
+
+/// One argument of a stage.
+#[derive(Clone, Copy)]
+enum Binding {
+    /// A buffer, some bytes on, and some more for each piece. For a number both are 0.
+    Buffer { buffer: usize, offset: isize, advance: isize },
+    /// The index of the piece's first row.
+    Origin,
+}
+
+enum Runner {
+    Kernel(Box<dyn Kernel>),
+    Program(Arc<Program>),
+}
+
+struct Stage {
+    runner: Runner,
+    bindings: Vec<Binding>,
+}
+
+struct Loop {
+    /// The rows in all, and in a piece.
+    rows: [usize; 2],
+    /// The stages for a whole piece, and for a shorter one at the end.
+    stages: [Vec<Stage>; 2],
+}
+
+pub(crate) struct Schedule {
+    loops: Vec<Loop>,
+    /// For each buffer that is scratch, its offset and whether that is in a queue's own part.
+    scratch: Vec<(usize, bool)>,
+    /// Scratch is the whole buffers, and then for each queue those that hold a piece, and what a kernel needs.
+    shared_bytes: usize,
+    piece_bytes: usize,
+    kernel_bytes: usize,
+    /// More queues, which take turns with the caller's at the pieces.
+    helpers: Vec<Scheme>,
+    pub shapes: Vec<Vec<usize>>,
+    pub explanation: Explanation,
+    /// Roughly how much memory the schedule holds.
+    pub bytes: usize,
+}
+
+/// Makes the stages of one section.
+struct Builder<'a> {
+    scheme: &'a Scheme,
+    buffers: &'a [Buffer],
+    section: &'a Section,
+}
+
+impl Builder<'_> {
+    /// The bytes from one piece's rows of a buffer to the next's, where the buffer does not simply hold all rows.
+    fn drift(&self, buffer: usize) -> isize {
+        let (Buffer { dtype, scratch }, Section { rows, local, partial, .. }) = (self.buffers[buffer], self.section);
+        let row = scratch.map_or(0, |[_, len]| len * dtype.size()) as isize;
+        match rows {
+            Some([_, piece]) if local.contains(&buffer) => -row * *piece as isize,
+            _ if partial.contains(&buffer) => row,
+            _ => 0,
+        }
+    }
+
+    /// The first element of `place`, and whether it is always aligned.
+    fn first(&self, place: &Place) -> (Binding, bool) {
+        let size = self.buffers[place.buffer].dtype.size() as isize;
+        let rows = self.section.rows.map_or(0, |[_, piece]| piece) as isize;
+        let (offset, advance) = (place.at.constant as isize * size, place.at.step(0) as isize * rows * size + self.drift(place.buffer));
+        (Binding::Buffer { buffer: place.buffer, offset, advance }, place.aligned && (offset | advance) % 16 == 0)
+    }
+
+    /// The arguments of a formula or a fusion.
+    fn everything(&self) -> Vec<Binding> {
+        let whole = |buffer| Binding::Buffer { buffer, offset: 0, advance: self.drift(buffer) };
+        (0..self.buffers.len()).map(whole).chain([Binding::Origin]).collect()
+    }
+
+    /// A formula as a plain elementwise kernel, which is the faster kind, if it is one.
+    fn plain(&self, shape: &[usize], formula: &Formula, stores: &[Place]) -> Option<(Work, Vec<Binding>)> {
+        let (mut strides, mut bindings, mut aligned) = (Vec::new(), Vec::new(), true);
+        let stores = stores.iter().map(|place| Feed::Memory(place.clone(), Vec::new()));
+        for feed in formula.feeds.iter().cloned().chain(stores) {
+            let (at, (binding, is_aligned)) = match feed {
+                Feed::Value(buffer) => (Default::default(), (Binding::Buffer { buffer, offset: 0, advance: 0 }, true)),
+                Feed::Memory(place, _) if formula.tests.is_empty() => (place.at.clone(), self.first(&place)),
+                _ => return None,
+            };
+            strides.push(at.strides(shape.len()));
+            bindings.push(binding);
+            aligned &= is_aligned;
+        }
+        let space = Space::new(shape, &strides.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        let by_value = formula.feeds.iter().map(|feed| matches!(feed, Feed::Value(_))).collect();
+        let work = Work::Map { graph: formula.graph.clone(), space, by_value, aligned };
+        (bindings.len() <= MAX_PLAIN_OPERANDS).then_some((work, bindings))
+    }
+
+    fn stage(&self, step: &Step, explanation: &mut Explanation) -> Result<Stage> {
+        let scheme = self.scheme;
+        let layout = |shape: &[usize], place: &Place| Layout::strided(shape, &place.at.strides(shape.len()));
+        let (work, bindings) = match step {
+            Step::Map { shape, formula, stores } => self.plain(shape, formula, stores).unwrap_or_else(|| {
+                (Work::Formula { shape: shape.clone(), formula: formula.clone(), stores: stores.clone() }, self.everything())
+            }),
+            Step::Reduce { shape, axes, reducer, from, to } => {
+                let work = reduce_work(reducer, &layout(shape, from)?, *axes, &pick(&to.at.strides(shape.len()), !axes));
+                (work, vec![self.first(from).0, self.first(to).0])
+            }
+            Step::Transform { transform, direction, from, to } => {
+                let mut shapes = [transform.shape.clone(), transform.spectrum_shape()];
+                shapes.rotate_left(usize::from(*direction == Direction::Inverse));
+                let [input, output] = [self.first(from), self.first(to)];
+                let placement = Placement { in_place: false, aligned: [input.1, output.1] };
+                let pipeline = transform.pipeline(*direction, &layout(&shapes[0], from)?, &layout(&shapes[1], to)?, placement);
+                let program = cache::program(scheme, pipeline)?;
+                explanation.add_recipe(scheme, &program.recipe);
+                return Ok(Stage { runner: Runner::Program(program), bindings: vec![input.0, output.0] });
+            }
+            Step::Fused { fusion, backend, offer } => {
+                let passes = if offer.passes == 1 { "1 pass".into() } else { format!("{} passes", offer.passes) };
+                explanation.add_step(scheme, format!("{}: {fusion} ({passes}: {})", backend.name(), offer.note), offer.passes);
+                explanation.add_backend(backend.name());
+                return Ok(Stage { runner: Runner::Kernel(backend.plan_fusion(fusion, scheme)?), bindings: self.everything() });
+            }
+        };
+        explanation.add_step(scheme, &work, 1);
+        Ok(Stage { runner: Runner::Kernel(scheme.device().compile(&work, scheme)?), bindings })
+    }
+
+    fn build(&self, explanation: &mut Explanation) -> Result<Loop> {
+        let steps = || self.section.steps.iter();
+        let Some([rows, piece]) = self.section.rows else {
+            let stages = steps().map(|step| self.stage(step, explanation)).collect::<Result<_>>()?;
+            return Ok(Loop { rows: [1; 2], stages: [stages, Vec::new()] });
+        };
+        let first = explanation.steps().len() + 1;
+        let whole = steps().map(|step| self.stage(&step.with_rows(piece), explanation)).collect::<Result<_>>()?;
+        let rest = steps().filter(|_| rows % piece > 0);
+        let rest = rest.map(|step| self.stage(&step.with_rows(rows % piece), &mut Explanation::default()));
+        let last = explanation.steps().len();
+        let which = if first == last { format!("step {first} takes") } else { format!("steps {first} to {last} take") };
+        explanation.add_reason(format!("scratch is bounded, {which} the {rows} rows in pieces of {piece}"));
+        Ok(Loop { rows: [rows, piece], stages: [whole, rest.collect::<Result<_>>()?] })
+    }
+}
+
+impl Schedule {
+    pub fn new(scheme: &Scheme, signature: &Signature) -> Result<Self> {
+        let _span = tracing::info_span!("fuse", %scheme).entered();
+        let planner::Planned { steps, mut buffers, shapes, reasons } = planner::plan(scheme, signature)?;
+        let unshared = vec![false; buffers.len()];
+        let sections = pieces::cut(steps, &mut buffers, &unshared, scheme.piece_bytes())?;
+        let (offsets, [shared_bytes, piece_bytes]) = pieces::lay_out(&sections, &buffers);
+        if shared_bytes.max(piece_bytes) > isize::MAX as usize / 16 {
+            return Err(invalid!("the arrays are too large: the size of their scratch overflows"));
+        }
+        let mut explanation = Explanation::default();
+        let build = |section| Builder { scheme, buffers: &buffers, section }.build(&mut explanation);
+        let loops = sections.iter().map(build).collect::<Result<Vec<_>>>()?;
+        reasons.into_iter().for_each(|reason| explanation.add_reason(reason));
+        let sizes = || {
+            loops.iter().flat_map(|each| each.stages.iter().flatten()).map(|stage| match &stage.runner {
+                Runner::Kernel(kernel) => (kernel.scratch_bytes(), kernel.table_bytes()),
+                Runner::Program(program) => (0, program.bytes),
+            })
+        };
+        let is_local = |buffer: usize| sections.iter().any(|section| section.local.contains(&buffer));
+        let helpers = std::env::var("TUNE_HELPERS").map_or(0, |count| count.parse::<usize>().unwrap());
+        Ok(Self {
+            scratch: (signature.inputs.len() + shapes.len()..buffers.len()).map(|at| (offsets[at], is_local(at))).collect(),
+            kernel_bytes: sizes().map(|size| size.0).max().unwrap_or(0).next_multiple_of(ALIGNMENT),
+            bytes: sizes().map(|size| STAGE_BYTES + size.1).sum(),
+            helpers: (0..helpers).map(|_| scheme.stream()).collect::<Result<_>>()?,
+            loops,
+            shared_bytes,
+            piece_bytes,
+            shapes,
+            explanation,
+        })
+    }
+
+    /// Queues every step.
+    ///
+    /// # Safety
+    ///
+    /// `scheme` must match the one that it was made for in the plan cache's key. `operands` are the
+    /// arguments and then the results, which must be on its device and be as the signature says.
+    pub unsafe fn run(&self, scheme: &Scheme, operands: &[Argument]) -> Result<()> {
+        explain::record_explanation(&self.explanation);
+        let own_bytes = self.piece_bytes + self.kernel_bytes;
+        let run = |scratch: Address| {
+            for Loop { rows: [rows, piece], stages } in &self.loops {
+                let helpers = if rows > piece { &self.helpers[..] } else { &[] };
+                helpers.iter().try_for_each(|helper| helper.queue().wait_for(scheme.queue()))?;
+                let queued = (0..rows.div_ceil(*piece)).try_for_each(|number| {
+                    let turn = number % (helpers.len() + 1);
+                    let own = scratch.add_bytes((self.shared_bytes + turn * own_bytes) as isize);
+                    let argument = |binding: &Binding| match *binding {
+                        Binding::Origin => Argument::Value(Value::new((number * piece) as u64)),
+                        Binding::Buffer { buffer, offset, advance } => {
+                            let start = match operands.get(buffer) {
+                                Some(&Argument::Memory(address)) => address,
+                                Some(&value) => return value,
+                                None => match self.scratch[buffer - operands.len()] {
+                                    (offset, true) => own.add_bytes(offset as isize),
+                                    (offset, false) => scratch.add_bytes(offset as isize),
+                                },
+                            };
+                            Argument::Memory(start.add_bytes(offset + number as isize * advance))
+                        }
+                    };
+                    let queue = helpers.get(turn).unwrap_or(scheme);
+                    stages[usize::from((number + 1) * piece > *rows)].iter().try_for_each(|stage| {
+                        let arguments: SmallVec<[Argument; 12]> = stage.bindings.iter().map(argument).collect();
+                        // SAFETY: the planner derived these places from the signature.
+                        unsafe { stage.run(queue, &arguments, own.add_bytes(self.piece_bytes as isize)) }
+                    })
+                });
+                // The scratch goes back to the caller's pool, also after an error.
+                helpers.iter().try_for_each(|helper| scheme.queue().wait_for(helper.queue())).and(queued)?;
+            }
+            Ok(())
+        };
+        explain::unrecorded(|| with_scratch(scheme, self.shared_bytes + (self.helpers.len() + 1) * own_bytes, run))
+    }
+}
+
+impl Stage {
+    unsafe fn run(&self, scheme: &Scheme, arguments: &[Argument], scratch: Address) -> Result<()> {
+        // SAFETY: the caller's arguments are those of the bindings.
+        unsafe {
+            match (&self.runner, arguments) {
+                (Runner::Kernel(kernel), _) => kernel.run(scheme, arguments, scratch),
+                (Runner::Program(program), &[Argument::Memory(from), Argument::Memory(to)]) => program.run(scheme, from, to),
+                (Runner::Program(_), _) => unreachable!("a transform has an input and an output"),
+            }
+        }
+    }
+}

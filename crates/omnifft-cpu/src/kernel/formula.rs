@@ -1,0 +1,365 @@
+//! Formulas: elementwise math with padding and shifts, alone or as a transform's hook.
+//!
+//! A block of points is cut into *patches* in which no test changes. There every operand is evenly
+//! strided, so the graph's program runs as it does in any other kernel.
+
+use omnifft_core::device::{Address, Argument, Kernel};
+use omnifft_core::internal::fusion::{Feed, Form, Formula, Place, Variable};
+use omnifft_core::{Result, Scheme};
+use smallvec::SmallVec;
+
+use super::program::Program;
+use super::routine::CHUNK;
+use super::walk::copy_strided;
+use crate::prefetch::prefetch_row;
+use crate::workers::Split;
+
+/// The most points in a patch.
+const PATCH: usize = 512;
+
+/// Memory that a program uses beyond its last element is less than this.
+pub const SLACK_BYTES: usize = CHUNK * 16;
+
+/// How many rows ahead a gather asks for memory.
+const ROWS_AHEAD: isize = 8;
+
+/// `rows` runs of `len` points. A run steps by 1 along `axes[0]`, and the next starts `row_step` on along `axes[1]`.
+#[derive(Clone, Copy)]
+pub struct Block<'a> {
+    pub first: &'a [usize],
+    pub axes: [usize; 2],
+    pub len: usize,
+    pub rows: usize,
+    pub row_step: usize,
+}
+
+/// A form at the start of a block or a patch, and its steps along a run and from run to run.
+#[derive(Clone, Copy)]
+pub struct Ramp {
+    pub start: i64,
+    pub step: i64,
+    pub row_step: i64,
+}
+
+impl Ramp {
+    /// Leaves out the form's tests.
+    pub fn new(form: &Form, block: &Block<'_>) -> Self {
+        let mut ramp = Self { start: form.constant, step: 0, row_step: 0 };
+        for &(variable, factor) in &form.terms {
+            let Variable::Axis(axis) = variable else { break };
+            ramp.start = ramp.start.wrapping_add(factor.wrapping_mul(block.first[axis] as i64));
+            ramp.step += if axis == block.axes[0] { factor } else { 0 };
+            ramp.row_step += if axis == block.axes[1] { factor.wrapping_mul(block.row_step as i64) } else { 0 };
+        }
+        ramp
+    }
+
+    #[inline]
+    pub fn at(&self, row: usize, column: usize) -> i64 {
+        self.start.wrapping_add(self.row_step.wrapping_mul(row as i64)).wrapping_add(self.step.wrapping_mul(column as i64))
+    }
+}
+
+/// How many steps from `value` stay on the same side of both 0 and `len`.
+fn steps_within(value: i64, step: i64, len: i64) -> usize {
+    let room = match step {
+        1.. if value < len => (if value < 0 { 0 } else { len }) - value,
+        ..=-1 if value >= 0 => value + 1 - if value >= len { len } else { 0 },
+        _ => return usize::MAX,
+    };
+    if step.abs() == 1 { room as usize } else { (room as usize).div_ceil(step.unsigned_abs() as usize) }
+}
+
+/// A formula that is ready to run.
+pub struct Evaluator {
+    formula: Formula,
+    program: Program,
+    /// The size of an element and the offset of a stage in scratch, for each input and then each output.
+    stages: Vec<(usize, usize)>,
+    is_copy: bool,
+    pub scratch_bytes: usize,
+}
+
+/// One thread's use of an [`Evaluator`] in one call.
+pub struct Session<'a> {
+    evaluator: &'a Evaluator,
+    arguments: &'a [Argument],
+    scratch: *mut u8,
+}
+
+/// Part of one run of a block, or several whole runs.
+pub struct Patch<'a> {
+    session: &'a Session<'a>,
+    block: &'a Block<'a>,
+    transformed: *const u8,
+    tests: &'a [bool],
+    /// Where in the block it starts.
+    pub row: usize,
+    pub column: usize,
+    pub rows: usize,
+    pub len: usize,
+}
+
+impl Evaluator {
+    pub fn new(formula: &Formula) -> Result<Self> {
+        let (graph, by_value) = (&formula.graph, formula.feeds.iter().map(|feed| matches!(feed, Feed::Value(_))));
+        let by_value: Vec<bool> = by_value.collect();
+        let program = Program::new(graph, &by_value)?;
+        let mut scratch_bytes = program.scratch_bytes.next_multiple_of(64);
+        let stages = graph.inputs().iter().chain(graph.outputs()).map(|dtype| {
+            scratch_bytes += PATCH * dtype.size();
+            (dtype.size(), scratch_bytes - PATCH * dtype.size())
+        });
+        let (stages, is_copy) = (stages.collect(), graph.is_copy() && !by_value[0]);
+        Ok(Self { formula: formula.clone(), program, stages, is_copy, scratch_bytes })
+    }
+
+    /// # Safety
+    ///
+    /// `scratch` must have [`scratch_bytes`](Self::scratch_bytes), aligned to 64, for this session alone. The
+    /// arguments must be the formula's, and every block of the session must be among its points.
+    pub unsafe fn start<'a>(&'a self, arguments: &'a [Argument], scratch: *mut u8) -> Session<'a> {
+        let own = |feed: &Feed| arguments[if let Feed::Value(argument) = *feed { argument } else { 0 }];
+        // SAFETY: the caller's scratch.
+        unsafe { self.program.prepare(scratch, &self.formula.feeds.iter().map(own).collect::<SmallVec<[_; 8]>>()) };
+        Session { evaluator: self, arguments, scratch }
+    }
+}
+
+impl Session<'_> {
+    /// Calls `visit` with each patch of `block`, in order. `transformed` has that feed's values at its points.
+    #[inline]
+    pub fn each(&self, block: &Block<'_>, transformed: *const u8, mut visit: impl FnMut(&Patch<'_>)) {
+        let (mut row, mut column, mut tests) = (0, 0, SmallVec::<[bool; 16]>::new());
+        let most_rows = (PATCH / block.len).max(1);
+        while row < block.rows {
+            let (mut len, mut rows) = (PATCH.min(block.len - column), if column == 0 { most_rows.min(block.rows - row) } else { 1 });
+            tests.clear();
+            for test in &self.evaluator.formula.tests {
+                let so_far = Patch { session: self, block, transformed, tests: &tests, row, column, rows, len };
+                let (ramp, end) = (so_far.ramp(&test.form), test.len as i64);
+                let within = steps_within(ramp.start, ramp.step, end);
+                if within < len {
+                    (len, rows) = (within, 1);
+                }
+                if rows > 1 {
+                    let stays = |column| steps_within(ramp.at(0, column), ramp.row_step, end);
+                    rows = rows.min(stays(0)).min(stays(len - 1));
+                }
+                tests.push((0..end).contains(&ramp.start));
+            }
+            // Whole chunks can be used where they lie.
+            if rows == 1 && len > 4 * CHUNK {
+                len -= len % CHUNK;
+            }
+            visit(&Patch { session: self, block, transformed, tests: &tests, row, column, rows, len });
+            (row, column) = if column + len == block.len { (row + rows, 0) } else { (row, column + len) };
+        }
+    }
+
+    /// Writes the only output at the points of `block` to `to`, and zeros where the guards fail.
+    ///
+    /// # Safety
+    ///
+    /// `to`, and `transformed` if it is read, must have those points and [`SLACK_BYTES`] more, and be apart.
+    pub unsafe fn fill(&self, block: &Block<'_>, transformed: *const u8, to: *mut u8) {
+        let (size, _) = self.evaluator.stages[self.evaluator.formula.feeds.len()];
+        self.each(block, transformed, |patch| {
+            // SAFETY: the caller's memory.
+            unsafe {
+                let (to, bytes) = (to.add(patch.offset() * size), patch.points() * size);
+                match (patch.is_live(), self.evaluator.is_copy) {
+                    (false, _) => to.write_bytes(0, bytes),
+                    (true, true) => Some(patch.input(0, to)).filter(|&from| from != to).map_or((), |from| to.copy_from(from, bytes)),
+                    (true, false) => patch.compute(&[to]),
+                }
+            }
+        });
+    }
+
+    /// The first element of a buffer.
+    pub fn buffer(&self, place: &Place) -> *mut u8 {
+        if let Argument::Memory(address) = self.arguments[place.buffer] { address.as_ptr() } else { std::ptr::null_mut() }
+    }
+}
+
+impl Patch<'_> {
+    pub fn points(&self) -> usize {
+        self.rows * self.len
+    }
+
+    /// The number of its first point in the block.
+    fn offset(&self) -> usize {
+        self.row * self.block.len + self.column
+    }
+
+    /// Whether the formula's guards hold.
+    pub fn is_live(&self) -> bool {
+        self.session.evaluator.formula.guards.iter().all(|&test| self.tests[test])
+    }
+
+    #[inline]
+    pub fn ramp(&self, form: &Form) -> Ramp {
+        let ramp = Ramp::new(form, self.block);
+        let jump = |&(variable, factor): &(Variable, i64)| matches!(variable, Variable::Test(test) if self.tests[test]).then_some(factor);
+        Ramp { start: form.terms.iter().filter_map(jump).fold(ramp.at(self.row, self.column), i64::wrapping_add), ..ramp }
+    }
+
+    fn stage(&self, operand: usize) -> *mut u8 {
+        self.session.scratch.wrapping_add(self.session.evaluator.stages[operand].1)
+    }
+
+    /// Where the elements of `place` start, their steps, and whether a program can use them there.
+    #[inline]
+    fn locate(&self, place: &Place, size: usize) -> (*mut u8, Ramp, bool) {
+        let ramp = self.ramp(&place.at);
+        let contiguous = ramp.step == 1 && (self.rows == 1 || ramp.row_step == self.len as i64);
+        let first = self.session.buffer(place).wrapping_offset(ramp.start as isize * size as isize);
+        (first, ramp, contiguous && self.points().is_multiple_of(CHUNK))
+    }
+
+    /// Where an input's values are: in memory, or else in `stage`.
+    #[inline]
+    unsafe fn input(&self, input: usize, stage: *mut u8) -> *mut u8 {
+        let (evaluator, &Self { rows, len, .. }) = (self.session.evaluator, self);
+        let (size, _) = evaluator.stages[input];
+        // SAFETY: the patch is live, so memory exists where its own guards hold, and a stage holds a patch.
+        unsafe {
+            match &evaluator.formula.feeds[input] {
+                Feed::Value(_) => {}
+                Feed::Transformed => return self.transformed.add(self.offset() * size).cast_mut(),
+                Feed::Test(test) => stage.write_bytes(self.tests[*test].into(), rows * len),
+                Feed::Index(form) => {
+                    let ramp = self.ramp(form);
+                    for row in 0..rows {
+                        (0..len).for_each(|column| *stage.cast::<i64>().add(row * len + column) = ramp.at(row, column));
+                    }
+                }
+                Feed::Memory(_, guards) if !guards.iter().all(|&test| self.tests[test]) => stage.write_bytes(0, rows * len * size),
+                Feed::Memory(place, _) => {
+                    let (first, ramp, direct) = self.locate(place, size);
+                    if direct {
+                        return first;
+                    }
+                    let pitch = ramp.row_step as isize * size as isize;
+                    for row in 0..rows {
+                        let from = first.offset(row as isize * pitch);
+                        if ramp.step == 1 && rows > 1 {
+                            prefetch_row(from.wrapping_offset(ROWS_AHEAD.wrapping_mul(pitch)).addr(), len * size);
+                        }
+                        copy_strided(size, from, ramp.step as isize, stage.add(row * len * size), 1, len);
+                    }
+                }
+            }
+        }
+        stage
+    }
+
+    /// Each output needs room for whole chunks.
+    unsafe fn compute(&self, outputs: &[*mut u8]) {
+        let Session { evaluator, scratch, .. } = *self.session;
+        // SAFETY: the inputs have whole chunks, in a stage or in memory.
+        unsafe {
+            let inputs = (0..evaluator.formula.feeds.len()).map(|input| self.input(input, self.stage(input)));
+            let operands: SmallVec<[*mut u8; 8]> = inputs.chain(outputs.iter().copied()).collect();
+            evaluator.program.run(scratch, &operands, self.points());
+        }
+    }
+
+    /// The values of the only output.
+    ///
+    /// # Safety
+    ///
+    /// The patch must be live, and any transformed values must have [`SLACK_BYTES`] after them.
+    pub unsafe fn values(&self) -> *const u8 {
+        let stage = self.stage(self.session.evaluator.formula.feeds.len());
+        // SAFETY: the caller's promise.
+        unsafe {
+            if self.session.evaluator.is_copy {
+                return self.input(0, stage);
+            }
+            self.compute(&[stage]);
+        }
+        stage
+    }
+
+    /// Writes each output to its place.
+    ///
+    /// # Safety
+    ///
+    /// As for [`values`](Self::values), and the places must be this thread's to write.
+    pub unsafe fn store(&self, places: &[Place]) {
+        let evaluator = self.session.evaluator;
+        let (inputs, stages) = (evaluator.formula.feeds.len(), &evaluator.stages);
+        let target = |output: usize| self.locate(&places[output], stages[inputs + output].0);
+        let first_stop = |output| if let (first, _, true) = target(output) { first } else { self.stage(inputs + output) };
+        let mut results: SmallVec<[*mut u8; 4]> = (0..places.len()).map(first_stop).collect();
+        // SAFETY: the caller's promise.
+        unsafe {
+            match evaluator.is_copy {
+                true => results[0] = self.values().cast_mut(),
+                false => self.compute(&results),
+            }
+            for (output, &from) in results.iter().enumerate() {
+                let ((first, ramp, _), (size, _)) = (target(output), stages[inputs + output]);
+                for row in (0..self.rows).filter(|_| from != first) {
+                    let to = first.offset(row as isize * ramp.row_step as isize * size as isize);
+                    copy_strided(size, from.add(row * self.len * size), 1, to, ramp.step as isize, self.len);
+                }
+            }
+        }
+    }
+}
+
+/// The index of point `number` of `shape`, with the origin that ends `arguments` added along the first axis.
+pub fn index_of(mut number: usize, shape: &[usize], arguments: &[Argument]) -> SmallVec<[usize; 8]> {
+    let mut index = SmallVec::from_slice(shape);
+    for at in index.iter_mut().rev() {
+        (*at, number) = (number % *at, number / *at);
+    }
+    if let (Some(first), Some(Argument::Value(origin))) = (index.first_mut(), arguments.last()) {
+        *first += origin.bits(0) as usize;
+    }
+    index
+}
+
+/// The kernel that computes a formula at every point of a shape.
+pub(crate) struct Standalone {
+    evaluator: Evaluator,
+    /// It has at least one axis.
+    shape: Vec<usize>,
+    stores: Vec<Place>,
+    split: Split,
+}
+
+impl Standalone {
+    pub fn new(shape: &[usize], formula: &Formula, stores: &[Place], threads: usize) -> Result<Self> {
+        let (shape, split) = (if shape.is_empty() { &[1] } else { shape }, Split::new(shape.iter().product(), 1, PATCH, threads));
+        Ok(Self { evaluator: Evaluator::new(formula)?, shape: shape.to_vec(), stores: stores.to_vec(), split })
+    }
+}
+
+impl Kernel for Standalone {
+    fn scratch_bytes(&self) -> usize {
+        self.split.threads * self.evaluator.scratch_bytes
+    }
+
+    unsafe fn run(&self, _: &Scheme, arguments: &[Argument], scratch: Address) -> Result<()> {
+        let (shape, last) = (&self.shape, self.shape.len() - 1);
+        let (width, height) = (shape[last], if last > 0 { shape[last - 1] } else { 1 });
+        self.split.run(|thread, mut points| {
+            let scratch = scratch.as_ptr::<u8>().wrapping_add(thread * self.evaluator.scratch_bytes);
+            // SAFETY: the caller's operands match the work, and each thread has its own scratch.
+            let session = unsafe { self.evaluator.start(arguments, scratch) };
+            while !points.is_empty() {
+                let (first, len) = (index_of(points.start, shape, arguments), points.len().min(width - points.start % width));
+                let rows = if len == width { (points.len() / width).min(height - points.start / width % height) } else { 1 };
+                let block = Block { first: &first, axes: [last, last.saturating_sub(1)], len, rows, row_step: 1 };
+                // SAFETY: this formula has no guards, and each thread has its own points.
+                session.each(&block, std::ptr::null(), |patch| unsafe { patch.store(&self.stores) });
+                points.start += rows * len;
+            }
+        });
+        Ok(())
+    }
+}

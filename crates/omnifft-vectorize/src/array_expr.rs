@@ -1,0 +1,222 @@
+//! What an `Expr` can do as a whole array, inside [`fuse`](crate::fuse()).
+
+use std::ops::RangeBounds;
+
+use bytemuck::Zeroable;
+use omnifft_core::Norm;
+use omnifft_core::backend::Direction::{self, Forward, Inverse};
+use omnifft_core::backend::Kind;
+use omnifft_core::internal::Reduction;
+use omnifft_core::internal::fusion::{Operation, Shift, Statistic};
+use omnifft_core::internal::reducers::{averaging, extreme, locating, not_a_number, summing};
+use omnifft_ir::{Element, Expr, Number, Real, Signal, Value, cut};
+
+use crate::Axes;
+
+fn operate<T: Element, U: Element>(array: impl ArrayExpr<T>, operation: Operation) -> Expr<U> {
+    cut(Box::new(operation), &[array.expr().into()])
+}
+
+fn list(axes: impl Axes) -> Option<Vec<isize>> {
+    axes.list().map(<[isize]>::to_vec)
+}
+
+fn transform(axes: impl Axes, kind: Kind, direction: Direction, norm: Norm, real_len: Option<usize>) -> Operation {
+    Operation::Transform { axes: list(axes), kind, direction, norm, real_len }
+}
+
+fn reduce(axes: impl Axes, statistic: Statistic, reduction: &Reduction, empty: Option<Value>) -> Operation {
+    Operation::Reduce { axes: list(axes), statistic, reducer: reduction.description.clone(), empty }
+}
+
+/// The methods of an [`Expr`] that stands for a whole array, as it does in [`fuse`](crate::fuse()).
+///
+/// They have NumPy's values. A negative axis counts from the end. Shapes are known only when the
+/// function is applied, so that is when one that does not fit is an error.
+pub trait ArrayExpr<T: Element>: Copy {
+    #[doc(hidden)]
+    fn expr(self) -> Expr<T>;
+
+    /// The array with zeros before and after it along `axis`.
+    fn pad(self, axis: isize, before: usize, after: usize) -> Expr<T> {
+        operate(self, Operation::Pad { axis, before, after })
+    }
+
+    /// The array with zeros after it, up to `len` along the last axis. A longer one is an error.
+    fn pad_to(self, len: usize) -> Expr<T> {
+        self.pad_axis_to(-1, len)
+    }
+
+    /// [`pad_to`](Self::pad_to) along any axis.
+    fn pad_axis_to(self, axis: isize, len: usize) -> Expr<T> {
+        operate(self, Operation::PadTo { axis, len })
+    }
+
+    /// The part that lies in `range` along `axis`.
+    fn slice(self, axis: isize, range: impl RangeBounds<usize>) -> Expr<T> {
+        operate(self, Operation::Slice { axis, range: (range.start_bound().cloned(), range.end_bound().cloned()) })
+    }
+
+    /// Every `step`-th element along `axis`. A negative step starts from the end, so −1 reverses.
+    fn step_by(self, axis: isize, step: isize) -> Expr<T> {
+        operate(self, Operation::Step { axis, step })
+    }
+
+    /// The elements moved up by `shift` along `axis`, with those that fall off coming back in.
+    fn roll(self, axis: isize, shift: isize) -> Expr<T> {
+        operate(self, Operation::Roll { axes: list(axis), shift: Shift::By(shift) })
+    }
+
+    /// Moves frequency 0 to the middle of these axes.
+    fn fftshift(self, axes: impl Axes) -> Expr<T> {
+        operate(self, Operation::Roll { axes: list(axes), shift: Shift::ToMiddle })
+    }
+
+    /// The inverse of [`fftshift`](Self::fftshift).
+    fn ifftshift(self, axes: impl Axes) -> Expr<T> {
+        operate(self, Operation::Roll { axes: list(axes), shift: Shift::FromMiddle })
+    }
+
+    /// Cuts the last axis into as many whole frames of `len` as fit, which start `hop` apart. It becomes
+    /// two axes: one that counts the frames, and one along each.
+    fn frames(self, len: usize, hop: usize) -> Expr<T> {
+        operate(self, Operation::Frames { axis: -1, len, hop })
+    }
+
+    /// Adds an axis of length 1, which is `axis` of the result.
+    fn new_axis(self, axis: isize) -> Expr<T> {
+        operate(self, Operation::NewAxis(axis))
+    }
+
+    /// Exchanges two axes.
+    fn swap_axes(self, first: isize, second: isize) -> Expr<T> {
+        operate(self, Operation::SwapAxes([first, second]))
+    }
+
+    /// Makes one axis of `axis` and the next, in C order.
+    fn merge_axes(self, axis: isize) -> Expr<T> {
+        operate(self, Operation::MergeAxes(axis))
+    }
+
+    /// This array followed by `other` along `axis`. Their other axes must be the same.
+    fn concatenate(self, axis: isize, other: Expr<T>) -> Expr<T> {
+        cut(Box::new(Operation::Concatenate(axis)), &[self.expr().into(), other.into()])
+    }
+
+    /// Each element's index along `axis`. The result has length 1 along the others.
+    fn indices(self, axis: isize) -> Expr<u64> {
+        operate(self, Operation::Index(axis))
+    }
+
+    /// The transform along the last axis. Real data gives the full spectrum.
+    fn fft(self) -> Expr<T::Spectrum>
+    where
+        T: Signal,
+    {
+        self.fftn(-1, Norm::Backward)
+    }
+
+    /// The inverse of [`fft`](Self::fft), which divides by the length.
+    fn ifft(self) -> Expr<T::Spectrum>
+    where
+        T: Signal,
+    {
+        self.ifftn(-1, Norm::Backward)
+    }
+
+    /// The `n / 2 + 1` non-negative frequencies of `n` real samples along the last axis.
+    fn rfft(self) -> Expr<T::Spectrum>
+    where
+        T: Real,
+    {
+        self.rfftn(-1, Norm::Backward)
+    }
+
+    /// The inverse of [`rfft`](Self::rfft): `n` real samples. The spectrum is cropped or padded to `n / 2 + 1` bins.
+    fn irfft(self, n: usize) -> Expr<T::Real>
+    where
+        T: Signal<Spectrum = T>,
+    {
+        self.irfftn(-1, n, Norm::Backward)
+    }
+
+    /// [`fft`](Self::fft) over any axes, with any scaling.
+    fn fftn(self, axes: impl Axes, norm: Norm) -> Expr<T::Spectrum>
+    where
+        T: Signal,
+    {
+        operate(self, transform(axes, Kind::Complex, Forward, norm, None))
+    }
+
+    /// The inverse of [`fftn`](Self::fftn).
+    fn ifftn(self, axes: impl Axes, norm: Norm) -> Expr<T::Spectrum>
+    where
+        T: Signal,
+    {
+        operate(self, transform(axes, Kind::Complex, Inverse, norm, None))
+    }
+
+    /// [`rfft`](Self::rfft) along the axis that is named last, and [`fft`](Self::fft) along the others.
+    fn rfftn(self, axes: impl Axes, norm: Norm) -> Expr<T::Spectrum>
+    where
+        T: Real,
+    {
+        operate(self, transform(axes, Kind::Real, Forward, norm, None))
+    }
+
+    /// The inverse of [`rfftn`](Self::rfftn), with `n` samples along the axis that is named last.
+    fn irfftn(self, axes: impl Axes, n: usize, norm: Norm) -> Expr<T::Real>
+    where
+        T: Signal<Spectrum = T>,
+    {
+        operate(self, transform(axes, Kind::Real, Inverse, norm, Some(n)))
+    }
+
+    /// The sum along these axes, which the result does not have. See [`sum`](crate::sum()).
+    fn sum(self, axes: impl Axes) -> Expr<T::Sum> {
+        operate(self, reduce(axes, Statistic::Sum, summing::<T>(), Some(Value::new(T::Sum::zeroed()))))
+    }
+
+    /// The mean along these axes. See [`mean`](crate::mean()).
+    fn mean(self, axes: impl Axes) -> Expr<T::Mean> {
+        operate(self, reduce(axes, Statistic::Mean, averaging::<T>(), Some(Value::new(not_a_number::<T::Mean>()))))
+    }
+
+    /// The greatest element along these axes, or NaN if there is one. `max` is the greater of two arrays.
+    fn amax(self, axes: impl Axes) -> Expr<T>
+    where
+        T: Number,
+    {
+        operate(self, reduce(axes, Statistic::Max, extreme::<T, true>(), None))
+    }
+
+    /// The least element along these axes, or NaN if there is one.
+    fn amin(self, axes: impl Axes) -> Expr<T>
+    where
+        T: Number,
+    {
+        operate(self, reduce(axes, Statistic::Min, extreme::<T, false>(), None))
+    }
+
+    /// The index of the first NaN, or else of the first greatest element, in C order over these axes.
+    fn argmax(self, axes: impl Axes) -> Expr<u64>
+    where
+        T: Number,
+    {
+        operate(self, reduce(axes, Statistic::ArgMax, locating::<T, true>(), None))
+    }
+
+    /// The index of the first NaN, or else of the first least element, in C order over these axes.
+    fn argmin(self, axes: impl Axes) -> Expr<u64>
+    where
+        T: Number,
+    {
+        operate(self, reduce(axes, Statistic::ArgMin, locating::<T, false>(), None))
+    }
+}
+
+impl<T: Element> ArrayExpr<T> for Expr<T> {
+    fn expr(self) -> Self {
+        self
+    }
+}

@@ -1,0 +1,170 @@
+//! The matched filter.
+
+use std::ops::{Range, RangeBounds};
+
+use omnifft_core::internal::resolve_range;
+use omnifft_core::invalid;
+
+use super::{FrequencySeries, TimeSeries, agree};
+use crate::prelude::*;
+use crate::vectorize::Results;
+use crate::{Array, Complex, Expr, Norm, Real, Result, fuse};
+
+/// A peak in one template's signal-to-noise ratio.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Trigger {
+    /// The template's position in the bank.
+    pub template: usize,
+    /// The sample of the SNR series.
+    pub sample: usize,
+    /// The time of that sample.
+    pub time: f64,
+    /// The magnitude of the SNR.
+    pub snr: f64,
+}
+
+/// Templates to look for in data with a known noise spectrum.
+///
+/// For data d, a template h and the one-sided noise density S, with sums over the band, the complex SNR is
+/// z(t) = (4·Δf/σ)·Σ d·h̄/S·exp(2πi·f·t), where σ² = 4·Δf·Σ |h|²/S. Time t is where the template's own time 0
+/// falls in the data, so a template whose merger is 16 s from its start should have an epoch of −16.
+///
+/// The bank runs on its templates' scheme. Strain near 10⁻²¹ underflows in `f32`: scale the data and the templates
+/// near 1 first, which changes no SNR.
+#[derive(Debug)]
+pub struct TemplateBank<T: Real> {
+    templates: FrequencySeries<Complex<T>>,
+    psd: FrequencySeries<T>,
+    band: Range<usize>,
+    sigmas: Array<T>,
+}
+
+/// The samples of an SNR series that are searched, and their times.
+struct Search {
+    samples: Range<usize>,
+    /// How far the series is rolled, so that it starts near the data's epoch.
+    lag: isize,
+    epoch: f64,
+    delta_t: f64,
+}
+
+impl<T: Real> TemplateBank<T> {
+    /// Takes one template or a row for each, a density with their `delta_f`, and the frequencies to use, in hertz.
+    pub fn new(templates: FrequencySeries<Complex<T>>, psd: FrequencySeries<T>, band: Range<f64>) -> Result<Self> {
+        let (delta_f, shapes) = (templates.delta_f(), [templates.data().shape(), psd.data().shape()]);
+        if shapes[0].len() > 2 || shapes[1].len() > 1 {
+            return Err(invalid!("a bank needs a row for each template and one density, got shapes {shapes:?}"));
+        }
+        if !agree(delta_f, psd.delta_f()) {
+            return Err(invalid!("the templates have a delta_f of {delta_f}, and the density of {}; interpolate it", psd.delta_f()));
+        }
+        let [low, high] = [band.start, band.end].map(|hertz| (hertz / delta_f * (1.0 - 1e-12)).ceil() as usize);
+        let bins = templates.bins.min(psd.bins);
+        if !(band.start >= 0.0 && low < high && high <= bins) {
+            return Err(invalid!("the band {band:?} needs at least one bin, and must lie within 0..{} Hz", bins as f64 * delta_f));
+        }
+        let norm = fuse(|h: Expr<Complex<T>>, density: Expr<T>, delta_f: Expr<T>| {
+            ((h.norm_sqr() / density).sum(-1) * delta_f * T::narrow(4.0)).sqrt()
+        });
+        let arguments = (templates.data().slice(-1, low..high)?, psd.data().slice(-1, low..high)?, T::narrow(delta_f));
+        let sigmas = templates.data().scheme().run(|| norm.apply(arguments))?;
+        Ok(Self { templates, psd, band: low..high, sigmas })
+    }
+
+    /// Each template's σ: the SNR that it would have as data.
+    pub fn sigmas(&self) -> &Array<T> {
+        &self.sigmas
+    }
+
+    fn search(&self, data: &FrequencySeries<Complex<T>>, samples: impl RangeBounds<usize>) -> Result<Search> {
+        let (len, delta_t, delta_f) = (data.signal_len(), data.delta_t(), self.templates.delta_f());
+        if data.data().shape() != [data.bins] || !agree(delta_f, data.delta_f()) || self.band.end > data.bins.min(len / 2 + 1) {
+            return Err(invalid!(
+                "the bank needs one series of data with a delta_f of {delta_f} and {} positive frequencies, got shape {:?} with {}",
+                self.band.end, data.data().shape(), data.delta_f()
+            ));
+        }
+        let lag = (-self.templates.epoch() / delta_t).round();
+        let epoch = data.epoch() - (self.templates.epoch() + lag * delta_t);
+        Ok(Search { samples: resolve_range(samples, -1, len)?, lag: lag as isize, epoch, delta_t })
+    }
+
+    /// Computes what `then` makes of the searched part of the SNR without its normalisation, and of that factor.
+    fn filter<R: Results>(
+        &self,
+        data: &FrequencySeries<Complex<T>>,
+        search: &Search,
+        then: impl Fn(Expr<Complex<T>>, Expr<T>) -> R,
+    ) -> Result<R::Arrays> {
+        let (band, len) = (&self.band, data.signal_len());
+        let function = fuse(|h: Expr<Complex<T>>, d: Expr<Complex<T>>, density: Expr<T>, sigma: Expr<T>, delta_f: Expr<T>| {
+            let product = (h.conj() * (d / density)).pad(-1, band.start, len - band.end);
+            let series = product.ifftn(-1, Norm::None).roll(-1, search.lag).slice(-1, search.samples.clone());
+            then(series, delta_f * T::narrow(4.0) / sigma)
+        });
+        let [h, d] = [&self.templates, data].map(|series| series.data().slice(-1, band.clone()));
+        let arguments = (h?, d?, self.psd.data().slice(-1, band.clone())?, &self.sigmas, T::narrow(data.delta_f()));
+        self.sigmas.scheme().run(|| function.apply(arguments))
+    }
+
+    /// The complex SNR of each template, at the data's sample rate.
+    pub fn snr(&self, data: &FrequencySeries<Complex<T>>) -> Result<TimeSeries<Complex<T>>> {
+        let search = self.search(data, ..)?;
+        let series = self.filter(data, &search, |z, factor| z.scale(factor.new_axis(-1)))?;
+        Ok(TimeSeries::from_array(series, search.delta_t)?.with_epoch(search.epoch))
+    }
+
+    /// Each template's loudest point among these `samples`. No SNR series is stored. Leave out the ends, where
+    /// the filter wraps around.
+    pub fn peaks(&self, data: &FrequencySeries<Complex<T>>, samples: impl RangeBounds<usize>) -> Result<Vec<Trigger>> {
+        let search = self.search(data, samples)?;
+        let (snrs, positions) = self.filter(data, &search, |z, factor| (z.norm_sqr().amax(-1).sqrt() * factor, z.norm_sqr().argmax(-1)))?;
+        let found = snrs.to_vec()?.into_iter().zip(positions.to_vec()?).enumerate();
+        found.map(|(template, (snr, position))| search.trigger(template, position as usize, snr)).collect()
+    }
+
+    /// The points among these `samples` whose SNR is above `threshold`, clustered, by template and then by time.
+    ///
+    /// The samples are cut into stretches of `window`. The loudest point of each is a trigger, unless that of a
+    /// neighbouring stretch is louder and within `window` samples. Only those points come back from the device.
+    pub fn triggers(
+        &self,
+        data: &FrequencySeries<Complex<T>>,
+        samples: impl RangeBounds<usize>,
+        threshold: f64,
+        window: usize,
+    ) -> Result<Vec<Trigger>> {
+        let search = self.search(data, samples)?;
+        if window == 0 || threshold.is_nan() {
+            return Err(invalid!("triggers need a window of at least 1 sample and a threshold, got {window} and {threshold}"));
+        }
+        let stretch = window.min(search.samples.len()).max(1);
+        let stretches = search.samples.len().div_ceil(stretch);
+        let (snrs, positions) = self.filter(data, &search, |z, factor| {
+            let power = z.norm_sqr().pad_to(stretches * stretch).frames(stretch, stretch);
+            (power.amax(-1).sqrt() * factor.new_axis(-1), power.argmax(-1))
+        })?;
+        let found = snrs.to_vec()?.into_iter().zip(positions.to_vec()?).enumerate();
+        let loudest = found.map(|(at, (snr, position))| search.trigger(at / stretches, at % stretches * stretch + position as usize, snr));
+        let loudest = loudest.collect::<Result<Vec<_>>>()?;
+        let stands = |&(at, own): &(usize, &Trigger)| {
+            let near = |at: usize| loudest.get(at).filter(|other| other.template == own.template && other.sample.abs_diff(own.sample) <= window);
+            own.snr > threshold
+                && near(at.wrapping_sub(1)).is_none_or(|before| before.snr < own.snr)
+                && near(at + 1).is_none_or(|after| after.snr <= own.snr)
+        };
+        Ok(loudest.iter().enumerate().filter(stands).map(|(_, &trigger)| trigger).collect())
+    }
+}
+
+impl Search {
+    fn trigger<T: Real>(&self, template: usize, position: usize, snr: T) -> Result<Trigger> {
+        if !snr.is_finite() {
+            let causes = "the data has gaps (NaN), the density has zeros in the band, the template is empty, or f32 is out of range";
+            return Err(invalid!("the SNR of template {template} is not finite: {causes}"));
+        }
+        let sample = self.samples.start + position;
+        Ok(Trigger { template, sample, time: self.epoch + sample as f64 * self.delta_t, snr: snr.widen() })
+    }
+}

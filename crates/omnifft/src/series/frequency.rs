@@ -1,0 +1,133 @@
+//! Samples in frequency.
+
+use omnifft_core::invalid;
+
+use super::{TimeSeries, agree, checked_len};
+use crate::prelude::*;
+use crate::signal::restore;
+use crate::{Array, AsView, Complex, Expr, Norm, Real, Result, Signal, View, fuse};
+
+/// Bins that are `delta_f` hertz apart from 0 on, of a signal that starts at the time `epoch`. It is an operand
+/// as its data is.
+#[derive(Debug)]
+pub struct FrequencySeries<T: Signal> {
+    data: Array<T>,
+    pub(super) bins: usize,
+    signal_len: usize,
+    delta_f: f64,
+    epoch: f64,
+}
+
+impl<T: Signal> FrequencySeries<T> {
+    /// A copy of `data` on the current scheme, with an epoch of 0. It counts as the one-sided spectrum of an
+    /// even number of samples.
+    pub fn new(data: &(impl AsView<Element = T> + ?Sized), delta_f: f64) -> Result<Self> {
+        Self::from_array(Array::from_data(data)?, delta_f)
+    }
+
+    /// [`new`](Self::new), with no copy.
+    pub fn from_array(data: Array<T>, delta_f: f64) -> Result<Self> {
+        let bins = checked_len(&data, "delta_f", delta_f)?;
+        Ok(Self { data, bins, signal_len: (2 * (bins - 1)).max(1), delta_f, epoch: 0.0 })
+    }
+
+    /// The same bins, of a signal that starts at another time.
+    pub fn with_epoch(self, epoch: f64) -> Self {
+        Self { epoch, ..self }
+    }
+
+    /// The same bins, of a signal of `len` samples. Any that it has beyond them are zero.
+    pub fn with_signal_len(self, len: usize) -> Result<Self> {
+        match len >= self.bins {
+            true => Ok(Self { signal_len: len, ..self }),
+            false => Err(invalid!("a signal of {len} samples cannot have {} bins", self.bins)),
+        }
+    }
+
+    /// The bins.
+    pub fn data(&self) -> &Array<T> {
+        &self.data
+    }
+
+    /// The bins, without their frequencies.
+    pub fn into_array(self) -> Array<T> {
+        self.data
+    }
+
+    /// The frequency between bins.
+    pub fn delta_f(&self) -> f64 {
+        self.delta_f
+    }
+
+    /// The time at which the signal starts.
+    pub fn epoch(&self) -> f64 {
+        self.epoch
+    }
+
+    /// The number of samples in the signal.
+    pub fn signal_len(&self) -> usize {
+        self.signal_len
+    }
+
+    /// The time between the signal's samples.
+    pub fn delta_t(&self) -> f64 {
+        (self.signal_len as f64 * self.delta_f).recip()
+    }
+
+    /// The frequency of each bin. Those beyond half the sample rate are negative.
+    pub fn sample_frequencies(&self) -> Vec<f64> {
+        let signed = |bin: usize| bin as f64 - if 2 * bin > self.signal_len { self.signal_len as f64 } else { 0.0 };
+        (0..self.bins).map(|bin| signed(bin) * self.delta_f).collect()
+    }
+
+    /// The one-sided series at another spacing, by straight lines between its bins. The two spacings must be as
+    /// whole numbers of which the new one's is at most 64.
+    pub fn interpolate(&self, delta_f: f64) -> Result<Self> {
+        let (ratio, bins) = (self.delta_f / delta_f, self.bins);
+        let step = (1..=64).map(f64::from).find(|step| ratio > 0.0 && agree(ratio * step, (ratio * step).round()));
+        let Some((step, fine)) = step.filter(|_| bins <= self.signal_len / 2 + 1).map(|step| (step, (ratio * step).round())) else {
+            return Err(invalid!("interpolate needs a one-sided series, and spacings in a simple ratio, got {} and {delta_f}", self.delta_f));
+        };
+        let fractions = self.data.scheme().run(|| Array::arange(0, fine as u64, 1))?;
+        let between = fuse(|values: Expr<T>, fractions: Expr<u64>| {
+            let (left, right) = (values.slice(-1, ..bins - 1).new_axis(-1), values.slice(-1, 1..).new_axis(-1));
+            let lines = left + (right - left).scale(fractions.cast::<T::Real>() / T::Real::narrow(fine));
+            lines.merge_axes(-2).concatenate(-1, values.slice(-1, bins - 1..)).step_by(-1, step as isize)
+        });
+        let series = Self::from_array(between.apply((&self.data, &fractions))?, delta_f)?;
+        let signal_len = ((self.signal_len as f64 * ratio).round() as usize).max(series.signal_len);
+        Ok(Self { signal_len, epoch: self.epoch, ..series })
+    }
+}
+
+impl<T: Real> FrequencySeries<Complex<T>> {
+    fn in_time<S: Signal<Real = T, Spectrum = Complex<T>>>(&self) -> Result<TimeSeries<S>> {
+        let len = self.signal_len;
+        let transform = fuse(|bins: Expr<Complex<T>>, delta_f: Expr<T>| {
+            restore::<S>(bins.pad_to(crate::signal::bins::<S>(len)), &[-1], len, Norm::None).scale(delta_f)
+        });
+        let samples = transform.apply((&self.data, T::narrow(self.delta_f)))?;
+        Ok(TimeSeries::from_array(samples, self.delta_t())?.with_epoch(self.epoch))
+    }
+
+    /// The real signal that has this one-sided spectrum.
+    pub fn to_time_series(&self) -> Result<TimeSeries<T>> {
+        if self.bins > self.signal_len / 2 + 1 {
+            return Err(invalid!("this spectrum is two-sided, so its signal is complex; use to_complex_time_series"));
+        }
+        self.in_time()
+    }
+
+    /// The complex signal that has these bins, and zeros in the rest.
+    pub fn to_complex_time_series(&self) -> Result<TimeSeries<Complex<T>>> {
+        self.in_time()
+    }
+}
+
+impl<T: Signal> AsView for FrequencySeries<T> {
+    type Element = T;
+
+    fn as_view(&self) -> View<'_, T> {
+        self.data.view()
+    }
+}

@@ -1,0 +1,152 @@
+//! Convolution and correlation by FFT.
+
+use std::ops::Range;
+
+use omnifft_core::internal::resolve_axes;
+use omnifft_core::invalid;
+
+use super::{restore, spectrum};
+use crate::fft::next_fast_len;
+use crate::prelude::*;
+use crate::vectorize::Axes;
+use crate::{Array, AsView, Expr, Norm, Result, Signal, fuse};
+
+/// Which part of a convolution or a correlation to keep.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// Every point at which the two overlap.
+    Full,
+    /// The middle of that, with the shape of the first.
+    Same,
+    /// The points at which one lies wholly within the other.
+    Valid,
+}
+
+/// The length of overlap-save's blocks for a filter of `taps`. Most of each is then new, and it still fits in cache.
+pub(super) fn block_len(taps: usize) -> usize {
+    (4 * taps).next_power_of_two().max(1024)
+}
+
+/// The first `count` points at which `taps` lie wholly within `signal` followed by zeros, by overlap-save.
+/// The signal has `len` samples along its last axis, and `filter` is the taps' spectrum over a `block`.
+pub(super) fn overlap_save<T: Signal>(
+    (signal, len): (Expr<T>, usize),
+    (filter, taps): (Expr<T::Spectrum>, usize),
+    block: usize,
+    count: usize,
+) -> Expr<T> {
+    let hop = block - (taps - 1);
+    let needed = count.next_multiple_of(hop) + taps - 1;
+    let frames = signal.slice(-1, ..len.min(needed)).pad_to(needed).frames(block, hop);
+    let filtered = restore::<T>(spectrum(frames, &[-1], Norm::None) * filter.new_axis(-2), &[-1], block, Norm::None);
+    filtered.slice(-1, taps - 1..).merge_axes(-2).slice(-1, ..count)
+}
+
+/// The spectrum that [`overlap_save`] takes. It carries the scaling of both transforms.
+pub(super) fn block_filter<T: Signal>(taps: Expr<T>, block: usize) -> Expr<T::Spectrum> {
+    spectrum(taps.pad_to(block), &[-1], Norm::Forward)
+}
+
+/// The part of the full result that `mode` keeps along each axis.
+fn kept(shapes: [&[usize]; 2], axes: &[usize], mode: Mode) -> Result<Vec<Range<usize>>> {
+    let [a, b] = shapes;
+    if mode == Mode::Valid && axes.iter().any(|&at| a[at] < b[at]) && axes.iter().any(|&at| a[at] > b[at]) {
+        return Err(invalid!("in valid mode one array must be at least as long as the other along every axis, got {a:?} and {b:?}"));
+    }
+    let along = |axis: usize| {
+        let (a, b, convolved) = (a[axis], b[axis], axes.contains(&axis));
+        let full = if convolved { a + b - 1 } else if a == 1 { b } else { a };
+        let len = match mode {
+            Mode::Same => a.min(full),
+            Mode::Valid if convolved => a.abs_diff(b) + 1,
+            _ => full,
+        };
+        (full - len) / 2..(full - len) / 2 + len
+    };
+    Ok((0..a.len()).map(along).collect())
+}
+
+fn filter<T: Signal>(
+    first: &(impl AsView<Element = T> + ?Sized),
+    second: &(impl AsView<Element = T> + ?Sized),
+    (mode, named): (Mode, impl Axes),
+    correlates: bool,
+) -> Result<Array<T>> {
+    let (first, second) = (first.as_view(), second.as_view());
+    let shapes @ [a, b] = [first.shape(), second.shape()];
+    if a.len() != b.len() {
+        return Err(invalid!("the two arrays need the same number of axes, got shapes {a:?} and {b:?}"));
+    }
+    let named = resolve_axes(named.list(), a.len())?;
+    if named.iter().any(|&axis| a[axis] == 0 || b[axis] == 0) {
+        return Err(invalid!("the two arrays need at least one value along each axis, got shapes {a:?} and {b:?}"));
+    }
+    // Along an axis on which either has one value, a convolution is a product.
+    let mut axes: Vec<usize> = named.iter().copied().filter(|&axis| a[axis] > 1 && b[axis] > 1).collect();
+    axes.sort_unstable();
+    let (kept, signed) = (kept(shapes, &axes, mode)?, Vec::from_iter(axes.iter().map(|&axis| axis as isize)));
+    // What wraps around may land anywhere but in the part that is kept. Real transforms like an even length.
+    let least = |axis: usize| (a[axis] + b[axis] - 1 - kept[axis].start).max(kept[axis].end).max(a[axis]).max(b[axis]);
+    let lens = axes.iter().map(|&axis| Ok(2 * next_fast_len(least(axis).div_ceil(2))?)).collect::<Result<Vec<_>>>()?;
+    let crop = |full: Expr<T>, count: usize| (0..count).fold(full, |part, axis| part.slice(axis as isize, kept[axis].clone()));
+    let function = fuse(|x: Expr<T>, mut y: Expr<T>| {
+        if correlates {
+            y = named.iter().fold(y, |y, &axis| y.step_by(axis as isize, -1)).conj();
+        }
+        let Some(&last) = axes.last() else { return crop(x * y, a.len()) };
+        let ((long, len), (short, taps)) = if a[last] < b[last] { ((y, b[last]), (x, a[last])) } else { ((x, a[last]), (y, b[last])) };
+        let block = block_len(taps);
+        if axes == [a.len() - 1] && len > 2 * block {
+            let lead = taps - 1 - kept[last].start.min(taps - 1);
+            let skipped = kept[last].start.saturating_sub(taps - 1);
+            let signal = (long.slice(-1, skipped..).pad(-1, lead, 0), len - skipped + lead);
+            return crop(overlap_save(signal, (block_filter(short, block), taps), block, kept[last].len()), last);
+        }
+        let padded = |x: Expr<T>| signed.iter().zip(&lens).fold(x, |x, (&axis, &len)| x.pad_axis_to(axis, len));
+        let product = spectrum(padded(long), &signed, Norm::None) * spectrum(padded(short), &signed, Norm::Forward);
+        crop(restore(product, &signed, lens[lens.len() - 1], Norm::None), a.len())
+    });
+    function.apply((&first, &second))
+}
+
+/// The convolution of two arrays over all their axes, as `scipy.signal.fftconvolve` gives it.
+///
+/// A long signal and a short filter go by overlap-save. As with any FFT, errors are relative to the largest
+/// values, and one NaN spreads far.
+pub fn convolve<T: Signal>(
+    first: &(impl AsView<Element = T> + ?Sized),
+    second: &(impl AsView<Element = T> + ?Sized),
+    mode: Mode,
+) -> Result<Array<T>> {
+    convolve_axes(first, second, mode, ..)
+}
+
+/// [`convolve`] along some axes. The others are broadcast.
+pub fn convolve_axes<T: Signal>(
+    first: &(impl AsView<Element = T> + ?Sized),
+    second: &(impl AsView<Element = T> + ?Sized),
+    mode: Mode,
+    axes: impl Axes,
+) -> Result<Array<T>> {
+    filter(first, second, (mode, axes), false)
+}
+
+/// The cross-correlation over all axes, as `scipy.signal.correlate` gives it: the convolution with the
+/// second array reversed and conjugated.
+pub fn correlate<T: Signal>(
+    first: &(impl AsView<Element = T> + ?Sized),
+    second: &(impl AsView<Element = T> + ?Sized),
+    mode: Mode,
+) -> Result<Array<T>> {
+    correlate_axes(first, second, mode, ..)
+}
+
+/// [`correlate`] along some axes. The others are broadcast.
+pub fn correlate_axes<T: Signal>(
+    first: &(impl AsView<Element = T> + ?Sized),
+    second: &(impl AsView<Element = T> + ?Sized),
+    mode: Mode,
+    axes: impl Axes,
+) -> Result<Array<T>> {
+    filter(first, second, (mode, axes), true)
+}

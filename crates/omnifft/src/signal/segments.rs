@@ -1,0 +1,272 @@
+//! Spectra of overlapping segments.
+
+use omnifft_core::invalid;
+
+use super::{Window, bins, restore, samples, spectrum, table};
+use crate::prelude::*;
+use crate::{Array, AsView, Expr, Norm, Real, Result, Signal, View, fft, fuse};
+
+/// What is taken from each segment before it is windowed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Detrend {
+    /// Nothing.
+    None,
+    /// Its mean.
+    Constant,
+    /// The straight line that fits it best.
+    Linear,
+}
+
+/// The units of a spectrum.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Scaling {
+    /// Squared, it is power for each unit of frequency: V²/Hz.
+    Density,
+    /// Squared, it is the power of a tone: V².
+    Spectrum,
+    /// The plain transform, as PyTorch and librosa give it. No bin is doubled.
+    None,
+}
+
+/// How a signal is cut into windowed segments, and the transforms that do so.
+///
+/// What is not set has the default of each method's namesake in `scipy.signal`:
+///
+/// | Method | Window | Overlap | Detrend | Scaling |
+/// |---|---|---|---|---|
+/// | [`stft`](Self::stft), [`istft`](Self::istft) | Hann | Half | None | Spectrum |
+/// | [`spectrogram`](Self::spectrogram) | Tukey(0.25) | An eighth | Constant | Density |
+/// | [`welch`](Self::welch) | Hann | Half | Constant | Density |
+///
+/// Segments come before frequencies in a result's shape, which is the transpose of SciPy's. Real data gives
+/// one-sided spectra, and complex data two-sided ones.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Segments {
+    len: usize,
+    overlap: Option<usize>,
+    window: Option<Result<Vec<f64>>>,
+    fft_len: Option<usize>,
+    sample_rate: f64,
+    detrend: Option<Detrend>,
+    scaling: Option<Scaling>,
+    padded: bool,
+}
+
+/// The settings of one call.
+struct Settings {
+    len: usize,
+    hop: usize,
+    fft_len: usize,
+    detrend: Detrend,
+    scaling: Scaling,
+    window: Vec<f64>,
+    /// The factor on a segment's spectrum.
+    scale: f64,
+}
+
+impl Segments {
+    /// Segments of `len` samples.
+    pub fn new(len: usize) -> Self {
+        let (overlap, window, fft_len, detrend, scaling) = Default::default();
+        Self { len, overlap, window, fft_len, sample_rate: 1.0, detrend, scaling, padded: true }
+    }
+
+    /// The samples that neighbouring segments share.
+    pub fn overlap(self, samples: usize) -> Self {
+        Self { overlap: Some(samples), ..self }
+    }
+
+    /// The window, in its periodic form.
+    pub fn window(self, window: Window) -> Self {
+        Self { window: Some(window.periodic(self.len)), ..self }
+    }
+
+    /// Any window, as one weight for each sample of a segment.
+    pub fn window_values(self, weights: &[f64]) -> Self {
+        Self { window: Some(Ok(weights.to_vec())), ..self }
+    }
+
+    /// Pads each segment with zeros to this length.
+    pub fn fft_len(self, len: usize) -> Self {
+        Self { fft_len: Some(len), ..self }
+    }
+
+    /// The samples in a unit of time, which is 1 otherwise.
+    pub fn sample_rate(self, rate: f64) -> Self {
+        Self { sample_rate: rate, ..self }
+    }
+
+    /// What is taken from each segment.
+    pub fn detrend(self, detrend: Detrend) -> Self {
+        Self { detrend: Some(detrend), ..self }
+    }
+
+    /// The units of the result.
+    pub fn scaling(self, scaling: Scaling) -> Self {
+        Self { scaling: Some(scaling), ..self }
+    }
+
+    /// Makes [`stft`](Self::stft) take only the segments that lie within the signal, as the other methods do.
+    /// Otherwise it pads both ends with zeros, so that its first segment is centred on the first sample
+    /// and none is left out.
+    pub fn unpadded(self) -> Self {
+        Self { padded: false, ..self }
+    }
+
+    fn settings(&self, window: Window, share: usize, detrend: Detrend, scaling: Scaling) -> Result<Settings> {
+        let (len, rate) = (self.len, self.sample_rate);
+        let (overlap, fft_len) = (self.overlap.unwrap_or(len / share), self.fft_len.unwrap_or(len));
+        if overlap >= len || fft_len < len || !(rate > 0.0 && rate.is_finite()) {
+            let rule = "segments need overlap < length ≤ FFT length, and a finite sample rate above 0";
+            return Err(invalid!("{rule}; got {overlap}, {len}, {fft_len} and {rate}"));
+        }
+        let (window, scaling) = (self.window.clone().unwrap_or_else(|| window.periodic(len))?, self.scaling.unwrap_or(scaling));
+        let scale = match scaling {
+            Scaling::Density => (rate * window.iter().map(|weight| weight * weight).sum::<f64>()).sqrt().recip(),
+            Scaling::Spectrum => window.iter().sum::<f64>().abs().recip(),
+            Scaling::None => 1.0,
+        };
+        if window.len() != len || !scale.is_normal() {
+            return Err(invalid!("segments of {len} need as many finite weights that do not sum to 0, got {}", window.len()));
+        }
+        Ok(Settings { len, hop: len - overlap, fft_len, detrend: self.detrend.unwrap_or(detrend), scaling, window, scale })
+    }
+
+    fn for_stft(&self) -> Result<Settings> {
+        self.settings(Window::Hann, 2, Detrend::None, Scaling::Spectrum)
+    }
+
+    fn for_spectrogram(&self) -> Result<Settings> {
+        self.settings(Window::Tukey(0.25), 8, Detrend::Constant, Scaling::Density)
+    }
+
+    /// The frequency of each bin, for a signal of type `T`.
+    pub fn frequencies<T: Signal>(&self) -> Result<Vec<f64>> {
+        let frequencies = if T::DTYPE.is_complex() { fft::fftfreq } else { fft::rfftfreq };
+        frequencies(self.fft_len.unwrap_or(self.len), self.sample_rate.recip())
+    }
+
+    /// The time at the middle of each segment of the [`stft`](Self::stft) of so many samples.
+    pub fn stft_times(&self, samples: usize) -> Result<Vec<f64>> {
+        let settings = self.for_stft()?;
+        let [before, after] = if self.padded { settings.padding(samples) } else { [0; 2] };
+        Ok(self.times(&settings, samples + before + after, if self.padded { 0 } else { self.len }))
+    }
+
+    /// The time at the middle of each segment of the [`spectrogram`](Self::spectrogram) of so many samples.
+    pub fn spectrogram_times(&self, samples: usize) -> Result<Vec<f64>> {
+        Ok(self.times(&self.for_spectrogram()?, samples, self.len))
+    }
+
+    fn times(&self, settings: &Settings, samples: usize, twice_first: usize) -> Vec<f64> {
+        let starts = (0..samples.saturating_sub(self.len - 1)).step_by(settings.hop);
+        starts.map(|start| (start as f64 + twice_first as f64 / 2.0) / self.sample_rate).collect()
+    }
+
+    /// The short-time Fourier transform, of shape `[.., segments, bins]`.
+    pub fn stft<T: Signal>(&self, signal: &(impl AsView<Element = T> + ?Sized)) -> Result<Array<T::Spectrum>> {
+        let (signal, settings) = (signal.as_view(), self.for_stft()?);
+        let [before, after] = if self.padded { settings.padding(samples("stft", &signal)?) } else { [0; 2] };
+        let window = settings.window_for(&signal, before + after)?;
+        let transform = fuse(|x: Expr<T>, window: Expr<T::Real>| settings.spectra(x.pad(-1, before, after), window));
+        transform.apply((&signal, &window))
+    }
+
+    /// The signal whose [`stft`](Self::stft) is nearest to `spectra`, by weighted overlap-add. It is real or
+    /// complex as `T` is, and ends with any zeros that `stft` added to fill its last segment.
+    pub fn istft<T: Signal>(&self, spectra: &(impl AsView<Element = T::Spectrum> + ?Sized)) -> Result<Array<T>> {
+        let (spectra, settings) = (spectra.as_view(), self.for_stft()?);
+        let Settings { len, hop, fft_len, ref window, scale, .. } = settings;
+        let count = match *spectra.shape() {
+            [.., count @ (1..), given] if given == bins::<T>(fft_len) => count,
+            ref shape => return Err(invalid!("istft needs a shape of [.., segments, {}], got {shape:?}", bins::<T>(fft_len))),
+        };
+        if (0..hop).any(|phase| window[phase..].iter().step_by(hop).map(|weight| weight * weight).sum::<f64>() <= 1e-10) {
+            return Err(invalid!("with this window and overlap some samples have no weight, so istft cannot restore them"));
+        }
+        let weights = table(&spectra, len, |at| T::Real::narrow(window[at] / scale))?;
+        let squares = table(&spectra, len, |at| T::Real::narrow(window[at] * window[at]))?;
+        let edge = if self.padded { len / 2 } else { 0 };
+        let inverse = fuse(|spectra: Expr<T::Spectrum>, weights: Expr<T::Real>, squares: Expr<T::Real>| {
+            let segments = restore::<T>(spectra, &[-1], fft_len, Norm::Backward).slice(-1, ..len).scale(weights);
+            let (sum, cover) = (settings.overlap_add(segments), settings.overlap_add(squares));
+            let signal = cover.greater(T::Real::narrow(1e-10)).select(sum.scale(cover.recip()), sum);
+            signal.slice(-1, edge..(count - 1) * hop + len - edge)
+        });
+        inverse.apply((&spectra, &weights, squares.view().broadcast([count, len])?))
+    }
+
+    /// The power in each segment, of shape `[.., segments, bins]`.
+    pub fn spectrogram<T: Signal>(&self, signal: &(impl AsView<Element = T> + ?Sized)) -> Result<Array<T::Real>> {
+        self.for_spectrogram()?.power(signal.as_view(), false)
+    }
+
+    /// Welch's estimate of the power spectrum, which is the mean over the segments.
+    pub fn welch<T: Signal>(&self, signal: &(impl AsView<Element = T> + ?Sized)) -> Result<Array<T::Real>> {
+        self.settings(Window::Hann, 2, Detrend::Constant, Scaling::Density)?.power(signal.as_view(), true)
+    }
+
+    /// The length of each transform.
+    pub(crate) fn transform_len(&self) -> usize {
+        self.fft_len.unwrap_or(self.len)
+    }
+}
+
+impl Settings {
+    /// The zeros before and after so many samples.
+    fn padding(&self, samples: usize) -> [usize; 2] {
+        let beyond_first = (samples + self.len / 2 * 2).saturating_sub(self.len);
+        [self.len / 2, self.len / 2 + beyond_first.next_multiple_of(self.hop) - beyond_first]
+    }
+
+    /// The window with the scaling in it, if the signal and its `padding` fill a segment.
+    fn window_for<T: Signal>(&self, signal: &View<'_, T>, padding: usize) -> Result<Array<T::Real>> {
+        if signal.shape().last().is_none_or(|samples| samples + padding < self.len) {
+            return Err(invalid!("a signal of shape {:?} is shorter than one segment of {}", signal.shape(), self.len));
+        }
+        table(signal, self.len, |at| Real::narrow(self.window[at] * self.scale))
+    }
+
+    fn spectra<T: Signal>(&self, signal: Expr<T>, window: Expr<T::Real>) -> Expr<T::Spectrum> {
+        let mut segments = signal.frames(self.len, self.hop);
+        if self.detrend != Detrend::None {
+            segments = segments - segments.mean(-1).new_axis(-1);
+        }
+        if self.detrend == Detrend::Linear && self.len > 1 {
+            // This line has a mean of 0 and a mean square of 1.
+            let [middle, spread] = [(self.len - 1) as f64 / 2.0, (12.0 / ((self.len as f64).powi(2) - 1.0)).sqrt()];
+            let line = (window.indices(0).cast::<T::Real>() - T::Real::narrow(middle)) * T::Real::narrow(spread);
+            segments = segments - segments.scale(line).mean(-1).new_axis(-1).scale(line);
+        }
+        spectrum(segments.scale(window).pad_to(self.fft_len), &[-1], Norm::None)
+    }
+
+    fn power<T: Signal>(&self, signal: View<'_, T>, averages: bool) -> Result<Array<T::Real>> {
+        let window = self.window_for(&signal, 0)?;
+        // A one-sided bin also stands for its negative frequency, if that is another.
+        let doubles = !T::DTYPE.is_complex() && self.scaling != Scaling::None;
+        let sides = |bin: usize| T::Real::narrow(if bin > 0 && 2 * bin != self.fft_len { 2.0 } else { 1.0 });
+        let sides = table(&signal, if doubles { bins::<T>(self.fft_len) } else { 0 }, sides)?;
+        let estimate = fuse(|x: Expr<T>, window: Expr<T::Real>, sides: Expr<T::Real>| {
+            let power = self.spectra(x, window).norm_sqr();
+            let power = if averages { power.mean(-2) } else { power };
+            if doubles { power * sides } else { power }
+        });
+        estimate.apply((&signal, &window, &sides))
+    }
+
+    /// Adds up `[.., segments, len]` with each segment a hop after the last. The result ends with some zeros.
+    fn overlap_add<T: Signal>(&self, segments: Expr<T>) -> Expr<T> {
+        let (hop, layers) = (self.hop, self.len.div_ceil(self.hop));
+        if layers == 1 {
+            return segments.merge_axes(-2);
+        }
+        // In rows of whole hops, the parts that land together lie on a diagonal: one row down and one hop back.
+        let (row, diagonal) = (layers * hop, (layers - 1) * hop);
+        let flat = segments.pad_to(row).pad(-2, layers - 1, layers - 1).merge_axes(-2).slice(-1, diagonal..);
+        flat.frames((layers - 1) * diagonal + hop, row).frames(hop, diagonal).sum(-2).merge_axes(-2)
+    }
+}
