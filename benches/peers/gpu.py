@@ -131,7 +131,8 @@ def cufft_search(cupy: Any, bank: Any, data: Any) -> Callable[[], Any]:
                 find_peak((n // 4096, piece), (256,), (lines[1], peaks[first:], pairs))
         for stream in streams[1:]:
             streams[0].wait_event(stream.record())
-        return streams[0].end_capture(), work
+        # A graph holds no reference to what it uses.
+        return streams[0].end_capture(), (work, module, bank, data)
 
     def seconds(candidate: tuple[Any, Any]) -> float:
         start = time.perf_counter()

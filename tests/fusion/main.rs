@@ -1,12 +1,16 @@
 //! Fused functions, and what is built on them.
 
+mod examples;
 mod graph;
+mod ligo;
 mod pipelines;
 mod random;
+mod series;
+mod signal;
 
 fn main() {
     let mut tests = omnifft_tests::Tests::default();
-    for add in [random::add, pipelines::add] {
+    for add in [random::add, pipelines::add, signal::add, series::add, ligo::add, examples::add] {
         add(&mut tests);
     }
     tests.run(None)

@@ -2,13 +2,13 @@
 
 use fastrand::Rng;
 use omnifft::{Norm, Scheme};
-use omnifft_tests::{Outcome, SIMULATED, Tests, add};
+use omnifft_tests::{Outcome, Tests, UNOPTIMISED, add};
 
 use crate::graph::{Graph, Op};
 
 pub fn add(tests: &mut Tests) {
     add!(tests, all: small_graphs, small_graphs_in_pieces, large_graphs);
-    tests.add_child("random::oclgrind_finds_no_race", SIMULATED, |_| check_seeds(5000, 12, SMALL));
+    tests.add_child("random::oclgrind_finds_no_race", UNOPTIMISED, |_| check_seeds(5000, 12, SMALL));
 }
 
 /// The lengths of lines, of batches, and the most elements that a value may have.

@@ -3,7 +3,7 @@
 use omnifft::conformance::Depth;
 use omnifft::vectorize::{Vectorized, argmax, sum_axis};
 use omnifft::{Complex32, Error, Explanation, Expr, Real, Scheme, View, explain, fft};
-use omnifft_tests::{OCLGRIND, Outcome, SIMULATED, Tests, add, assert_close, noise, widened};
+use omnifft_tests::{Outcome, SIMULATED, Tests, UNOPTIMISED, add, assert_close, noise, widened};
 
 const LIMITS: &str = "OMNIFFT_OPENCL_LIMITS";
 
@@ -12,13 +12,6 @@ pub fn add(tests: &mut Tests) {
     tests.add_child("generated::a_small_device_conforms", small, a_small_device_conforms);
     tests.add_child("generated::f64_without_it_is_an_error", &[(LIMITS, "f64=0")], f64_without_it_is_an_error);
     tests.add_child("generated::oclgrind_finds_no_race", SIMULATED, oclgrind_finds_no_race);
-    // The optimiser turns 16-byte vectors into 128-bit integers, which Oclgrind cannot run.
-    const UNOPTIMISED: &[(&str, &str)] = &[
-        ("OPENCL_DYLIB_PATH", OCLGRIND),
-        ("OCLGRIND_DATA_RACES", "1"),
-        ("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable -w"),
-        ("OMNIFFT_CACHE_DIR", ""),
-    ];
     tests.add_child("generated::oclgrind_finds_vectors_in_bounds", UNOPTIMISED, oclgrind_finds_vectors_in_bounds);
     add!(tests, ["cuda/generated", "opencl"]: every_shape, scaling_and_padding_cost_no_pass);
     add!(tests, ["cuda/generated"]: one_transform_of_more_than_2_to_the_31_points);

@@ -4,7 +4,6 @@ mod cases;
 mod conformance;
 mod functions;
 mod generated;
-mod ligo;
 mod plans;
 mod schemes;
 mod simd;
@@ -21,7 +20,6 @@ fn main() {
         schemes::add,
         simd::add,
         transfers::add,
-        ligo::add,
     ] {
         add(&mut tests);
     }

@@ -29,7 +29,12 @@ pub const SIMULATED: &[(&str, &str)] = &[
     ("OMNIFFT_OPENCL_LIMITS", "local_memory=2048,work_items=64"),
     ("OPENCL_DYLIB_PATH", OCLGRIND),
     ("OCLGRIND_DATA_RACES", "1"),
+    ("OCLGRIND_BUILD_OPTIONS", "-w"),
 ];
+
+/// The same without its optimiser, which turns 16-byte vectors into 128-bit integers that it cannot run.
+pub const UNOPTIMISED: &[(&str, &str)] =
+    &[SIMULATED[0], SIMULATED[1], SIMULATED[2], ("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable -w"), ("OMNIFFT_CACHE_DIR", "")];
 
 /// What the folder of real data holds.
 const DATA: [&str; 5] = ["ligo", "audio", "image", "umath", "libdevice-names.txt"];

@@ -10,7 +10,7 @@ pub mod mirror;
 pub mod radix2;
 mod values;
 
-pub use harness::{DEVICES, OCLGRIND, Outcome, SCHEMES, SIMULATED, Tests, data_folder};
+pub use harness::{DEVICES, OCLGRIND, Outcome, SCHEMES, SIMULATED, Tests, UNOPTIMISED, data_folder};
 pub use values::{assert_close, assert_invalid, c, noise, widened};
 
 /// The manual's Rust snippets, as tests.

@@ -13,10 +13,7 @@ use crate::race::{Statistic, Times, check_agreement, noise, race};
 use crate::report::Report;
 use crate::{Result, by_hand};
 
-/// The templates in a call. Together they are larger than most caches, as a real bank is.
-const TEMPLATES: usize = 8;
-
-fn search(len: usize) -> Result<Times> {
+fn search<const TEMPLATES: usize>(len: usize) -> Result<Times> {
     type Transform = Box<dyn FnMut(&[Complex32], &mut [Complex32])>;
     let mut memory = [(TEMPLATES * len / 2, 0), (len / 2, 1), (len, 2), (len, 1)].map(|(len, third)| Aligned::new(len, third));
     let [bank, data, padded, series] = memory.each_mut().map(Aligned::get);
@@ -70,8 +67,10 @@ pub fn run(report: &mut Report) -> Result<()> {
     let python = &mut Python::default();
     "cpu:1".parse::<Scheme>()?.run(|| {
         for len in [1 << 17, 1 << 20] {
-            report.case(&format!("cpu/matched-filter/{len}"), || search(len))?;
+            report.case(&format!("cpu/matched-filter/{len}"), || search::<1>(len))?;
         }
+        // Together these templates are larger than most caches, as a real bank is.
+        report.case(&format!("cpu/matched-filter/{}x8", 1 << 20), || search::<8>(1 << 20))?;
         let shapes: [[&[usize]; 2]; 4] = [[&[1 << 20], &[255]], [&[1 << 16], &[1 << 16]], [&[1 << 20], &[1 << 20]], [&[512, 512], &[31, 31]]];
         for shapes in shapes {
             let [first, second] = shapes.map(|shape| shape.iter().map(usize::to_string).collect::<Vec<_>>().join("x"));

@@ -96,18 +96,19 @@ impl Field<'_> {
 }
 
 fn tune(schemes: &[Scheme], run: &dyn Fn(&Scheme) -> omnifft::Result<()>) -> Result<Times> {
-    for setting in std::env::var("TUNE")?.split(' ') {
+    for setting in std::env::var("TUNE")?.split_whitespace() {
         let mut scheme = schemes[0].clone();
         // SAFETY: temporary.
         unsafe {
-            ["TUNE_RANKS", "TUNE_HELPERS", "TUNE_RESIDENT"].iter().for_each(|name| std::env::remove_var(name));
+            ["TUNE_RANKS", "TUNE_HELPERS", "TUNE_RESIDENT", "TUNE_CAP"].iter().for_each(|name| std::env::remove_var(name));
             for part in setting.split('/') {
                 match part.split_at(1) {
                     ("o", _) => scheme = schemes[1].clone(),
                     ("p", mb) => scheme = scheme.with_piece_bytes(mb.parse::<usize>()? * 1_060_000),
                     ("v", v) => scheme = scheme.with_variant(v.parse()?),
                     ("r", v) => std::env::set_var("TUNE_RANKS", v),
-                    ("h", v) => std::env::set_var("TUNE_HELPERS", v),
+                    ("c", v) => std::env::set_var("TUNE_CAP", v),
+("h", v) => std::env::set_var("TUNE_HELPERS", v),
                     (_, v) => std::env::set_var("TUNE_RESIDENT", v),
                 }
             }

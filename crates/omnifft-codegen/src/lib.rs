@@ -25,8 +25,12 @@ use omnifft_ir::graph::Graph;
 pub use runtime::{Function, Gpu, Limits, Parameter};
 pub use source::{Dialect, ENTRY, Source};
 
-/// The intermediate results that a fused function keeps at a time.
-pub const PIECE_BYTES: usize = 256 << 20;
+/// The intermediate results that a fused function keeps at a time, on a GPU with this much `memory`.
+///
+/// Pieces that fit its L2 cache are slower, since each launch starts and ends with the GPU partly idle.
+pub fn piece_bytes(memory: usize) -> usize {
+    (memory / 32).min(1100 << 20)
+}
 
 /// Compiles `work` for `gpu`.
 pub fn compile(gpu: &dyn Gpu, work: &Work) -> Result<Box<dyn Kernel>> {

@@ -91,6 +91,8 @@ pub struct Source {
     pub text: String,
     /// The size of a work group.
     pub threads: usize,
+    /// How many work groups a compute unit should have room for.
+    pub groups: usize,
     /// The size of its `LARGE_SHARED` array, which CUDA takes at launch.
     pub shared_bytes: usize,
     /// Whether it uses `f64`.
@@ -175,7 +177,7 @@ impl Writer {
         };
         let Self { definitions, parameters, body, .. } = self;
         let own = format!("{definitions}KERNEL({threads}, {groups}) {ENTRY}({}) {{\n{body}}}\n", parameters.join(", "));
-        Source { double: own.contains("double"), text: prelude.concat() + &own, threads, shared_bytes: 0 }
+        Source { double: own.contains("double"), text: prelude.concat() + &own, threads, groups, shared_bytes: 0 }
     }
 }
 

@@ -119,7 +119,7 @@ unsafe impl Device for CudaDevice {
     }
 
     fn piece_bytes(&self) -> usize {
-        omnifft_codegen::PIECE_BYTES
+        omnifft_codegen::piece_bytes(self.memory)
     }
 
     fn queue(&self) -> Result<Box<dyn Queue>> {

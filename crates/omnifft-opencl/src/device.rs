@@ -30,7 +30,9 @@ pub(crate) struct OpenClDevice {
     memory: usize,
     dialect: Dialect,
     options: &'static str,
-    /// What a compiled binary depends on, apart from its source.
+    /// The registers of a compute unit, if the compiler takes a limit on them.
+    registers: Option<usize>,
+    /// What a compiled binary depends on, apart from its source and options.
     compiler: String,
     functions: Functions,
     /// Only for GPUs. PoCL has a cache of its own, and compiles a kernel again if asked for its binary.
@@ -51,19 +53,28 @@ impl OpenClDevice {
             memory: device.global_mem_size().map_err(&query)? as usize,
             dialect: Dialect::OpenCl { unroll: found.info.is_gpu },
             options,
-            compiler: format!("{description}, driver {}, {options}", device.driver_version().map_err(&query)?),
+            registers: device.registers_per_block_nv().ok().map(|count| count as usize),
+            compiler: format!("{description}, driver {}", device.driver_version().map_err(&query)?),
             description,
             functions: Functions::default(),
             disk: found.info.is_gpu.then(DiskCache::from_environment),
         })
     }
 
-    fn build(&self, source: &str) -> Result<Program> {
-        let failure = |log| Error::Compile { compiler: self.description.clone(), log };
-        Program::create_and_build_from_source(&self.context, source, self.options).map_err(failure)
+    /// OpenCL C cannot say how many work groups should fit a compute unit, but NVIDIA's compiler has an option.
+    fn options(&self, source: &Source) -> String {
+        match self.registers.filter(|_| source.groups > 1 && std::env::var("TUNE_CAP").is_err()) {
+            Some(all) => format!("{} -cl-nv-maxrregcount={}", self.options, (all / (source.groups * source.threads) / 8 * 8).clamp(24, 255)),
+            None => self.options.into(),
+        }
     }
 
-    fn binary(&self, source: &str) -> Result<Vec<u8>> {
+    fn build(&self, source: &Source) -> Result<Program> {
+        let failure = |log| Error::Compile { compiler: self.description.clone(), log };
+        Program::create_and_build_from_source(&self.context, &source.text, &self.options(source)).map_err(failure)
+    }
+
+    fn binary(&self, source: &Source) -> Result<Vec<u8>> {
         Ok(self.build(source)?.get_binaries().map_err(failed("clGetProgramInfo"))?.pop().unwrap_or_default())
     }
 }
@@ -116,7 +127,7 @@ unsafe impl Device for OpenClDevice {
     }
 
     fn piece_bytes(&self) -> usize {
-        omnifft_codegen::PIECE_BYTES
+        omnifft_codegen::piece_bytes(self.memory)
     }
 
     fn queue(&self) -> Result<Box<dyn Queue>> {
@@ -144,15 +155,16 @@ impl Gpu for OpenClDevice {
                 self.index, self.description
             )));
         }
+        let source = Source { text: source.text + &std::env::var("TUNE_CAP").map_or(String::new(), |_| " ".into()), ..source };
         self.functions.get_or_load(source, |source| {
             let load = |binary: &[u8]| {
-                let program = Program::create_and_build_from_binary(&self.context, &[binary], self.options);
+                let program = Program::create_and_build_from_binary(&self.context, &[binary], &self.options(source));
                 Compiled::new(&program.map_err(failed("clBuildProgram"))?, source)
             };
             Ok(Arc::new(match &self.disk {
-                Some(disk) => disk.load(&self.compiler, &source.text, || self.binary(&source.text), load)?,
+                Some(disk) => disk.load(&format!("{}, {}", self.compiler, self.options(source)), &source.text, || self.binary(source), load)?,
                 None => Compiled::new(
-                    &tracing::info_span!("compile", compiler = self.compiler).in_scope(|| self.build(&source.text))?,
+                    &tracing::info_span!("compile", compiler = self.compiler).in_scope(|| self.build(source))?,
                     source,
                 )?,
             }))

@@ -51,8 +51,8 @@ pub(super) fn definitions(fusion: &Fusion) -> String {
             (Fold::Sum { .. }, _) => "return pair(a.x + b.x, a.y);".into(),
             (_, Target::Fold { position: None, .. }) => format!("return (a.x {beats} b.x) | (a.x != a.x) ? a : b;"),
             _ => format!(
-                "return POSITION(b) < POSITION(a) ? ((b.x {beats}= a.x) | (b.x != b.x) ? b : a) \
-                 : ((a.x {beats}= b.x) | (a.x != a.x) ? a : b);"
+                "bool first = POSITION(b) < POSITION(a), stays = (a.x {beats}= b.x) | (a.x != a.x); \
+                 return (first & ((b.x {beats}= a.x) | (b.x != b.x))) | !(first | stays) ? b : a;"
             ),
         };
         text += &format!("FUNCTION real2 fold{number}(real2 a, real2 b) {{ {body} }}\n");

@@ -13,6 +13,7 @@ use omnifft_core::device::{Address, Argument, Kernel};
 use omnifft_core::internal::fusion::Fusion;
 use omnifft_core::{Result, Scheme};
 use omnifft_ir::Real;
+use smallvec::SmallVec;
 
 use super::fold::State;
 use super::hooks::{Hooks, Running};
@@ -29,17 +30,13 @@ const GROUP_BYTES: usize = 288 << 10;
 const ROW_BYTES: usize = 512;
 
 /// What a hook is given at a time.
-const STAGE_BYTES: usize = 4 << 10;
+const STAGE_BYTES: usize = 8 << 10;
 
 /// The largest radix that gathers.
 const MAX_LEGS: usize = 6;
 
 /// With this many lines for each thread, sharing out whole lines leaves none idle for long.
 const LINES_PER_THREAD: usize = 4;
-
-fn tune(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}
 
 /// The rows and the columns of a line, each with the design of a transform of that length.
 pub struct Matrix([(usize, Short); 2]);
@@ -48,10 +45,14 @@ impl Matrix {
     pub fn new<T: Real>(fusion: &Fusion, isa: &Isa<T>) -> Option<Self> {
         let gathers = |(len, design): &(usize, Short)| len % isa.lanes == 0 && Tile::gathers(design, isa);
         let is_long = fusion.kind == Kind::Complex && fusion.len * size_of::<Complex<T>>() >= LEAST_BYTES;
-        is_long.then(|| simd::Long::choices(fusion.len, isa.lanes))?.into_iter().filter(|(design, _)| match design { simd::Long::FourStep(sides) => tune("TUNE_ROWS", sides[0].0) == sides[0].0, _ => true }).find_map(|(design, _)| match design {
-            simd::Long::FourStep(sides) if sides.iter().all(gathers) => Some(Self(sides)),
+        let choices = is_long.then(|| simd::Long::choices(fusion.len, isa.lanes))?.into_iter();
+        let fitting = choices.filter_map(|(design, _)| match design {
+            simd::Long::FourStep(sides) if sides.iter().all(gathers) => Some(sides),
             _ => None,
-        })
+        });
+        // Shorter columns make wider groups, and so longer runs of the user's memory.
+        let is_tall = |sides: &[(usize, Short); 2]| fusion.middle.is_none() && sides[0].0 * ROW_BYTES > GROUP_BYTES;
+        fitting.take(3).min_by_key(is_tall).map(Self)
     }
 }
 
@@ -89,7 +90,6 @@ pub struct Long<T> {
     tile_pitch: usize,
     group_bytes: usize,
     work_bytes: usize,
-    stage: usize,
 }
 
 /// One thread's part of the scratch, and the line that it is working on.
@@ -123,7 +123,7 @@ impl<T: Real> Long<T> {
             let is_last = number == transforms.len();
             let idle = is_last && fusion.main_places()[1].is_none() && fusion.sinks.iter().all(|sink| sink.formula.places().next().is_none());
             let sets = 1 + usize::from(number > 0 && !is_last);
-            let tiles = if idle { 1 } else { (tune("TUNE_GROUP", GROUP_BYTES) / (sets * len * element)).clamp(2, (tune("TUNE_ROW", ROW_BYTES) / element).max(2)) };
+            let tiles = if idle { 1 } else { (GROUP_BYTES / (sets * len * element)).clamp(2, ROW_BYTES / element) };
             let group = count.min(isa.lanes << tiles.ilog2());
             Pass { len, count, group, split: Split::new(count.div_ceil(group), group * len, 1, pass_threads) }
         };
@@ -135,7 +135,6 @@ impl<T: Real> Long<T> {
             by_line: Split::new(lines, fusion.len, 1, line_threads),
             group_bytes: passes.iter().map(|pass| pass.group / isa.lanes * tile_pitch).max().unwrap_or(0),
             work_bytes: (fusion.len * size_of::<Complex<T>>() + 64 * sides[0].0.max(sides[1].0)).next_multiple_of(64),
-            stage: tune("TUNE_STAGE", STAGE_BYTES),
             transforms,
             passes,
             tile_pitch,
@@ -148,7 +147,7 @@ impl<T: Real> Long<T> {
     }
 
     fn bench_bytes(&self) -> usize {
-        2 * self.group_bytes + (MAX_LEGS + 1) * self.stage + 2 * SLACK_BYTES + self.hooks.scratch_bytes()
+        2 * self.group_bytes + (MAX_LEGS + 1) * STAGE_BYTES + 2 * SLACK_BYTES + self.hooks.scratch_bytes()
     }
 
     /// The states of the last pass: one for each sink, for each group.
@@ -165,7 +164,7 @@ impl<T: Real> Long<T> {
 
     unsafe fn bench<'a>(&'a self, arguments: &'a [Argument], scratch: *mut u8) -> Bench<'a, T> {
         let mut next = scratch;
-        let sizes = [self.group_bytes, self.group_bytes, self.stage + SLACK_BYTES, MAX_LEGS * self.stage + SLACK_BYTES];
+        let sizes = [self.group_bytes, self.group_bytes, STAGE_BYTES + SLACK_BYTES, MAX_LEGS * STAGE_BYTES + SLACK_BYTES];
         let [a, b, c, d] = sizes.map(|bytes| {
             next = next.wrapping_add(bytes);
             next.wrapping_sub(bytes)
@@ -217,7 +216,7 @@ impl<T: Real> Bench<'_, T> {
     }
 
     fn rows_in_a_stage(&self, lines: usize) -> usize {
-        self.long.stage / (lines * size_of::<Complex<T>>())
+        STAGE_BYTES / (lines * size_of::<Complex<T>>())
     }
 
     /// Calls `hook` on some rows of a group in pass `number`, after staging what the transform before gave there.
@@ -228,7 +227,7 @@ impl<T: Real> Bench<'_, T> {
             // SAFETY: the stage has room for these rows.
             unsafe { (long.isa.across[1])(&Transfer { scale: before.scale, ..transfer }) };
         }
-        let (mut start, row_step) = (smallvec::SmallVec::<[usize; 8]>::from_slice(index), long.passes[number].count);
+        let (mut start, row_step) = (SmallVec::<[usize; 8]>::from_slice(index), long.passes[number].count);
         start[line] = row * row_step + first;
         hook(&Block { first: &start, axes: [line; 2], len: lines, rows, row_step });
     }
@@ -248,12 +247,15 @@ impl<T: Real> Bench<'_, T> {
                 }
                 down.enter(&group, row..row + rows);
             }
-            let (element, pitch) = (long.isa.element_bytes(), long.work_pitch(&long.passes[number + 1]));
-            let memory = work.add(first * element);
-            let targets = Region { start: memory.addr(), row_bytes: lines * element, stride: pitch as isize, rows: legs * part / long.isa.lanes };
-            down.finish(&group, &mut Upcoming::new([if long.stage & 64 == 0 { targets } else { Region::default() }, Region::default()]));
-            let twiddles = Some(twiddles.of_tile(first / long.isa.lanes));
-            (long.isa.along[1])(&Transfer { memory, distance: element as isize, gap: pitch - element, twiddles, ..group });
+            let (lanes, element, pitch) = (long.isa.lanes, long.isa.element_bytes(), long.work_pitch(&long.passes[number + 1]));
+            for tile in 0..lines / lanes {
+                let (memory, rows) = (work.add((first + tile * lanes) * element), legs * part / lanes);
+                let targets = Region { start: memory.addr(), row_bytes: lanes * element, stride: pitch as isize, rows };
+                let one = Transfer { tile: group.tile.add(tile * long.tile_pitch), lines: lanes, ..group };
+                down.finish(one.tile, &mut Upcoming::new([targets, Region::default()]));
+                let twiddles = Some(twiddles.of_tile(first / lanes + tile));
+                (long.isa.along[1])(&Transfer { memory, distance: element as isize, gap: pitch - element, twiddles, ..one });
+            }
         }
     }
 

@@ -15,7 +15,7 @@ use crate::prefetch::prefetch_row;
 use crate::workers::Split;
 
 /// The most points in a patch.
-const PATCH: usize = 512;
+const PATCH: usize = 1024;
 
 /// Memory that a program uses beyond its last element is less than this.
 pub const SLACK_BYTES: usize = CHUNK * 16;
@@ -148,8 +148,8 @@ impl Session<'_> {
                 }
                 tests.push((0..end).contains(&ramp.start));
             }
-            // Whole chunks can be used where they lie.
-            if rows == 1 && len > 4 * CHUNK {
+            // Whole chunks can be used where they lie, which on a long run is worth a patch for the rest.
+            if rows == 1 && len > 16 * CHUNK {
                 len -= len % CHUNK;
             }
             visit(&Patch { session: self, block, transformed, tests: &tests, row, column, rows, len });
@@ -241,7 +241,7 @@ impl Patch<'_> {
                     if direct {
                         return first;
                     }
-                    let pitch = ramp.row_step as isize * size as isize;
+                    let pitch = (ramp.row_step as isize).wrapping_mul(size as isize);
                     for row in 0..rows {
                         let from = first.offset(row as isize * pitch);
                         if ramp.step == 1 && rows > 1 {
@@ -302,8 +302,12 @@ impl Patch<'_> {
             }
             for (output, &from) in results.iter().enumerate() {
                 let ((first, ramp, _), (size, _)) = (target(output), stages[inputs + output]);
+                let pitch = (ramp.row_step as isize).wrapping_mul(size as isize);
                 for row in (0..self.rows).filter(|_| from != first) {
-                    let to = first.offset(row as isize * ramp.row_step as isize * size as isize);
+                    let to = first.offset(row as isize * pitch);
+                    if ramp.step == 1 && self.rows > 1 {
+                        prefetch_row(to.wrapping_offset(ROWS_AHEAD.wrapping_mul(pitch)).addr(), self.len * size);
+                    }
                     copy_strided(size, from.add(row * self.len * size), 1, to, ramp.step as isize, self.len);
                 }
             }

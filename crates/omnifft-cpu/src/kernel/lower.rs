@@ -200,7 +200,11 @@ impl Lowering<'_> {
                 if node(bd) != (Op::Binary(Binary::Mul), &[b, d]) || node(bc).1 != [b, c] {
                     return None;
                 }
-                (routines::complex_product(dtype), 1, vec![self.whole([a, b])?, self.whole([c, d])?])
+                let (routine, b) = match node(b) {
+                    (Op::Unary(Unary::Neg), &[b]) => (routines::complex_product::<true>(dtype), b),
+                    _ => (routines::complex_product::<false>(dtype), b),
+                };
+                (routine, 1, vec![self.whole([a, b])?, self.whole([c, d])?])
             }
             (_, (Op::Unary(Unary::Neg), &[b])) => (routines::conjugate(dtype), 1, vec![self.whole([re, b])?]),
             _ => return None,

@@ -139,8 +139,13 @@ pub fn interleave(dtype: DType) -> Routine {
     by_type!(dtype, T in floats => each!(|re: T, im: T| [re, im]))
 }
 
+/// Flips a bit of the whole value, since compilers take its parts apart to negate one.
 pub fn conjugate(dtype: DType) -> Routine {
-    by_type!(dtype, T in floats => each!(|z: [T; 2]| [z[0], -z[1]]))
+    const SIGN: u64 = 1 << if cfg!(target_endian = "little") { 63 } else { 31 };
+    match dtype {
+        DType::F32 => each!(|z: u64| z ^ SIGN),
+        _ => each!(|z: [u64; 2]| [z[0], z[1] ^ 1 << 63]),
+    }
 }
 
 /// re² + im², rounded as the operators would.
@@ -154,8 +159,8 @@ pub fn scale(dtype: DType) -> Routine {
 }
 
 /// The product of complex values, rounded as `Expr` defines it. Compilers do not find these shuffles.
-pub fn complex_product(dtype: DType) -> Routine {
-    struct Product<'a>(Call<'a>, DType);
+pub fn complex_product<const CONJUGATES_FIRST: bool>(dtype: DType) -> Routine {
+    struct Product<'a, const CONJUGATES_FIRST: bool>(Call<'a>, DType);
 
     #[inline(always)]
     unsafe fn vectors<V: Copy>(call: Call<'_>, chunk_bytes: usize, multiply: impl Fn(V, V) -> V) {
@@ -172,7 +177,7 @@ pub fn complex_product(dtype: DType) -> Routine {
         }
     }
 
-    impl pulp::WithSimd for Product<'_> {
+    impl<const CONJUGATES_FIRST: bool> pulp::WithSimd for Product<'_, CONJUGATES_FIRST> {
         type Output = ();
 
         #[inline(always)]
@@ -184,13 +189,13 @@ pub fn complex_product(dtype: DType) -> Routine {
                         self.0,
                         8 * CHUNK,
                         #[inline(always)]
-                        |a, b| simd.mul_c32s(a, b),
+                        |a, b| simd.mul_c32s(if CONJUGATES_FIRST { simd.conj_c32s(a) } else { a }, b),
                     ),
                     _ => vectors(
                         self.0,
                         16 * CHUNK,
                         #[inline(always)]
-                        |a, b| simd.mul_c64s(a, b),
+                        |a, b| simd.mul_c64s(if CONJUGATES_FIRST { simd.conj_c64s(a) } else { a }, b),
                     ),
                 }
             }
@@ -198,7 +203,7 @@ pub fn complex_product(dtype: DType) -> Routine {
     }
 
     match dtype {
-        DType::F32 => |call| pulp::Arch::new().dispatch(Product(*call, DType::F32)),
-        _ => |call| pulp::Arch::new().dispatch(Product(*call, DType::F64)),
+        DType::F32 => |call| pulp::Arch::new().dispatch(Product::<CONJUGATES_FIRST>(*call, DType::F32)),
+        _ => |call| pulp::Arch::new().dispatch(Product::<CONJUGATES_FIRST>(*call, DType::F64)),
     }
 }

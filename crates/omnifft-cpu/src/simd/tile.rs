@@ -259,11 +259,9 @@ impl<T: Real> Tile<T> {
     /// # Safety
     ///
     /// As for [`run`](Self::run).
-    pub unsafe fn finish(&self, group: &Transfer<'_, T>, upcoming: &mut Upcoming) {
-        for which in 0..group.lines / self.isa.lanes {
-            // SAFETY: the caller's promise.
-            unsafe { self.stages.run(&self.stages.levels, group.tile.add(which * group.tile_pitch), 1, true, upcoming) }
-        }
+    pub unsafe fn finish(&self, tile: *mut u8, upcoming: &mut Upcoming) {
+        // SAFETY: the caller's promise.
+        unsafe { self.stages.run(&self.stages.levels, tile, 1, true, upcoming) }
     }
 
     /// Transforms the tiles of a group, which it first `gathers` if asked.

@@ -12,16 +12,20 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
-use omnifft::{Complex64, Real, Scheme};
+use omnifft::{Complex64, Real, Scheme, math};
+
+use self::search::Data;
 
 /// Finds a black hole merger in strain sampled at 4096 Hz. With no files, it simulates one.
 #[derive(Parser)]
 struct Arguments {
     /// The strain: a .npy file, or an .hdf5 file from gwosc.org
-    #[arg(requires = "template")]
     strain: Option<PathBuf>,
     /// The waveform to look for, as plus + i·cross with the merger in the middle: a complex .npy file
     template: Option<PathBuf>,
+    /// Search this many chirps, which it generates, instead of one template
+    #[arg(long, value_name = "N", conflicts_with_all = ["template", "plot"], value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    bank: Option<u32>,
     /// Compute in single precision
     #[arg(long)]
     f32: bool,
@@ -30,49 +34,65 @@ struct Arguments {
     plot: Option<PathBuf>,
 }
 
-fn report<T: Real>(arguments: &Arguments, strain: &[f64], template: &[Complex64]) -> Result<(), Box<dyn Error>> {
-    let timed = || {
+/// What `work` gives, with the milliseconds that it takes once it is planned, and a line about how it ran.
+fn timed<R>(work: impl Fn() -> omnifft::Result<R>) -> omnifft::Result<(R, f64)> {
+    let once = || {
         let start = Instant::now();
-        search::search::<T>(strain, template).map(|found| (found, start.elapsed().as_secs_f64() * 1e3))
+        work().map(|result| (result, start.elapsed().as_secs_f64() * 1e3))
     };
-    let (first, explanation) = omnifft::explain(timed);
-    let (_, cold) = first?;
-    let (found, warm) = timed()?;
-    println!("scheme {}, FFT backend {}, {}", found.snr.scheme(), explanation.backends().join(" and "), T::DTYPE);
+    let (first, explanation) = omnifft::explain(once);
+    let ((_, cold), (result, warm)) = (first?, once()?);
+    println!("scheme {}, FFT backend {}, {} passes", Scheme::current()?, explanation.backends().join(" and "), explanation.passes());
     println!("time {warm:.2} ms ({cold:.1} ms the first time, with planning)");
+    Ok((result, warm))
+}
+
+fn one_template<T: Real>(arguments: &Arguments, strain: &[f64], template: &[Complex64]) -> Result<(), Box<dyn Error>> {
+    let ((data, bank, peak), _) = timed(|| {
+        let data = Data::<T>::new(strain)?;
+        let bank = data.bank_of(template)?;
+        bank.peaks(&data.spectrum, data.valid.clone()).map(|peaks| (data, bank, peaks[0]))
+    })?;
     if let Some(path) = &arguments.plot {
-        let snr: Vec<f64> = found.snr.to_vec()?.into_iter().map(Real::widen).collect();
-        plot::draw(path, &snr, found.sample).map_err(|error| format!("{}: {error}", path.display()))?;
+        let snr: Vec<f64> = math::abs(&bank.snr(&data.spectrum)?)?.to_vec()?.into_iter().map(Real::widen).collect();
+        plot::draw(path, &snr, peak.sample).map_err(|error| format!("{}: {error}", path.display()))?;
     }
-    println!("peak SNR {:.6} at sample {}", found.peak, found.sample);
+    println!("peak SNR {:.6} at sample {}", peak.snr, peak.sample);
     Ok(())
 }
 
-fn run(arguments: &Arguments) -> Result<(), Box<dyn Error>> {
+fn many_chirps<T: Real>(strain: &[f64], count: usize) -> Result<(), Box<dyn Error>> {
+    const THRESHOLD: f64 = 7.0;
+    let (data, masses) = (Data::<T>::new(strain)?, search::chirp_masses(count));
+    let bank = data.bank_of_chirps(&masses)?;
+    let (peaks, milliseconds) = timed(|| bank.peaks(&data.spectrum, data.valid.clone()))?;
+    println!("{:.0} templates a second, of {} samples each in {}", count as f64 * 1e3 / milliseconds, strain.len(), T::DTYPE);
+    let triggers = bank.triggers(&data.spectrum, data.valid.clone(), THRESHOLD, search::RATE)?;
+    println!("{} triggers above an SNR of {THRESHOLD}, clustered over 1 s", triggers.len());
+    let peak = peaks.iter().max_by(|a, b| a.snr.total_cmp(&b.snr)).ok_or("the bank is empty")?;
+    println!("peak SNR {:.6} at sample {}, for a chirp mass of {:.2}", peak.snr, peak.sample, masses[peak.template]);
+    Ok(())
+}
+
+fn run<T: Real>(arguments: &Arguments) -> Result<(), Box<dyn Error>> {
     Scheme::current()?;
     let (strain, template) = match (&arguments.strain, &arguments.template) {
         (Some(strain), Some(template)) => (input::read_strain(strain)?, input::read_template(template)?),
+        (Some(strain), None) if arguments.bank.is_some() => (input::read_strain(strain)?, Vec::new()),
+        (Some(_), None) => return Err("give a template after the strain, or --bank N".into()),
         _ => {
-            println!(
-                "no files given: simulating a chirp in white noise, merging at sample {}",
-                input::SIMULATED_MERGER
-            );
+            println!("no files given: simulating a chirp in white noise, merging at sample {}", input::SIMULATED_MERGER);
             input::simulate()
         }
     };
-    if arguments.f32 {
-        report::<f32>(arguments, &strain, &template)
-    } else {
-        report::<f64>(arguments, &strain, &template)
+    match arguments.bank {
+        Some(count) => many_chirps::<T>(&strain, count as usize),
+        None => one_template::<T>(arguments, &strain, &template),
     }
 }
 
 fn main() -> ExitCode {
-    run(&Arguments::parse()).map_or_else(
-        |error| {
-            eprintln!("matched_filter: {error}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    let arguments = Arguments::parse();
+    let outcome = if arguments.f32 { run::<f32>(&arguments) } else { run::<f64>(&arguments) };
+    outcome.inspect_err(|error| eprintln!("matched_filter: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

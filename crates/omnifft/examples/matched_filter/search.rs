@@ -1,9 +1,12 @@
-//! The matched filter. It names no device: its inputs go up once, and two numbers come back.
+//! The matched filter. It names no device: its inputs go up once, and only peaks come back.
 
-use std::f64::consts::{PI, TAU};
+use std::f64::consts::PI;
+use std::ops::Range;
 
-use omnifft::vectorize::{Vectorized, argmax, sum, sum_axis, ufunc};
-use omnifft::{Array, Complex, Complex64, Error, Expr, Norm, Real, Result, fft};
+use omnifft::prelude::*;
+use omnifft::series::{FrequencySeries, TemplateBank, TimeSeries};
+use omnifft::signal::{Detrend, Segments};
+use omnifft::{Array, Complex, Complex64, Error, Expr, Real, Result, Signal, View};
 
 /// Samples a second.
 pub const RATE: usize = 4096;
@@ -15,7 +18,7 @@ const SEGMENT: usize = 16384;
 const TAPER: usize = 8192;
 
 /// The frequencies that are searched, in Hz.
-const BAND: [usize; 2] = [20, 1024];
+const BAND: Range<f64> = 20.0..1024.0;
 
 /// The power of two that brings `values` near 1, which changes no SNR. Strain is near 1e-21, and
 /// its square would underflow in single precision.
@@ -23,77 +26,71 @@ fn dynamic_range(values: impl Iterator<Item = f64>) -> f64 {
     (-values.map(f64::abs).fold(0.0, f64::max).log2().round()).exp2()
 }
 
-pub struct Found<T> {
-    /// The signal-to-noise ratio of a merger at each sample.
-    pub snr: Array<T>,
-    pub sample: usize,
-    pub peak: f64,
-}
-
-fn upload<T: Real>(values: impl Iterator<Item = f64>) -> Result<Array<T>> {
-    Array::from_data(&values.map(T::narrow).collect::<Vec<_>>())
-}
-
-/// Welch's estimate of the noise power, interpolated onto the bins of the band.
-fn noise_power<T: Real>(strain: &Array<T>) -> Result<Array<T>> {
-    let segments = 2 * strain.len() / SEGMENT - 1;
-    let frames = strain.view().strided(0, [segments, SEGMENT], [SEGMENT as isize / 2, 1])?;
-    let hann = upload::<T>((0..SEGMENT).map(|i| 0.5 - 0.5 * (TAU * i as f64 / SEGMENT as f64).cos()))?;
-    let windowed = ufunc(|x: Expr<T>, w: Expr<T>| x * w).apply((&frames, &hann))?;
-    // The squares of a Hann window sum to 3/8 of its length.
-    let density = T::narrow(2.0 / (RATE as f64 * 0.375 * SEGMENT as f64 * segments as f64));
-    let periodograms = ufunc(|bin: Expr<Complex<T>>| bin.norm_sqr() * density).apply(&fft::rfft(&windowed)?)?;
-    let coarse = sum_axis(&periodograms, 0)?;
-
-    // Each coarse bin becomes a row of fine ones, on the line to its neighbour.
-    let (fine, [low, high]) = (strain.len() / SEGMENT, BAND.map(|hertz| hertz * SEGMENT / RATE));
-    let column = |first: usize| coarse.view().strided(first, [high - low, 1], [1, 1]);
-    let fractions = upload::<T>((0..fine).map(|step| step as f64 / fine as f64))?;
-    let between = ufunc(|left: Expr<T>, right: Expr<T>, fraction: Expr<T>| left + (right - left) * fraction);
-    between.apply((&column(low)?, &column(low + 1)?, &fractions))?.reshape([(high - low) * fine])
-}
-
-/// Looks for `template`, whose merger is in its middle, in `strain`.
-pub fn search<T: Real>(strain: &[f64], template: &[Complex64]) -> Result<Found<T>> {
-    let n = strain.len();
-    if template.len() != n || !n.is_multiple_of(SEGMENT) || n <= 2 * SEGMENT {
-        let rule =
-            format!("the strain and the template need one length, a multiple of {SEGMENT} above {}", 2 * SEGMENT);
-        return Err(Error::InvalidArgument(format!("{rule}; got {n} and {}", template.len())));
-    }
-    let gains = [dynamic_range(strain.iter().copied()), dynamic_range(template.iter().map(Complex64::l1_norm))];
-    let strain = upload::<T>(strain.iter().map(|x| x * gains[0]))?;
-    let narrowed = |h: &Complex64| Complex::new(T::narrow(h.re * gains[1]), T::narrow(h.im * gains[1]));
-    let template = Array::from_data(&template.iter().map(narrowed).collect::<Vec<_>>())?;
-    let power = noise_power(&strain)?;
-
-    // The taper carries the 1/RATE that turns a sum into an integral over time.
+fn tapered_spectrum<T: Signal>(samples: &Array<T>) -> Result<FrequencySeries<T::Spectrum>> {
+    let len = samples.len();
     let rise = |m: usize| if m < TAPER { 0.5 - 0.5 * (PI * m as f64 / TAPER as f64).cos() } else { 1.0 };
-    let taper = upload::<T>((0..n).map(|i| rise(i.min(n - i)) / RATE as f64))?;
-    let strain = fft::rfft(&ufunc(|x: Expr<T>, t: Expr<T>| x * t).apply((&strain, &taper))?)?;
-    let template = fft::fft(&ufunc(|h: Expr<Complex<T>>, t: Expr<T>| h * t).apply((&template, &taper))?)?;
-    let [low, high] = BAND.map(|hertz| hertz * n / RATE);
-    let (strain, template) = (strain.view().slice(0, low..high)?, template.view().slice(0, low..high)?);
+    let taper = Array::from_data(&(0..len).map(|i| T::Real::narrow(rise(i.min(len - i)))).collect::<Vec<_>>())?;
+    let tapered = (|x: Expr<T>, weight: Expr<T::Real>| x.scale(weight)).apply((samples, &taper))?;
+    TimeSeries::from_array(tapered, 1.0 / RATE as f64)?.to_frequency_series()
+}
 
-    let four_df = T::narrow(4.0 * RATE as f64 / n as f64);
-    let weight = ufunc(|h: Expr<Complex<T>>, s: Expr<T>| h.norm_sqr() / s * four_df);
-    let sigma_squared = sum(&weight.apply((&template, &power))?)?;
-    let correlate = ufunc(|d: Expr<Complex<T>>, h: Expr<Complex<T>>, s: Expr<T>, sigma_squared: Expr<T>| {
-        d * h.conj() * (Expr::constant(four_df) / (s * sigma_squared.sqrt()))
-    });
-    let mut spectrum = Array::<Complex<T>>::zeros(n)?;
-    correlate
-        .apply_into((&strain, &template, &power, &sigma_squared), &mut spectrum.view_mut().slice(0, low..high)?)?;
+/// Strain that is ready to be searched.
+pub struct Data<T: Real> {
+    pub spectrum: FrequencySeries<Complex<T>>,
+    /// The noise density at Welch's spacing.
+    psd: FrequencySeries<T>,
+    /// The samples at which the filter does not wrap around.
+    pub valid: Range<usize>,
+}
 
-    // A lag of 0 puts the merger in the middle, which the shift undoes.
-    let series = fft::options().norm(Norm::None).ifft(&spectrum)?;
-    let snr = fft::fftshift(&ufunc(|z: Expr<Complex<T>>| z.abs()).apply(&series)?)?;
-    let sample = SEGMENT + argmax(&snr.view().slice(0, SEGMENT..n - SEGMENT)?)?.item()? as usize;
-    let peak = snr.view().slice(0, sample..=sample)?.to_vec()?[0].widen();
-    if !peak.is_finite() {
-        return Err(Error::InvalidArgument(
-            "the SNR is not finite: the data has gaps (NaN), no noise, or an empty template".into(),
-        ));
+impl<T: Real> Data<T> {
+    pub fn new(strain: &[f64]) -> Result<Self> {
+        let (len, gain) = (strain.len(), dynamic_range(strain.iter().copied()));
+        if !len.is_multiple_of(SEGMENT) || len <= 2 * SEGMENT {
+            let rule = format!("the strain needs a length that is a multiple of {SEGMENT} above {}", 2 * SEGMENT);
+            return Err(Error::InvalidArgument(format!("{rule}; got {len}")));
+        }
+        let strain = TimeSeries::new(&strain.iter().map(|x| T::narrow(x * gain)).collect::<Vec<_>>(), 1.0 / RATE as f64)?;
+        let psd = strain.psd(&Segments::new(SEGMENT).detrend(Detrend::None))?;
+        Ok(Self { spectrum: tapered_spectrum(strain.data())?, psd, valid: SEGMENT..len - SEGMENT })
     }
-    Ok(Found { snr, sample, peak })
+
+    fn bank(&self, templates: FrequencySeries<Complex<T>>) -> Result<TemplateBank<T>> {
+        TemplateBank::new(templates, self.psd.interpolate(self.spectrum.delta_f())?, BAND)
+    }
+
+    /// The bank of one `template`, whose merger is in its middle.
+    pub fn bank_of(&self, template: &[Complex64]) -> Result<TemplateBank<T>> {
+        let (len, gain) = (self.spectrum.signal_len(), dynamic_range(template.iter().map(Complex64::l1_norm)));
+        if template.len() != len {
+            return Err(Error::InvalidArgument(format!("the template needs the strain's length {len}, got {}", template.len())));
+        }
+        let narrowed = |h: &Complex64| Complex::new(T::narrow(h.re * gain), T::narrow(h.im * gain));
+        let spectrum = tapered_spectrum(&Array::from_data(&template.iter().map(narrowed).collect::<Vec<_>>())?)?;
+        self.bank(spectrum.with_epoch(-(len as f64) / 2.0 / RATE as f64))
+    }
+
+    /// A bank of inspirals with these chirp masses, in solar masses, made on the device. They have the leading
+    /// order of the stationary phase approximation, and merge at their time 0.
+    pub fn bank_of_chirps(&self, masses: &[f64]) -> Result<TemplateBank<T>> {
+        const SOLAR_MASS_IN_SECONDS: f64 = 4.925491e-6;
+        let (delta_f, constant) = (self.spectrum.delta_f(), T::narrow);
+        let masses: Vec<T> = masses.iter().map(|mass| constant(PI * mass * SOLAR_MASS_IN_SECONDS)).collect();
+        let masses = Array::from_data(&View::new(&masses).reshape([masses.len(), 1])?)?;
+        let frequencies = Array::arange(T::zero(), constant(BAND.end + delta_f), constant(delta_f))?;
+        let chirp = |mass: Expr<T>, frequency: Expr<T>| {
+            let frequency = frequency.max(constant(BAND.start));
+            let phase = (mass * frequency).powf(constant(-5.0 / 3.0)) * constant(3.0 / 128.0);
+            // The inspiral ends at about twice the frequency of the last stable orbit.
+            let amplitude = (mass * frequency).less(constant(0.06)).select(frequency.powf(constant(-7.0 / 6.0)), T::zero().into());
+            Expr::<Complex<T>>::from_polar(amplitude, -phase)
+        };
+        self.bank(FrequencySeries::from_array(chirp.apply((&masses, &frequencies))?, delta_f)?)
+    }
+}
+
+/// So many chirp masses from 5 to 40 solar masses, evenly spaced in the phase that they give.
+pub fn chirp_masses(count: usize) -> Vec<f64> {
+    let [heavy, light] = [40f64, 5.0].map(|mass| mass.powf(-5.0 / 3.0));
+    (0..count).map(|at| (heavy + (light - heavy) * (at as f64 + 0.5) / count as f64).powf(-0.6)).collect()
 }

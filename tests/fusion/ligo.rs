@@ -5,10 +5,11 @@ mod input;
 #[path = "../../crates/omnifft/examples/matched_filter/search.rs"]
 mod search;
 
-use omnifft::Scheme;
+use omnifft::series::Trigger;
+use omnifft::{Complex64, Real, Scheme};
 use omnifft_tests::{Outcome, Tests, add, assert_invalid, data_folder};
 
-use self::search::search;
+use self::search::{Data, chirp_masses};
 
 /// Each event and detector with its peak, on which SciPy and PyCBC agree to 1e-12.
 const EVENTS: [(&str, &str, usize, f64); 4] = [
@@ -24,6 +25,11 @@ pub fn add(tests: &mut Tests) {
     add!(tests, all: a_simulated_chirp_is_found_on_the_device);
 }
 
+fn search<T: Real>(strain: &[f64], template: &[Complex64]) -> omnifft::Result<Trigger> {
+    let data = Data::<T>::new(strain)?;
+    Ok(data.bank_of(template)?.peaks(&data.spectrum, data.valid.clone())?[0])
+}
+
 fn the_events_are_found(_: &Scheme) -> Outcome {
     for (event, detector, sample, snr) in EVENTS {
         let strain = input::read_strain(&data_folder().join(format!("ligo/{event}_{detector}.npy")))?;
@@ -31,10 +37,10 @@ fn the_events_are_found(_: &Scheme) -> Outcome {
         let (double, single) = (search::<f64>(&strain, &template)?, search::<f32>(&strain, &template)?);
         assert_eq!([double.sample, single.sample], [sample; 2], "{event} {detector}");
         assert!(
-            (double.peak - snr).abs() < 1e-6 && (single.peak - snr).abs() < 2e-3,
+            (double.snr - snr).abs() < 1e-6 && (single.snr - snr).abs() < 2e-3,
             "{} and {}",
-            double.peak,
-            single.peak
+            double.snr,
+            single.snr
         );
     }
     Ok(())
@@ -50,20 +56,22 @@ fn a_simulated_chirp_is_found_on_the_device(scheme: &Scheme) -> Outcome {
     let (mut strain, template) = input::simulate();
     let found = scheme.strict().run(|| search::<f32>(&strain, &template))?;
     assert!(
-        found.sample.abs_diff(input::SIMULATED_MERGER) <= 4 && found.peak > 10.0,
+        found.sample.abs_diff(input::SIMULATED_MERGER) <= 4 && found.snr > 10.0,
         "{} at {}",
-        found.peak,
+        found.snr,
         found.sample
     );
-    assert_eq!(found.snr.len(), strain.len());
     assert_eq!(
         scheme.stats().downloaded_bytes,
         if scheme.is_host() { 0 } else { 12 },
         "only the peak and its index come back"
     );
     let louder: Vec<_> = template.iter().map(|h| h * 1e21).collect();
-    assert!((search::<f32>(&strain, &louder)?.peak - found.peak).abs() < 2e-3, "units change no SNR");
+    assert!((search::<f32>(&strain, &louder)?.snr - found.snr).abs() < 2e-3, "units change no SNR");
+    let (data, masses) = (Data::<f32>::new(&strain)?, chirp_masses(200));
+    let triggers = data.bank_of_chirps(&masses)?.triggers(&data.spectrum, data.valid.clone(), 8.0, 4096)?;
+    assert!(!triggers.is_empty() && triggers.iter().all(|found| found.sample.abs_diff(input::SIMULATED_MERGER) < 400), "{triggers:?}");
     strain[5] = f64::NAN;
-    assert_invalid(search::<f32>(&strain, &template).map(|found| found.peak), "not finite");
+    assert_invalid(search::<f32>(&strain, &template).map(|found| found.snr), "not finite");
     Ok(())
 }

@@ -1,0 +1,99 @@
+//! Series keep their units, and a bank's three kinds of result agree with the formula.
+
+use std::f64::consts::TAU;
+
+use omnifft::series::{FrequencySeries, TemplateBank, TimeSeries};
+use omnifft::signal::Segments;
+use omnifft::{Complex64, Norm, Plan, Scheme, View};
+use omnifft_tests::{Outcome, Tests, add, assert_close, assert_invalid, c, noise};
+
+pub fn add(tests: &mut Tests) {
+    add!(tests, all: transforms_have_physical_scaling, a_bank_follows_its_formula);
+    add!(tests, once: densities_and_interpolation, bad_arguments_are_errors);
+}
+
+fn transforms_have_physical_scaling(_: &Scheme) -> Outcome {
+    let ones = TimeSeries::new(&[1.0f32; 4], 0.5)?.with_epoch(1e9);
+    let by_plan = ones.to_frequency_series_by(&Plan::builder(4).norm(Norm::Ortho).build()?)?;
+    for spectrum in [ones.to_frequency_series()?, by_plan] {
+        assert_close(&spectrum, &[2.0, 0.0, 0.0], 4);
+        assert_eq!((spectrum.delta_f(), spectrum.epoch(), spectrum.sample_frequencies()), (0.5, 1e9, vec![0.0, 0.5, 1.0]));
+    }
+    let (odd, complex) = (noise::<f64>(7, 1), noise::<Complex64>(6, 2));
+    let back = TimeSeries::new(&odd, 0.25)?.with_epoch(-3.0).to_frequency_series()?.to_time_series()?;
+    assert_close(&back, &odd, 7);
+    assert_eq!((back.delta_t(), back.sample_times()[6], back.duration()), (0.25, -1.5, 1.75));
+    let two_sided = TimeSeries::new(&complex, 0.5)?.to_frequency_series()?;
+    assert_close(&two_sided.to_complex_time_series()?, &complex, 6);
+    assert_invalid(two_sided.to_time_series(), "two-sided");
+    Ok(())
+}
+
+fn densities_and_interpolation() -> Outcome {
+    // A tone of amplitude 2 has a power of 2, which is the area under its density.
+    let tone: Vec<f64> = (0..4096).map(|i| 2.0 * (TAU * 25.0 * i as f64 / 200.0).cos()).collect();
+    let density = TimeSeries::new(&tone, 1.0 / 200.0)?.psd(&Segments::new(256))?;
+    assert!((density.data().to_vec()?.iter().sum::<f64>() * density.delta_f() - 2.0).abs() < 1e-12);
+    let coarse = FrequencySeries::new(&[0.0, 6.0, 3.0], 3.0)?;
+    assert_close(&coarse.interpolate(1.0)?, &[0.0, 2.0, 4.0, 6.0, 5.0, 4.0, 3.0], 4);
+    assert_close(&coarse.interpolate(2.0)?, &[0.0, 4.0, 5.0, 3.0], 4);
+    assert_eq!(coarse.interpolate(1.0)?.delta_t(), coarse.delta_t());
+    Ok(())
+}
+
+fn a_bank_follows_its_formula(_: &Scheme) -> Outcome {
+    const LEN: usize = 200;
+    let (bins, delta_f, band, epoch) = (LEN / 2 + 1, 0.5, 6..80, -0.403);
+    let centred = |len, seed| Vec::from_iter(noise::<Complex64>(len, seed).into_iter().map(|z| z - c(0.5, 0.5)));
+    let (h, d, density) = (centred(3 * bins, 1), centred(bins, 2), Vec::from_iter(noise::<f64>(bins, 3).iter().map(|s| s + 1.0)));
+    let templates = FrequencySeries::new(&View::new(&h).reshape([3, bins])?, delta_f)?.with_epoch(epoch);
+    let bank = TemplateBank::new(templates, FrequencySeries::new(&density, delta_f)?, 3.0..40.0)?;
+    let data = FrequencySeries::new(&d, delta_f)?.with_epoch(50.0);
+
+    let snr = bank.snr(&data)?;
+    let (times, mut expected) = (snr.sample_times(), Vec::new());
+    for h in h.chunks(bins) {
+        let sigma = (4.0 * delta_f * band.clone().map(|k| h[k].norm_sqr() / density[k]).sum::<f64>()).sqrt();
+        // The template's first sample lies this long after the data's.
+        for delay in times.iter().map(|time| time + epoch - 50.0) {
+            let turn = |k: usize| Complex64::cis(TAU * (k * ((delay * 100.0).round() + 200.0) as usize % LEN) as f64 / LEN as f64);
+            assert!((delay * 100.0 - (delay * 100.0).round()).abs() < 1e-9);
+            expected.push(band.clone().map(|k| d[k] * h[k].conj() / density[k] * turn(k)).sum::<Complex64>() * 4.0 * delta_f / sigma);
+        }
+    }
+    assert_close(&snr, &expected, LEN);
+    assert!((snr.epoch() - 50.0).abs() <= 0.005);
+
+    let size = |template: usize, sample: usize| expected[template * LEN + sample].norm();
+    let loudest = |template, samples: std::ops::Range<usize>| samples.max_by(|&a, &b| size(template, a).total_cmp(&size(template, b))).unwrap();
+    let (peaks, triggers) = (bank.peaks(&data, 10..190)?, bank.triggers(&data, 10..190, 0.9, 7)?);
+    assert!(peaks.iter().map(|peak| (peak.template, peak.sample)).eq((0..3).map(|template| (template, loudest(template, 10..190)))));
+    for found in peaks.iter().chain(&triggers) {
+        assert!((found.snr - size(found.template, found.sample)).abs() < 1e-12 && found.time == times[found.sample]);
+    }
+    let mut clustered = Vec::new();
+    for template in 0..3 {
+        let tops: Vec<usize> = (10..190).step_by(7).map(|start| loudest(template, start..(start + 7).min(190))).collect();
+        let stands = |&&top: &&usize| tops.iter().all(|&other| other.abs_diff(top) > 7 || size(template, other) <= size(template, top));
+        clustered.extend(tops.iter().filter(stands).filter(|&&top| size(template, top) > 0.9).map(|&top| (template, top)));
+    }
+    assert!((6..45).contains(&clustered.len()), "{clustered:?}");
+    assert_eq!(Vec::from_iter(triggers.iter().map(|trigger| (trigger.template, trigger.sample))), clustered);
+    Ok(())
+}
+
+fn bad_arguments_are_errors() -> Outcome {
+    let spectrum = |delta_f| FrequencySeries::new(&[Complex64::ONE; 9], delta_f).unwrap();
+    let bank = |delta_f, level, band| TemplateBank::new(spectrum(1.0), FrequencySeries::new(&[level; 9], delta_f)?, band);
+    assert_invalid(TimeSeries::new(&[1.0], 0.0), "delta_t above 0");
+    assert_invalid(TimeSeries::<f32>::new(&[], 1.0), "at least one sample");
+    assert_invalid(TimeSeries::new(&[1.0; 4], 1.0)?.to_frequency_series_by(&Plan::new([2, 2])?), "along its last axis");
+    assert_invalid(spectrum(1.0).interpolate(std::f64::consts::PI), "simple ratio");
+    assert_invalid(bank(2.0, 1.0, 1.0..4.0), "interpolate it");
+    assert_invalid(bank(1.0, 1.0, 1.0..10.0), "within 0..9 Hz");
+    assert_invalid(bank(1.0, 1.0, 1.0..4.0)?.snr(&spectrum(2.0)), "delta_f of 1");
+    assert_invalid(bank(1.0, 1.0, 1.0..4.0)?.peaks(&spectrum(1.0), 3..17), "does not fit");
+    assert_invalid(bank(1.0, 1.0, 1.0..4.0)?.triggers(&spectrum(1.0), .., 1.0, 0), "window of at least 1");
+    assert_invalid(bank(1.0, 0.0, 1.0..4.0)?.triggers(&spectrum(1.0), .., 1.0, 4), "not finite");
+    Ok(())
+}
