@@ -62,7 +62,9 @@ impl WithSimd for Loop<'_> {
                             *most = simd.max_f32s(*most, bytemuck::cast(simd.abs2_c32s(z)));
                         }
                     }
-                    let most = simd.reduce_max_f32s(simd.max_f32s(simd.max_f32s(most[0], most[1]), simd.max_f32s(most[2], most[3])));
+                    let most = simd.reduce_max_f32s(
+                        simd.max_f32s(simd.max_f32s(most[0], most[1]), simd.max_f32s(most[2], most[3])),
+                    );
                     if most > best {
                         let loudest = (0..128).max_by(|&a, &b| block[a].norm_sqr().total_cmp(&block[b].norm_sqr()));
                         (best, *peak) = (most, 128 * number + loudest.unwrap_or(0));

@@ -37,7 +37,7 @@ struct Arguments {
     /// Print one line of JSON for each case, instead of a table of ratios
     #[arg(long)]
     json: bool,
-    /// Draw the GPU's c2c cases, or if none ran, the CPU's c2c and nd cases
+    /// Draw the GPU's c2c cases, or else the CPU's c2c and nd cases, or else the fused GPU cases
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<std::path::PathBuf>,
     #[arg(long, hide = true)]
@@ -49,7 +49,9 @@ fn main() -> ExitCode {
     omnifft::wisdom::set_file(None);
     let mut report = Report::new(filter, json);
     let run_all = || {
-        [cpu::run, ufunc::cpu::run, fused::cpu::run, gpu::run, ufunc::gpu::run, fused::gpu::run].iter().try_for_each(|run| run(&mut report))?;
+        [cpu::run, ufunc::cpu::run, fused::cpu::run, gpu::run, ufunc::gpu::run, fused::gpu::run]
+            .iter()
+            .try_for_each(|run| run(&mut report))?;
         report.finish(plot.as_deref())
     };
     match time_plan.map_or_else(run_all, planning::time_here) {

@@ -9,6 +9,8 @@ use crate::race::Times;
 
 const GREY: RGBColor = RGBColor(150, 150, 150);
 const BLUE: RGBColor = RGBColor(0, 90, 181);
+const GREEN: RGBColor = RGBColor(0, 158, 115);
+const PURPLE: RGBColor = RGBColor(204, 121, 167);
 const ORANGE: RGBColor = RGBColor(230, 140, 0);
 
 /// A label, a colour, and the height of the bar of each case that has one.
@@ -36,7 +38,7 @@ pub fn draw(path: &Path, cases: &[(String, Times)]) -> Result<()> {
         return bars(path, &gpu, ["length (complex f32)", "time in copies (lower is faster)"], [0.8, 30.0], series);
     }
     if cpu.is_empty() {
-        return Err("a plot needs the gpu/c2c, cpu/c2c or cpu/nd cases".into());
+        return pipelines(path, cases);
     }
     let best_of = |peers: &[&str]| {
         let ratio =
@@ -57,14 +59,36 @@ pub fn draw(path: &Path, cases: &[(String, Times)]) -> Result<()> {
     )
 }
 
-fn bars(
+/// The fused GPU cases.
+fn pipelines(path: &Path, cases: &[(String, Times)]) -> Result<()> {
+    let named = cases
+        .iter()
+        .filter_map(|(name, times)| seconds(times, "pytorch").and(Some((name.strip_prefix("gpu/")?, times))));
+    let cases: Vec<_> = named.collect();
+    if cases.is_empty() {
+        return Err("a plot needs the gpu/c2c, cpu/c2c or cpu/nd cases, or the fused GPU ones with their peers".into());
+    }
+    let peers = [
+        ("ours", "omnifft", BLUE),
+        ("cupy", "CuPy", GREEN),
+        ("pytorch", "PyTorch", ORANGE),
+        ("jax", "JAX", PURPLE),
+        ("cufft", "cuFFT with hand-written kernels", GREY),
+    ];
+    let series = peers.map(|(peer, label, colour)| {
+        (label, colour, cases.iter().map(|(_, times)| Some(seconds(times, peer)? / times[0].1)).collect())
+    });
+    bars(path, &cases, ["pipeline and length", "time over omnifft's (lower is faster)"], [0.7, 10.0], series)
+}
+
+fn bars<const SERIES: usize>(
     path: &Path,
     cases: &[(&str, &Times)],
     axes: [&str; 2],
     [low, high]: [f64; 2],
-    series: [Series; 3],
+    series: [Series; SERIES],
 ) -> Result<()> {
-    let canvas = SVGBackend::new(path, (1300, 420)).into_drawing_area();
+    let canvas = SVGBackend::new(path, (if cases.len() > 8 { 1300 } else { 1000 }, 420)).into_drawing_area();
     canvas.fill(&WHITE)?;
     let marks = [1.0, 1.5, 2.0, 3.0, 5.0, 10.0, 20.0].into_iter().filter(|&mark| mark < high).collect();
     let mut chart = ChartBuilder::on(&canvas)
@@ -78,10 +102,11 @@ fn bars(
     let mut mesh = chart.configure_mesh();
     mesh.disable_x_mesh().x_labels(cases.len() + 1).x_label_formatter(&label).label_style(("sans-serif", 11));
     mesh.x_desc(axes[0]).y_desc(axes[1]).draw()?;
+    let width = 0.78 / SERIES as f64;
     for (index, (name, colour, heights)) in series.into_iter().enumerate() {
         let bar = |(position, height): (usize, Option<f64>)| {
-            let left = position as f64 - 0.39 + 0.26 * index as f64;
-            Some(Rectangle::new([(left, low), (left + 0.26, height?)], colour.filled()))
+            let left = position as f64 - 0.39 + width * index as f64;
+            Some(Rectangle::new([(left, low), (left + width, height?)], colour.filled()))
         };
         let key = move |(x, y)| Rectangle::new([(x, y - 5), (x + 12, y + 5)], colour.filled());
         chart.draw_series(heights.into_iter().enumerate().filter_map(bar))?.label(name).legend(key);

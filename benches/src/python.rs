@@ -35,7 +35,8 @@ impl Process {
     fn start() -> Result<Self> {
         let folder = TempDir::new()?;
         SOURCES.iter().try_for_each(|(name, text)| std::fs::write(folder.path().join(name), text))?;
-        let mut child = python().arg(folder.path().join("serve.py")).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let mut child =
+            python().arg(folder.path().join("serve.py")).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         Ok(Self { answers: BufReader::new(child.stdout.take().ok_or("no pipe")?), child, folder })
     }
 
@@ -55,8 +56,15 @@ impl Drop for Process {
 
 impl Python {
     /// Hands over a case with its contiguous arrays, and gives the names of the contenders that this machine has.
-    pub fn load<T: Signal>(&mut self, case: &str, arrays: &[View<'_, T>], sizes: &[usize]) -> Result<Vec<&'static str>> {
-        let has_numpy = || python().args(["-c", "import numpy"]).stderr(Stdio::null()).status().is_ok_and(|status| status.success());
+    pub fn load<T: Signal>(
+        &mut self,
+        case: &str,
+        arrays: &[View<'_, T>],
+        sizes: &[usize],
+    ) -> Result<Vec<&'static str>> {
+        let has_numpy = || {
+            python().args(["-c", "import numpy"]).stderr(Stdio::null()).status().is_ok_and(|status| status.success())
+        };
         let process = match &mut self.0 {
             Some(process) => process,
             none if has_numpy() => none.insert(Process::start()?),
@@ -65,7 +73,8 @@ impl Python {
                 return Ok(Vec::new());
             }
         };
-        let (dtype, mut described) = (format!("{}{}", if T::DTYPE.is_complex() { 'c' } else { 'f' }, size_of::<T>()), Vec::new());
+        let (dtype, mut described) =
+            (format!("{}{}", if T::DTYPE.is_complex() { 'c' } else { 'f' }, size_of::<T>()), Vec::new());
         for (number, array) in arrays.iter().enumerate() {
             let path = process.folder.path().join(number.to_string());
             std::fs::write(&path, bytemuck::cast_slice(array.as_slice().ok_or("an array is not contiguous")?))?;

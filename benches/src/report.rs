@@ -16,7 +16,13 @@ pub struct Report {
 
 impl Report {
     pub fn new(filter: String, json: bool) -> Self {
-        Self { filters: filter.split(',').map(String::from).collect(), json, cases: Vec::new(), group: String::new(), ratios: Vec::new() }
+        Self {
+            filters: filter.split(',').map(String::from).collect(),
+            json,
+            cases: Vec::new(),
+            group: String::new(),
+            ratios: Vec::new(),
+        }
     }
 
     /// Whether the filter can match a case whose name starts with `prefix`.

@@ -13,8 +13,12 @@ use omnifft::{Array, Real, Scheme, View, math};
 use omnifft_tests::{Outcome, Tests, add, data_folder};
 
 pub fn add(tests: &mut Tests) {
-    tests.add_on_all("examples::the_trumpet", &["data"], |_| the_trumpet::<f64>(1e-10).and_then(|()| the_trumpet::<f32>(2e-6)));
-    tests.add_on_all("examples::the_camera", &["data"], |_| the_camera::<f64>(1e-9).and_then(|()| the_camera::<f32>(1e-5)));
+    tests.add_on_all("examples::the_trumpet", &["data"], |_| {
+        the_trumpet::<f64>(1e-10).and_then(|()| the_trumpet::<f32>(2e-6))
+    });
+    tests.add_on_all("examples::the_camera", &["data"], |_| {
+        the_camera::<f64>(1e-9).and_then(|()| the_camera::<f32>(1e-5))
+    });
     add!(tests, all: the_solver_converges_to_the_exact_solution);
 }
 
@@ -45,7 +49,8 @@ fn the_camera<T: Real>(bound: f64) -> Outcome {
     assert_eq!(found.shift, [17, 337 - 360]);
     assert_near(found.height, 0.778563479, bound);
 
-    let weights: Vec<f64> = (0..31 * 31).map(|at| f64::from((16 - (at / 31 - 15i32).abs()) * (16 - (at % 31 - 15i32).abs()))).collect();
+    let weights: Vec<f64> =
+        (0..31 * 31).map(|at| f64::from((16 - (at / 31 - 15i32).abs()) * (16 - (at % 31 - 15i32).abs()))).collect();
     let blurred: Array<T> = signal::convolve(&image, &View::new(&weights).reshape([31, 31])?.cast()?, Mode::Full)?;
     assert_eq!(blurred.shape(), [542, 542]);
     assert_near(sum(&blurred)?.item()?, 2217246392320.0, bound);

@@ -131,9 +131,13 @@ impl Graph {
             Op::Fft(ref axes, norm) => options(axes, norm).fftn(x).unwrap().to_ndarray().unwrap(),
             Op::Ifft(ref axes, norm) => options(axes, norm).ifftn(x).unwrap().to_ndarray().unwrap(),
             Op::Rfft(ref axes, norm) => options(axes, norm).rfftn(&x.mapv(|z| z.re)).unwrap().to_ndarray().unwrap(),
-            Op::Irfft(ref axes, n, norm) => options(axes, norm).irfftn(x, n).unwrap().to_ndarray().unwrap().mapv(Complex64::from),
+            Op::Irfft(ref axes, n, norm) => {
+                options(axes, norm).irfftn(x, n).unwrap().to_ndarray().unwrap().mapv(Complex64::from)
+            }
             Op::Sum(ref axes) => fold(x, axes, |a, b| a + b).mapv(|z| z.re.into()),
-            Op::Mean(ref axes) => fold(x, axes, |a, b| a + b) / axes.iter().map(|&axis| x.shape()[axis as usize] as f64).product::<f64>(),
+            Op::Mean(ref axes) => {
+                fold(x, axes, |a, b| a + b) / axes.iter().map(|&axis| x.shape()[axis as usize] as f64).product::<f64>()
+            }
             Op::Max(ref axes) => fold(x, axes, |a, b| a.re.max(b.re).into()).mapv(|z| z.re.into()),
             Op::Min(ref axes) => fold(x, axes, |a, b| a.re.min(b.re).into()).mapv(|z| z.re.into()),
         };
@@ -183,26 +187,36 @@ impl Graph {
         let size = |at: usize| self.values[at].iter().map(|z| z.norm()).fold(0.0, f64::max);
         let mut errors = vec![0.0; 3];
         for (before, op) in (2..).zip(&self.ops) {
-            let ratio = |axes: &[isize]| axes.iter().map(|&axis| self.values[before].shape()[axis as usize] as f64).product::<f64>();
+            let ratio = |axes: &[isize]| {
+                axes.iter().map(|&axis| self.values[before].shape()[axis as usize] as f64).product::<f64>()
+            };
             let (own, error) = (size(before), errors[before]);
-            errors.push(size(before + 1) + match *op {
-                Op::Take(other) => errors[other],
-                Op::Times(other) => error * size(other) + errors[other] * own,
-                Op::Plus(other) | Op::Concatenate(_, other) => error + errors[other],
-                Op::Power => 2.0 * error * own,
-                Op::Wave => 4.0 * error,
-                Op::Ramp(axis) => error * (1.0 + ratio(&[axis as isize]) / 64.0),
-                Op::Sum(ref axes) => (error + own) * ratio(axes).sqrt(),
-                Op::Mean(_) => error + own,
-                // Errors add up at random, and a transform's scaling acts on them as on the data.
-                Op::Fft(ref axes, norm) | Op::Rfft(ref axes, norm) => (error + own) * gain(ratio(axes), norm, Norm::Forward),
-                Op::Ifft(ref axes, norm) => (error + own) * gain(ratio(axes), norm, Norm::Backward),
-                Op::Irfft(ref axes, _, norm) => {
-                    let points = axes.iter().map(|&axis| self.values[before + 1].shape()[axis as usize] as f64).product();
-                    (error + own) * gain(points, norm, Norm::Backward)
-                }
-                _ => error,
-            });
+            errors.push(
+                size(before + 1)
+                    + match *op {
+                        Op::Take(other) => errors[other],
+                        Op::Times(other) => error * size(other) + errors[other] * own,
+                        Op::Plus(other) | Op::Concatenate(_, other) => error + errors[other],
+                        Op::Power => 2.0 * error * own,
+                        Op::Wave => 4.0 * error,
+                        Op::Ramp(axis) => error * (1.0 + ratio(&[axis as isize]) / 64.0),
+                        Op::Sum(ref axes) => (error + own) * ratio(axes).sqrt(),
+                        Op::Mean(_) => error + own,
+                        // Errors add up at random, and a transform's scaling acts on them as on the data.
+                        Op::Fft(ref axes, norm) | Op::Rfft(ref axes, norm) => {
+                            (error + own) * gain(ratio(axes), norm, Norm::Forward)
+                        }
+                        Op::Ifft(ref axes, norm) => (error + own) * gain(ratio(axes), norm, Norm::Backward),
+                        Op::Irfft(ref axes, _, norm) => {
+                            let points = axes
+                                .iter()
+                                .map(|&axis| self.values[before + 1].shape()[axis as usize] as f64)
+                                .product();
+                            (error + own) * gain(points, norm, Norm::Backward)
+                        }
+                        _ => error,
+                    },
+            );
         }
         errors
     }
@@ -243,7 +257,12 @@ impl Graph {
         let greatest = fold(x, axes, |a, b| a.re.max(b.re).into()).mapv(|z| Complex64::from(z.re));
         let lines: Vec<f64> = x.view().permuted_axes(order).iter().map(|z| z.re).collect();
         let found = lines.chunks(lines.len() / greatest.len()).zip(results.2.to_vec()?);
-        compare(peaks, results.2.shape(), found.map(|(line, at)| line.get(at as usize).map_or(f64::NAN, |&x| x).into()).collect(), &greatest)?;
+        compare(
+            peaks,
+            results.2.shape(),
+            found.map(|(line, at)| line.get(at as usize).map_or(f64::NAN, |&x| x).into()).collect(),
+            &greatest,
+        )?;
         Ok(explanation)
     }
 }

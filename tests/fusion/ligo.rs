@@ -70,7 +70,10 @@ fn a_simulated_chirp_is_found_on_the_device(scheme: &Scheme) -> Outcome {
     assert!((search::<f32>(&strain, &louder)?.snr - found.snr).abs() < 2e-3, "units change no SNR");
     let (data, masses) = (Data::<f32>::new(&strain)?, chirp_masses(200));
     let triggers = data.bank_of_chirps(&masses)?.triggers(&data.spectrum, data.valid.clone(), 8.0, 4096)?;
-    assert!(!triggers.is_empty() && triggers.iter().all(|found| found.sample.abs_diff(input::SIMULATED_MERGER) < 400), "{triggers:?}");
+    assert!(
+        !triggers.is_empty() && triggers.iter().all(|found| found.sample.abs_diff(input::SIMULATED_MERGER) < 400),
+        "{triggers:?}"
+    );
     strain[5] = f64::NAN;
     assert_invalid(search::<f32>(&strain, &template).map(|found| found.snr), "not finite");
     Ok(())

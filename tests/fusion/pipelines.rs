@@ -74,7 +74,10 @@ fn pipelines_take_the_fewest_passes(_: &Scheme) -> Outcome {
         (spectrum * filter).irfftn([0, 1], 64, Backward).slice(0, 5..45)
     });
     let explanation = blur.explain((&real(&[50, 50])?, &complex(&[64, 33])?))?;
-    assert!(explanation.steps()[0].contains("batch 50") && explanation.steps()[2].contains("batch 40"), "{explanation}");
+    assert!(
+        explanation.steps()[0].contains("batch 50") && explanation.steps()[2].contains("batch 40"),
+        "{explanation}"
+    );
     assert_passes(Ok(explanation), 3);
     Ok(())
 }
@@ -87,14 +90,19 @@ fn check_lines(lengths: &[usize], batch: usize) -> Outcome {
         let (line, whole, part) = (|| vec![axis as isize], shape(len), shape(len - len / 3));
         let ends = [Op::Roll(axis, 3), Op::Slice(axis, 1, len / 2), Op::Power];
         let padded = Op::Pad(axis, 1, len / 3 - 1);
-        let convolution = [Op::Take(0), padded.clone(), Op::Ifft(line(), Ortho), Op::Times(1), Op::Fft(line(), Backward)];
+        let convolution =
+            [Op::Take(0), padded.clone(), Op::Ifft(line(), Ortho), Op::Times(1), Op::Fft(line(), Backward)];
         let real = [Op::Scale, padded, Op::Rfft(line(), Ortho), Op::Ramp(axis), Op::Irfft(line(), len, Backward)];
         let half = [Op::Take(1), Op::Wave, Op::Irfft(line(), len, Ortho), Op::Times(1), Op::Rfft(line(), Backward)];
         for steps in [convolution, real, half] {
             let mut graph = graph([&part, &whole, &part], steps.into_iter().chain(ends.clone()));
             (graph.second, graph.peaks) = (9, (10, line()));
             graph.push(Op::Sum(line()));
-            if number % 2 == 0 { graph.check::<f32>()? } else { graph.check::<f64>()? };
+            if number % 2 == 0 {
+                graph.check::<f32>()?
+            } else {
+                graph.check::<f64>()?
+            };
         }
     }
     Ok(())
@@ -119,12 +127,17 @@ fn peaks_follow_the_contract(_: &Scheme) -> Outcome {
         let (mut impulses, mut weights) = (vec![Complex32::ZERO; 4 * len], vec![0.0; 4 * len]);
         impulses.iter_mut().step_by(len).for_each(|first| *first = Complex32::ONE);
         weights[3 * len..].fill(f32::NEG_INFINITY);
-        for (row, at, weight) in [(1, 5, 2.0), (1, len - 9, 2.0), (1, 7, -1.0), (2, 3, f32::NAN), (2, 9, f32::NAN), (2, 1, 9.0)] {
+        for (row, at, weight) in
+            [(1, 5, 2.0), (1, len - 9, 2.0), (1, 7, -1.0), (2, 3, f32::NAN), (2, 9, f32::NAN), (2, 1, 9.0)]
+        {
             weights[row * len + at] = weight;
         }
         let found = peaks.apply((View::new(&impulses).reshape([4, len])?, View::new(&weights).reshape([4, len])?))?;
         let half = len as u64 / 2;
-        assert_eq!((found.0.to_vec()?, found.1.to_vec()?), (vec![0, half - 9, half + 3, 0], vec![0, half + 7, half + 3, 0]));
+        assert_eq!(
+            (found.0.to_vec()?, found.1.to_vec()?),
+            (vec![0, half - 9, half + 3, 0], vec![0, half + 7, half + 3, 0])
+        );
         assert_eq!(format!("{:?}", found.2.to_vec()?), "[0.0, 2.0, NaN, -inf]");
         assert_eq!(found.3.item()?, 5 * half + 3);
     }
@@ -134,7 +147,10 @@ fn peaks_follow_the_contract(_: &Scheme) -> Outcome {
 fn a_vendors_transforms_run_by_themselves(scheme: &Scheme) -> Outcome {
     let convolve = fuse(|x: Complex, filter: Complex| (x.fftn(.., Ortho) * filter).ifftn(.., Ortho).norm_sqr());
     let explanation = convolve.explain((&complex(&[16, 64])?, &complex(&[64])?))?;
-    assert!(explanation.backends() == scheme.fft_backends() && !explanation.to_string().contains("fused"), "{explanation}");
+    assert!(
+        explanation.backends() == scheme.fft_backends() && !explanation.to_string().contains("fused"),
+        "{explanation}"
+    );
     Ok(())
 }
 
@@ -142,7 +158,8 @@ fn scratch_does_not_grow_with_the_batch(scheme: &Scheme) -> Outcome {
     let welch = fuse(|x: Expr<f32>| x.frames(256, 128).rfft().norm_sqr().mean(0));
     let mut pooled = Vec::new();
     for frames in [1 << 11, 1 << 13] {
-        let (samples, own) = (scheme.run(|| Array::full(128 * (frames + 4), 0.5f32))?, scheme.stream()?.with_piece_bytes(1 << 19));
+        let (samples, own) =
+            (scheme.run(|| Array::full(128 * (frames + 4), 0.5f32))?, scheme.stream()?.with_piece_bytes(1 << 19));
         let (power, explanation) = own.run(|| omnifft::explain(|| welch.apply(&samples)));
         pooled.push(own.stats().pooled_bytes);
         assert_eq!(power?.to_vec()?[0], 128.0 * 128.0);
@@ -159,12 +176,16 @@ fn costly_math_is_not_repeated(_: &Scheme) -> Outcome {
     assert_passes(costly.explain((&rows, &window)), 2);
     assert_passes(fuse(|x: Expr<f32>, w: Expr<f32>| x * (w + 1.0)).explain((&rows, &window)), 1);
     let (x, w) = (rows.to_vec()?, window.to_vec()?);
-    let expected: Vec<f64> = x.iter().zip(w.iter().cycle()).map(|(&x, &w)| f64::from(x) * f64::from(w).cos().exp()).collect();
+    let expected: Vec<f64> =
+        x.iter().zip(w.iter().cycle()).map(|(&x, &w)| f64::from(x) * f64::from(w).cos().exp()).collect();
     assert_close(&costly.apply((&rows, &window))?, &expected, 4);
 
     // Written out as one formula, these stencils would have 3²⁰ terms.
     let smooth = fuse(|x: Expr<f64>| (0..20).fold(x, |x, _| (x.roll(0, 1) + x.roll(0, -1)) * 0.25 + x * 0.5));
-    assert_eq!(smooth.apply(&[4.0, 0.0, 0.0, 0.0])?.to_vec()?, [1.0 + 0.5f64.powi(19), 1.0, 1.0 - 0.5f64.powi(19), 1.0]);
+    assert_eq!(
+        smooth.apply(&[4.0, 0.0, 0.0, 0.0])?.to_vec()?,
+        [1.0 + 0.5f64.powi(19), 1.0, 1.0 - 0.5f64.powi(19), 1.0]
+    );
     Ok(())
 }
 

@@ -32,7 +32,8 @@ fn random_op(random: &mut Rng, graph: &Graph) -> Option<Op> {
     let last = rank.checked_sub(1)?;
     let (axis, axes) = (if random.bool() { last } else { random.usize(..rank) }, some_axes(random, rank));
     let (len, theirs) = (shape[axis], graph.values[other].shape());
-    let broadcasts = shape.iter().rev().zip(theirs.iter().rev()).all(|(&a, &b)| a == b || b == 1) && theirs.len() <= rank;
+    let broadcasts =
+        shape.iter().rev().zip(theirs.iter().rev()).all(|(&a, &b)| a == b || b == 1) && theirs.len() <= rank;
     let norm = random.choice([Norm::Backward, Norm::Ortho, Norm::Forward, Norm::None])?;
     // The way back from the latest transform, which may become one pipeline with it.
     let back = graph.ops.iter().zip(&graph.values[2..]).rev().find_map(|(op, before)| match op {
@@ -58,7 +59,9 @@ fn random_op(random: &mut Rng, graph: &Graph) -> Option<Op> {
         15 | 16 => Op::Slice(axis, start, random.usize(start + 1..=len)),
         17 => Op::Step(axis, random.choice([-1, -1, 2, -3])?),
         18 | 19 => Op::Roll(axis, random.isize(-9..9) + len as isize / 2),
-        20 if rank < 4 => Op::Frames(shape[last].div_ceil(random.usize(1..5)), shape[last].div_ceil(random.usize(3..9))),
+        20 if rank < 4 => {
+            Op::Frames(shape[last].div_ceil(random.usize(1..5)), shape[last].div_ceil(random.usize(3..9)))
+        }
         21 if rank < 4 => Op::NewAxis(random.usize(..=rank)),
         22 => Op::Swap(axis, random.usize(..rank)),
         23 if rank > 1 => Op::Merge(random.usize(..last)),

@@ -17,7 +17,10 @@ fn transforms_have_physical_scaling(_: &Scheme) -> Outcome {
     let by_plan = ones.to_frequency_series_by(&Plan::builder(4).norm(Norm::Ortho).build()?)?;
     for spectrum in [ones.to_frequency_series()?, by_plan] {
         assert_close(&spectrum, &[2.0, 0.0, 0.0], 4);
-        assert_eq!((spectrum.delta_f(), spectrum.epoch(), spectrum.sample_frequencies()), (0.5, 1e9, vec![0.0, 0.5, 1.0]));
+        assert_eq!(
+            (spectrum.delta_f(), spectrum.epoch(), spectrum.sample_frequencies()),
+            (0.5, 1e9, vec![0.0, 0.5, 1.0])
+        );
     }
     let (odd, complex) = (noise::<f64>(7, 1), noise::<Complex64>(6, 2));
     let back = TimeSeries::new(&odd, 0.25)?.with_epoch(-3.0).to_frequency_series()?.to_time_series()?;
@@ -45,7 +48,8 @@ fn a_bank_follows_its_formula(_: &Scheme) -> Outcome {
     const LEN: usize = 200;
     let (bins, delta_f, band, epoch) = (LEN / 2 + 1, 0.5, 6..80, -0.403);
     let centred = |len, seed| Vec::from_iter(noise::<Complex64>(len, seed).into_iter().map(|z| z - c(0.5, 0.5)));
-    let (h, d, density) = (centred(3 * bins, 1), centred(bins, 2), Vec::from_iter(noise::<f64>(bins, 3).iter().map(|s| s + 1.0)));
+    let (h, d, density) =
+        (centred(3 * bins, 1), centred(bins, 2), Vec::from_iter(noise::<f64>(bins, 3).iter().map(|s| s + 1.0)));
     let templates = FrequencySeries::new(&View::new(&h).reshape([3, bins])?, delta_f)?.with_epoch(epoch);
     let bank = TemplateBank::new(templates, FrequencySeries::new(&density, delta_f)?, 3.0..40.0)?;
     let data = FrequencySeries::new(&d, delta_f)?.with_epoch(50.0);
@@ -56,26 +60,42 @@ fn a_bank_follows_its_formula(_: &Scheme) -> Outcome {
         let sigma = (4.0 * delta_f * band.clone().map(|k| h[k].norm_sqr() / density[k]).sum::<f64>()).sqrt();
         // The template's first sample lies this long after the data's.
         for delay in times.iter().map(|time| time + epoch - 50.0) {
-            let turn = |k: usize| Complex64::cis(TAU * (k * ((delay * 100.0).round() + 200.0) as usize % LEN) as f64 / LEN as f64);
+            let turn = |k: usize| {
+                Complex64::cis(TAU * (k * ((delay * 100.0).round() + 200.0) as usize % LEN) as f64 / LEN as f64)
+            };
             assert!((delay * 100.0 - (delay * 100.0).round()).abs() < 1e-9);
-            expected.push(band.clone().map(|k| d[k] * h[k].conj() / density[k] * turn(k)).sum::<Complex64>() * 4.0 * delta_f / sigma);
+            expected.push(
+                band.clone().map(|k| d[k] * h[k].conj() / density[k] * turn(k)).sum::<Complex64>() * 4.0 * delta_f
+                    / sigma,
+            );
         }
     }
     assert_close(&snr, &expected, LEN);
     assert!((snr.epoch() - 50.0).abs() <= 0.005);
 
     let size = |template: usize, sample: usize| expected[template * LEN + sample].norm();
-    let loudest = |template, samples: std::ops::Range<usize>| samples.max_by(|&a, &b| size(template, a).total_cmp(&size(template, b))).unwrap();
+    let loudest = |template, samples: std::ops::Range<usize>| {
+        samples.max_by(|&a, &b| size(template, a).total_cmp(&size(template, b))).unwrap()
+    };
     let (peaks, triggers) = (bank.peaks(&data, 10..190)?, bank.triggers(&data, 10..190, 0.9, 7)?);
-    assert!(peaks.iter().map(|peak| (peak.template, peak.sample)).eq((0..3).map(|template| (template, loudest(template, 10..190)))));
+    assert!(
+        peaks
+            .iter()
+            .map(|peak| (peak.template, peak.sample))
+            .eq((0..3).map(|template| (template, loudest(template, 10..190))))
+    );
     for found in peaks.iter().chain(&triggers) {
         assert!((found.snr - size(found.template, found.sample)).abs() < 1e-12 && found.time == times[found.sample]);
     }
     let mut clustered = Vec::new();
     for template in 0..3 {
-        let tops: Vec<usize> = (10..190).step_by(7).map(|start| loudest(template, start..(start + 7).min(190))).collect();
-        let stands = |&&top: &&usize| tops.iter().all(|&other| other.abs_diff(top) > 7 || size(template, other) <= size(template, top));
-        clustered.extend(tops.iter().filter(stands).filter(|&&top| size(template, top) > 0.9).map(|&top| (template, top)));
+        let tops: Vec<usize> =
+            (10..190).step_by(7).map(|start| loudest(template, start..(start + 7).min(190))).collect();
+        let stands = |&&top: &&usize| {
+            tops.iter().all(|&other| other.abs_diff(top) > 7 || size(template, other) <= size(template, top))
+        };
+        clustered
+            .extend(tops.iter().filter(stands).filter(|&&top| size(template, top) > 0.9).map(|&top| (template, top)));
     }
     assert!((6..45).contains(&clustered.len()), "{clustered:?}");
     assert_eq!(Vec::from_iter(triggers.iter().map(|trigger| (trigger.template, trigger.sample))), clustered);
@@ -84,7 +104,8 @@ fn a_bank_follows_its_formula(_: &Scheme) -> Outcome {
 
 fn bad_arguments_are_errors() -> Outcome {
     let spectrum = |delta_f| FrequencySeries::new(&[Complex64::ONE; 9], delta_f).unwrap();
-    let bank = |delta_f, level, band| TemplateBank::new(spectrum(1.0), FrequencySeries::new(&[level; 9], delta_f)?, band);
+    let bank =
+        |delta_f, level, band| TemplateBank::new(spectrum(1.0), FrequencySeries::new(&[level; 9], delta_f)?, band);
     assert_invalid(TimeSeries::new(&[1.0], 0.0), "delta_t above 0");
     assert_invalid(TimeSeries::<f32>::new(&[], 1.0), "at least one sample");
     assert_invalid(TimeSeries::new(&[1.0; 4], 1.0)?.to_frequency_series_by(&Plan::new([2, 2])?), "along its last axis");

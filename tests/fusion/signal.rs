@@ -13,7 +13,8 @@ pub fn add(tests: &mut Tests) {
 fn sample<T: Signal>(shape: &[usize]) -> Array<T> {
     let len: usize = shape.iter().product();
     let parts = (0..len).flat_map(|i| {
-        let parts = [((i * i * 37 + i * 11 + len) % 101 + 2 * i) as f64 / 64.0, ((i * i * 17 + 5) % 89) as f64 / 64.0 - 0.5];
+        let parts =
+            [((i * i * 37 + i * 11 + len) % 101 + 2 * i) as f64 / 64.0, ((i * i * 17 + 5) % 89) as f64 / 64.0 - 0.5];
         parts.into_iter().take(T::DTYPE.parts()).map(T::Real::narrow)
     });
     Array::from_data(bytemuck::cast_slice::<_, T>(&parts.collect::<Vec<_>>())).unwrap().reshape(shape).unwrap()
@@ -22,7 +23,8 @@ fn sample<T: Signal>(shape: &[usize]) -> Array<T> {
 /// The file's values have 13 digits.
 #[track_caller]
 fn assert_as_scipy<T: Signal>(name: &str, actual: &impl AsView<Element = T>) {
-    let line = include_str!("../reference/signal.txt").lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
+    let line =
+        include_str!("../reference/signal.txt").lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
     let (shape, numbers) = line.and_then(|line| line.split_once(':')).expect(name);
     let shape: Vec<usize> = shape.split(' ').map(|len| len.parse().unwrap()).collect();
     let numbers: Vec<f64> = numbers.split(' ').map(|number| number.parse().unwrap()).collect();
@@ -39,7 +41,11 @@ fn kind<T: Signal>() -> &'static str {
 
 /// Every case, or where each compiles kernels, every `step`-th.
 fn thinned<I: IntoIterator>(cases: I, step: usize) -> impl Iterator<Item = I::Item> {
-    cases.into_iter().step_by(if matches!(Scheme::current().unwrap().device_kind(), "cuda" | "opencl") { step } else { 1 })
+    cases.into_iter().step_by(if matches!(Scheme::current().unwrap().device_kind(), "cuda" | "opencl") {
+        step
+    } else {
+        1
+    })
 }
 
 fn windows() -> Outcome {
@@ -47,7 +53,8 @@ fn windows() -> Outcome {
     let plain = [Boxcar, Bartlett, Triang, Cosine, Hann, Hamming, Blackman, BlackmanHarris, Nuttall, Flattop];
     let shaped = [Tukey(0.5), Tukey(0.0), Tukey(1.5), Kaiser(8.6), Kaiser(45.0), Gaussian(1.5)];
     for (number, window) in plain.into_iter().chain(shaped).enumerate() {
-        let forms = [0, 1, 6, 7].map(|len| [window.periodic::<f64>(len).unwrap(), window.symmetric(len).unwrap()].concat());
+        let forms =
+            [0, 1, 6, 7].map(|len| [window.periodic::<f64>(len).unwrap(), window.symmetric(len).unwrap()].concat());
         assert_as_scipy(&format!("window {number}"), &forms.concat());
     }
     Ok(())
@@ -56,11 +63,16 @@ fn windows() -> Outcome {
 fn convolutions(_: &Scheme) -> Outcome {
     fn check<T: Signal>() -> Outcome {
         let shapes: [[&[usize]; 2]; 4] = [[&[9], &[4]], [&[3], &[8]], [&[4, 5], &[2, 3]], [&[1, 4, 2], &[3, 2, 1]]];
-        for (mode, number) in thinned([Mode::Full, Mode::Same, Mode::Valid].map(|mode| [0, 1, 2, 3].map(|n| (mode, n))).concat(), 5) {
+        for (mode, number) in
+            thinned([Mode::Full, Mode::Same, Mode::Valid].map(|mode| [0, 1, 2, 3].map(|n| (mode, n))).concat(), 5)
+        {
             let ([a, b], name) = (shapes[number].map(sample::<T>), format!("{} {mode:?}", kind::<T>()).to_lowercase());
             assert_as_scipy(&format!("convolve {name} {number}"), &signal::convolve(&a, &b, mode)?);
             match number {
-                3 => assert_as_scipy(&format!("axes {name}"), &signal::convolve_axes(&sample::<T>(&[5, 3]), &sample(&[2, 3]), mode, 0)?),
+                3 => assert_as_scipy(
+                    &format!("axes {name}"),
+                    &signal::convolve_axes(&sample::<T>(&[5, 3]), &sample(&[2, 3]), mode, 0)?,
+                ),
                 _ => assert_as_scipy(&format!("correlate {name} {number}"), &signal::correlate(&a, &b, mode)?),
             }
         }
@@ -118,13 +130,22 @@ fn long_signals_go_by_overlap_save(_: &Scheme) -> Outcome {
     let (rows, filter) = (View::new(&samples).reshape([2, 2500])?, View::new(&taps).reshape([1, 30])?);
     let full: Vec<_> = samples.chunks(2500).map(|row| by_sums(&widened(row), &widened(&taps))).collect();
     for (mode, swapped, kept) in thinned(
-        [(Mode::Valid, true, 29..2500), (Mode::Same, false, 14..2514), (Mode::Full, false, 0..2529), (Mode::Same, true, 1249..1279)],
+        [
+            (Mode::Valid, true, 29..2500),
+            (Mode::Same, false, 14..2514),
+            (Mode::Full, false, 0..2529),
+            (Mode::Same, true, 1249..1279),
+        ],
         3,
     ) {
         let (a, b) = if swapped { (&filter, &rows) } else { (&rows, &filter) };
         let (result, explanation) = omnifft::explain(|| signal::convolve_axes(a, b, mode, -1));
         let count = if (mode, swapped) == (Mode::Same, true) { 1 } else { 2 };
-        assert_close(&result?, &full[..count].iter().flat_map(|row| row[kept.clone()].to_vec()).collect::<Vec<_>>(), 1024);
+        assert_close(
+            &result?,
+            &full[..count].iter().flat_map(|row| row[kept.clone()].to_vec()).collect::<Vec<_>>(),
+            1024,
+        );
         assert!(explanation.to_string().contains("1024"), "{explanation}");
     }
     Ok(())
@@ -142,7 +163,11 @@ fn chunks_filter_as_one_signal(_: &Scheme) -> Outcome {
         outputs.push(filter.flush()?);
         for (channel, samples) in samples.chunks(2206).enumerate() {
             let row = |output: &Array<Complex32>| output.view().index_axis(0, channel).unwrap().to_vec().unwrap();
-            assert_close(&outputs.iter().flat_map(row).collect::<Vec<_>>(), &by_sums(&widened(samples), &widened(&taps)), 1024);
+            assert_close(
+                &outputs.iter().flat_map(row).collect::<Vec<_>>(),
+                &by_sums(&widened(samples), &widened(&taps)),
+                1024,
+            );
         }
     }
     Ok(())
@@ -160,7 +185,9 @@ fn bad_arguments_are_errors() -> Outcome {
     assert_invalid(FirFilter::new(&plane), "one axis");
     assert_invalid(Window::Gaussian(0.0).periodic::<f32>(4), "above 0");
     assert_invalid(Segments::new(16).welch(&line), "shorter than one segment");
-    for segments in [Segments::new(0), Segments::new(4).overlap(4), Segments::new(4).fft_len(3), Segments::new(4).sample_rate(0.0)] {
+    for segments in
+        [Segments::new(0), Segments::new(4).overlap(4), Segments::new(4).fft_len(3), Segments::new(4).sample_rate(0.0)]
+    {
         assert_invalid(segments.stft(&line), "segments need");
     }
     assert_invalid(Segments::new(4).window_values(&[1.0; 3]).stft(&line), "weights");

@@ -15,7 +15,8 @@ use omnifft::Scheme;
 pub type Outcome = Result<(), Box<dyn std::error::Error>>;
 
 /// Every scheme that tests run on.
-pub const SCHEMES: [&str; 9] = ["cpu", "simd", "fftw", "mkl", "mirror", "cuda", "cuda/cufft", "cuda/generated", "opencl"];
+pub const SCHEMES: [&str; 9] =
+    ["cpu", "simd", "fftw", "mkl", "mirror", "cuda", "cuda/cufft", "cuda/generated", "opencl"];
 
 /// One scheme for each kind of device, for tests that involve no transform.
 pub const DEVICES: [&str; 3] = ["cpu", "cuda", "opencl"];
@@ -33,8 +34,13 @@ pub const SIMULATED: &[(&str, &str)] = &[
 ];
 
 /// The same without its optimiser, which turns 16-byte vectors into 128-bit integers that it cannot run.
-pub const UNOPTIMISED: &[(&str, &str)] =
-    &[SIMULATED[0], SIMULATED[1], SIMULATED[2], ("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable -w"), ("OMNIFFT_CACHE_DIR", "")];
+pub const UNOPTIMISED: &[(&str, &str)] = &[
+    SIMULATED[0],
+    SIMULATED[1],
+    SIMULATED[2],
+    ("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable -w"),
+    ("OMNIFFT_CACHE_DIR", ""),
+];
 
 /// What the folder of real data holds.
 const DATA: [&str; 5] = ["ligo", "audio", "image", "umath", "libdevice-names.txt"];

@@ -17,6 +17,8 @@ pub use values::{assert_close, assert_invalid, c, noise, widened};
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/architecture.md")]
+#[doc = include_str!("../../docs/fusion.md")]
+#[doc = include_str!("../../docs/signal.md")]
 #[doc = include_str!("../../docs/math.md")]
 #[doc = include_str!("../../docs/vectorize.md")]
 #[doc = include_str!("../../docs/planning.md")]

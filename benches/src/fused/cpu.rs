@@ -15,7 +15,8 @@ use crate::{Result, by_hand};
 
 fn search<const TEMPLATES: usize>(len: usize) -> Result<Times> {
     type Transform = Box<dyn FnMut(&[Complex32], &mut [Complex32])>;
-    let mut memory = [(TEMPLATES * len / 2, 0), (len / 2, 1), (len, 2), (len, 1)].map(|(len, third)| Aligned::new(len, third));
+    let mut memory =
+        [(TEMPLATES * len / 2, 0), (len / 2, 1), (len, 2), (len, 1)].map(|(len, third)| Aligned::new(len, third));
     let [bank, data, padded, series] = memory.each_mut().map(Aligned::get);
     let (rustfft, libraries) = (FftPlanner::new().plan_fft_forward(len), Peer::present());
     let mut scratch = Aligned::new(rustfft.get_immutable_scratch_len(), 0);
@@ -45,7 +46,11 @@ fn search<const TEMPLATES: usize>(len: usize) -> Result<Times> {
         }
         Ok(())
     })?;
-    if found.iter().all(|peaks| *peaks == found[0]) { Ok(times) } else { Err(format!("the peaks differ: {found:?}").into()) }
+    if found.iter().all(|peaks| *peaks == found[0]) {
+        Ok(times)
+    } else {
+        Err(format!("the peaks differ: {found:?}").into())
+    }
 }
 
 fn against_scipy(
@@ -60,7 +65,10 @@ fn against_scipy(
         _ => python.run(names[index], calls),
     })?;
     let values = ours()?.to_vec()?;
-    names[1..].iter().try_for_each(|peer| check_agreement(peer, &values, &python.result(peer, values.len())?)).map(|()| times)
+    names[1..]
+        .iter()
+        .try_for_each(|peer| check_agreement(peer, &values, &python.result(peer, values.len())?))
+        .map(|()| times)
 }
 
 pub fn run(report: &mut Report) -> Result<()> {
@@ -71,22 +79,29 @@ pub fn run(report: &mut Report) -> Result<()> {
         }
         // Together these templates are larger than most caches, as a real bank is.
         report.case(&format!("cpu/matched-filter/{}x8", 1 << 20), || search::<8>(1 << 20))?;
-        let shapes: [[&[usize]; 2]; 4] = [[&[1 << 20], &[255]], [&[1 << 16], &[1 << 16]], [&[1 << 20], &[1 << 20]], [&[512, 512], &[31, 31]]];
+        let shapes: [[&[usize]; 2]; 4] =
+            [[&[1 << 20], &[255]], [&[1 << 16], &[1 << 16]], [&[1 << 20], &[1 << 20]], [&[512, 512], &[31, 31]]];
         for shapes in shapes {
             let [first, second] = shapes.map(|shape| shape.iter().map(usize::to_string).collect::<Vec<_>>().join("x"));
             report.case(&format!("cpu/convolve/{first}-{second}"), || {
                 let (a, b) = (noise(shapes[0].iter().product()), other_noise(shapes[1].iter().product()));
                 let arrays = [View::new(&a).reshape(shapes[0])?, View::new(&b).reshape(shapes[1])?];
-                against_scipy(python, ("convolve", &[]), &arrays, || signal::convolve(&arrays[0], &arrays[1], Mode::Full))
+                against_scipy(python, ("convolve", &[]), &arrays, || {
+                    signal::convolve(&arrays[0], &arrays[1], Mode::Full)
+                })
             })?;
         }
         let samples = std::cell::LazyCell::new(|| noise::<f32>(1 << 22));
         let segments = Segments::new(1024).overlap(768).window(Window::Hann).detrend(Detrend::None);
         report.case(&format!("cpu/spectrogram/{}", 1 << 22), || {
-            against_scipy(python, ("spectrogram", &[1024, 768]), &[View::new(&samples)], || segments.spectrogram(&*samples))
+            against_scipy(python, ("spectrogram", &[1024, 768]), &[View::new(&samples)], || {
+                segments.spectrogram(&*samples)
+            })
         })?;
         report.case(&format!("cpu/welch/{}", 1 << 22), || {
-            against_scipy(python, ("welch", &[1024, 512]), &[View::new(&samples)], || Segments::new(1024).welch(&*samples))
+            against_scipy(python, ("welch", &[1024, 512]), &[View::new(&samples)], || {
+                Segments::new(1024).welch(&*samples)
+            })
         })
     })
 }

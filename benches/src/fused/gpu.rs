@@ -35,7 +35,8 @@ fn bound<T: Signal, U: Arithmetic>(
     function: &Fused<(T, T), Expr<U>>,
     arguments: &[View<'_, T>; 2],
 ) -> Result<impl Fn() -> omnifft::Result<Array<U>>> {
-    let (first, second) = (scheme.run(|| Array::from_data(&arguments[0]))?, scheme.run(|| Array::from_data(&arguments[1]))?);
+    let (first, second) =
+        (scheme.run(|| Array::from_data(&arguments[0]))?, scheme.run(|| Array::from_data(&arguments[1]))?);
     Ok(move || function.apply((&first, &second)))
 }
 
@@ -100,7 +101,7 @@ fn tune(schemes: &[Scheme], run: &dyn Fn(&Scheme) -> omnifft::Result<()>) -> Res
         let mut scheme = schemes[0].clone();
         // SAFETY: temporary.
         unsafe {
-            ["TUNE_RANKS", "TUNE_HELPERS", "TUNE_RESIDENT", "TUNE_CAP"].iter().for_each(|name| std::env::remove_var(name));
+            ["TUNE_RANKS", "TUNE_BAND", "TUNE_RESIDENT", "TUNE_CAP"].iter().for_each(|name| std::env::remove_var(name));
             for part in setting.split('/') {
                 match part.split_at(1) {
                     ("o", _) => scheme = schemes[1].clone(),
@@ -108,7 +109,7 @@ fn tune(schemes: &[Scheme], run: &dyn Fn(&Scheme) -> omnifft::Result<()>) -> Res
                     ("v", v) => scheme = scheme.with_variant(v.parse()?),
                     ("r", v) => std::env::set_var("TUNE_RANKS", v),
                     ("c", v) => std::env::set_var("TUNE_CAP", v),
-("h", v) => std::env::set_var("TUNE_HELPERS", v),
+                    ("b", v) => std::env::set_var("TUNE_BAND", v),
                     (_, v) => std::env::set_var("TUNE_RESIDENT", v),
                 }
             }
@@ -123,8 +124,19 @@ fn tune(schemes: &[Scheme], run: &dyn Fn(&Scheme) -> omnifft::Result<()>) -> Res
             scheme.synchronize()?;
             best = best.min(start.elapsed().as_secs_f64() / 5.0);
         }
-        let text = text.steps()[0].split_once("pass").unwrap().1.replace(" lines by ", "x").replace(" threads", "").replace(" on ", " ").replace(", then", " |");
-        println!("{setting} {:.0} {}", best * 1e6, if setting.contains('p') || setting.contains('g') { "" } else { &text });
+        let text = text.steps()[0]
+            .split_once("pass")
+            .unwrap()
+            .1
+            .replace(" lines by ", "x")
+            .replace(" threads", "")
+            .replace(" on ", " ")
+            .replace(", then", " |");
+        println!(
+            "{setting} {:.0} {}",
+            best * 1e6,
+            if setting.contains('p') || setting.contains('g') { "" } else { &text }
+        );
     }
     Ok(vec![("ours", 1.0)])
 }

@@ -8,11 +8,11 @@ use omnifft::vectorize::sum;
 use omnifft::{Complex32, Real, Scheme, Signal, View};
 
 use super::{axpy, multiply, plain_wavelet, wavelet, wavelet_arguments};
-use crate::{Result, by_hand};
-use crate::python::Python;
 use crate::aligned::Aligned;
+use crate::python::Python;
 use crate::race::{Statistic, Times, check_agreement, noise, race};
 use crate::report::Report;
+use crate::{Result, by_hand};
 
 /// The bytes in each array, for operands that fit in L1, in L2, in L3 and in none of them.
 const SIZES: [(&str, usize); 4] = [("8KiB", 8 << 10), ("128KiB", 128 << 10), ("2MiB", 2 << 20), ("256MiB", 256 << 20)];

@@ -109,7 +109,8 @@ pub(crate) fn all(tests: &[usize], k: usize) -> String {
 impl Point<'_> {
     /// The value of `form` at point `k`, as an `i64`.
     pub fn form(&mut self, form: &Form, k: usize) -> String {
-        let is_fixed = self.line.is_some() && !form.terms.iter().any(|term| matches!(term.0, Variable::Axis(axis) if axis < self.batch.len()));
+        let is_fixed = self.line.is_some()
+            && !form.terms.iter().any(|term| matches!(term.0, Variable::Axis(axis) if axis < self.batch.len()));
         let mut number = |value: i64| match value {
             -1..=1 => format!("(i64){value}"),
             _ if is_fixed => format!("(i64){:#x}", value as u64),
@@ -133,7 +134,8 @@ impl Point<'_> {
         match (&self.line, &form.terms[..]) {
             (Some(Line { window: Some((start, span)), .. }), &[(axis, 1)]) if axis == line => {
                 let low = format!("((i64)({start}) + {})", form.constant);
-                let (inside, meets) = (format!("{low} >= 0 && {low} + {span} <= {len}"), format!("{low} + {span} > 0 && {low} < {len}"));
+                let (inside, meets) =
+                    (format!("{low} >= 0 && {low} + {span} <= {len}"), format!("{low} + {span} > 0 && {low} < {len}"));
                 format!("({inside}) || ({meets} && (u64){value} < {len})")
             }
             (Some(_), _) => format!("(u64){value} < {len}"),
@@ -145,7 +147,8 @@ impl Point<'_> {
     fn moves_pairs<'t>(&self, place: &Place, dtype: DType, guards: impl Iterator<Item = &'t Test>) -> bool {
         let line = Variable::Axis(self.batch.len());
         let in_pairs = |form: &Form| {
-            let fits = |&(variable, factor): &(Variable, i64)| if variable == line { factor == 1 } else { factor % 2 == 0 };
+            let fits =
+                |&(variable, factor): &(Variable, i64)| if variable == line { factor == 1 } else { factor % 2 == 0 };
             form.constant % 2 == 0 && !form.has_tests() && form.terms.iter().all(fits)
         };
         let mut guards = guards.into_iter();
@@ -195,7 +198,8 @@ impl Point<'_> {
                             emit!(self.writer, "{to}_0 = {to}.x; {to}_1 = {to}.y;");
                             break;
                         }
-                        (0..dtype.parts()).for_each(|part| emit!(self.writer, "{to}_{k}{} = 0;", part_suffix(dtype, part)));
+                        (0..dtype.parts())
+                            .for_each(|part| emit!(self.writer, "{to}_{k}{} = 0;", part_suffix(dtype, part)));
                         emit!(self.writer, "if ({exists}) {to}_{k} = {from};");
                         continue;
                     }
@@ -246,9 +250,11 @@ pub(crate) struct Standalone {
 
 impl Standalone {
     pub fn new(gpu: &dyn Gpu, shape: &[usize], formula: &Formula, stores: &[Place]) -> Result<Self> {
-        let (mut writer, mut bindings, threads) = (Writer::default(), Bindings::default(), gpu.limits().usual_threads());
+        let (mut writer, mut bindings, threads) =
+            (Writer::default(), Bindings::default(), gpu.limits().usual_threads());
         let (w, points) = (&mut writer, shape.iter().product::<usize>());
-        let (index, rounds) = (index_type(points), if formula.graph.weight() + formula.feeds.len() < 100 { 4 } else { 1 });
+        let (index, rounds) =
+            (index_type(points), if formula.graph.weight() + formula.feeds.len() < 100 { 4 } else { 1 });
         define(w, "compute", &formula.graph, gpu.dialect())?;
         // Threads past the end repeat the last point's loads, so that nothing but the stores is conditional.
         let (last, origin) = (bindings.number(w, points as i64 - 1), bindings.origin(w));

@@ -84,6 +84,14 @@ typedef long i64;
 #endif
 "#;
 
+/// NVIDIA's compiler ignores a limit on registers if it is told the size of the work group.
+const OPENCL_ON_A_GPU: &str = r#"#define UNROLL _Pragma("unroll")
+#ifdef LIMITED_REGISTERS
+#undef KERNEL
+#define KERNEL(threads, groups) __kernel void
+#endif
+"#;
+
 /// A complete kernel.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Source {
@@ -172,7 +180,7 @@ impl Writer {
     pub fn finish(self, dialect: Dialect, threads: usize, groups: usize) -> Source {
         let prelude = match dialect {
             Dialect::Cuda => [CUDA, ""],
-            Dialect::OpenCl { unroll: true } => [OPENCL, "#define UNROLL _Pragma(\"unroll\")\n"],
+            Dialect::OpenCl { unroll: true } => [OPENCL, OPENCL_ON_A_GPU],
             Dialect::OpenCl { unroll: false } => [OPENCL, "#define UNROLL\n"],
         };
         let Self { definitions, parameters, body, .. } = self;

@@ -193,7 +193,13 @@ impl Display for Work {
             Self::Map { graph, space, .. } => (graph, space.points()),
             Self::Formula { formula, shape, .. } => (&formula.graph, shape.iter().product()),
             Self::Reduce { reducer, lines, along } => {
-                return write!(f, "kernel: reduction of {} {}, batch {}", along.points(), reducer.input(), lines.points());
+                return write!(
+                    f,
+                    "kernel: reduction of {} {}, batch {}",
+                    along.points(),
+                    reducer.input(),
+                    lines.points()
+                );
             }
         };
         write!(f, "kernel: elementwise, {points} {}", graph.outputs()[0])

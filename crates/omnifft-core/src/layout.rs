@@ -43,19 +43,19 @@ pub fn resolve_axes(axes: Option<&[isize]>, rank: usize) -> Result<PerAxis<usize
 
 /// `range` as the indices that it has of an `axis` of length `len`.
 pub fn resolve_range(range: impl RangeBounds<usize>, axis: isize, len: usize) -> Result<Range<usize>> {
-        let start = match range.start_bound() {
-            Bound::Included(&start) => start,
-            Bound::Excluded(&start) => start.saturating_add(1),
-            Bound::Unbounded => 0,
-        };
-        let end = match range.end_bound() {
-            Bound::Included(&end) => end.saturating_add(1),
-            Bound::Excluded(&end) => end,
-            Bound::Unbounded => len,
-        };
-        if start > end || end > len {
-            return Err(invalid!("range {start}..{end} does not fit axis {axis}, which has length {len}"));
-        }
+    let start = match range.start_bound() {
+        Bound::Included(&start) => start,
+        Bound::Excluded(&start) => start.saturating_add(1),
+        Bound::Unbounded => 0,
+    };
+    let end = match range.end_bound() {
+        Bound::Included(&end) => end.saturating_add(1),
+        Bound::Excluded(&end) => end,
+        Bound::Unbounded => len,
+    };
+    if start > end || end > len {
+        return Err(invalid!("range {start}..{end} does not fit axis {axis}, which has length {len}"));
+    }
     Ok(start..end)
 }
 

@@ -73,7 +73,9 @@ impl Transform {
         let kind = if signal.is_complex() { Kind::Complex } else { Kind::Real };
         let resolved = resolve_axes(Some(axes), shape.len())?;
         if let Some(index) = resolved.iter().find(|&&index| shape[index] == 0) {
-            return Err(invalid!("a transform needs a length of at least 1, but axis {index} of {shape:?} has length 0"));
+            return Err(invalid!(
+                "a transform needs a length of at least 1, but axis {index} of {shape:?} has length 0"
+            ));
         }
         if resolved.is_empty() && kind == Kind::Real {
             return Err(invalid!("a real transform needs at least one axis"));

@@ -77,7 +77,9 @@ unsafe impl Device for Cpu {
         Ok(match work {
             Work::Map { graph, space, by_value, .. } => Box::new(Map::new(graph, space, by_value, scheme.threads())?),
             Work::Reduce { reducer, lines, along } => Box::new(Reduce::new(reducer, lines, along, scheme.threads())?),
-            Work::Formula { shape, formula, stores } => Box::new(Standalone::new(shape, formula, stores, scheme.threads())?),
+            Work::Formula { shape, formula, stores } => {
+                Box::new(Standalone::new(shape, formula, stores, scheme.threads())?)
+            }
         })
     }
 }

@@ -63,8 +63,12 @@ impl OpenClDevice {
 
     /// OpenCL C cannot say how many work groups should fit a compute unit, but NVIDIA's compiler has an option.
     fn options(&self, source: &Source) -> String {
-        match self.registers.filter(|_| source.groups > 1 && std::env::var("TUNE_CAP").is_err()) {
-            Some(all) => format!("{} -cl-nv-maxrregcount={}", self.options, (all / (source.groups * source.threads) / 8 * 8).clamp(24, 255)),
+        match self.registers.filter(|_| source.groups > 1) {
+            Some(all) => format!(
+                "{} -DLIMITED_REGISTERS -cl-nv-maxrregcount={}",
+                self.options,
+                (all / (source.groups * source.threads) / 8 * 8).clamp(24, 255)
+            ),
             None => self.options.into(),
         }
     }
@@ -155,14 +159,18 @@ impl Gpu for OpenClDevice {
                 self.index, self.description
             )));
         }
-        let source = Source { text: source.text + &std::env::var("TUNE_CAP").map_or(String::new(), |_| " ".into()), ..source };
         self.functions.get_or_load(source, |source| {
             let load = |binary: &[u8]| {
                 let program = Program::create_and_build_from_binary(&self.context, &[binary], &self.options(source));
                 Compiled::new(&program.map_err(failed("clBuildProgram"))?, source)
             };
             Ok(Arc::new(match &self.disk {
-                Some(disk) => disk.load(&format!("{}, {}", self.compiler, self.options(source)), &source.text, || self.binary(source), load)?,
+                Some(disk) => disk.load(
+                    &format!("{}, {}", self.compiler, self.options(source)),
+                    &source.text,
+                    || self.binary(source),
+                    load,
+                )?,
                 None => Compiled::new(
                     &tracing::info_span!("compile", compiler = self.compiler).in_scope(|| self.build(source))?,
                     source,

@@ -26,6 +26,9 @@ const ODD_PARTS: [usize; 9] = [1, 3, 5, 7, 9, 15, 21, 25, 27];
 /// The longest piece of a pass down columns. A longer one leaves room for too few of them.
 const MAX_COLUMN: usize = 2048;
 
+/// The width of a band of scratch: that of the usual tile.
+const BAND_BYTES: usize = 64;
+
 /// A launch takes as long as copying this many elements.
 const LAUNCH_ELEMENTS: f64 = 500_000.0;
 
@@ -152,7 +155,17 @@ impl<'a> Designer<'a> {
         let [mut input, output] = [(0, Slot::Input), (1, Slot::Output)].map(|(side, slot)| {
             let mut loop_strides = request.strides[side].clone();
             let (stride, format) = (loop_strides.pop().unwrap_or(1), formats[side]);
-            Access { slot, format, stride, loop_strides, step: 1, present: None, chirp: false, twiddle: None }
+            Access {
+                slot,
+                format,
+                stride,
+                loop_strides,
+                step: 1,
+                band: None,
+                present: None,
+                chirp: false,
+                twiddle: None,
+            }
         });
         input.present = request.present;
         let batch = request.batch.clone();
@@ -198,7 +211,8 @@ impl<'a> Designer<'a> {
         found.sort_by(|a, b| a.cost.total_cmp(&b.cost));
         let mut design = found.into_iter().take(rank + 1).next_back()?;
         for (index, pass) in design.passes.iter_mut().enumerate() {
-            let geometry_rank = std::env::var("TUNE_RANKS").map_or(geometry_rank, |r| r.split(',').nth(index).map_or(0, |r| r.parse().unwrap()));
+            let geometry_rank = std::env::var("TUNE_RANKS")
+                .map_or(geometry_rank, |r| r.split(',').nth(index).map_or(0, |r| r.parse().unwrap()));
             (pass.geometry, pass.cost) = geometry::ranked(&pass.task, self.limits, geometry_rank)?;
         }
         Some(design)
@@ -274,17 +288,24 @@ impl<'a> Designer<'a> {
     /// one before can write to the output.
     fn stockham(&self, lens: &[usize]) -> Option<Design> {
         let (mut passes, mut from, mut done) = (Vec::new(), self.input.clone(), 1);
+        let (band, two) =
+            (BAND_BYTES / self.request.precision.complex().size(), self.request.fusion.is_some() && lens.len() == 2);
+        let band = Some(band).filter(|&band| two && self.across.is_none() && lens[0].is_multiple_of(band));
+        // A pass that reduces or turns around is short of arithmetic, so the one before takes the twiddle factors.
+        let early =
+            two && (self.request.middle().is_some() || self.request.ends()[1]) && std::env::var("TUNE_BAND").is_err();
         for (index, &len) in lens.iter().enumerate() {
             let to = match lens.len() - index {
                 1 => self.output.clone(),
                 2 if self.request.output_is_free[index.min(1)] => Access { format: Format::Raw, ..self.output.clone() },
-                _ => self.scratch(self.n, index % 2),
+                _ => Access { band, ..self.scratch(self.n, index % 2) },
             };
-            let load = Access { step: self.n / len, twiddle: (done > 1).then_some(done), ..from };
+            let load = Access { step: self.n / len, twiddle: (done > 1 && !early).then_some(done), ..from };
             if self.request.middle().is_some() && index + 1 == lens.len() {
                 return self.and_back(passes, len, load);
             }
-            passes.push(self.pass(len, self.n / len, Core::Transform, load, Access { step: done, ..to.clone() })?);
+            let store = Access { step: done, twiddle: (done == 1 && early).then_some(self.n / len), ..to.clone() };
+            passes.push(self.pass(len, self.n / len, Core::Transform, load, store)?);
             (from, done) = (to, done * len);
         }
         Some(self.finish(passes))

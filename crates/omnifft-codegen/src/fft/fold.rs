@@ -104,7 +104,10 @@ impl Tree {
             emit!(w, "const int line = task / {next}, item = task % {next};");
             emit!(w, "real2 total = {};", self.get("item"));
             let other = self.get(&format!("item + q * {next}"));
-            emit!(w, "UNROLL for (int q = 1; q < {FAN_IN}; q++) if (item + q * {next} < {left}) total = fold{number}(total, {other});");
+            emit!(
+                w,
+                "UNROLL for (int q = 1; q < {FAN_IN}; q++) if (item + q * {next} < {left}) total = fold{number}(total, {other});"
+            );
             if next == 1 {
                 return;
             }
@@ -140,7 +143,11 @@ impl Printer<'_> {
                     line = format!("({line} * {} + {index})", self.bindings.number(&mut self.writer, len as i64));
                 }
                 let (kinds, piece) = (folds(fusion).count(), self.piece());
-                emit!(self.writer, "((GLOBAL real2*)out)[({line} * {kinds} + {which}) * {} + {piece}] = total;", pass.pieces);
+                emit!(
+                    self.writer,
+                    "((GLOBAL real2*)out)[({line} * {kinds} + {which}) * {} + {piece}] = total;",
+                    pass.pieces
+                );
             }
             emit!(self.writer, "}}");
         }
@@ -151,7 +158,8 @@ impl Printer<'_> {
 /// the states and then the bindings.
 pub(super) fn closing_kernel(gpu: &dyn Gpu, design: &Design, fusion: &Fusion, pieces: usize) -> (Source, Bindings) {
     let (mut writer, mut bindings) = (Writer::default(), Bindings::default());
-    let (w, threads, kinds) = (&mut writer, gpu.limits().usual_threads().min(pieces.next_power_of_two()), folds(fusion).count());
+    let (w, threads, kinds) =
+        (&mut writer, gpu.limits().usual_threads().min(pieces.next_power_of_two()), folds(fusion).count());
     w.definitions = arithmetic(design.precision) + &definitions(fusion);
     w.memory("real2", "states");
     emit!(w, "SHARED real2 tile[{threads}];");
@@ -164,11 +172,16 @@ pub(super) fn closing_kernel(gpu: &dyn Gpu, design: &Design, fusion: &Fusion, pi
     }
     let origin = bindings.origin(w);
     let own = |axis| if axis == 0 { format!("((i64)i0 + {origin})") } else { format!("(i64)i{axis}") };
-    let (batch, tree) = (Vec::from_iter((0..design.batch.len()).map(own)), Tree { lines: 1, count: threads, threads, split: false });
+    let (batch, tree) =
+        (Vec::from_iter((0..design.batch.len()).map(own)), Tree { lines: 1, count: threads, threads, split: false });
     for (which, (number, fold, target)) in folds(fusion).enumerate() {
-        let (own, state) = (format!("own{number}"), format!("states[((i64)GROUP * {kinds} + {which}) * {pieces} + piece]"));
+        let (own, state) =
+            (format!("own{number}"), format!("states[((i64)GROUP * {kinds} + {which}) * {pieces} + piece]"));
         emit!(w, "real2 {own} = {};", neutral(fold));
-        emit!(w, "for (i64 piece = thread; piece < {pieces}; piece += {threads}) {own} = fold{number}({own}, {state});");
+        emit!(
+            w,
+            "for (i64 piece = thread; piece < {pieces}; piece += {threads}) {own} = fold{number}({own}, {state});"
+        );
         emit!(w, "BARRIER;");
         tree.set(w, "thread", &own);
         tree.fold(w, number);

@@ -44,7 +44,8 @@ impl<'a> Printer<'a> {
 
     /// The index along each batch axis of the tile's line number `line`, not counting the origin.
     pub(super) fn batch_index(&self) -> Vec<String> {
-        let index = |axis| format!("(batch{axis}_at{})", if self.pass.tile_loop == Some(axis) { " + line" } else { "" });
+        let index =
+            |axis| format!("(batch{axis}_at{})", if self.pass.tile_loop == Some(axis) { " + line" } else { "" });
         (0..self.design.batch.len()).map(index).collect()
     }
 
@@ -109,7 +110,7 @@ impl<'a> Printer<'a> {
     /// Runs the middle hook on the spectrum in `values`. The inverse of the two transforms conjugates.
     pub(super) fn hooked_middle(&mut self, fusion: &Fusion, stage: &Stage, values: &str) {
         let forward = fusion.direction == Direction::Forward;
-        self.open_values(self.pass.pieces, stage);
+        self.open_values(self.pass.pieces, None, stage);
         self.filter(fusion, "at", &format!("{values}[r]"), [1.0, if forward { 1.0 } else { -1.0 }]);
         if forward {
             emit!(self.writer, "{values}[r] = conjugate({values}[r]);");

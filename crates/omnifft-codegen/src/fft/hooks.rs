@@ -176,7 +176,10 @@ impl Printer<'_> {
         self.unchirp("a", "i");
         self.unchirp("b", &format!("(i == 0 ? 0 : {n} - i)"));
         emit!(self.writer, "real2 even = pair(a.x + b.x, a.y - b.y), odd = times(pair(a.x - b.x, a.y + b.y), root);");
-        emit!(self.writer, "real2 low = pair(even.x + odd.y, even.y - odd.x), high = pair(even.x - odd.y, -even.y - odd.x);");
+        emit!(
+            self.writer,
+            "real2 low = pair(even.x + odd.y, even.y - odd.x), high = pair(even.x - odd.y, -even.y - odd.x);"
+        );
     }
 
     /// Writes bins `i` and `n − i` of a real transform.

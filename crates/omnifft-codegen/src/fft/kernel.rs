@@ -43,11 +43,17 @@ pub(super) struct Printer<'a> {
 ///
 /// The parameters are the input, the output, the table twice, the design's three factors unless it is
 /// fused, the values, and the bindings.
-pub(super) fn print(gpu: &dyn Gpu, design: &Design, pass: &Pass, tables: &mut Tables) -> Result<(Source, Vec<i64>, Bindings)> {
+pub(super) fn print(
+    gpu: &dyn Gpu,
+    design: &Design,
+    pass: &Pass,
+    tables: &mut Tables,
+) -> Result<(Source, Vec<i64>, Bindings)> {
     let (index, unsigned) = if pass.task.len * pass.pieces < 1 << 29 { ("int", "u32") } else { ("i64", "u64") };
     let stages = pass.task.stages(&pass.geometry.radices);
     let resident = resident_groups(&pass.task, &stages, &pass.geometry, gpu.limits());
-    let resident = std::env::var("TUNE_RESIDENT").map_or(resident, |r| (resident as isize + r.parse::<isize>().unwrap()).max(1) as usize);
+    let resident = std::env::var("TUNE_RESIDENT")
+        .map_or(resident, |r| (resident as isize + r.parse::<isize>().unwrap()).max(1) as usize);
     let (mut writer, bindings) = (Writer::default(), Bindings::default());
     writer.definitions = arithmetic(design.precision);
     let radices = BTreeSet::from_iter(&pass.geometry.radices);
@@ -194,25 +200,32 @@ impl Printer<'_> {
     }
 
     /// Opens a loop over the values of an item, with `at` as each one's index in its line.
-    pub fn open_values(&mut self, step: usize, stage: &Stage) {
-        let (len, index) = (self.pass.task.len, self.index);
-        self.span = (step == self.pass.pieces).then_some(stage.count * step);
-        let piece = if step == self.pass.pieces {
-            "piece".into()
-        } else {
-            format!("piece / {step} * {} + piece % {step}", step * len)
+    pub fn open_values(&mut self, step: usize, band: Option<usize>, stage: &Stage) {
+        let (len, pieces, index, count) = (self.pass.task.len, self.pass.pieces, self.index, stage.count);
+        self.span = (step == pieces).then_some(count * step);
+        let banded =
+            |at: &str, band: usize, height: usize| format!("{at} / {band} * {} + {at} % {band}", band * height);
+        let (first, item_step, value_step) = match band {
+            Some(band) if step == pieces => (banded("piece", band, len), band, count * band),
+            Some(band) if count % band == 0 => {
+                (format!("piece * {band} + {}", banded("(u32)i", band, pieces)), 0, count * pieces)
+            }
+            Some(band) => {
+                (format!("piece * {band} + {}", banded(&format!("(u32)(i + r * {count})"), band, pieces)), 0, 0)
+            }
+            None if step == pieces => ("piece".into(), step, count * step),
+            None => (banded("piece", step, len), step, count * step),
         };
         emit!(self.writer, "UNROLL for (int r = 0; r < {}; r++) {{", stage.width);
         emit!(
             self.writer,
-            "const {index} at = ({index})({piece}) + ({index})i * {step} + ({index})r * {};",
-            stage.count * step
+            "const {index} at = ({index})({first}) + ({index})i * {item_step} + ({index})r * {value_step};"
         );
     }
 
     fn load_item(&mut self, stage: &Stage, values: &str) {
         self.locate_line(&self.pass.load, "from", "in");
-        self.open_values(self.pass.load.step, stage);
+        self.open_values(self.pass.load.step, self.pass.load.band, stage);
         self.load();
         emit!(self.writer, "{values}[r] = z;");
         emit!(self.writer, "}}");
@@ -245,7 +258,7 @@ impl Printer<'_> {
             return self.store_unfolded(values);
         }
         self.twiddle_pass(&self.pass.store, stage, values);
-        self.open_values(self.pass.store.step, stage);
+        self.open_values(self.pass.store.step, self.pass.store.band, stage);
         emit!(self.writer, "real2 z = {values}[r];");
         self.store();
         emit!(self.writer, "}}");

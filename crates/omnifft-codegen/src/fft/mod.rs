@@ -28,8 +28,8 @@ mod tables;
 
 pub use backend::{Generated, Host};
 pub use design::Design;
-pub use plan::Plan;
 use omnifft_core::internal::prime_factors;
+pub use plan::Plan;
 
 /// The largest prime that has a butterfly. Larger ones go through Rader's or Bluestein's algorithm.
 const MAX_PRIME: usize = 31;

@@ -41,6 +41,9 @@ pub(super) struct Access {
     pub stride: isize,
     pub loop_strides: Vec<isize>,
     pub step: usize,
+    /// With `Some(b)`, scratch between two passes is in bands of `b` columns, so that the pass that takes
+    /// columns finds each tile contiguous.
+    pub band: Option<usize>,
     /// How many of the user's elements exist, if the rest are padding.
     pub present: Option<usize>,
     /// Whether to multiply by Bluestein's chirp. Indices beyond the chirp are padding.

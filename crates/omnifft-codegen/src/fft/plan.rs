@@ -56,7 +56,8 @@ impl Design {
             launches.push(Launch { function: gpu.load(source)?, groups, slots, values, bindings });
         }
         if let (Some(fusion), Some(last), 1..) = (&self.fusion, self.passes.last(), self.states()) {
-            let ((source, bindings), groups) = (fold::closing_kernel(gpu, self, fusion, last.pieces), self.batch.iter().product());
+            let ((source, bindings), groups) =
+                (fold::closing_kernel(gpu, self, fusion, last.pieces), self.batch.iter().product());
             launches.push(Launch { function: gpu.load(source)?, groups, slots: None, values: Vec::new(), bindings });
         }
         let mut constants = try_vec::<Complex<T>>(tables.0.iter().map(|table| table.len() + Tables::ALIGNMENT).sum())?;
@@ -64,7 +65,8 @@ impl Design {
             constants.extend(table.values()?.into_iter().map(|z| Complex::new(T::narrow(z.re), T::narrow(z.im))));
             constants.resize(constants.len().next_multiple_of(Tables::ALIGNMENT), T::zero().into());
         }
-        let factors = self.factors.iter().filter(|_| self.fusion.is_none()).map(|&factor| Value::new(T::narrow(factor)));
+        let factors =
+            self.factors.iter().filter(|_| self.fusion.is_none()).map(|&factor| Value::new(T::narrow(factor)));
         Ok(Box::new(Plan {
             launches,
             table: Table::new(scheme, &constants)?,
@@ -80,7 +82,12 @@ impl Plan {
     /// # Safety
     ///
     /// The input, the output, the scratch and the hooks' `arguments` must be those of the design.
-    unsafe fn launch(&self, scheme: &Scheme, [input, output, scratch]: [Address; 3], arguments: &[Argument]) -> Result<()> {
+    unsafe fn launch(
+        &self,
+        scheme: &Scheme,
+        [input, output, scratch]: [Address; 3],
+        arguments: &[Argument],
+    ) -> Result<()> {
         for launch in &self.launches {
             let mut parameters = Parameters::default();
             for slot in launch.slots.iter().flatten() {

@@ -22,6 +22,9 @@ const SPARE_REGISTERS: usize = 32;
 /// Rader's permutations wait on a table for every value, which counting instructions does not see.
 const RADER_PENALTY: f64 = 1.2;
 
+/// With more than 16 values a thread has few registers left in which to load a hook's operands early.
+const CROWDED_PENALTY: f64 = 1.05;
+
 /// Padding against bank conflicts may add this part to a tile.
 pub(super) const PADDING_SHARE: usize = 8;
 
@@ -100,5 +103,10 @@ pub(super) fn score(task: &Task, stages: &[Stage], geometry: &Geometry, limits: 
     let overhang = task.lines.next_multiple_of(lines) as f64 / task.lines as f64;
     let permuting =
         if task.core == Core::Rader { RADER_PENALTY + stages[0].rounds(lines, threads) as f64 / 100.0 } else { 1.0 };
-    Some((longest + exposed * (total - longest)) * starved * overhang.sqrt() * permuting)
+    let hooks_rows = task.products > 0
+        && !task.columns[0]
+        && (task.core == Core::Hook || (task.core == Core::Transform && task.unfold.is_some()));
+    let crowded =
+        if hooks_rows && stages[0].rounds(lines, threads) * stages[0].width > 16 { CROWDED_PENALTY } else { 1.0 };
+    Some((longest + exposed * (total - longest)) * starved * overhang.sqrt() * permuting * crowded)
 }

@@ -25,14 +25,33 @@ pub(super) enum Action {
     Map(Arc<Graph>),
     /// The input's index along each of its axes, as forms over this node's.
     View(Vec<Form>),
-    Pad { axis: usize, before: usize },
-    Concatenate { axis: usize },
-    Roll { axis: usize, shift: usize },
+    Pad {
+        axis: usize,
+        before: usize,
+    },
+    Concatenate {
+        axis: usize,
+    },
+    Roll {
+        axis: usize,
+        shift: usize,
+    },
     /// The input's `axis` and the next as one. The input is a copy, which nothing else reads.
-    Merge { axis: usize },
-    Transform { axes: Vec<usize>, kind: Kind, direction: Direction, norm: Norm },
+    Merge {
+        axis: usize,
+    },
+    Transform {
+        axes: Vec<usize>,
+        kind: Kind,
+        direction: Direction,
+        norm: Norm,
+    },
     /// The axes are in order.
-    Reduce { axes: Vec<usize>, statistic: Statistic, reducer: Arc<Reducer> },
+    Reduce {
+        axes: Vec<usize>,
+        statistic: Statistic,
+        reducer: Arc<Reducer>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

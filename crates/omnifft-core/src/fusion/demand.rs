@@ -30,7 +30,8 @@ fn reads(dag: &Dag, node: &Node, region: &Region, side: usize) -> Region {
             wanted = region[region.len() - shape.len()..].iter().zip(shape).map(own).collect();
         }
         Action::View(ref index) => {
-            wanted = index.iter().map(|form| form.bounds(region)).map(|at| at.start as usize..at.end as usize).collect();
+            wanted =
+                index.iter().map(|form| form.bounds(region)).map(|at| at.start as usize..at.end as usize).collect();
         }
         Action::Pad { axis, before } => shift(axis, before),
         Action::Concatenate { axis } => shift(axis, side * dag.nodes[node.inputs[0]].shape[axis]),

@@ -119,7 +119,8 @@ impl<'a> Writer<'a> {
                 for other in waiting {
                     let more = self.push(other).filter(|more| more.index == spot.index)?;
                     (planner.dag.nodes[other].shape == *shape).then_some(())?;
-                    spot.guards.extend(more.guards.into_iter().filter(|test| !spot.guards.contains(test)).collect::<Vec<_>>());
+                    spot.guards
+                        .extend(more.guards.into_iter().filter(|test| !spot.guards.contains(test)).collect::<Vec<_>>());
                 }
                 (planner.dag.nodes[input].len() == node.len()).then_some(())?;
                 spot.index.splice(..0, vec![Form::default(); node.shape.len() - shape.len()]);
@@ -222,7 +223,9 @@ impl<'a> Writer<'a> {
                 let index = forms.iter().map(|form| form.at(&spot.index)).collect();
                 self.pull(inputs, input, Spot { index, ..spot })
             }
-            Action::Pad { axis, before } => self.pull_inside(inputs, (input, spot), [axis, before], Untyped::zero(node.dtype)),
+            Action::Pad { axis, before } => {
+                self.pull_inside(inputs, (input, spot), [axis, before], Untyped::zero(node.dtype))
+            }
             Action::Concatenate { axis } => {
                 let first = self.pull_inside(inputs, (input, spot.clone()), [axis, 0], Untyped::zero(node.dtype))?;
                 self.pull_inside(inputs, (node.inputs[1], spot), [axis, planner.dag.nodes[input].shape[axis]], first)
@@ -268,7 +271,8 @@ impl<'a> Writer<'a> {
             match node.action {
                 Action::View(ref forms) => spot.index = forms.iter().map(|form| form.at(&spot.index)).collect(),
                 Action::Pad { axis, before } => {
-                    let (inner, len) = (spot.index[axis].clone() - before, planner.dag.nodes[node.inputs[0]].shape[axis]);
+                    let (inner, len) =
+                        (spot.index[axis].clone() - before, planner.dag.nodes[node.inputs[0]].shape[axis]);
                     if self.guard(&mut spot, inner.clone(), len).is_none() {
                         break;
                     }

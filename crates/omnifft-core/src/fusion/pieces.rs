@@ -12,9 +12,7 @@ use super::step::{Buffer, Step};
 use super::work::Place;
 use crate::Result;
 use crate::layout::packed_strides;
-
-/// Enough for any device's allocations.
-pub(crate) const ALIGNMENT: usize = 256;
+use crate::planner::SCRATCH_ALIGNMENT;
 
 /// Steps that run in turn on each piece of their rows.
 pub(crate) struct Section {
@@ -41,7 +39,8 @@ fn group(steps: &[Step], buffers: &[Buffer], outside: &[bool], seed: usize, rows
         for buffer in steps[step].places().into_iter().map(|place| place.buffer) {
             let users: Vec<usize> = (0..steps.len()).filter(|&user| touches(&steps[user].places(), buffer)).collect();
             let by_row = |&user: &usize| {
-                steps[user].rows() == Some(rows) && steps[user].places().iter().all(|at| at.buffer != buffer || at.by_row)
+                steps[user].rows() == Some(rows)
+                    && steps[user].places().iter().all(|at| at.buffer != buffer || at.by_row)
             };
             let is_free = outside.get(buffer) == Some(&false) && !local.contains(&buffer);
             if is_free && buffers[buffer].scratch.is_some_and(|[own, _]| own == rows) && users.iter().all(by_row) {
@@ -99,7 +98,12 @@ fn in_two_stages(step: &mut Step, pieces: usize, buffers: &mut Vec<Buffer>) -> R
 
 /// Puts `steps` in sections, in which a piece has about `budget` bytes of scratch. `outside` marks the
 /// buffers that other steps use.
-pub(crate) fn cut(steps: Vec<Step>, buffers: &mut Vec<Buffer>, outside: &[bool], budget: usize) -> Result<Vec<Section>> {
+pub(crate) fn cut(
+    steps: Vec<Step>,
+    buffers: &mut Vec<Buffer>,
+    outside: &[bool],
+    budget: usize,
+) -> Result<Vec<Section>> {
     let mut tried = vec![false; steps.len()];
     for seed in 0..steps.len() {
         let Some(rows) = steps[seed].rows().filter(|_| !tried[seed]) else { continue };
@@ -126,7 +130,8 @@ pub(crate) fn cut(steps: Vec<Step>, buffers: &mut Vec<Buffer>, outside: &[bool],
         parts[2].splice(..0, finishing);
         let beyond = |part: usize| -> Vec<bool> {
             let others = || (0..3).filter(move |&other| other != part).flat_map(|other| &parts[other]);
-            let is_used = |buffer| outside.get(buffer) != Some(&false) || others().any(|step| touches(&step.places(), buffer));
+            let is_used =
+                |buffer| outside.get(buffer) != Some(&false) || others().any(|step| touches(&step.places(), buffer));
             (0..buffers.len()).map(is_used).collect()
         };
         let (beyond, partial) = ([beyond(0), beyond(2)], (first_partial..buffers.len()).collect());
@@ -139,33 +144,31 @@ pub(crate) fn cut(steps: Vec<Step>, buffers: &mut Vec<Buffer>, outside: &[bool],
     Ok(vec![Section { steps, rows: None, local: Vec::new(), partial: Vec::new() }])
 }
 
-/// The offset of each buffer in its arena, and the size of the two arenas: one for whole buffers, and one
-/// for those that hold a piece. Buffers that are never live together share memory.
-pub(crate) fn lay_out(sections: &[Section], buffers: &[Buffer]) -> (Vec<usize>, [usize; 2]) {
-    let (mut lives, mut time): (Vec<Option<(Range<usize>, Option<usize>)>>, usize) = (vec![None; buffers.len()], 0);
+/// The offset of each buffer in scratch, and the size of that. Buffers that are never live together share memory.
+pub(crate) fn lay_out(sections: &[Section], buffers: &[Buffer]) -> (Vec<usize>, usize) {
+    let (mut lives, mut pieces, mut time) = (vec![None; buffers.len()], vec![None; buffers.len()], 0);
     for section in sections {
         let whole = time..time + section.steps.len();
+        section.local.iter().for_each(|&buffer| pieces[buffer] = section.rows.map(|[_, piece]| piece));
         for (step, now) in section.steps.iter().zip(whole.clone()) {
             for buffer in step.places().into_iter().map(|place| place.buffer) {
-                let piece = section.rows.filter(|_| section.local.contains(&buffer)).map(|[_, piece]| piece);
-                let span = if section.rows.is_some() && piece.is_none() { whole.clone() } else { now..now + 1 };
-                lives[buffer].get_or_insert((span.clone(), piece)).0.end = span.end;
+                let span =
+                    if section.rows.is_some() && pieces[buffer].is_none() { whole.clone() } else { now..now + 1 };
+                lives[buffer].get_or_insert(span.clone()).end = span.end;
             }
         }
         time = whole.end;
     }
-    let (mut offsets, mut sizes) = (vec![0; buffers.len()], [0usize; 2]);
-    let mut taken: [Vec<(Range<usize>, &Range<usize>)>; 2] = Default::default();
+    let (mut offsets, mut taken) = (vec![0; buffers.len()], Vec::<[Range<usize>; 2]>::new());
     for (at, buffer) in buffers.iter().enumerate() {
-        let (Some([rows, len]), Some((life, piece))) = (buffer.scratch, &lives[at]) else { continue };
-        let (arena, bytes) = (usize::from(piece.is_some()), piece.unwrap_or(rows) * len * buffer.dtype.size());
-        let mut room = 0..bytes.next_multiple_of(ALIGNMENT);
+        let (Some([rows, len]), Some(life)) = (buffer.scratch, lives[at].take()) else { continue };
+        let mut room = 0..(pieces[at].unwrap_or(rows) * len * buffer.dtype.size()).next_multiple_of(SCRATCH_ALIGNMENT);
         let meet = |a: &Range<usize>, b: &Range<usize>| a.start < b.end && b.start < a.end;
-        while let Some((other, _)) = taken[arena].iter().find(|other| meet(&other.0, &room) && meet(other.1, life)) {
+        while let Some([other, _]) = taken.iter().find(|[other, then]| meet(other, &room) && meet(then, &life)) {
             room = other.end..other.end.saturating_add(room.len());
         }
-        (offsets[at], sizes[arena]) = (room.start, sizes[arena].max(room.end));
-        taken[arena].push((room, life));
+        offsets[at] = room.start;
+        taken.push([room, life]);
     }
-    (offsets, sizes)
+    (offsets, taken.iter().map(|[room, _]| room.end).max().unwrap_or(0))
 }

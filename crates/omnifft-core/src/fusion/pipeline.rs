@@ -90,7 +90,9 @@ impl Planner<'_> {
             for user in self.users(next) {
                 match self.landing(&mut writer, user) {
                     Some(_) => reached.push(user),
-                    None if folds && self.dag.nodes[next].dtype == real && self.can_fold(hook, line, user) => exit.folds.push(user),
+                    None if folds && self.dag.nodes[next].dtype == real && self.can_fold(hook, line, user) => {
+                        exit.folds.push(user)
+                    }
                     None => exit.stored = true,
                 }
             }
@@ -116,7 +118,12 @@ impl Planner<'_> {
         let fits = opposite
             && (kind == Kind::Complex || direction == Direction::Forward)
             && (&nodes[second].shape, nodes[second].dtype) == (&signal.shape, signal.dtype)
-            && self.region(second, axes).iter().zip(self.region(first, axes)).enumerate().all(|(axis, (a, b))| axis == axes[0] || *a == b)
+            && self
+                .region(second, axes)
+                .iter()
+                .zip(self.region(first, axes))
+                .enumerate()
+                .all(|(axis, (a, b))| axis == axes[0] || *a == b)
             && nodes[middle].shape == nodes[first].shape
             && writer.push(middle) == writer.push(first)
             && !self.dag.results.contains(&middle);
@@ -137,7 +144,8 @@ impl Planner<'_> {
         let mut middle = None;
         if merges {
             let Some(second) = self.way_back(&hook, id, line) else { return Ok(None) };
-            let (Action::Transform { norm, .. }, input) = (&self.dag.nodes[second].action, self.dag.nodes[second].inputs[0])
+            let (Action::Transform { norm, .. }, input) =
+                (&self.dag.nodes[second].action, self.dag.nodes[second].inputs[0])
             else {
                 return Ok(None);
             };
@@ -184,7 +192,8 @@ impl Planner<'_> {
                 Statistic::Min | Statistic::ArgMin => Fold::Min,
             };
             let (along, locates) = (kept.remove(axis), matches!(statistic, Statistic::ArgMax | Statistic::ArgMin));
-            let shared = folds.iter().position(|known| (known.0, known.1) == (axis, fold) && !matches!(fold, Fold::Sum { .. }));
+            let shared =
+                folds.iter().position(|known| (known.0, known.1) == (axis, fold) && !matches!(fold, Fold::Sum { .. }));
             let (_, _, value, position) = match shared {
                 Some(at) => &mut folds[at],
                 None => folds.push_mut((axis, fold, None, None)),

@@ -84,7 +84,9 @@ pub(crate) fn plan(scheme: &Scheme, signature: &Signature) -> Result<Planned> {
     let output = |(result, shape): (usize, &Vec<usize>)| match signature.outputs.as_ref().map(|all| &all[result]) {
         None => Ok(Home::of(inputs + result, &Operand { layout: Layout::packed(shape)?, aligned: true })),
         Some(output) if *output.layout.shape == **shape => Ok(Home::of(inputs + result, output)),
-        Some(output) => Err(invalid!("result {result} needs an output of shape {shape:?}, got {:?}", output.layout.shape)),
+        Some(output) => {
+            Err(invalid!("result {result} needs an output of shape {shape:?}, got {:?}", output.layout.shape))
+        }
     };
     let outputs = shapes.iter().enumerate().map(output).collect::<Result<_>>()?;
     let home = |id: Id| Some(Home::of(id, signature.inputs.get(id)?.as_ref()?));

@@ -19,7 +19,12 @@ use crate::{Norm, Result, invalid};
 
 impl Dag {
     /// Makes nodes of the costly parts of `graph` that broadcasting would repeat at `points` points.
-    pub fn set_apart_small_parts(&mut self, mut graph: Graph, mut inputs: Vec<Id>, points: usize) -> Result<(Graph, Vec<Id>)> {
+    pub fn set_apart_small_parts(
+        &mut self,
+        mut graph: Graph,
+        mut inputs: Vec<Id>,
+        points: usize,
+    ) -> Result<(Graph, Vec<Id>)> {
         if graph.has(|op| !op.is_pure()) || !worth_keeping(graph.weight(), 1, points) {
             return Ok((graph, inputs));
         }
@@ -37,7 +42,9 @@ impl Dag {
         while let Some(first) = edge.pop_first() {
             // Two floats from the same arrays are most likely the parts of a complex value.
             let dtype = original.nodes()[first].dtype;
-            let alike = |&&at: &&usize| dtype.is_float() && original.nodes()[at].dtype == dtype && sources[at] == sources[first];
+            let alike = |&&at: &&usize| {
+                dtype.is_float() && original.nodes()[at].dtype == dtype && sources[at] == sources[first]
+            };
             let (dtype, parts) = match edge.iter().find(alike).copied().and_then(|second| edge.take(&second)) {
                 Some(second) => (Precision::of(dtype).complex(), vec![first, second]),
                 None => (dtype, vec![first]),
@@ -70,7 +77,9 @@ impl Dag {
             _ => {}
         }
         if let Some(axis) = axes.iter().find(|&&axis| signal[axis] == 0) {
-            return Err(invalid!("a transform needs a length of at least 1, but axis {axis} of {signal:?} has length 0"));
+            return Err(invalid!(
+                "a transform needs a length of at least 1, but axis {axis} of {signal:?} has length 0"
+            ));
         }
         if !self.fuses || axes.len() < 2 {
             return self.transform_lines(input, axes, (kind, direction, norm), real_len);
@@ -150,8 +159,12 @@ impl Dag {
             return self.constant(shape, || Untyped::constant(value));
         }
         match self.line_axis(input).filter(|line| self.fuses && axes.len() > 1 && axes.contains(line)) {
-            Some(line) if dtype == DType::F32 => self.reduce_lines_first::<f32>(input, axes, line, (statistic, reducer)),
-            Some(line) if dtype == DType::F64 => self.reduce_lines_first::<f64>(input, axes, line, (statistic, reducer)),
+            Some(line) if dtype == DType::F32 => {
+                self.reduce_lines_first::<f32>(input, axes, line, (statistic, reducer))
+            }
+            Some(line) if dtype == DType::F64 => {
+                self.reduce_lines_first::<f64>(input, axes, line, (statistic, reducer))
+            }
             _ => {
                 let action = Action::Reduce { axes: axes.to_vec(), statistic, reducer: reducer.clone() };
                 self.add(Node { action, inputs: vec![input], shape, dtype: reducer.output() })

@@ -20,7 +20,7 @@ use crate::space::Space;
 use crate::{Result, Scheme, invalid};
 
 /// Enough for any device's allocations and cuFFT's work areas.
-const SCRATCH_ALIGNMENT: usize = 256;
+pub(crate) const SCRATCH_ALIGNMENT: usize = 256;
 
 /// A backend that accepted a pipeline and then could not plan it.
 pub(crate) struct Refusal {

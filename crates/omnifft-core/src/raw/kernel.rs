@@ -229,7 +229,8 @@ pub fn reduce<T: Element, U: Element>(
     let (to, mut key) = (output.view_mut().raw, Key::new(&scheme));
     key.add(axes as usize);
     key.add_layout(&from.layout);
-    let compiled = reduction.compiled(&scheme, key, || Ok(reduce_work(reducer, &from.layout, axes, &to.layout.strides)))?;
+    let compiled =
+        reduction.compiled(&scheme, key, || Ok(reduce_work(reducer, &from.layout, axes, &to.layout.strides)))?;
     // SAFETY: the work was made from operands with these very layouts, and the output is new.
     unsafe { launch(&scheme, &compiled, &[Argument::Memory(from.address), Argument::Memory(to.address)])? };
     Ok(output)

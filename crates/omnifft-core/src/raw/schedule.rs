@@ -10,7 +10,7 @@ use super::kernel::{pick, reduce_work};
 use super::memory::with_scratch;
 use super::program::Program;
 use crate::device::{Argument, Work};
-use crate::fusion::pieces::{self, ALIGNMENT, Section};
+use crate::fusion::pieces::{self, Section};
 use crate::fusion::step::{Buffer, Step};
 use crate::fusion::work::{Feed, Formula, Place};
 use crate::fusion::{Signature, planner};
@@ -54,14 +54,11 @@ struct Loop {
 
 pub(crate) struct Schedule {
     loops: Vec<Loop>,
-    /// For each buffer that is scratch, its offset and whether that is in a queue's own part.
-    scratch: Vec<(usize, bool)>,
-    /// Scratch is the whole buffers, and then for each queue those that hold a piece, and what a kernel needs.
-    shared_bytes: usize,
-    piece_bytes: usize,
+    /// Where each buffer that is scratch starts.
+    offsets: Vec<usize>,
+    /// Scratch is those buffers, followed by the most that any one kernel needs for itself.
+    buffer_bytes: usize,
     kernel_bytes: usize,
-    /// More queues, which take turns with the caller's at the pieces.
-    helpers: Vec<Scheme>,
     pub shapes: Vec<Vec<usize>>,
     pub explanation: Explanation,
     /// Roughly how much memory the schedule holds.
@@ -91,7 +88,8 @@ impl Builder<'_> {
     fn first(&self, place: &Place) -> (Binding, bool) {
         let size = self.buffers[place.buffer].dtype.size() as isize;
         let rows = self.section.rows.map_or(0, |[_, piece]| piece) as isize;
-        let (offset, advance) = (place.at.constant as isize * size, place.at.step(0) as isize * rows * size + self.drift(place.buffer));
+        let (offset, advance) =
+            (place.at.constant as isize * size, place.at.step(0) as isize * rows * size + self.drift(place.buffer));
         (Binding::Buffer { buffer: place.buffer, offset, advance }, place.aligned && (offset | advance) % 16 == 0)
     }
 
@@ -126,10 +124,14 @@ impl Builder<'_> {
         let layout = |shape: &[usize], place: &Place| Layout::strided(shape, &place.at.strides(shape.len()));
         let (work, bindings) = match step {
             Step::Map { shape, formula, stores } => self.plain(shape, formula, stores).unwrap_or_else(|| {
-                (Work::Formula { shape: shape.clone(), formula: formula.clone(), stores: stores.clone() }, self.everything())
+                (
+                    Work::Formula { shape: shape.clone(), formula: formula.clone(), stores: stores.clone() },
+                    self.everything(),
+                )
             }),
             Step::Reduce { shape, axes, reducer, from, to } => {
-                let work = reduce_work(reducer, &layout(shape, from)?, *axes, &pick(&to.at.strides(shape.len()), !axes));
+                let work =
+                    reduce_work(reducer, &layout(shape, from)?, *axes, &pick(&to.at.strides(shape.len()), !axes));
                 (work, vec![self.first(from).0, self.first(to).0])
             }
             Step::Transform { transform, direction, from, to } => {
@@ -137,16 +139,24 @@ impl Builder<'_> {
                 shapes.rotate_left(usize::from(*direction == Direction::Inverse));
                 let [input, output] = [self.first(from), self.first(to)];
                 let placement = Placement { in_place: false, aligned: [input.1, output.1] };
-                let pipeline = transform.pipeline(*direction, &layout(&shapes[0], from)?, &layout(&shapes[1], to)?, placement);
+                let pipeline =
+                    transform.pipeline(*direction, &layout(&shapes[0], from)?, &layout(&shapes[1], to)?, placement);
                 let program = cache::program(scheme, pipeline)?;
                 explanation.add_recipe(scheme, &program.recipe);
                 return Ok(Stage { runner: Runner::Program(program), bindings: vec![input.0, output.0] });
             }
             Step::Fused { fusion, backend, offer } => {
                 let passes = if offer.passes == 1 { "1 pass".into() } else { format!("{} passes", offer.passes) };
-                explanation.add_step(scheme, format!("{}: {fusion} ({passes}: {})", backend.name(), offer.note), offer.passes);
+                explanation.add_step(
+                    scheme,
+                    format!("{}: {fusion} ({passes}: {})", backend.name(), offer.note),
+                    offer.passes,
+                );
                 explanation.add_backend(backend.name());
-                return Ok(Stage { runner: Runner::Kernel(backend.plan_fusion(fusion, scheme)?), bindings: self.everything() });
+                return Ok(Stage {
+                    runner: Runner::Kernel(backend.plan_fusion(fusion, scheme)?),
+                    bindings: self.everything(),
+                });
             }
         };
         explanation.add_step(scheme, &work, 1);
@@ -176,8 +186,8 @@ impl Schedule {
         let planner::Planned { steps, mut buffers, shapes, reasons } = planner::plan(scheme, signature)?;
         let unshared = vec![false; buffers.len()];
         let sections = pieces::cut(steps, &mut buffers, &unshared, scheme.piece_bytes())?;
-        let (offsets, [shared_bytes, piece_bytes]) = pieces::lay_out(&sections, &buffers);
-        if shared_bytes.max(piece_bytes) > isize::MAX as usize / 16 {
+        let (offsets, buffer_bytes) = pieces::lay_out(&sections, &buffers);
+        if buffer_bytes > isize::MAX as usize / 16 {
             return Err(invalid!("the arrays are too large: the size of their scratch overflows"));
         }
         let mut explanation = Explanation::default();
@@ -190,16 +200,12 @@ impl Schedule {
                 Runner::Program(program) => (0, program.bytes),
             })
         };
-        let is_local = |buffer: usize| sections.iter().any(|section| section.local.contains(&buffer));
-        let helpers = std::env::var("TUNE_HELPERS").map_or(0, |count| count.parse::<usize>().unwrap());
         Ok(Self {
-            scratch: (signature.inputs.len() + shapes.len()..buffers.len()).map(|at| (offsets[at], is_local(at))).collect(),
-            kernel_bytes: sizes().map(|size| size.0).max().unwrap_or(0).next_multiple_of(ALIGNMENT),
+            offsets: offsets[signature.inputs.len() + shapes.len()..].to_vec(),
+            kernel_bytes: sizes().map(|size| size.0).max().unwrap_or(0),
             bytes: sizes().map(|size| STAGE_BYTES + size.1).sum(),
-            helpers: (0..helpers).map(|_| scheme.stream()).collect::<Result<_>>()?,
             loops,
-            shared_bytes,
-            piece_bytes,
+            buffer_bytes,
             shapes,
             explanation,
         })
@@ -213,41 +219,33 @@ impl Schedule {
     /// arguments and then the results, which must be on its device and be as the signature says.
     pub unsafe fn run(&self, scheme: &Scheme, operands: &[Argument]) -> Result<()> {
         explain::record_explanation(&self.explanation);
-        let own_bytes = self.piece_bytes + self.kernel_bytes;
         let run = |scratch: Address| {
+            let own = scratch.add_bytes(self.buffer_bytes as isize);
+            let in_scratch =
+                |buffer: usize| Argument::Memory(scratch.add_bytes(self.offsets[buffer - operands.len()] as isize));
             for Loop { rows: [rows, piece], stages } in &self.loops {
-                let helpers = if rows > piece { &self.helpers[..] } else { &[] };
-                helpers.iter().try_for_each(|helper| helper.queue().wait_for(scheme.queue()))?;
-                let queued = (0..rows.div_ceil(*piece)).try_for_each(|number| {
-                    let turn = number % (helpers.len() + 1);
-                    let own = scratch.add_bytes((self.shared_bytes + turn * own_bytes) as isize);
+                for number in 0..rows.div_ceil(*piece) {
                     let argument = |binding: &Binding| match *binding {
                         Binding::Origin => Argument::Value(Value::new((number * piece) as u64)),
                         Binding::Buffer { buffer, offset, advance } => {
-                            let start = match operands.get(buffer) {
-                                Some(&Argument::Memory(address)) => address,
-                                Some(&value) => return value,
-                                None => match self.scratch[buffer - operands.len()] {
-                                    (offset, true) => own.add_bytes(offset as isize),
-                                    (offset, false) => scratch.add_bytes(offset as isize),
-                                },
-                            };
-                            Argument::Memory(start.add_bytes(offset + number as isize * advance))
+                            match operands.get(buffer).copied().unwrap_or_else(|| in_scratch(buffer)) {
+                                Argument::Memory(start) => {
+                                    Argument::Memory(start.add_bytes(offset + number as isize * advance))
+                                }
+                                value => value,
+                            }
                         }
                     };
-                    let queue = helpers.get(turn).unwrap_or(scheme);
-                    stages[usize::from((number + 1) * piece > *rows)].iter().try_for_each(|stage| {
+                    for stage in &stages[usize::from((number + 1) * piece > *rows)] {
                         let arguments: SmallVec<[Argument; 12]> = stage.bindings.iter().map(argument).collect();
                         // SAFETY: the planner derived these places from the signature.
-                        unsafe { stage.run(queue, &arguments, own.add_bytes(self.piece_bytes as isize)) }
-                    })
-                });
-                // The scratch goes back to the caller's pool, also after an error.
-                helpers.iter().try_for_each(|helper| scheme.queue().wait_for(helper.queue())).and(queued)?;
+                        unsafe { stage.run(scheme, &arguments, own)? };
+                    }
+                }
             }
             Ok(())
         };
-        explain::unrecorded(|| with_scratch(scheme, self.shared_bytes + (self.helpers.len() + 1) * own_bytes, run))
+        explain::unrecorded(|| with_scratch(scheme, self.buffer_bytes + self.kernel_bytes, run))
     }
 }
 
@@ -257,7 +255,9 @@ impl Stage {
         unsafe {
             match (&self.runner, arguments) {
                 (Runner::Kernel(kernel), _) => kernel.run(scheme, arguments, scratch),
-                (Runner::Program(program), &[Argument::Memory(from), Argument::Memory(to)]) => program.run(scheme, from, to),
+                (Runner::Program(program), &[Argument::Memory(from), Argument::Memory(to)]) => {
+                    program.run(scheme, from, to)
+                }
                 (Runner::Program(_), _) => unreachable!("a transform has an input and an output"),
             }
         }

@@ -34,7 +34,9 @@ impl State {
         };
         match fold {
             Fold::Sum { .. } => self.value += other.value,
-            _ if if other.position < self.position { keeps(other, *self) } else { !keeps(*self, other) } => *self = other,
+            _ if if other.position < self.position { keeps(other, *self) } else { !keeps(*self, other) } => {
+                *self = other
+            }
             _ => {}
         }
     }

@@ -91,7 +91,9 @@ impl<'a, T: Real> Running<'a, T> {
                             states[(patch.row + row) * sinks + sink].add_all(fold, values, |column| at(row, column));
                             continue;
                         }
-                        for (state, value) in states[patch.column * sinks + sink..].iter_mut().step_by(sinks).zip(values) {
+                        for (state, value) in
+                            states[patch.column * sinks + sink..].iter_mut().step_by(sinks).zip(values)
+                        {
                             state.add(fold, State { value: value.widen(), position: at(row, 0) });
                         }
                     }
@@ -114,7 +116,8 @@ impl<'a, T: Real> Running<'a, T> {
             unsafe {
                 if let Some(place) = value {
                     let offset = Ramp::new(&place.at, &point).start as isize;
-                    *session.buffer(place).cast::<T>().wrapping_offset(offset) = T::narrow(state.value / divisor as f64);
+                    *session.buffer(place).cast::<T>().wrapping_offset(offset) =
+                        T::narrow(state.value / divisor as f64);
                 }
                 if let Some((_, place)) = position {
                     let offset = Ramp::new(&place.at, &point).start as isize;

@@ -52,7 +52,10 @@ impl Matrix {
         });
         // Shorter columns make wider groups, and so longer runs of the user's memory.
         let is_tall = |sides: &[(usize, Short); 2]| fusion.middle.is_none() && sides[0].0 * ROW_BYTES > GROUP_BYTES;
-        fitting.take(3).min_by_key(is_tall).map(Self)
+        fitting
+            .take(3)
+            .min_by_key(|s| if let Ok(r) = std::env::var("TUNE_ROWS") { r != s[0].0.to_string() } else { is_tall(s) })
+            .map(Self)
     }
 }
 
@@ -116,12 +119,15 @@ impl<T: Real> Long<T> {
         let element = isa.element_bytes();
         let tile_pitch = ((transforms[0].down.places.max(transforms[0].along.places) * element).div_ceil(64) | 1) * 64;
         let lines: usize = fusion.batch.iter().product();
-        let [line_threads, pass_threads] = if lines >= LINES_PER_THREAD * threads { [threads, 1] } else { [1, threads] };
+        let [line_threads, pass_threads] =
+            if lines >= LINES_PER_THREAD * threads { [threads, 1] } else { [1, threads] };
         let pass = |number: usize| {
             let (len, count) = (sides[number % 2].0, sides[1 - number % 2].0);
             // Only memory needs wide rows.
             let is_last = number == transforms.len();
-            let idle = is_last && fusion.main_places()[1].is_none() && fusion.sinks.iter().all(|sink| sink.formula.places().next().is_none());
+            let idle = is_last
+                && fusion.main_places()[1].is_none()
+                && fusion.sinks.iter().all(|sink| sink.formula.places().next().is_none());
             let sets = 1 + usize::from(number > 0 && !is_last);
             let tiles = if idle { 1 } else { (GROUP_BYTES / (sets * len * element)).clamp(2, ROW_BYTES / element) };
             let group = count.min(isa.lanes << tiles.ilog2());
@@ -164,7 +170,8 @@ impl<T: Real> Long<T> {
 
     unsafe fn bench<'a>(&'a self, arguments: &'a [Argument], scratch: *mut u8) -> Bench<'a, T> {
         let mut next = scratch;
-        let sizes = [self.group_bytes, self.group_bytes, STAGE_BYTES + SLACK_BYTES, MAX_LEGS * STAGE_BYTES + SLACK_BYTES];
+        let sizes =
+            [self.group_bytes, self.group_bytes, STAGE_BYTES + SLACK_BYTES, MAX_LEGS * STAGE_BYTES + SLACK_BYTES];
         let [a, b, c, d] = sizes.map(|bytes| {
             next = next.wrapping_add(bytes);
             next.wrapping_sub(bytes)
@@ -180,7 +187,8 @@ impl<T: Real> Long<T> {
         let work = |transform: usize| scratch.as_ptr::<u8>().wrapping_add(transform * self.work_bytes);
         // SAFETY: the caller's line and scratch. Each thread has its own bench, and its own groups and their states.
         unsafe {
-            let states_of = |group: usize| std::slice::from_raw_parts_mut(states.as_ptr::<State>().add(group * sinks), sinks);
+            let states_of =
+                |group: usize| std::slice::from_raw_parts_mut(states.as_ptr::<State>().add(group * sinks), sinks);
             for (number, pass) in self.passes.iter().enumerate() {
                 pass.split.run(|helper, groups| {
                     let bench = self.bench(arguments, benches.as_ptr::<u8>().add(helper * self.bench_bytes()));
@@ -198,7 +206,11 @@ impl<T: Real> Long<T> {
             }
             let (last, total) = (&self.passes[self.passes.len() - 1], states_of(0));
             for group in 1..last.count.div_ceil(last.group) {
-                total.iter_mut().zip(self.hooks.folds()).zip(states_of(group)).for_each(|((sum, fold), own)| sum.add(fold, *own));
+                total
+                    .iter_mut()
+                    .zip(self.hooks.folds())
+                    .zip(states_of(group))
+                    .for_each(|((sum, fold), own)| sum.add(fold, *own));
             }
             self.bench(arguments, benches.as_ptr()).hooks.finish(index, total);
         }
@@ -212,7 +224,18 @@ impl<T: Real> Bench<'_, T> {
     fn transfer<'p>(&self, memory: *mut u8, lines: usize, set: usize, places: &'p [u32]) -> Transfer<'p, T> {
         let (size, tile, tile_pitch) = (size_of::<Complex<T>>() as isize, self.tiles[set], self.long.tile_pitch);
         let stride = lines as isize * size;
-        Transfer { memory, stride, distance: size, gap: 0, lines, tile, tile_pitch, places, scale: T::one(), twiddles: None }
+        Transfer {
+            memory,
+            stride,
+            distance: size,
+            gap: 0,
+            lines,
+            tile,
+            tile_pitch,
+            places,
+            scale: T::one(),
+            twiddles: None,
+        }
     }
 
     fn rows_in_a_stage(&self, lines: usize) -> usize {
@@ -220,7 +243,14 @@ impl<T: Real> Bench<'_, T> {
     }
 
     /// Calls `hook` on some rows of a group in pass `number`, after staging what the transform before gave there.
-    unsafe fn at_rows(&self, number: usize, index: &[usize], [first, lines]: [usize; 2], [row, rows]: [usize; 2], hook: impl FnOnce(&Block<'_>)) {
+    unsafe fn at_rows(
+        &self,
+        number: usize,
+        index: &[usize],
+        [first, lines]: [usize; 2],
+        [row, rows]: [usize; 2],
+        hook: impl FnOnce(&Block<'_>),
+    ) {
         let (long, line) = (self.long, self.long.hooks.line);
         if let Some(before) = number.checked_sub(1).map(|before| &long.transforms[before]) {
             let transfer = self.transfer(self.stages[0], lines, 0, &before.along.outputs[row..row + rows]);
@@ -247,14 +277,21 @@ impl<T: Real> Bench<'_, T> {
                 }
                 down.enter(&group, row..row + rows);
             }
-            let (lanes, element, pitch) = (long.isa.lanes, long.isa.element_bytes(), long.work_pitch(&long.passes[number + 1]));
+            let (lanes, element, pitch) =
+                (long.isa.lanes, long.isa.element_bytes(), long.work_pitch(&long.passes[number + 1]));
             for tile in 0..lines / lanes {
                 let (memory, rows) = (work.add((first + tile * lanes) * element), legs * part / lanes);
                 let targets = Region { start: memory.addr(), row_bytes: lanes * element, stride: pitch as isize, rows };
                 let one = Transfer { tile: group.tile.add(tile * long.tile_pitch), lines: lanes, ..group };
                 down.finish(one.tile, &mut Upcoming::new([targets, Region::default()]));
                 let twiddles = Some(twiddles.of_tile(first / lanes + tile));
-                (long.isa.along[1])(&Transfer { memory, distance: element as isize, gap: pitch - element, twiddles, ..one });
+                (long.isa.along[1])(&Transfer {
+                    memory,
+                    distance: element as isize,
+                    gap: pitch - element,
+                    twiddles,
+                    ..one
+                });
             }
         }
     }
@@ -264,7 +301,10 @@ impl<T: Real> Bench<'_, T> {
         let pitch = long.work_pitch(&long.passes[number + 1]);
         for tile in 0..lines / lanes {
             let memory = work.wrapping_add((first / lanes + tile) * pitch);
-            let one = Transfer { tile: self.tiles[0].wrapping_add(tile * long.tile_pitch), ..self.transfer(memory, lanes, 0, &[]) };
+            let one = Transfer {
+                tile: self.tiles[0].wrapping_add(tile * long.tile_pitch),
+                ..self.transfer(memory, lanes, 0, &[])
+            };
             let next = Region { start: memory.addr() + pitch, row_bytes: pitch, stride: 0, rows: 1 };
             // SAFETY: the work area has this tile's lines.
             unsafe { long.transforms[number].along.run(&one, true, &mut Upcoming::new([next, Region::default()])) };
@@ -291,7 +331,10 @@ impl<T: Real> Kernel for Long<T> {
     }
 
     fn table_bytes(&self) -> usize {
-        self.transforms.iter().map(|each| each.down.table_bytes() + each.twiddles.bytes() + each.along.table_bytes()).sum()
+        self.transforms
+            .iter()
+            .map(|each| each.down.table_bytes() + each.twiddles.bytes() + each.along.table_bytes())
+            .sum()
     }
 
     unsafe fn run(&self, _: &Scheme, arguments: &[Argument], scratch: Address) -> Result<()> {

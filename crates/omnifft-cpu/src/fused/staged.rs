@@ -50,7 +50,8 @@ impl Staging {
             None => 1,
         };
         let lines = most.min(axis.map_or(1, |axis| batch[axis]));
-        let drawback = (lines * bytes > MAX_STAGE).then_some("such lines do not stay in cache, so hooks would save nothing");
+        let drawback =
+            (lines * bytes > MAX_STAGE).then_some("such lines do not stay in cache, so hooks would save nothing");
         Self { axis, lines, across: closest.is_some(), drawback }
     }
 }
@@ -90,8 +91,13 @@ impl<T: Real> Staged<T> {
         let bins = if real { len / 2 + 1 } else { len };
         let plan = |(direction, norm)| {
             let transform = match real {
-                true => transform(Plan::<T>::builder(shape).axes([axis]).norm(norm).scheme(&one_thread).build()?, direction),
-                false => transform(Plan::<Complex<T>>::builder(shape).axes([axis]).norm(norm).scheme(&one_thread).build()?, direction),
+                true => {
+                    transform(Plan::<T>::builder(shape).axes([axis]).norm(norm).scheme(&one_thread).build()?, direction)
+                }
+                false => transform(
+                    Plan::<Complex<T>>::builder(shape).axes([axis]).norm(norm).scheme(&one_thread).build()?,
+                    direction,
+                ),
             };
             Ok((transform, if direction == Direction::Forward { [len, bins] } else { [bins, len] }))
         };
@@ -113,7 +119,13 @@ impl<T: Real> Staged<T> {
     }
 
     /// Computes the lines of one stage, which start at `first`.
-    unsafe fn compute(&self, hooks: &Running<'_, T>, first: &mut [usize], stages: [*mut u8; 2], states: &mut Vec<State>) -> Result<()> {
+    unsafe fn compute(
+        &self,
+        hooks: &Running<'_, T>,
+        first: &mut [usize],
+        stages: [*mut u8; 2],
+        states: &mut Vec<State>,
+    ) -> Result<()> {
         let (Staging { axis, lines, across, .. }, line) = (self.staging, self.hooks.line);
         let block = |values: usize| match across {
             true => Block { first, axes: [axis.unwrap_or(line), line], len: lines, rows: values, row_step: 1 },
@@ -155,7 +167,8 @@ impl<T: Real> Kernel for Staged<T> {
                 let hooks = self.hooks.start(arguments, own.add(2 * self.stage_bytes));
                 for item in items {
                     let (outer, start) = (item / stages_along, (item % stages_along * lines).min(along - lines));
-                    let mut first = index_of((outer / inner * along + start) * inner + outer % inner, &self.batch, arguments);
+                    let mut first =
+                        index_of((outer / inner * along + start) * inner + outer % inner, &self.batch, arguments);
                     first.push(0);
                     if let Err(error) = self.compute(&hooks, &mut first, stages, &mut states) {
                         *outcome.lock() = Err(error);

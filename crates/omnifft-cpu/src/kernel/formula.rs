@@ -56,7 +56,9 @@ impl Ramp {
 
     #[inline]
     pub fn at(&self, row: usize, column: usize) -> i64 {
-        self.start.wrapping_add(self.row_step.wrapping_mul(row as i64)).wrapping_add(self.step.wrapping_mul(column as i64))
+        self.start
+            .wrapping_add(self.row_step.wrapping_mul(row as i64))
+            .wrapping_add(self.step.wrapping_mul(column as i64))
     }
 }
 
@@ -133,7 +135,8 @@ impl Session<'_> {
         let (mut row, mut column, mut tests) = (0, 0, SmallVec::<[bool; 16]>::new());
         let most_rows = (PATCH / block.len).max(1);
         while row < block.rows {
-            let (mut len, mut rows) = (PATCH.min(block.len - column), if column == 0 { most_rows.min(block.rows - row) } else { 1 });
+            let (mut len, mut rows) =
+                (PATCH.min(block.len - column), if column == 0 { most_rows.min(block.rows - row) } else { 1 });
             tests.clear();
             for test in &self.evaluator.formula.tests {
                 let so_far = Patch { session: self, block, transformed, tests: &tests, row, column, rows, len };
@@ -170,7 +173,9 @@ impl Session<'_> {
                 let (to, bytes) = (to.add(patch.offset() * size), patch.points() * size);
                 match (patch.is_live(), self.evaluator.is_copy) {
                     (false, _) => to.write_bytes(0, bytes),
-                    (true, true) => Some(patch.input(0, to)).filter(|&from| from != to).map_or((), |from| to.copy_from(from, bytes)),
+                    (true, true) => {
+                        Some(patch.input(0, to)).filter(|&from| from != to).map_or((), |from| to.copy_from(from, bytes))
+                    }
                     (true, false) => patch.compute(&[to]),
                 }
             }
@@ -179,7 +184,11 @@ impl Session<'_> {
 
     /// The first element of a buffer.
     pub fn buffer(&self, place: &Place) -> *mut u8 {
-        if let Argument::Memory(address) = self.arguments[place.buffer] { address.as_ptr() } else { std::ptr::null_mut() }
+        if let Argument::Memory(address) = self.arguments[place.buffer] {
+            address.as_ptr()
+        } else {
+            std::ptr::null_mut()
+        }
     }
 }
 
@@ -201,8 +210,13 @@ impl Patch<'_> {
     #[inline]
     pub fn ramp(&self, form: &Form) -> Ramp {
         let ramp = Ramp::new(form, self.block);
-        let jump = |&(variable, factor): &(Variable, i64)| matches!(variable, Variable::Test(test) if self.tests[test]).then_some(factor);
-        Ramp { start: form.terms.iter().filter_map(jump).fold(ramp.at(self.row, self.column), i64::wrapping_add), ..ramp }
+        let jump = |&(variable, factor): &(Variable, i64)| {
+            matches!(variable, Variable::Test(test) if self.tests[test]).then_some(factor)
+        };
+        Ramp {
+            start: form.terms.iter().filter_map(jump).fold(ramp.at(self.row, self.column), i64::wrapping_add),
+            ..ramp
+        }
     }
 
     fn stage(&self, operand: usize) -> *mut u8 {
@@ -235,7 +249,9 @@ impl Patch<'_> {
                         (0..len).for_each(|column| *stage.cast::<i64>().add(row * len + column) = ramp.at(row, column));
                     }
                 }
-                Feed::Memory(_, guards) if !guards.iter().all(|&test| self.tests[test]) => stage.write_bytes(0, rows * len * size),
+                Feed::Memory(_, guards) if !guards.iter().all(|&test| self.tests[test]) => {
+                    stage.write_bytes(0, rows * len * size)
+                }
                 Feed::Memory(place, _) => {
                     let (first, ramp, direct) = self.locate(place, size);
                     if direct {
@@ -292,7 +308,8 @@ impl Patch<'_> {
         let evaluator = self.session.evaluator;
         let (inputs, stages) = (evaluator.formula.feeds.len(), &evaluator.stages);
         let target = |output: usize| self.locate(&places[output], stages[inputs + output].0);
-        let first_stop = |output| if let (first, _, true) = target(output) { first } else { self.stage(inputs + output) };
+        let first_stop =
+            |output| if let (first, _, true) = target(output) { first } else { self.stage(inputs + output) };
         let mut results: SmallVec<[*mut u8; 4]> = (0..places.len()).map(first_stop).collect();
         // SAFETY: the caller's promise.
         unsafe {
@@ -338,7 +355,8 @@ pub(crate) struct Standalone {
 
 impl Standalone {
     pub fn new(shape: &[usize], formula: &Formula, stores: &[Place], threads: usize) -> Result<Self> {
-        let (shape, split) = (if shape.is_empty() { &[1] } else { shape }, Split::new(shape.iter().product(), 1, PATCH, threads));
+        let (shape, split) =
+            (if shape.is_empty() { &[1] } else { shape }, Split::new(shape.iter().product(), 1, PATCH, threads));
         Ok(Self { evaluator: Evaluator::new(formula)?, shape: shape.to_vec(), stores: stores.to_vec(), split })
     }
 }
@@ -356,8 +374,10 @@ impl Kernel for Standalone {
             // SAFETY: the caller's operands match the work, and each thread has its own scratch.
             let session = unsafe { self.evaluator.start(arguments, scratch) };
             while !points.is_empty() {
-                let (first, len) = (index_of(points.start, shape, arguments), points.len().min(width - points.start % width));
-                let rows = if len == width { (points.len() / width).min(height - points.start / width % height) } else { 1 };
+                let (first, len) =
+                    (index_of(points.start, shape, arguments), points.len().min(width - points.start % width));
+                let rows =
+                    if len == width { (points.len() / width).min(height - points.start / width % height) } else { 1 };
                 let block = Block { first: &first, axes: [last, last.saturating_sub(1)], len, rows, row_step: 1 };
                 // SAFETY: this formula has no guards, and each thread has its own points.
                 session.each(&block, std::ptr::null(), |patch| unsafe { patch.store(&self.stores) });

@@ -95,7 +95,9 @@ impl Lowering<'_> {
             _ => None,
         };
         match self.parts_of(id).1.iter().map(base).collect::<Option<Vec<_>>>()?[..] {
-            [Op::Input { index, part: 0 }, im] if im == Op::Input { index, part: 1 } && !self.by_value[index] => Some(index),
+            [Op::Input { index, part: 0 }, im] if im == Op::Input { index, part: 1 } && !self.by_value[index] => {
+                Some(index)
+            }
             _ => None,
         }
     }

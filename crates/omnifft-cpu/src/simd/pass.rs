@@ -9,10 +9,10 @@ use omnifft_core::internal::Space;
 use omnifft_ir::Real;
 
 use super::isa::Isa;
-use crate::prefetch::{Region, Upcoming};
 use super::tile::{SWEEP_BYTES, Tile};
 use super::transfer::Transfer;
 use super::twiddles::Twiddles;
+use crate::prefetch::{Region, Upcoming};
 
 /// Data up to this size is taken to be in L2, or near it.
 pub const CACHED_BYTES: usize = 512 << 10;

@@ -4,9 +4,9 @@
 use num_complex::Complex;
 
 use super::butterfly::dft;
-use crate::prefetch::Upcoming;
 use super::transfer::Transfer;
 use super::vector::{Lanes, Vector};
+use crate::prefetch::Upcoming;
 
 /// One stage of decimation in frequency, in place, counted in elements of a tile.
 #[derive(Clone, Copy)]

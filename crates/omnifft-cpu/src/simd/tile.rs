@@ -14,10 +14,10 @@ use omnifft_ir::Real;
 use super::design::Short;
 use super::isa::Isa;
 use super::pointwise::{Pair, Product};
-use crate::prefetch::Upcoming;
 use super::stage::{Entering, Stage, Sweep};
 use super::tables::{Bluestein, Rader, fold_factor, narrow, table};
 use super::transfer::Transfer;
+use crate::prefetch::Upcoming;
 
 /// A block up to this size gets each stage in one sweep. A larger one is finished part by part, so that
 /// its later stages run in L1.

@@ -4,8 +4,8 @@
 
 use num_complex::Complex;
 
-use crate::prefetch::Region;
 use super::vector::{Lanes, MAX_CELL, MAX_CELLS, Vector, unroll};
+use crate::prefetch::Region;
 
 /// Some lines in memory, and their tiles. Strides and pitches are in bytes.
 #[derive(Clone, Copy)]

@@ -42,7 +42,12 @@ fn timed<R>(work: impl Fn() -> omnifft::Result<R>) -> omnifft::Result<(R, f64)> 
     };
     let (first, explanation) = omnifft::explain(once);
     let ((_, cold), (result, warm)) = (first?, once()?);
-    println!("scheme {}, FFT backend {}, {} passes", Scheme::current()?, explanation.backends().join(" and "), explanation.passes());
+    println!(
+        "scheme {}, FFT backend {}, {} passes",
+        Scheme::current()?,
+        explanation.backends().join(" and "),
+        explanation.passes()
+    );
     println!("time {warm:.2} ms ({cold:.1} ms the first time, with planning)");
     Ok((result, warm))
 }
@@ -66,7 +71,12 @@ fn many_chirps<T: Real>(strain: &[f64], count: usize) -> Result<(), Box<dyn Erro
     let (data, masses) = (Data::<T>::new(strain)?, search::chirp_masses(count));
     let bank = data.bank_of_chirps(&masses)?;
     let (peaks, milliseconds) = timed(|| bank.peaks(&data.spectrum, data.valid.clone()))?;
-    println!("{:.0} templates a second, of {} samples each in {}", count as f64 * 1e3 / milliseconds, strain.len(), T::DTYPE);
+    println!(
+        "{:.0} templates a second, of {} samples each in {}",
+        count as f64 * 1e3 / milliseconds,
+        strain.len(),
+        T::DTYPE
+    );
     let triggers = bank.triggers(&data.spectrum, data.valid.clone(), THRESHOLD, search::RATE)?;
     println!("{} triggers above an SNR of {THRESHOLD}, clustered over 1 s", triggers.len());
     let peak = peaks.iter().max_by(|a, b| a.snr.total_cmp(&b.snr)).ok_or("the bank is empty")?;
@@ -81,7 +91,10 @@ fn run<T: Real>(arguments: &Arguments) -> Result<(), Box<dyn Error>> {
         (Some(strain), None) if arguments.bank.is_some() => (input::read_strain(strain)?, Vec::new()),
         (Some(_), None) => return Err("give a template after the strain, or --bank N".into()),
         _ => {
-            println!("no files given: simulating a chirp in white noise, merging at sample {}", input::SIMULATED_MERGER);
+            println!(
+                "no files given: simulating a chirp in white noise, merging at sample {}",
+                input::SIMULATED_MERGER
+            );
             input::simulate()
         }
     };

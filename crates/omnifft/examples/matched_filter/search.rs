@@ -50,7 +50,8 @@ impl<T: Real> Data<T> {
             let rule = format!("the strain needs a length that is a multiple of {SEGMENT} above {}", 2 * SEGMENT);
             return Err(Error::InvalidArgument(format!("{rule}; got {len}")));
         }
-        let strain = TimeSeries::new(&strain.iter().map(|x| T::narrow(x * gain)).collect::<Vec<_>>(), 1.0 / RATE as f64)?;
+        let strain =
+            TimeSeries::new(&strain.iter().map(|x| T::narrow(x * gain)).collect::<Vec<_>>(), 1.0 / RATE as f64)?;
         let psd = strain.psd(&Segments::new(SEGMENT).detrend(Detrend::None))?;
         Ok(Self { spectrum: tapered_spectrum(strain.data())?, psd, valid: SEGMENT..len - SEGMENT })
     }
@@ -63,7 +64,10 @@ impl<T: Real> Data<T> {
     pub fn bank_of(&self, template: &[Complex64]) -> Result<TemplateBank<T>> {
         let (len, gain) = (self.spectrum.signal_len(), dynamic_range(template.iter().map(Complex64::l1_norm)));
         if template.len() != len {
-            return Err(Error::InvalidArgument(format!("the template needs the strain's length {len}, got {}", template.len())));
+            return Err(Error::InvalidArgument(format!(
+                "the template needs the strain's length {len}, got {}",
+                template.len()
+            )));
         }
         let narrowed = |h: &Complex64| Complex::new(T::narrow(h.re * gain), T::narrow(h.im * gain));
         let spectrum = tapered_spectrum(&Array::from_data(&template.iter().map(narrowed).collect::<Vec<_>>())?)?;
@@ -82,7 +86,8 @@ impl<T: Real> Data<T> {
             let frequency = frequency.max(constant(BAND.start));
             let phase = (mass * frequency).powf(constant(-5.0 / 3.0)) * constant(3.0 / 128.0);
             // The inspiral ends at about twice the frequency of the last stable orbit.
-            let amplitude = (mass * frequency).less(constant(0.06)).select(frequency.powf(constant(-7.0 / 6.0)), T::zero().into());
+            let amplitude =
+                (mass * frequency).less(constant(0.06)).select(frequency.powf(constant(-7.0 / 6.0)), T::zero().into());
             Expr::<Complex<T>>::from_polar(amplitude, -phase)
         };
         self.bank(FrequencySeries::from_array(chirp.apply((&masses, &frequencies))?, delta_f)?)

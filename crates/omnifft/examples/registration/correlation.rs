@@ -42,5 +42,8 @@ pub fn register<T: Real>(first: &View<'_, T>, second: &View<'_, T>) -> Result<Ma
     let (position, height) = correlate.apply((first, second))?;
     let position = position.item()? as usize;
     let signed = |at: usize, len: usize| at as isize - if 2 * at > len { len as isize } else { 0 };
-    Ok(Match { shift: [signed(position / columns, rows), signed(position % columns, columns)], height: height.item()?.widen() })
+    Ok(Match {
+        shift: [signed(position / columns, rows), signed(position % columns, columns)],
+        height: height.item()?.widen(),
+    })
 }

@@ -46,10 +46,15 @@ fn run(Arguments { image, down, right }: Arguments) -> Result<(), Box<dyn Error>
     let (first, second) = (crop([0, 0])?, crop([down, right])?);
     let (found, explanation) = omnifft::explain(|| correlation::register(&first, &second));
     let correlation::Match { shift, height } = found?;
-    println!("{explanation}\nthe second crop is {} down and {} to the right, with a peak of {height:.4}", shift[0], shift[1]);
+    println!(
+        "{explanation}\nthe second crop is {} down and {} to the right, with a peak of {height:.4}",
+        shift[0], shift[1]
+    );
     if shift == [down, right] { Ok(()) } else { Err("that is not where it was cut".into()) }
 }
 
 fn main() -> ExitCode {
-    run(Arguments::parse()).inspect_err(|error| eprintln!("registration: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    run(Arguments::parse())
+        .inspect_err(|error| eprintln!("registration: {error}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

@@ -40,6 +40,8 @@ pub fn error(n: usize, steps: usize) -> Result<f64> {
     for _ in 0..steps {
         spectrum = step.apply((&spectrum, &kx, &ky, DURATION / steps as f64))?;
     }
-    let distance = fuse(|spectrum: Expr<Complex64>, exact: Expr<f64>| (spectrum.irfftn(.., n, Norm::Backward) - exact).abs().amax(..));
+    let distance = fuse(|spectrum: Expr<Complex64>, exact: Expr<f64>| {
+        (spectrum.irfftn(.., n, Norm::Backward) - exact).abs().amax(..)
+    });
     distance.apply((&spectrum, &exact(n, DURATION)?))?.item()
 }

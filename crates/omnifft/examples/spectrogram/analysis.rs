@@ -17,7 +17,9 @@ pub fn read_wav(path: &Path) -> Result<(Vec<f32>, u32), hound::Error> {
     let full_scale = f32::from(spec.bits_per_sample - 1).exp2();
     let samples: Vec<f32> = match spec.sample_format {
         SampleFormat::Float => reader.into_samples().collect::<Result<_, _>>()?,
-        SampleFormat::Int => reader.into_samples::<i32>().map(|x| x.map(|x| x as f32 / full_scale)).collect::<Result<_, _>>()?,
+        SampleFormat::Int => {
+            reader.into_samples::<i32>().map(|x| x.map(|x| x as f32 / full_scale)).collect::<Result<_, _>>()?
+        }
     };
     let mix = |channels: &[f32]| channels.iter().sum::<f32>() / channels.len() as f32;
     Ok((samples.chunks(spec.channels.into()).map(mix).collect(), spec.sample_rate))

@@ -51,13 +51,22 @@ fn run(Arguments { sound, output, frame, hop }: Arguments) -> Result<(), Box<dyn
     };
     let picture = analysis::picture(&samples, frame, hop)?;
     let shape @ [bins, frames] = picture.shades.shape().try_into()?;
-    std::fs::write(&output, encode(&picture.shades.to_vec()?, shape)?).map_err(|error| format!("{}: {error}", output.display()))?;
-    let [seconds, hertz] = [(picture.frame * hop + frame / 2) as f64 / f64::from(rate), picture.bin as f64 * f64::from(rate) / frame as f64];
+    std::fs::write(&output, encode(&picture.shades.to_vec()?, shape)?)
+        .map_err(|error| format!("{}: {error}", output.display()))?;
+    let [seconds, hertz] = [
+        (picture.frame * hop + frame / 2) as f64 / f64::from(rate),
+        picture.bin as f64 * f64::from(rate) / frame as f64,
+    ];
     println!("{frames} frames of {bins} bins on {}, drawn in {}", picture.shades.scheme(), output.display());
-    println!("largest magnitude {:.4} at frame {}, bin {} ({seconds:.3} s, {hertz:.0} Hz)", picture.loudest, picture.frame, picture.bin);
+    println!(
+        "largest magnitude {:.4} at frame {}, bin {} ({seconds:.3} s, {hertz:.0} Hz)",
+        picture.loudest, picture.frame, picture.bin
+    );
     Ok(())
 }
 
 fn main() -> ExitCode {
-    run(Arguments::parse()).inspect_err(|error| eprintln!("spectrogram: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    run(Arguments::parse())
+        .inspect_err(|error| eprintln!("spectrogram: {error}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

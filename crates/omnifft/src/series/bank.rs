@@ -57,12 +57,18 @@ impl<T: Real> TemplateBank<T> {
             return Err(invalid!("a bank needs a row for each template and one density, got shapes {shapes:?}"));
         }
         if !agree(delta_f, psd.delta_f()) {
-            return Err(invalid!("the templates have a delta_f of {delta_f}, and the density of {}; interpolate it", psd.delta_f()));
+            return Err(invalid!(
+                "the templates have a delta_f of {delta_f}, and the density of {}; interpolate it",
+                psd.delta_f()
+            ));
         }
         let [low, high] = [band.start, band.end].map(|hertz| (hertz / delta_f * (1.0 - 1e-12)).ceil() as usize);
         let bins = templates.bins.min(psd.bins);
         if !(band.start >= 0.0 && low < high && high <= bins) {
-            return Err(invalid!("the band {band:?} needs at least one bin, and must lie within 0..{} Hz", bins as f64 * delta_f));
+            return Err(invalid!(
+                "the band {band:?} needs at least one bin, and must lie within 0..{} Hz",
+                bins as f64 * delta_f
+            ));
         }
         let norm = fuse(|h: Expr<Complex<T>>, density: Expr<T>, delta_f: Expr<T>| {
             ((h.norm_sqr() / density).sum(-1) * delta_f * T::narrow(4.0)).sqrt()
@@ -79,10 +85,15 @@ impl<T: Real> TemplateBank<T> {
 
     fn search(&self, data: &FrequencySeries<Complex<T>>, samples: impl RangeBounds<usize>) -> Result<Search> {
         let (len, delta_t, delta_f) = (data.signal_len(), data.delta_t(), self.templates.delta_f());
-        if data.data().shape() != [data.bins] || !agree(delta_f, data.delta_f()) || self.band.end > data.bins.min(len / 2 + 1) {
+        if data.data().shape() != [data.bins]
+            || !agree(delta_f, data.delta_f())
+            || self.band.end > data.bins.min(len / 2 + 1)
+        {
             return Err(invalid!(
                 "the bank needs one series of data with a delta_f of {delta_f} and {} positive frequencies, got shape {:?} with {}",
-                self.band.end, data.data().shape(), data.delta_f()
+                self.band.end,
+                data.data().shape(),
+                data.delta_f()
             ));
         }
         let lag = (-self.templates.epoch() / delta_t).round();
@@ -98,11 +109,12 @@ impl<T: Real> TemplateBank<T> {
         then: impl Fn(Expr<Complex<T>>, Expr<T>) -> R,
     ) -> Result<R::Arrays> {
         let (band, len) = (&self.band, data.signal_len());
-        let function = fuse(|h: Expr<Complex<T>>, d: Expr<Complex<T>>, density: Expr<T>, sigma: Expr<T>, delta_f: Expr<T>| {
-            let product = (h.conj() * (d / density)).pad(-1, band.start, len - band.end);
-            let series = product.ifftn(-1, Norm::None).roll(-1, search.lag).slice(-1, search.samples.clone());
-            then(series, delta_f * T::narrow(4.0) / sigma)
-        });
+        let function =
+            fuse(|h: Expr<Complex<T>>, d: Expr<Complex<T>>, density: Expr<T>, sigma: Expr<T>, delta_f: Expr<T>| {
+                let product = (h.conj() * (d / density)).pad(-1, band.start, len - band.end);
+                let series = product.ifftn(-1, Norm::None).roll(-1, search.lag).slice(-1, search.samples.clone());
+                then(series, delta_f * T::narrow(4.0) / sigma)
+            });
         let [h, d] = [&self.templates, data].map(|series| series.data().slice(-1, band.clone()));
         let arguments = (h?, d?, self.psd.data().slice(-1, band.clone())?, &self.sigmas, T::narrow(data.delta_f()));
         self.sigmas.scheme().run(|| function.apply(arguments))
@@ -119,7 +131,8 @@ impl<T: Real> TemplateBank<T> {
     /// the filter wraps around.
     pub fn peaks(&self, data: &FrequencySeries<Complex<T>>, samples: impl RangeBounds<usize>) -> Result<Vec<Trigger>> {
         let search = self.search(data, samples)?;
-        let (snrs, positions) = self.filter(data, &search, |z, factor| (z.norm_sqr().amax(-1).sqrt() * factor, z.norm_sqr().argmax(-1)))?;
+        let (snrs, positions) =
+            self.filter(data, &search, |z, factor| (z.norm_sqr().amax(-1).sqrt() * factor, z.norm_sqr().argmax(-1)))?;
         let found = snrs.to_vec()?.into_iter().zip(positions.to_vec()?).enumerate();
         found.map(|(template, (snr, position))| search.trigger(template, position as usize, snr)).collect()
     }
@@ -137,7 +150,9 @@ impl<T: Real> TemplateBank<T> {
     ) -> Result<Vec<Trigger>> {
         let search = self.search(data, samples)?;
         if window == 0 || threshold.is_nan() {
-            return Err(invalid!("triggers need a window of at least 1 sample and a threshold, got {window} and {threshold}"));
+            return Err(invalid!(
+                "triggers need a window of at least 1 sample and a threshold, got {window} and {threshold}"
+            ));
         }
         let stretch = window.min(search.samples.len()).max(1);
         let stretches = search.samples.len().div_ceil(stretch);
@@ -146,10 +161,16 @@ impl<T: Real> TemplateBank<T> {
             (power.amax(-1).sqrt() * factor.new_axis(-1), power.argmax(-1))
         })?;
         let found = snrs.to_vec()?.into_iter().zip(positions.to_vec()?).enumerate();
-        let loudest = found.map(|(at, (snr, position))| search.trigger(at / stretches, at % stretches * stretch + position as usize, snr));
+        let loudest = found.map(|(at, (snr, position))| {
+            search.trigger(at / stretches, at % stretches * stretch + position as usize, snr)
+        });
         let loudest = loudest.collect::<Result<Vec<_>>>()?;
         let stands = |&(at, own): &(usize, &Trigger)| {
-            let near = |at: usize| loudest.get(at).filter(|other| other.template == own.template && other.sample.abs_diff(own.sample) <= window);
+            let near = |at: usize| {
+                loudest
+                    .get(at)
+                    .filter(|other| other.template == own.template && other.sample.abs_diff(own.sample) <= window)
+            };
             own.snr > threshold
                 && near(at.wrapping_sub(1)).is_none_or(|before| before.snr < own.snr)
                 && near(at + 1).is_none_or(|after| after.snr <= own.snr)

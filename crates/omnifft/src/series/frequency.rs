@@ -85,8 +85,13 @@ impl<T: Signal> FrequencySeries<T> {
     pub fn interpolate(&self, delta_f: f64) -> Result<Self> {
         let (ratio, bins) = (self.delta_f / delta_f, self.bins);
         let step = (1..=64).map(f64::from).find(|step| ratio > 0.0 && agree(ratio * step, (ratio * step).round()));
-        let Some((step, fine)) = step.filter(|_| bins <= self.signal_len / 2 + 1).map(|step| (step, (ratio * step).round())) else {
-            return Err(invalid!("interpolate needs a one-sided series, and spacings in a simple ratio, got {} and {delta_f}", self.delta_f));
+        let Some((step, fine)) =
+            step.filter(|_| bins <= self.signal_len / 2 + 1).map(|step| (step, (ratio * step).round()))
+        else {
+            return Err(invalid!(
+                "interpolate needs a one-sided series, and spacings in a simple ratio, got {} and {delta_f}",
+                self.delta_f
+            ));
         };
         let fractions = self.data.scheme().run(|| Array::arange(0, fine as u64, 1))?;
         let between = fuse(|values: Expr<T>, fractions: Expr<u64>| {

@@ -92,8 +92,11 @@ impl<T: Signal> TimeSeries<T> {
 
     /// The power spectral density, by [`Segments::welch`] at this series' sample rate.
     pub fn psd(&self, segments: &Segments) -> Result<FrequencySeries<T::Real>> {
-        let (density, len) = (segments.clone().sample_rate(self.sample_rate()).welch(&self.data)?, segments.transform_len());
-        FrequencySeries::from_array(density, self.sample_rate() / len as f64)?.with_epoch(self.epoch).with_signal_len(len)
+        let (density, len) =
+            (segments.clone().sample_rate(self.sample_rate()).welch(&self.data)?, segments.transform_len());
+        FrequencySeries::from_array(density, self.sample_rate() / len as f64)?
+            .with_epoch(self.epoch)
+            .with_signal_len(len)
     }
 }
 

@@ -51,11 +51,19 @@ pub(super) fn block_filter<T: Signal>(taps: Expr<T>, block: usize) -> Expr<T::Sp
 fn kept(shapes: [&[usize]; 2], axes: &[usize], mode: Mode) -> Result<Vec<Range<usize>>> {
     let [a, b] = shapes;
     if mode == Mode::Valid && axes.iter().any(|&at| a[at] < b[at]) && axes.iter().any(|&at| a[at] > b[at]) {
-        return Err(invalid!("in valid mode one array must be at least as long as the other along every axis, got {a:?} and {b:?}"));
+        return Err(invalid!(
+            "in valid mode one array must be at least as long as the other along every axis, got {a:?} and {b:?}"
+        ));
     }
     let along = |axis: usize| {
         let (a, b, convolved) = (a[axis], b[axis], axes.contains(&axis));
-        let full = if convolved { a + b - 1 } else if a == 1 { b } else { a };
+        let full = if convolved {
+            a + b - 1
+        } else if a == 1 {
+            b
+        } else {
+            a
+        };
         let len = match mode {
             Mode::Same => a.min(full),
             Mode::Valid if convolved => a.abs_diff(b) + 1,
@@ -88,13 +96,15 @@ fn filter<T: Signal>(
     // What wraps around may land anywhere but in the part that is kept. Real transforms like an even length.
     let least = |axis: usize| (a[axis] + b[axis] - 1 - kept[axis].start).max(kept[axis].end).max(a[axis]).max(b[axis]);
     let lens = axes.iter().map(|&axis| Ok(2 * next_fast_len(least(axis).div_ceil(2))?)).collect::<Result<Vec<_>>>()?;
-    let crop = |full: Expr<T>, count: usize| (0..count).fold(full, |part, axis| part.slice(axis as isize, kept[axis].clone()));
+    let crop =
+        |full: Expr<T>, count: usize| (0..count).fold(full, |part, axis| part.slice(axis as isize, kept[axis].clone()));
     let function = fuse(|x: Expr<T>, mut y: Expr<T>| {
         if correlates {
             y = named.iter().fold(y, |y, &axis| y.step_by(axis as isize, -1)).conj();
         }
         let Some(&last) = axes.last() else { return crop(x * y, a.len()) };
-        let ((long, len), (short, taps)) = if a[last] < b[last] { ((y, b[last]), (x, a[last])) } else { ((x, a[last]), (y, b[last])) };
+        let ((long, len), (short, taps)) =
+            if a[last] < b[last] { ((y, b[last]), (x, a[last])) } else { ((x, a[last]), (y, b[last])) };
         let block = block_len(taps);
         if axes == [a.len() - 1] && len > 2 * block {
             let lead = taps - 1 - kept[last].start.min(taps - 1);

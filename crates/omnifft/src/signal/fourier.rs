@@ -44,7 +44,11 @@ pub fn resample<T: Signal>(signal: &(impl AsView<Element = T> + ?Sized), len: us
         let bins = spectrum(x, &[-1], Norm::Forward);
         let weight = bins.indices(-1).equal(half as u64).select(constant::<T::Real>(highest), constant(1.0));
         let (bins, low) = (bins.scale(weight), bins.scale(weight).slice(-1, ..=half));
-        let kept = if T::DTYPE.is_complex() { low.pad_to(len) + bins.slice(-1, had - half..).pad(-1, len - half, 0) } else { low };
+        let kept = if T::DTYPE.is_complex() {
+            low.pad_to(len) + bins.slice(-1, had - half..).pad(-1, len - half, 0)
+        } else {
+            low
+        };
         restore::<T>(kept, &[-1], len, Norm::Forward)
     });
     resampled.apply(&signal)
@@ -63,7 +67,9 @@ pub fn czt<T: Signal>(
     let signal = signal.as_view();
     let len = samples("czt", &signal)?;
     if points == 0 || !ratio.into_iter().chain([start]).all(|z| z.is_finite() && z != Complex64::ZERO) {
-        return Err(invalid!("czt needs at least one point, and a finite ratio and start other than 0, got {points}, {ratio:?} and {start}"));
+        return Err(invalid!(
+            "czt needs at least one point, and a finite ratio and start other than 0, got {points}, {ratio:?} and {start}"
+        ));
     }
     // With nk = (n² + k² − (k − n)²)/2, the sum is a convolution between two chirps.
     let padded = next_fast_len(points.saturating_add(len - 1))?;

@@ -49,7 +49,9 @@ pub(crate) fn bins<T: Signal>(len: usize) -> usize {
 /// The length of the last axis.
 pub(crate) fn samples<T: Element>(name: &str, data: &View<'_, T>) -> Result<usize> {
     let len = data.shape().last().copied().filter(|&len| len > 0);
-    len.ok_or_else(|| omnifft_core::invalid!("{name} needs at least one sample along its last axis, got shape {:?}", data.shape()))
+    len.ok_or_else(|| {
+        omnifft_core::invalid!("{name} needs at least one sample along its last axis, got shape {:?}", data.shape())
+    })
 }
 
 /// A table of `len` values, on the scheme that a call on `data` runs on.

@@ -123,16 +123,28 @@ impl Segments {
             let rule = "segments need overlap < length ≤ FFT length, and a finite sample rate above 0";
             return Err(invalid!("{rule}; got {overlap}, {len}, {fft_len} and {rate}"));
         }
-        let (window, scaling) = (self.window.clone().unwrap_or_else(|| window.periodic(len))?, self.scaling.unwrap_or(scaling));
+        let (window, scaling) =
+            (self.window.clone().unwrap_or_else(|| window.periodic(len))?, self.scaling.unwrap_or(scaling));
         let scale = match scaling {
             Scaling::Density => (rate * window.iter().map(|weight| weight * weight).sum::<f64>()).sqrt().recip(),
             Scaling::Spectrum => window.iter().sum::<f64>().abs().recip(),
             Scaling::None => 1.0,
         };
         if window.len() != len || !scale.is_normal() {
-            return Err(invalid!("segments of {len} need as many finite weights that do not sum to 0, got {}", window.len()));
+            return Err(invalid!(
+                "segments of {len} need as many finite weights that do not sum to 0, got {}",
+                window.len()
+            ));
         }
-        Ok(Settings { len, hop: len - overlap, fft_len, detrend: self.detrend.unwrap_or(detrend), scaling, window, scale })
+        Ok(Settings {
+            len,
+            hop: len - overlap,
+            fft_len,
+            detrend: self.detrend.unwrap_or(detrend),
+            scaling,
+            window,
+            scale,
+        })
     }
 
     fn for_stft(&self) -> Result<Settings> {
@@ -182,10 +194,15 @@ impl Segments {
         let Settings { len, hop, fft_len, ref window, scale, .. } = settings;
         let count = match *spectra.shape() {
             [.., count @ (1..), given] if given == bins::<T>(fft_len) => count,
-            ref shape => return Err(invalid!("istft needs a shape of [.., segments, {}], got {shape:?}", bins::<T>(fft_len))),
+            ref shape => {
+                return Err(invalid!("istft needs a shape of [.., segments, {}], got {shape:?}", bins::<T>(fft_len)));
+            }
         };
-        if (0..hop).any(|phase| window[phase..].iter().step_by(hop).map(|weight| weight * weight).sum::<f64>() <= 1e-10) {
-            return Err(invalid!("with this window and overlap some samples have no weight, so istft cannot restore them"));
+        if (0..hop).any(|phase| window[phase..].iter().step_by(hop).map(|weight| weight * weight).sum::<f64>() <= 1e-10)
+        {
+            return Err(invalid!(
+                "with this window and overlap some samples have no weight, so istft cannot restore them"
+            ));
         }
         let weights = table(&spectra, len, |at| T::Real::narrow(window[at] / scale))?;
         let squares = table(&spectra, len, |at| T::Real::narrow(window[at] * window[at]))?;

@@ -46,7 +46,8 @@ pub enum Window {
 
 /// I₀(x)·e⁻ˣ by its power series, whose terms are all positive, or for large `x` by its asymptotic one.
 fn scaled_bessel(x: f64) -> f64 {
-    let series = |ratio: &dyn Fn(f64) -> f64, terms: u8| (1..=terms).rev().fold(1.0, |rest, k| 1.0 + ratio(k.into()) * rest);
+    let series =
+        |ratio: &dyn Fn(f64) -> f64, terms: u8| (1..=terms).rev().fold(1.0, |rest, k| 1.0 + ratio(k.into()) * rest);
     match x < 30.0 {
         true => series(&|k| (x / 2.0 / k).powi(2), 60) * (-x).exp(),
         false => series(&|k| (2.0 * k - 1.0).powi(2) / (8.0 * k * x), 20) / (2.0 * PI * x).sqrt(),
@@ -67,7 +68,9 @@ impl Window {
     /// The first `len` values of the window whose ends are `span` apart.
     fn values<T: Real>(self, len: usize, span: usize) -> Result<Vec<T>> {
         match self {
-            Self::Tukey(shape) | Self::Kaiser(shape) if !shape.is_finite() => Err(invalid!("{self:?} needs a finite number")),
+            Self::Tukey(shape) | Self::Kaiser(shape) if !shape.is_finite() => {
+                Err(invalid!("{self:?} needs a finite number"))
+            }
             Self::Gaussian(width) if width <= 0.0 || width.is_nan() => Err(invalid!("{self:?} needs a width above 0")),
             _ => {
                 let mut values = try_vec(len)?;
@@ -81,7 +84,8 @@ impl Window {
         // Twice the distance from the middle, in samples and as a part of the whole.
         let (off, len) = ((2 * at).abs_diff(span) as f64, span as f64 + 1.0);
         let out = off / span as f64;
-        let cosines = |weights: &[f64]| (0..).zip(weights).map(|(k, weight)| weight * (PI * f64::from(k) * out).cos()).sum();
+        let cosines =
+            |weights: &[f64]| (0..).zip(weights).map(|(k, weight)| weight * (PI * f64::from(k) * out).cos()).sum();
         match self {
             Self::Boxcar => 1.0,
             Self::Bartlett => 1.0 - out,
