@@ -1,7 +1,6 @@
 """NumPy and SciPy, on one thread."""
 
 import numpy as np
-
 from contender import Cases, Contender
 
 

@@ -11,7 +11,6 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-
 from contender import Cases, Contender
 
 KERNELS = r"""
@@ -151,7 +150,7 @@ def cufft_search(cupy: Any, bank: Any, data: Any) -> Callable[[], Any]:
 
 
 def cupy_convolve(cupy: Any, x: Any, response: Any) -> Callable[[], Any]:
-    import cupyx.scipy.fft as fft
+    from cupyx.scipy import fft
 
     def run() -> Any:
         spectrum = fft.fft(x)

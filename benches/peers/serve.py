@@ -13,10 +13,9 @@ import os
 import sys
 from typing import Any
 
-import numpy as np
-
 import cpu
 import gpu
+import numpy as np
 from contender import Contender
 
 

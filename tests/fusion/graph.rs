@@ -231,8 +231,8 @@ impl Graph {
         let [a, b] = [0, 1].map(|at| self.values[at].mapv(|z| Complex::new(T::narrow(z.re), T::narrow(z.im))));
         // The real argument lies backwards in memory, and off any alignment.
         let c: Vec<T> = self.values[2].iter().map(|z| T::narrow(z.re)).chain([T::nan()]).collect();
-        let c: Vec<T> = if self.ops.len() % 2 == 0 { c } else { c.into_iter().rev().collect() };
-        let c = View::new(&c).step_by(0, if self.ops.len() % 2 == 0 { 1 } else { -1 })?;
+        let c: Vec<T> = if self.ops.len().is_multiple_of(2) { c } else { c.into_iter().rev().collect() };
+        let c = View::new(&c).step_by(0, if self.ops.len().is_multiple_of(2) { 1 } else { -1 })?;
         let c = c.slice(0, ..self.values[2].len())?.reshape(self.values[2].shape())?;
         let (results, explanation) = omnifft::explain(|| function.apply((&a, &b, c, T::narrow(NUMBER))));
         let (results, bounds) = (results?, self.sensitivities());

@@ -63,8 +63,8 @@ fn a_simulated_chirp_is_found_on_the_device(scheme: &Scheme) -> Outcome {
     );
     assert_eq!(
         scheme.stats().downloaded_bytes,
-        if scheme.is_host() { 0 } else { 12 },
-        "only the peak and its index come back"
+        if scheme.is_host() { 0 } else { 4 * (search::SEGMENT as u64 / 2 + 1) + 4 + 12 },
+        "only the density to interpolate, σ, the peak and its index come back"
     );
     let louder: Vec<_> = template.iter().map(|h| h * 1e21).collect();
     assert!((search::<f32>(&strain, &louder)?.snr - found.snr).abs() < 2e-3, "units change no SNR");
@@ -75,6 +75,6 @@ fn a_simulated_chirp_is_found_on_the_device(scheme: &Scheme) -> Outcome {
         "{triggers:?}"
     );
     strain[5] = f64::NAN;
-    assert_invalid(search::<f32>(&strain, &template).map(|found| found.snr), "not finite");
+    assert_invalid(search::<f32>(&strain, &template).map(|found| found.snr), "NaN");
     Ok(())
 }

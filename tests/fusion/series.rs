@@ -1,10 +1,10 @@
 //! Series keep their units, and a bank's three kinds of result agree with the formula.
 
-use std::f64::consts::TAU;
+use std::f64::consts::{E, TAU};
 
 use omnifft::series::{FrequencySeries, TemplateBank, TimeSeries};
 use omnifft::signal::Segments;
-use omnifft::{Complex64, Norm, Plan, Scheme, View};
+use omnifft::{Complex64, Error, Norm, Plan, Scheme, View};
 use omnifft_tests::{Outcome, Tests, add, assert_close, assert_invalid, c, noise};
 
 pub fn add(tests: &mut Tests) {
@@ -40,6 +40,10 @@ fn densities_and_interpolation() -> Outcome {
     let coarse = FrequencySeries::new(&[0.0, 6.0, 3.0], 3.0)?;
     assert_close(&coarse.interpolate(1.0)?, &[0.0, 2.0, 4.0, 6.0, 5.0, 4.0, 3.0], 4);
     assert_close(&coarse.interpolate(2.0)?, &[0.0, 4.0, 5.0, 3.0], 4);
+    assert_close(&coarse.interpolate(E)?, &[0.0, 2.0 * E, 9.0 - 2.0 * E], 4);
+    let rows =
+        FrequencySeries::new(&View::new(&[c(0.0, 2.0), c(4.0, 0.0), c(1.0, 1.0), c(1.0, 3.0)]).reshape([2, 2])?, 1.0)?;
+    assert_close(&rows.interpolate(0.75)?, &[c(0.0, 2.0), c(3.0, 0.5), c(1.0, 1.0), c(1.0, 2.5)], 4);
     assert_eq!(coarse.interpolate(1.0)?.delta_t(), coarse.delta_t());
     Ok(())
 }
@@ -109,12 +113,20 @@ fn bad_arguments_are_errors() -> Outcome {
     assert_invalid(TimeSeries::new(&[1.0], 0.0), "delta_t above 0");
     assert_invalid(TimeSeries::<f32>::new(&[], 1.0), "at least one sample");
     assert_invalid(TimeSeries::new(&[1.0; 4], 1.0)?.to_frequency_series_by(&Plan::new([2, 2])?), "along its last axis");
-    assert_invalid(spectrum(1.0).interpolate(std::f64::consts::PI), "simple ratio");
+    assert_invalid(spectrum(1.0).interpolate(f64::NAN), "delta_f above 0");
+    assert!(matches!(spectrum(1.0).interpolate(1e-300), Err(Error::OutOfMemory { .. })));
+    let two_sided = TimeSeries::new(&[Complex64::I; 2], 1.0)?.to_frequency_series()?;
+    assert_invalid(two_sided.to_time_series(), "two-sided");
+    assert_invalid(two_sided.interpolate(0.1), "two-sided");
     assert_invalid(bank(2.0, 1.0, 1.0..4.0), "interpolate it");
     assert_invalid(bank(1.0, 1.0, 1.0..10.0), "within 0..9 Hz");
     assert_invalid(bank(1.0, 1.0, 1.0..4.0)?.snr(&spectrum(2.0)), "delta_f of 1");
     assert_invalid(bank(1.0, 1.0, 1.0..4.0)?.peaks(&spectrum(1.0), 3..17), "does not fit");
     assert_invalid(bank(1.0, 1.0, 1.0..4.0)?.triggers(&spectrum(1.0), .., 1.0, 0), "window of at least 1");
-    assert_invalid(bank(1.0, 0.0, 1.0..4.0)?.triggers(&spectrum(1.0), .., 1.0, 4), "not finite");
+    assert_invalid(bank(1.0, 0.0, 1.0..4.0), "σ of inf");
+    assert_invalid(bank(1.0, 1.0, 1.0..4.0)?.peaks(&spectrum(1.0), 3..3), "some samples");
+    assert_invalid(bank(1.0, 1.0, 1.0..4.0)?.snr(&spectrum(1.0).with_epoch(f64::NAN)), "finite epochs");
+    let gaps = FrequencySeries::new(&[c(f64::NAN, 0.0); 9], 1.0)?;
+    assert_invalid(bank(1.0, 1.0, 1.0..4.0)?.triggers(&gaps, .., 1.0, 4), "not finite");
     Ok(())
 }

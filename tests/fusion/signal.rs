@@ -190,7 +190,12 @@ fn bad_arguments_are_errors() -> Outcome {
     {
         assert_invalid(segments.stft(&line), "segments need");
     }
-    assert_invalid(Segments::new(4).window_values(&[1.0; 3]).stft(&line), "weights");
+    assert_invalid(Segments::new(4).window_values(&[1.0; 3]).stft(&line), "4 weights, got 3");
+    assert_invalid(Segments::new(2).window_values(&[1.0, f64::NAN]).scaling(Scaling::None).stft(&line), "finite");
+    assert_invalid(Segments::new(4).sample_rate(-1.0).frequencies::<f32>(), "sample rate");
+    for times in [Segments::stft_times, Segments::spectrogram_times] {
+        assert!(matches!(times(&Segments::new(4), usize::MAX), Err(omnifft::Error::OutOfMemory { .. })));
+    }
     let spectra = Segments::new(4).stft(&line)?;
     assert_invalid(Segments::new(8).istft::<f32>(&spectra), "[.., segments, 5]");
     assert_invalid(Segments::new(4).overlap(0).istft::<f32>(&spectra), "no weight");

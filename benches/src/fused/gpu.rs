@@ -66,11 +66,6 @@ impl Field<'_> {
         let Self { report, cuda, python } = self;
         report.case(&format!("{group}/{len}"), || {
             let arguments = arguments()?;
-            if std::env::var("TUNE").is_ok() {
-                let schemes = [cuda.clone(), "opencl".parse()?];
-                let runs = [bound(&schemes[0], function, &arguments)?, bound(&schemes[1], function, &arguments)?];
-                return tune(&schemes, &|scheme| runs[usize::from(scheme.device_kind() != "cuda")]().map(drop));
-            }
             let (peers, ours) = (python.load(group, &arguments, sizes)?, bound(cuda, function, &arguments)?);
             let direct = Direct::new(arguments[0].as_slice().ok_or("an argument is not contiguous")?)?;
             let names = [&["ours"][..], &peers, &["copy"]].concat();
@@ -85,7 +80,7 @@ impl Field<'_> {
         let (name, opencl) = (format!("{group}/{len}/opencl"), "opencl".parse::<Scheme>());
         match opencl {
             Err(why) if report.wants_some(&name) => report.missing(&name, why),
-            Ok(opencl) if std::env::var("TUNE").is_err() => report.case(&name, || {
+            Ok(opencl) => report.case(&name, || {
                 let (schemes, arguments) = ([&opencl, &*cuda], arguments()?);
                 let runs = [bound(schemes[0], function, &arguments)?, bound(schemes[1], function, &arguments)?];
                 check("cuda", &start_of(runs[0]()?)?, bytemuck::cast_slice(&start_of(runs[1]()?)?))?;
@@ -94,51 +89,6 @@ impl Field<'_> {
             _ => Ok(()),
         }
     }
-}
-
-fn tune(schemes: &[Scheme], run: &dyn Fn(&Scheme) -> omnifft::Result<()>) -> Result<Times> {
-    for setting in std::env::var("TUNE")?.split_whitespace() {
-        let mut scheme = schemes[0].clone();
-        // SAFETY: temporary.
-        unsafe {
-            ["TUNE_RANKS", "TUNE_BAND", "TUNE_RESIDENT", "TUNE_CAP"].iter().for_each(|name| std::env::remove_var(name));
-            for part in setting.split('/') {
-                match part.split_at(1) {
-                    ("o", _) => scheme = schemes[1].clone(),
-                    ("p", mb) => scheme = scheme.with_piece_bytes(mb.parse::<usize>()? * 1_060_000),
-                    ("v", v) => scheme = scheme.with_variant(v.parse()?),
-                    ("r", v) => std::env::set_var("TUNE_RANKS", v),
-                    ("c", v) => std::env::set_var("TUNE_CAP", v),
-                    ("b", v) => std::env::set_var("TUNE_BAND", v),
-                    (_, v) => std::env::set_var("TUNE_RESIDENT", v),
-                }
-            }
-        }
-        omnifft::cache::clear();
-        let (_, text) = scheme.run(|| omnifft::explain(|| run(&scheme)));
-        let mut best = f64::MAX;
-        for _ in 0..4 {
-            scheme.synchronize()?;
-            let start = std::time::Instant::now();
-            scheme.run(|| (0..5).try_for_each(|_| run(&scheme)))?;
-            scheme.synchronize()?;
-            best = best.min(start.elapsed().as_secs_f64() / 5.0);
-        }
-        let text = text.steps()[0]
-            .split_once("pass")
-            .unwrap()
-            .1
-            .replace(" lines by ", "x")
-            .replace(" threads", "")
-            .replace(" on ", " ")
-            .replace(", then", " |");
-        println!(
-            "{setting} {:.0} {}",
-            best * 1e6,
-            if setting.contains('p') || setting.contains('g') { "" } else { &text }
-        );
-    }
-    Ok(vec![("ours", 1.0)])
 }
 
 fn close<T: Signal>(peer: &str, ours: &[T], theirs: &[u8]) -> Result<()> {

@@ -26,7 +26,9 @@ pub use flow::repeat;
 pub use graph::Rounding;
 pub use omnifft_macros::vectorize;
 #[doc(hidden)]
-pub use trace::{Cut, Handle, Inputs, Misuse, cut, splice, splice_untyped, trace, trace_arrays, trace_untyped};
+pub use trace::{
+    ArrayTrace, Cut, Handle, Inputs, Misuse, cut, splice, splice_untyped, trace, trace_arrays, trace_untyped,
+};
 #[doc(hidden)]
 pub use untyped::Untyped;
 pub use values::Values;

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::flow::{self, Condition};
@@ -34,10 +34,18 @@ impl Misuse {
 }
 
 /// A node, and the trace that it belongs to. Trace 0 is no trace.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, Eq)]
 pub struct Handle {
     trace: u64,
     node: NodeId,
+    /// Its entry in [`Recording::sources`].
+    sources: usize,
+}
+
+impl PartialEq for Handle {
+    fn eq(&self, other: &Self) -> bool {
+        (self.trace, self.node) == (other.trace, other.node)
+    }
 }
 
 #[derive(Default)]
@@ -54,6 +62,9 @@ struct Recording {
     inputs: Vec<DType>,
     /// `None` unless operations on whole arrays are allowed.
     cuts: Option<Vec<(Cut, Vec<Untyped>)>>,
+    /// Sets of inputs that values were made from, which give an array its shape even if its elements turn out
+    /// not to depend on them. The first is empty, and is the only one unless there may be cuts.
+    sources: Vec<BTreeSet<usize>>,
     misuse: Option<Misuse>,
 }
 
@@ -64,6 +75,21 @@ thread_local! {
 impl Recording {
     fn owns(&self, handle: Handle) -> bool {
         self.id != 0 && handle.trace == self.id && !self.expired[handle.node]
+    }
+
+    /// The entry that has the sources of all of `handles`.
+    fn sources_of(&mut self, handles: impl IntoIterator<Item = Handle>) -> usize {
+        let Self { id, sources, .. } = self;
+        handles.into_iter().filter(|handle| handle.trace == *id).map(|handle| handle.sources).fold(0, |all, one| {
+            if all == one || sources[one].is_subset(&sources[all]) {
+                all
+            } else if sources[all].is_subset(&sources[one]) {
+                one
+            } else {
+                sources.push(&sources[all] | &sources[one]);
+                sources.len() - 1
+            }
+        })
     }
 
     fn add(&mut self, node: Node) -> NodeId {
@@ -84,6 +110,15 @@ impl Recording {
 }
 
 impl Handle {
+    /// This node, broadcast against `others`. Whatever folds an operand away must say so with this.
+    pub(crate) fn shaped_like(self, others: &[Self]) -> Self {
+        if others.iter().all(|other| other.sources == self.sources) {
+            return self;
+        }
+        let all = others.iter().copied().chain([self]);
+        Self { sources: RECORDING.with_borrow_mut(|recording| recording.sources_of(all)), ..self }
+    }
+
     /// The bits of this node, if it is a constant.
     pub(crate) fn constant(self) -> Option<u64> {
         RECORDING.with_borrow(|recording| match recording.owns(self).then(|| recording.nodes[self.node].op) {
@@ -100,7 +135,15 @@ pub(crate) fn record(op: Op, dtype: DType, arguments: &[Handle]) -> Handle {
             recording.misuse.get_or_insert(Misuse::StrayExpr);
             return Handle::default();
         }
-        Handle { trace: recording.id, node: recording.add(Node::new(op, dtype, arguments.iter().map(|a| a.node))) }
+        let node = recording.add(Node::new(op, dtype, arguments.iter().map(|a| a.node)));
+        let sources = match op {
+            Op::Input { index, .. } if recording.cuts.is_some() => {
+                recording.sources.push([index].into());
+                recording.sources.len() - 1
+            }
+            _ => recording.sources_of(arguments.iter().copied()),
+        };
+        Handle { trace: recording.id, node, sources }
     })
 }
 
@@ -150,6 +193,15 @@ impl Inputs {
 /// An operation on whole arrays, which only the caller of [`trace_arrays`] understands.
 pub type Cut = Box<dyn Any>;
 
+/// A function of whole arrays. The cuts' results and arguments follow its own inputs and outputs in the graph.
+#[allow(missing_docs)]
+pub struct ArrayTrace {
+    pub graph: Graph,
+    pub cuts: Vec<Cut>,
+    /// For each output, inputs that it is broadcast against, whether or not it reads them.
+    pub sources: Vec<BTreeSet<usize>>,
+}
+
 /// Records `operation`. Its arguments become outputs of the graph, and its result becomes an input.
 pub fn cut<T: Element>(operation: Cut, arguments: &[Untyped]) -> Expr<T> {
     let allowed = RECORDING.with_borrow_mut(|Recording { cuts, loops, .. }| {
@@ -167,10 +219,11 @@ impl Drop for Enclosing {
     }
 }
 
-fn run(takes_cuts: bool, body: &mut dyn FnMut(&mut Inputs) -> Vec<Untyped>) -> Result<(Graph, Vec<Cut>), Misuse> {
+fn run(takes_cuts: bool, body: &mut dyn FnMut(&mut Inputs) -> Vec<Untyped>) -> Result<ArrayTrace, Misuse> {
     static NEXT_ID: AtomicU64 = AtomicU64::new(1);
     let (id, cuts) = (NEXT_ID.fetch_add(1, Ordering::Relaxed), takes_cuts.then(Vec::new));
-    let _enclosing = Enclosing(RECORDING.replace(Recording { id, cuts, ..Recording::default() }));
+    let sources = vec![BTreeSet::new()];
+    let _enclosing = Enclosing(RECORDING.replace(Recording { id, cuts, sources, ..Recording::default() }));
     let mut outputs = body(&mut Inputs(()));
     let mut recording = RECORDING.take();
     let (cuts, arguments): (Vec<_>, Vec<_>) = recording.cuts.take().into_iter().flatten().unzip();
@@ -180,9 +233,10 @@ fn run(takes_cuts: bool, body: &mut dyn FnMut(&mut Inputs) -> Vec<Untyped>) -> R
     if let Some(misuse) = recording.misuse.or(stray.then_some(Misuse::StrayExpr)) {
         return Err(misuse);
     }
+    let sources = outputs.iter().map(|output| recording.sources[output.parts[0].sources].clone()).collect();
     let (Recording { inputs, nodes, tables, .. }, outputs) = (recording, outputs.iter().map(|o| o.dtype).collect());
     let results = results.iter().map(|handle| handle.node).collect();
-    Ok((Graph { inputs, outputs, nodes, results, tables }.pruned(), cuts))
+    Ok(ArrayTrace { graph: Graph { inputs, outputs, nodes, results, tables }.pruned(), cuts, sources })
 }
 
 /// The graph of what `body` computes from the inputs that it declares.
@@ -193,12 +247,11 @@ pub fn trace<V: Values>(body: impl FnOnce(&mut Inputs) -> V) -> Result<Graph, Mi
 /// [`trace`], for results whose types are run-time values.
 pub fn trace_untyped(body: impl FnOnce(&mut Inputs) -> Vec<Untyped>) -> Result<Graph, Misuse> {
     let mut body = Some(body);
-    Ok(run(false, &mut |inputs| body.take().map_or(Vec::new(), |body| body(inputs)))?.0)
+    Ok(run(false, &mut |inputs| body.take().map_or(Vec::new(), |body| body(inputs)))?.graph)
 }
 
-/// [`trace`], for a `body` that may [`cut`] once it has declared its inputs. The cuts' results and
-/// arguments follow the body's own inputs and outputs.
-pub fn trace_arrays<V: Values>(body: impl Fn(&mut Inputs) -> V) -> Result<(Graph, Vec<Cut>), Misuse> {
+/// [`trace`], for a `body` that may [`cut`] once it has declared its inputs.
+pub fn trace_arrays<V: Values>(body: impl Fn(&mut Inputs) -> V) -> Result<ArrayTrace, Misuse> {
     run(true, &mut |inputs| Untyped::each(body(inputs)))
 }
 
@@ -221,7 +274,8 @@ pub fn splice_untyped(graph: &Graph, inputs: &[[Handle; 2]]) -> Vec<Untyped> {
             op => record(op, node.dtype, &arguments),
         });
     }
-    let result = |(output, &dtype)| Untyped::from_fn(dtype, |part| handles[graph.result(output)[part]]);
+    let part = |output: usize, part: usize| handles[graph.result(output)[part]].shaped_like(inputs.as_flattened());
+    let result = |(output, &dtype)| Untyped::from_fn(dtype, |at| part(output, at));
     graph.outputs().iter().enumerate().map(result).collect()
 }
 

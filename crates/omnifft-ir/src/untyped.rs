@@ -22,7 +22,8 @@ impl<T: Element> From<Expr<T>> for Untyped {
 impl Untyped {
     pub(crate) fn from_fn(dtype: DType, mut part: impl FnMut(usize) -> Handle) -> Self {
         let first = part(0);
-        Self { dtype, parts: [first, if dtype.is_complex() { part(1) } else { first }] }
+        let parts = [first, if dtype.is_complex() { part(1) } else { first }];
+        Self { dtype, parts: parts.map(|part| part.shaped_like(&parts)) }
     }
 
     /// Each of `values` in order.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use omnifft_core::internal::fusion::{Function, explain, run_into};
 use omnifft_core::{Explanation, Result};
-use omnifft_ir::{Cut, Misuse, graph::Graph};
+use omnifft_ir::{ArrayTrace, Misuse};
 
 use crate::{Operands, Results, Targets};
 
@@ -14,7 +14,7 @@ use crate::{Operands, Results, Targets};
 /// element types, and `R` its result.
 pub trait Fusable<I, R: Results> {
     #[doc(hidden)]
-    fn trace_arrays(&self) -> Result<(Graph, Vec<Cut>), Misuse>;
+    fn trace_arrays(&self) -> Result<ArrayTrace, Misuse>;
 }
 
 /// A traced function of arrays. It is `Send` and `Sync`, and cloning it is cheap.

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use omnifft_core::internal::Input;
 use omnifft_core::{AsView, Result, View};
-use omnifft_ir::graph::Graph;
-use omnifft_ir::{Cut, Element, Expr, Handle, Misuse, Value, splice, trace_arrays};
+use omnifft_ir::{ArrayTrace, Element, Expr, Handle, Misuse, Value, splice, trace_arrays};
 
 use crate::ufunc::Trace;
 use crate::{Fusable, Results, Vectorized};
@@ -183,7 +182,7 @@ macro_rules! arity {
         }
 
         impl<$($element: Element,)* R: Results, F: Fn($(Expr<$element>),*) -> R> Fusable<($($element,)*), R> for F {
-            fn trace_arrays(&self) -> Result<(Graph, Vec<Cut>), Misuse> {
+            fn trace_arrays(&self) -> Result<ArrayTrace, Misuse> {
                 trace_arrays(|inputs| self($(inputs.declare::<$element>()),*))
             }
         }

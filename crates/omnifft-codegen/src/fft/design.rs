@@ -210,9 +210,7 @@ impl<'a> Designer<'a> {
         }
         found.sort_by(|a, b| a.cost.total_cmp(&b.cost));
         let mut design = found.into_iter().take(rank + 1).next_back()?;
-        for (index, pass) in design.passes.iter_mut().enumerate() {
-            let geometry_rank = std::env::var("TUNE_RANKS")
-                .map_or(geometry_rank, |r| r.split(',').nth(index).map_or(0, |r| r.parse().unwrap()));
+        for pass in &mut design.passes {
             (pass.geometry, pass.cost) = geometry::ranked(&pass.task, self.limits, geometry_rank)?;
         }
         Some(design)
@@ -292,8 +290,7 @@ impl<'a> Designer<'a> {
             (BAND_BYTES / self.request.precision.complex().size(), self.request.fusion.is_some() && lens.len() == 2);
         let band = Some(band).filter(|&band| two && self.across.is_none() && lens[0].is_multiple_of(band));
         // A pass that reduces or turns around is short of arithmetic, so the one before takes the twiddle factors.
-        let early =
-            two && (self.request.middle().is_some() || self.request.ends()[1]) && std::env::var("TUNE_BAND").is_err();
+        let early = two && (self.request.middle().is_some() || self.request.ends()[1]);
         for (index, &len) in lens.iter().enumerate() {
             let to = match lens.len() - index {
                 1 => self.output.clone(),

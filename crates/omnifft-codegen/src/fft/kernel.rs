@@ -52,8 +52,6 @@ pub(super) fn print(
     let (index, unsigned) = if pass.task.len * pass.pieces < 1 << 29 { ("int", "u32") } else { ("i64", "u64") };
     let stages = pass.task.stages(&pass.geometry.radices);
     let resident = resident_groups(&pass.task, &stages, &pass.geometry, gpu.limits());
-    let resident = std::env::var("TUNE_RESIDENT")
-        .map_or(resident, |r| (resident as isize + r.parse::<isize>().unwrap()).max(1) as usize);
     let (mut writer, bindings) = (Writer::default(), Bindings::default());
     writer.definitions = arithmetic(design.precision);
     let radices = BTreeSet::from_iter(&pass.geometry.radices);

@@ -14,6 +14,9 @@ use crate::layout::{Layout, broadcast_shape, resolve_axes, resolve_axis};
 use crate::problem::{Direction, Kind};
 use crate::{Norm, Result, invalid};
 
+/// The most light nodes in a row. A formula is written by recursion, and a huge one compiles slowly.
+const MAX_DEPTH: usize = 64;
+
 /// The position of a node in [`Dag::nodes`].
 pub(super) type Id = usize;
 
@@ -36,10 +39,12 @@ pub(super) enum Action {
         axis: usize,
         shift: usize,
     },
-    /// The input's `axis` and the next as one. The input is a copy, which nothing else reads.
+    /// The input's `axis` and the next as one. The input is a copy, which comes just before and which nothing else reads.
     Merge {
         axis: usize,
     },
+    /// The input, stored, which ends a long chain of light nodes.
+    Keep,
     Transform {
         axes: Vec<usize>,
         kind: Kind,
@@ -63,9 +68,9 @@ pub(super) struct Node {
 }
 
 impl Node {
-    /// Whether one element needs many of the input's.
+    /// Whether it takes a step of its own, and is never part of a formula.
     pub fn is_heavy(&self) -> bool {
-        matches!(self.action, Action::Transform { .. } | Action::Reduce { .. })
+        matches!(self.action, Action::Keep | Action::Transform { .. } | Action::Reduce { .. })
     }
 
     pub fn len(&self) -> usize {
@@ -80,6 +85,8 @@ pub(super) struct Dag {
     /// Whether a backend can fuse, so that transforms and reductions are best taken one axis at a time.
     pub fuses: bool,
     known: HashMap<Node, Id>,
+    /// The longest chain of light nodes that ends with each.
+    depths: Vec<usize>,
 }
 
 /// Each axis's own index.
@@ -89,7 +96,8 @@ pub(super) fn identity(rank: usize) -> Vec<Form> {
 
 impl Dag {
     pub fn new(Signature { function, inputs, .. }: &Signature, fuses: bool) -> Result<Self> {
-        let mut dag = Self { nodes: Vec::new(), results: Vec::new(), fuses, known: HashMap::new() };
+        let (nodes, results, known, depths) = Default::default();
+        let mut dag = Self { nodes, results, fuses, known, depths };
         let (graph, mut leaves) = (&function.graph, Vec::new());
         for (index, (input, &dtype)) in inputs.iter().zip(graph.inputs()).enumerate() {
             let shape = input.as_ref().map_or(Vec::new(), |input| input.layout.shape.to_vec());
@@ -97,7 +105,9 @@ impl Dag {
         }
         let output = |dag: &mut Self, leaves: &[Id], output: usize| {
             let (graph, used) = graph.output(output);
-            dag.map(graph, used.iter().map(|&input| leaves[input]).collect())
+            let value = dag.map(graph, used.iter().map(|&input| leaves[input]).collect())?;
+            let shape = dag.broadcast(function.sources[output].iter().map(|&input| leaves[input]).chain([value]))?;
+            if shape == dag.nodes[value].shape { Ok(value) } else { dag.derive(value, dag.copying(value), shape) }
         };
         let mut outputs = function.results()..;
         for operation in &function.operations {
@@ -117,17 +127,26 @@ impl Dag {
 
     pub fn add(&mut self, node: Node) -> Result<Id> {
         Layout::packed(&node.shape)?;
-        Ok(*self.known.entry(node).or_insert_with_key(|node| {
-            self.nodes.push(node.clone());
-            self.nodes.len() - 1
-        }))
+        let id = self.known.get(&node).copied().unwrap_or_else(|| self.push(node.clone()));
+        let shape = node.shape.clone();
+        self.known.insert(node, id);
+        if self.depths[id] > MAX_DEPTH { self.derive(id, Action::Keep, shape) } else { Ok(id) }
+    }
+
+    fn push(&mut self, node: Node) -> Id {
+        let deepest = node.inputs.iter().map(|&input| self.depths[input]).max();
+        self.depths.push(deepest.filter(|_| !node.is_heavy()).map_or(0, |depth| depth + 1));
+        self.nodes.push(node);
+        self.nodes.len() - 1
+    }
+
+    fn copying(&self, input: Id) -> Action {
+        Action::Map(Arc::new(Graph::copy(self.nodes[input].dtype)))
     }
 
     /// A node of its own with the same elements.
     fn copy(&mut self, input: Id) -> Id {
-        let action = Action::Map(Arc::new(Graph::copy(self.nodes[input].dtype)));
-        self.nodes.push(Node { action, inputs: vec![input], ..self.nodes[input].clone() });
-        self.nodes.len() - 1
+        self.push(Node { action: self.copying(input), inputs: vec![input], ..self.nodes[input].clone() })
     }
 
     /// A node of `input`'s type.

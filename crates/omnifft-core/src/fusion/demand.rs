@@ -24,7 +24,7 @@ fn reads(dag: &Dag, node: &Node, region: &Region, side: usize) -> Region {
         wanted[axis] = start..end;
     };
     match node.action {
-        Action::Argument(_) | Action::Index(_) => {}
+        Action::Argument(_) | Action::Index(_) | Action::Keep => {}
         Action::Map(_) => {
             let own = |(range, &len): (&Range<usize>, &usize)| if len == 1 { 0..1 } else { range.clone() };
             wanted = region[region.len() - shape.len()..].iter().zip(shape).map(own).collect();
@@ -36,7 +36,10 @@ fn reads(dag: &Dag, node: &Node, region: &Region, side: usize) -> Region {
         Action::Pad { axis, before } => shift(axis, before),
         Action::Concatenate { axis } => shift(axis, side * dag.nodes[node.inputs[0]].shape[axis]),
         Action::Roll { axis, .. } => wanted[axis] = 0..shape[axis],
-        Action::Merge { axis } => _ = wanted.splice(axis..=axis, whole(&shape[axis..axis + 2])),
+        Action::Merge { axis } => {
+            let (Range { start, end }, inner) = (&region[axis], shape[axis + 1]);
+            wanted.splice(axis..=axis, [start / inner..end.div_ceil(inner), 0..inner]);
+        }
         Action::Transform { ref axes, .. } => axes.iter().for_each(|&axis| wanted[axis] = 0..shape[axis]),
         Action::Reduce { ref axes, .. } => axes.iter().for_each(|&axis| wanted.insert(axis, 0..shape[axis])),
     }

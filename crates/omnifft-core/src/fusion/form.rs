@@ -66,10 +66,15 @@ impl Form {
 
     /// Whether an axis that `picks` changes the value, by itself or through one of `tests`.
     pub fn varies_with(&self, tests: &[Test], picks: &impl Fn(usize) -> bool) -> bool {
-        self.terms.iter().any(|term| match term.0 {
-            Variable::Axis(axis) => picks(axis),
-            Variable::Test(test) => tests[test].form.varies_with(tests, picks),
-        })
+        let varies = |form: &Self, earlier: &[bool]| {
+            form.terms.iter().any(|term| match term.0 {
+                Variable::Axis(axis) => picks(axis),
+                Variable::Test(test) => earlier[test],
+            })
+        };
+        let mut varying = Vec::new();
+        tests.iter().for_each(|test| varying.push(varies(&test.form, &varying)));
+        varies(self, &varying)
     }
 
     /// The value where each axis has the given index.

@@ -1,8 +1,9 @@
 //! Writes a light node as a formula over the axes of a step.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use omnifft_ir::graph::{Graph, Op};
 use omnifft_ir::{DType, Inputs, Untyped, splice_untyped, trace_untyped};
 
 use super::dag::{Action, Id};
@@ -15,6 +16,11 @@ use super::work::{Feed, Formula};
 /// Below some size, another launch costs more than any math.
 pub(super) fn worth_keeping(weight: usize, len: usize, points: usize) -> bool {
     weight >= 10 && len <= points / 4 && points >= 1 << 15
+}
+
+/// A formula also runs where its guards fail, on made-up values, for which a loop might never end.
+fn has_loop(graph: &Graph) -> bool {
+    graph.has(|op| op == Op::Loop)
 }
 
 /// A node that must be stored before the formula can be written.
@@ -37,6 +43,8 @@ pub(super) struct Writer<'a> {
     /// Where the results of the transform that was [started](Self::start) land in each node.
     pushed: HashMap<Id, Option<Spot>>,
     anchor: Option<Id>,
+    /// Whether the whole formula has guards.
+    guarded: bool,
     feeds: Vec<(Feed, Untyped)>,
     pulled: HashMap<Id, Vec<(Spot, Untyped)>>,
 }
@@ -44,7 +52,7 @@ pub(super) struct Writer<'a> {
 impl<'a> Writer<'a> {
     pub fn new(planner: &'a Planner<'a>, shape: &[usize]) -> Self {
         let (tests, pushed, feeds, pulled) = Default::default();
-        Self { planner, space: whole(shape), tests, pushed, anchor: None, feeds, pulled }
+        Self { planner, space: whole(shape), tests, pushed, anchor: None, guarded: false, feeds, pulled }
     }
 
     /// Makes this a hook after `transform`, which gives its elements at `index`.
@@ -115,12 +123,11 @@ impl<'a> Writer<'a> {
         let input = waiting.next()?;
         let (mut spot, shape) = (self.push(input)?, &planner.dag.nodes[input].shape);
         match node.action {
-            Action::Map(_) => {
+            Action::Map(ref graph) if !has_loop(graph) => {
+                let guards = |spot: &Spot| BTreeSet::from_iter(spot.guards.clone());
                 for other in waiting {
-                    let more = self.push(other).filter(|more| more.index == spot.index)?;
+                    self.push(other).filter(|more| more.index == spot.index && guards(more) == guards(&spot))?;
                     (planner.dag.nodes[other].shape == *shape).then_some(())?;
-                    spot.guards
-                        .extend(more.guards.into_iter().filter(|test| !spot.guards.contains(test)).collect::<Vec<_>>());
                 }
                 (planner.dag.nodes[input].len() == node.len()).then_some(())?;
                 spot.index.splice(..0, vec![Form::default(); node.shape.len() - shape.len()]);
@@ -211,6 +218,8 @@ impl<'a> Writer<'a> {
             _ if self.anchor == Some(id) => Ok(self.feed(inputs, Feed::Transformed, node.dtype)),
             Action::Argument(argument) => Ok(self.feed(inputs, Feed::Value(argument), node.dtype)),
             Action::Index(ref form) => Ok(self.feed(inputs, Feed::Index(form.at(&spot.index)), node.dtype)),
+            Action::Keep => self.pull(inputs, input, spot),
+            Action::Map(ref graph) if has_loop(graph) && (self.guarded || !spot.guards.is_empty()) => Err(Missing(id)),
             Action::Map(ref graph) => {
                 let pull = |&input: &Id| Ok(self.pull(inputs, input, spot.clone())?.parts);
                 Ok(splice_untyped(graph, &node.inputs.iter().map(pull).collect::<Result<Vec<_>, _>>()?)[0])
@@ -250,6 +259,7 @@ impl<'a> Writer<'a> {
     /// The formula with an output for each of `roots`, which holds where `spot` does.
     pub fn finish(mut self, roots: &[Id], Spot { index, guards }: Spot) -> Result<Formula, Missing> {
         let (mut missing, spot) = (None, Spot { index, guards: Vec::new() });
+        self.guarded = !guards.is_empty();
         let graph = trace_untyped(|inputs| {
             let value = |&root: &Id| match self.planner.homes[root].is_some() || self.planner.needed[root].is_none() {
                 true => self.pull(inputs, root, spot.clone()),

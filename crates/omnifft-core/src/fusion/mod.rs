@@ -8,7 +8,9 @@
 //! - `form`, `work`: indices, and what devices and backends are given.
 //! - `formula`: pulling and pushing. `planner`, `pipeline`: choosing the steps. `step`: what one is.
 //! - `pieces`: cutting a batch, so that what lies between steps stays in cache.
+//! - `arrangement`: all of that for one call, with the axis to cut chosen.
 
+pub(crate) mod arrangement;
 mod dag;
 mod demand;
 pub(crate) mod form;
@@ -16,7 +18,7 @@ mod formula;
 pub(crate) mod operation;
 pub(crate) mod pieces;
 mod pipeline;
-pub(crate) mod planner;
+mod planner;
 mod rewrite;
 pub(crate) mod step;
 pub(crate) mod work;

@@ -1,12 +1,13 @@
 //! A function of whole arrays as it was traced, before any shape is known.
 
+use std::collections::BTreeSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 use std::ops::Bound;
 use std::sync::Arc;
 
 use omnifft_ir::graph::Graph;
 use omnifft_ir::reducer::Reducer;
-use omnifft_ir::{Cut, Value};
+use omnifft_ir::{ArrayTrace, Value};
 
 use crate::Norm;
 use crate::problem::{Direction, Kind};
@@ -65,13 +66,16 @@ pub struct Function {
     /// then each operation's arguments.
     pub(crate) graph: Graph,
     pub(super) operations: Vec<Operation>,
+    /// The inputs that each output is broadcast against.
+    pub(super) sources: Vec<BTreeSet<usize>>,
 }
 
 impl Function {
     /// Takes what [`trace_arrays`](omnifft_ir::trace_arrays) gave. Each cut must be an [`Operation`].
-    pub fn new((graph, cuts): (Graph, Vec<Cut>)) -> Self {
+    pub fn new(ArrayTrace { graph, cuts, sources }: ArrayTrace) -> Self {
         let operations = cuts.into_iter().map(|cut| *cut.downcast().expect("only operations cut a trace")).collect();
-        Self { hash: BuildHasherDefault::<DefaultHasher>::new().hash_one((&graph, &operations)), graph, operations }
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one((&graph, &operations, &sources));
+        Self { hash, graph, operations, sources }
     }
 
     pub(crate) fn arguments(&self) -> usize {

@@ -109,10 +109,7 @@ pub(crate) fn cut(
         let Some(rows) = steps[seed].rows().filter(|_| !tried[seed]) else { continue };
         let (members, local) = group(&steps, buffers, outside, seed, rows);
         tried.iter_mut().zip(&members).for_each(|(tried, member)| *tried |= member);
-        let own = steps.iter().zip(&members).filter_map(|(step, &member)| match step {
-            Step::Fused { offer, .. } if member => Some(offer.work_bytes / rows),
-            _ => None,
-        });
+        let own = steps.iter().zip(&members).filter(|(_, member)| **member).map(|(step, _)| step.work_bytes() / rows);
         let between = local.iter().map(|&at| buffers[at].scratch.map_or(0, |[_, len]| len * buffers[at].dtype.size()));
         let row_bytes = between.sum::<usize>() + own.max().unwrap_or(0);
         // A round number of rows suits SIMD tiles and keeps pieces aligned.

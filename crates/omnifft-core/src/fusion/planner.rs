@@ -40,17 +40,25 @@ impl Home {
     }
 }
 
+/// Moves the first of `axes` that is longer than `short` in `region` to the front, where rows run.
+fn lead_with_rows(axes: &mut [usize], region: &Region, short: usize) {
+    if let Some(at) = axes.iter().position(|&axis| region[axis].len() > short) {
+        axes[..=at].rotate_right(1);
+    }
+}
+
 /// The axes of a step over `region`: those longer than 1, and then `last`. Also the index of each point.
-pub(super) fn space(region: &Region, last: &[usize]) -> (Vec<usize>, Vec<Form>) {
+fn space(region: &Region, last: &[usize], short: usize) -> (Vec<usize>, Vec<Form>) {
     let mut index: Vec<Form> = region.iter().map(|range| range.start.into()).collect();
-    let batch = (0..region.len()).filter(|axis| region[*axis].len() > 1 && !last.contains(axis));
-    let axes: Vec<usize> = batch.chain(last.iter().copied()).collect();
+    let mut axes = Vec::from_iter((0..region.len()).filter(|axis| region[*axis].len() > 1 && !last.contains(axis)));
+    lead_with_rows(&mut axes, region, short);
+    axes.extend(last);
     axes.iter().enumerate().for_each(|(own, &axis)| index[axis] = Form::axis(own) + region[axis].start);
     (axes.iter().map(|&axis| region[axis].len()).collect(), index)
 }
 
 /// What planning gives. The buffers are the arguments, the results, and then scratch.
-pub(crate) struct Planned {
+pub(super) struct Planned {
     pub steps: Vec<Step>,
     pub buffers: Vec<Buffer>,
     pub shapes: Vec<Vec<usize>>,
@@ -65,6 +73,8 @@ pub(super) struct Planner<'a> {
     pub needed: Vec<Option<Region>>,
     /// Where each node is, once it has been computed.
     pub homes: Vec<Option<Home>>,
+    /// Rows run along the first axis that is longer than this, or else than 1.
+    short: usize,
     /// Where each result belongs.
     outputs: Vec<Home>,
     /// Whether each node can be read, or computed from what can.
@@ -74,7 +84,7 @@ pub(super) struct Planner<'a> {
     pub planned: Planned,
 }
 
-pub(crate) fn plan(scheme: &Scheme, signature: &Signature) -> Result<Planned> {
+pub(super) fn plan(scheme: &Scheme, signature: &Signature, short: usize) -> Result<Planned> {
     // A backend that the user prefers keeps its transforms.
     let candidates = if scheme.names_its_backends() { 1 } else { usize::MAX };
     let backend = scheme.backends().iter().copied().take(candidates).find(|backend| backend.fuses());
@@ -98,6 +108,7 @@ pub(crate) fn plan(scheme: &Scheme, signature: &Signature) -> Result<Planned> {
         dag,
         needed: demand(dag),
         homes: (0..count).map(home).collect(),
+        short,
         outputs,
         ready: vec![false; count],
         absorbed: vec![false; count],
@@ -106,6 +117,7 @@ pub(crate) fn plan(scheme: &Scheme, signature: &Signature) -> Result<Planned> {
     while let Some(id) = planner.next_heavy() {
         match dag.nodes[id].action {
             Action::Reduce { ref axes, ref reducer, .. } => planner.reduce(id, axes, reducer)?,
+            Action::Keep => planner.store(&[id]),
             _ if planner.fuse(id) => {}
             _ => planner.transform(id),
         }
@@ -131,7 +143,7 @@ impl<'a> Planner<'a> {
         self.needed[id].is_some() && self.homes[id].is_none() && !self.absorbed[id]
     }
 
-    /// The smallest transform or reduction whose input is ready. A filter's spectrum is then there for
+    /// The smallest heavy node whose input is ready. A filter's spectrum is then there for
     /// the batch that it multiplies.
     fn next_heavy(&mut self) -> Option<Id> {
         let nodes = &self.dag.nodes;
@@ -156,10 +168,14 @@ impl<'a> Planner<'a> {
         if let Some(result) = self.dag.results.iter().position(|&result| result == id) {
             return self.outputs[result].clone();
         }
-        let shape: Vec<usize> = region.iter().map(|range| range.len()).collect();
-        let relative: Vec<Form> = (0..shape.len()).map(|axis| Form::axis(axis) - region[axis].start).collect();
-        let axis = shape.iter().position(|&len| len > 1);
-        let rows = axis.map_or(1, |axis| shape[axis]);
+        // Axes that are to be merged must stay neighbours.
+        let is_merged = self.dag.nodes.get(id + 1).is_some_and(|next| matches!(next.action, Action::Merge { .. }));
+        let mut axes = Vec::from_iter(0..region.len());
+        lead_with_rows(&mut axes, region, if is_merged || self.short == 1 { usize::MAX } else { self.short });
+        let shape: Vec<usize> = axes.iter().map(|&axis| region[axis].len()).collect();
+        let relative: Vec<Form> = axes.iter().map(|&axis| Form::axis(axis) - region[axis].start).collect();
+        let axis = axes.into_iter().find(|&axis| region[axis].len() > 1);
+        let rows = axis.map_or(1, |axis| region[axis].len());
         buffers.push(Buffer { dtype: self.dag.nodes[id].dtype, scratch: Some([rows, points(region) / rows]) });
         let at = Form::strided(&packed_strides(&shape)).at(&relative);
         Home { buffer: buffers.len() - 1, at, aligned: true, rows: axis.map(|axis| (axis, region[axis].start)) }
@@ -186,7 +202,7 @@ impl<'a> Planner<'a> {
     /// Computes light nodes, which have one region, in one kernel.
     fn store(&mut self, ids: &[Id]) {
         let region = self.region(ids[0], &[]);
-        let (shape, index) = space(&region, &[]);
+        let (shape, index) = space(&region, &[], self.short);
         let spot = Spot { index, guards: Vec::new() };
         // One of them can turn out to be needed for another.
         let (ids, formula) = self.written(|planner| {
@@ -201,7 +217,8 @@ impl<'a> Planner<'a> {
         let (input, kept) = (self.dag.nodes[id].inputs[0], self.region(id, &[]));
         let mut region = kept.clone();
         axes.iter().for_each(|&axis| region.insert(axis, 0..self.dag.nodes[input].shape[axis]));
-        let (shape, mut index) = space(&region, &[]);
+        // A position counts through several axes in their own order.
+        let (shape, mut index) = space(&region, &[], if axes.len() > 1 { 1 } else { self.short });
         let spot = Spot { index: index.clone(), guards: Vec::new() };
         let formula = self.written(|planner| {
             let formula = Writer::new(planner, &shape).finish(&[input], spot.clone())?;
@@ -221,7 +238,7 @@ impl<'a> Planner<'a> {
 
     /// The shape of the step that transforms `id`'s lines, at its input and at its output, and their index.
     pub fn lines(&self, id: Id, axes: &[usize]) -> ([Vec<usize>; 2], Vec<Form>) {
-        let (output, index) = space(&self.region(id, axes), axes);
+        let (output, index) = space(&self.region(id, axes), axes, self.short);
         let (mut input, from) = (output.clone(), &self.dag.nodes[self.dag.nodes[id].inputs[0]]);
         input.iter_mut().rev().zip(axes.iter().rev()).for_each(|(len, &axis)| *len = from.shape[axis]);
         ([input, output], index)

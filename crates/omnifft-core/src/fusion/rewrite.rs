@@ -135,7 +135,7 @@ impl Dag {
         let node = &self.nodes[id];
         match &node.action {
             Action::Transform { axes, .. } => axes.first().copied(),
-            Action::Reduce { .. } => None,
+            Action::Keep | Action::Reduce { .. } => None,
             _ => {
                 let input = node.inputs.iter().filter(|&&input| self.nodes[input].shape.len() == node.shape.len());
                 self.line_axis(*input.max_by_key(|&&input| (self.nodes[input].len(), input))?)

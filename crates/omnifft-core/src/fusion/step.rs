@@ -15,7 +15,7 @@ use crate::transform::Transform;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Buffer {
     pub dtype: DType,
-    /// For scratch, its rows and the elements in each. Its rows run along its first axis that is longer than 1.
+    /// For scratch, its rows and the elements in each.
     pub scratch: Option<[usize; 2]>,
 }
 
@@ -67,6 +67,11 @@ impl Step {
 
     pub fn places(&self) -> Vec<&Place> {
         [self.reads(), self.writes()].concat()
+    }
+
+    /// What a pipeline holds between its own passes.
+    pub fn work_bytes(&self) -> usize {
+        if let Self::Fused { offer, .. } = self { offer.work_bytes } else { 0 }
     }
 
     /// The length of the first axis, if the step can take it in pieces. A reduction along it can if its

@@ -10,18 +10,22 @@ use super::kernel::{pick, reduce_work};
 use super::memory::with_scratch;
 use super::program::Program;
 use crate::device::{Argument, Work};
-use crate::fusion::pieces::{self, Section};
+use crate::fusion::Signature;
+use crate::fusion::arrangement::Arrangement;
+use crate::fusion::pieces::Section;
 use crate::fusion::step::{Buffer, Step};
 use crate::fusion::work::{Feed, Formula, Place};
-use crate::fusion::{Signature, planner};
 use crate::layout::Layout;
 use crate::problem::Direction;
 use crate::space::Space;
 use crate::transform::Placement;
-use crate::{Explanation, Result, Scheme, cache, explain, invalid};
+use crate::{Explanation, Result, Scheme, cache, explain};
 
 /// What each stage counts for in the plan cache apart from its tables.
 const STAGE_BYTES: usize = 4096;
+
+/// Scratch above this size is allocated once before planning, so that no tables are built for what cannot run.
+const PROBED_BYTES: usize = 16 << 30;
 
 /// A plain elementwise kernel takes each operand as parameters of its own, and those are limited.
 const MAX_PLAIN_OPERANDS: usize = 10;
@@ -183,13 +187,11 @@ impl Builder<'_> {
 impl Schedule {
     pub fn new(scheme: &Scheme, signature: &Signature) -> Result<Self> {
         let _span = tracing::info_span!("fuse", %scheme).entered();
-        let planner::Planned { steps, mut buffers, shapes, reasons } = planner::plan(scheme, signature)?;
-        let unshared = vec![false; buffers.len()];
-        let sections = pieces::cut(steps, &mut buffers, &unshared, scheme.piece_bytes())?;
-        let (offsets, buffer_bytes) = pieces::lay_out(&sections, &buffers);
-        if buffer_bytes > isize::MAX as usize / 16 {
-            return Err(invalid!("the arrays are too large: the size of their scratch overflows"));
+        let arrangement = Arrangement::new(scheme, signature)?;
+        if arrangement.scratch_bytes() > PROBED_BYTES {
+            with_scratch(scheme, arrangement.scratch_bytes(), |_| Ok(()))?;
         }
+        let Arrangement { sections, buffers, offsets, buffer_bytes, shapes, reasons } = arrangement;
         let mut explanation = Explanation::default();
         let build = |section| Builder { scheme, buffers: &buffers, section }.build(&mut explanation);
         let loops = sections.iter().map(build).collect::<Result<Vec<_>>>()?;

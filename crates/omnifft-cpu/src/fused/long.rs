@@ -44,7 +44,8 @@ pub struct Matrix([(usize, Short); 2]);
 impl Matrix {
     pub fn new<T: Real>(fusion: &Fusion, isa: &Isa<T>) -> Option<Self> {
         let gathers = |(len, design): &(usize, Short)| len % isa.lanes == 0 && Tile::gathers(design, isa);
-        let is_long = fusion.kind == Kind::Complex && fusion.len * size_of::<Complex<T>>() >= LEAST_BYTES;
+        let is_long =
+            fusion.kind == Kind::Complex && (LEAST_BYTES / size_of::<Complex<T>>()..1 << 31).contains(&fusion.len);
         let choices = is_long.then(|| simd::Long::choices(fusion.len, isa.lanes))?.into_iter();
         let fitting = choices.filter_map(|(design, _)| match design {
             simd::Long::FourStep(sides) if sides.iter().all(gathers) => Some(sides),
@@ -52,10 +53,7 @@ impl Matrix {
         });
         // Shorter columns make wider groups, and so longer runs of the user's memory.
         let is_tall = |sides: &[(usize, Short); 2]| fusion.middle.is_none() && sides[0].0 * ROW_BYTES > GROUP_BYTES;
-        fitting
-            .take(3)
-            .min_by_key(|s| if let Ok(r) = std::env::var("TUNE_ROWS") { r != s[0].0.to_string() } else { is_tall(s) })
-            .map(Self)
+        fitting.take(3).min_by_key(is_tall).map(Self)
     }
 }
 

@@ -15,7 +15,7 @@ use std::marker::PhantomData;
 use crate::graph::{Binary, Comparison, Op, Unary};
 use crate::trace::{Handle, record, record_lookup};
 use crate::values::zip;
-use crate::{DType, Element, Integer, Misuse, Value, Values};
+use crate::{DType, Element, Integer, Misuse, Untyped, Value, Values};
 
 /// One element of an array, inside a kernel. Arithmetic on it records what the device will do.
 ///
@@ -36,10 +36,13 @@ impl<T: Element> From<T> for Expr<T> {
 }
 
 impl<T: Element> Expr<T> {
-    pub(crate) fn from_fn(mut part: impl FnMut(usize) -> Handle) -> Self {
-        let first = part(0);
-        let second = if T::DTYPE.is_complex() { part(1) } else { first };
-        Self { parts: [first, second], element: PhantomData }
+    pub(crate) fn from_fn(part: impl FnMut(usize) -> Handle) -> Self {
+        Self { parts: Untyped::from_fn(T::DTYPE, part).parts, element: PhantomData }
+    }
+
+    /// This value, as the result of an operation that also had `other` as an operand.
+    fn shaped_like<U>(self, other: Expr<U>) -> Self {
+        Self::from_fn(|part| self.parts[part].shaped_like(&other.parts))
     }
 
     #[doc(hidden)]
@@ -139,10 +142,13 @@ impl Expr<bool> {
 
     /// `then` where this is true, and `otherwise` elsewhere. Both are computed.
     pub fn select<V: Values>(self, then: V, otherwise: V) -> V {
-        zip(then, otherwise, |dtype, then, otherwise| match self.known() {
-            Some(false) => otherwise,
-            None if then != otherwise => record(Op::Select, dtype, &[self.parts[0], then, otherwise]),
-            _ => then,
+        zip(then, otherwise, |dtype, then, otherwise| {
+            let operands = [self.parts[0], then, otherwise];
+            match self.known() {
+                Some(false) => otherwise.shaped_like(&operands),
+                None if then != otherwise => record(Op::Select, dtype, &operands),
+                _ => then.shaped_like(&operands),
+            }
         })
     }
 }

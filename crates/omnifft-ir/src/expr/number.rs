@@ -26,14 +26,15 @@ impl<T: Arithmetic> Expr<T> {
 
     /// This value to a power that tracing knows to be from 0 to 4, as plain products.
     pub(super) fn small_power<I: Integer>(self, exponent: Expr<I>) -> Option<Self> {
-        Some(match exponent.parts[0].constant()? {
+        let power: Self = match exponent.parts[0].constant()? {
             0 => integer(1),
             1 => self,
             2 => self * self,
             3 => self * self * self,
             4 => (self * self) * (self * self),
             _ => return None,
-        })
+        };
+        Some(power.shaped_like(self).shaped_like(exponent))
     }
 }
 

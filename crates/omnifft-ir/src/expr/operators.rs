@@ -74,10 +74,10 @@ impl<T: Bitwise> Expr<T> {
     /// `&` or `|`, for which `neutral` changes nothing.
     fn connective(self, op: Binary, neutral: bool, other: Self) -> Self {
         match (self.known_bool(), other.known_bool()) {
-            (Some(known), _) if known == neutral => other,
-            (_, Some(known)) if known != neutral => other,
+            (Some(known), _) if known == neutral => other.shaped_like(self),
+            (_, Some(known)) if known != neutral => other.shaped_like(self),
             (None, None) if self.parts != other.parts => self.binary(op, other),
-            _ => self,
+            _ => self.shaped_like(other),
         }
     }
 }
@@ -85,7 +85,8 @@ impl<T: Bitwise> Expr<T> {
 impl<T: Bitwise> Not for Expr<T> {
     type Output = Self;
     fn not(self) -> Self {
-        self.known_bool().map_or_else(|| self.unary(Unary::Not), |known| Self::with_bits((!known).into()))
+        self.known_bool()
+            .map_or_else(|| self.unary(Unary::Not), |known| Self::with_bits((!known).into()).shaped_like(self))
     }
 }
 

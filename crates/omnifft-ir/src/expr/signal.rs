@@ -41,7 +41,7 @@ impl<T: Signal> Expr<T> {
 
     /// The imaginary part, which is 0 for a real value.
     pub fn im(self) -> Expr<T::Real> {
-        if T::DTYPE.is_complex() { Expr::from_fn(|_| self.parts[1]) } else { integer(0) }
+        if T::DTYPE.is_complex() { Expr::from_fn(|_| self.parts[1]) } else { Expr::with_bits(0).shaped_like(self) }
     }
 
     /// The complex conjugate.

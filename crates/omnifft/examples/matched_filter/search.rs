@@ -1,4 +1,4 @@
-//! The matched filter. It names no device: its inputs go up once, and only peaks come back.
+//! The matched filter. It names no device: its inputs go up once, and no SNR series comes back.
 
 use std::f64::consts::PI;
 use std::ops::Range;
@@ -12,7 +12,7 @@ use omnifft::{Array, Complex, Complex64, Error, Expr, Real, Result, Signal, View
 pub const RATE: usize = 4096;
 
 /// The length of Welch's segments, which overlap by half. No peak is sought this near either end.
-const SEGMENT: usize = 16384;
+pub const SEGMENT: usize = 16384;
 
 /// The samples over which each end is tapered.
 const TAPER: usize = 8192;

@@ -31,7 +31,8 @@ pub struct Trigger {
 /// falls in the data, so a template whose merger is 16 s from its start should have an epoch of −16.
 ///
 /// The bank runs on its templates' scheme. Strain near 10⁻²¹ underflows in `f32`: scale the data and the templates
-/// near 1 first, which changes no SNR.
+/// near 1 first, and estimate the density from the scaled data, or multiply it by the square of the data's factor.
+/// No SNR changes.
 #[derive(Debug)]
 pub struct TemplateBank<T: Real> {
     templates: FrequencySeries<Complex<T>>,
@@ -75,6 +76,10 @@ impl<T: Real> TemplateBank<T> {
         });
         let arguments = (templates.data().slice(-1, low..high)?, psd.data().slice(-1, low..high)?, T::narrow(delta_f));
         let sigmas = templates.data().scheme().run(|| norm.apply(arguments))?;
+        if let Some((at, sigma)) = sigmas.to_vec()?.into_iter().enumerate().find(|(_, sigma)| !sigma.is_normal()) {
+            let causes = "it is empty, it or the density has NaN, the density has zeros, or f32 is out of range";
+            return Err(invalid!("template {at} has a σ of {} over the band: {causes}", sigma.widen()));
+        }
         Ok(Self { templates, psd, band: low..high, sigmas })
     }
 
@@ -96,9 +101,13 @@ impl<T: Real> TemplateBank<T> {
                 data.delta_f()
             ));
         }
+        let (samples, epochs) = (resolve_range(samples, -1, len)?, [data.epoch(), self.templates.epoch()]);
+        if samples.is_empty() || !epochs.iter().all(|epoch| epoch.is_finite()) {
+            return Err(invalid!("a search needs some samples and finite epochs, got {samples:?} and {epochs:?}"));
+        }
         let lag = (-self.templates.epoch() / delta_t).round();
         let epoch = data.epoch() - (self.templates.epoch() + lag * delta_t);
-        Ok(Search { samples: resolve_range(samples, -1, len)?, lag: lag as isize, epoch, delta_t })
+        Ok(Search { samples, lag: lag as isize, epoch, delta_t })
     }
 
     /// Computes what `then` makes of the searched part of the SNR without its normalisation, and of that factor.
@@ -140,7 +149,8 @@ impl<T: Real> TemplateBank<T> {
     /// The points among these `samples` whose SNR is above `threshold`, clustered, by template and then by time.
     ///
     /// The samples are cut into stretches of `window`. The loudest point of each is a trigger, unless that of a
-    /// neighbouring stretch is louder and within `window` samples. Only those points come back from the device.
+    /// neighbouring stretch is louder and within `window` samples. One point of each stretch comes back from
+    /// the device, so a short window costs time and memory.
     pub fn triggers(
         &self,
         data: &FrequencySeries<Complex<T>>,
@@ -154,35 +164,31 @@ impl<T: Real> TemplateBank<T> {
                 "triggers need a window of at least 1 sample and a threshold, got {window} and {threshold}"
             ));
         }
-        let stretch = window.min(search.samples.len()).max(1);
+        let stretch = window.min(search.samples.len());
         let stretches = search.samples.len().div_ceil(stretch);
         let (snrs, positions) = self.filter(data, &search, |z, factor| {
             let power = z.norm_sqr().pad_to(stretches * stretch).frames(stretch, stretch);
             (power.amax(-1).sqrt() * factor.new_axis(-1), power.argmax(-1))
         })?;
-        let found = snrs.to_vec()?.into_iter().zip(positions.to_vec()?).enumerate();
-        let loudest = found.map(|(at, (snr, position))| {
-            search.trigger(at / stretches, at % stretches * stretch + position as usize, snr)
-        });
-        let loudest = loudest.collect::<Result<Vec<_>>>()?;
-        let stands = |&(at, own): &(usize, &Trigger)| {
-            let near = |at: usize| {
-                loudest
-                    .get(at)
-                    .filter(|other| other.template == own.template && other.sample.abs_diff(own.sample) <= window)
+        let (snrs, positions) = (snrs.to_vec()?, positions.to_vec()?);
+        let position = |at: usize| at % stretches * stretch + positions[at] as usize;
+        let stands = |&at: &usize| {
+            let is_near = |&other: &usize| {
+                other / stretches == at / stretches && position(other).abs_diff(position(at)) <= window
             };
-            own.snr > threshold
-                && near(at.wrapping_sub(1)).is_none_or(|before| before.snr < own.snr)
-                && near(at + 1).is_none_or(|after| after.snr <= own.snr)
+            snrs[at].widen() > threshold
+                && at.checked_sub(1).filter(is_near).is_none_or(|before| snrs[before] < snrs[at])
+                && Some(at + 1).filter(is_near).is_none_or(|after| snrs[after] <= snrs[at])
         };
-        Ok(loudest.iter().enumerate().filter(stands).map(|(_, &trigger)| trigger).collect())
+        let found = (0..snrs.len()).filter(|at| !snrs[*at].is_finite() || stands(at));
+        found.map(|at| search.trigger(at / stretches, position(at), snrs[at])).collect()
     }
 }
 
 impl Search {
     fn trigger<T: Real>(&self, template: usize, position: usize, snr: T) -> Result<Trigger> {
         if !snr.is_finite() {
-            let causes = "the data has gaps (NaN), the density has zeros in the band, the template is empty, or f32 is out of range";
+            let causes = "the data has gaps (NaN), or f32 is out of range";
             return Err(invalid!("the SNR of template {template} is not finite: {causes}"));
         }
         let sample = self.samples.start + position;

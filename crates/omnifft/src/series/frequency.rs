@@ -1,8 +1,9 @@
 //! Samples in frequency.
 
+use omnifft_core::internal::try_vec;
 use omnifft_core::invalid;
 
-use super::{TimeSeries, agree, checked_len};
+use super::{TimeSeries, checked_len};
 use crate::prelude::*;
 use crate::signal::restore;
 use crate::{Array, AsView, Complex, Expr, Norm, Real, Result, Signal, View, fuse};
@@ -14,6 +15,8 @@ pub struct FrequencySeries<T: Signal> {
     data: Array<T>,
     pub(super) bins: usize,
     signal_len: usize,
+    /// Whether the signal is known to be complex. Below three samples, the number of bins does not tell.
+    pub(super) of_complex: bool,
     delta_f: f64,
     epoch: f64,
 }
@@ -28,7 +31,7 @@ impl<T: Signal> FrequencySeries<T> {
     /// [`new`](Self::new), with no copy.
     pub fn from_array(data: Array<T>, delta_f: f64) -> Result<Self> {
         let bins = checked_len(&data, "delta_f", delta_f)?;
-        Ok(Self { data, bins, signal_len: (2 * (bins - 1)).max(1), delta_f, epoch: 0.0 })
+        Ok(Self { data, bins, signal_len: (2 * (bins - 1)).max(1), of_complex: false, delta_f, epoch: 0.0 })
     }
 
     /// The same bins, of a signal that starts at another time.
@@ -80,28 +83,36 @@ impl<T: Signal> FrequencySeries<T> {
         (0..self.bins).map(|bin| signed(bin) * self.delta_f).collect()
     }
 
-    /// The one-sided series at another spacing, by straight lines between its bins. The two spacings must be as
-    /// whole numbers of which the new one's is at most 64.
+    /// The one-sided series at another spacing, by straight lines between its bins, up to its last frequency.
+    ///
+    /// This is computed on the host, because positions need `f64`, which some devices lack. The result is on the
+    /// series' own scheme.
     pub fn interpolate(&self, delta_f: f64) -> Result<Self> {
-        let (ratio, bins) = (self.delta_f / delta_f, self.bins);
-        let step = (1..=64).map(f64::from).find(|step| ratio > 0.0 && agree(ratio * step, (ratio * step).round()));
-        let Some((step, fine)) =
-            step.filter(|_| bins <= self.signal_len / 2 + 1).map(|step| (step, (ratio * step).round()))
-        else {
-            return Err(invalid!(
-                "interpolate needs a one-sided series, and spacings in a simple ratio, got {} and {delta_f}",
-                self.delta_f
-            ));
-        };
-        let fractions = self.data.scheme().run(|| Array::arange(0, fine as u64, 1))?;
-        let between = fuse(|values: Expr<T>, fractions: Expr<u64>| {
-            let (left, right) = (values.slice(-1, ..bins - 1).new_axis(-1), values.slice(-1, 1..).new_axis(-1));
-            let lines = left + (right - left).scale(fractions.cast::<T::Real>() / T::Real::narrow(fine));
-            lines.merge_axes(-2).concatenate(-1, values.slice(-1, bins - 1..)).step_by(-1, step as isize)
-        });
-        let series = Self::from_array(between.apply((&self.data, &fractions))?, delta_f)?;
+        checked_len(&self.data, "delta_f", delta_f)?;
+        if self.is_two_sided() {
+            return Err(invalid!("interpolate needs a one-sided series, and this one is two-sided"));
+        }
+        let (ratio, last) = (self.delta_f / delta_f, self.bins - 1);
+        let bins = ((last as f64 * ratio * (1.0 + 1e-12)) as usize).saturating_add(1);
+        let (old, mut shape, parts) = (self.data.to_vec()?, self.data.shape().to_vec(), T::DTYPE.parts());
+        let mut values = try_vec((old.len() / self.bins * parts).saturating_mul(bins))?;
+        for row in bytemuck::cast_slice::<T, T::Real>(&old).chunks(self.bins * parts) {
+            values.extend((0..bins * parts).map(|at| {
+                let position = ((at / parts) as f64 / ratio).min(last as f64);
+                let [left, right] =
+                    [position, position.ceil()].map(|bin| row[bin as usize * parts + at % parts].widen());
+                T::Real::narrow(if left == right { left } else { left + (right - left) * position.fract() })
+            }));
+        }
+        shape.splice(shape.len() - 1.., [bins]);
+        let data = self.data.scheme().run(|| Array::from_data(bytemuck::cast_slice(&values)))?.reshape(&shape[..])?;
+        let series = Self::from_array(data, delta_f)?;
         let signal_len = ((self.signal_len as f64 * ratio).round() as usize).max(series.signal_len);
         Ok(Self { signal_len, epoch: self.epoch, ..series })
+    }
+
+    fn is_two_sided(&self) -> bool {
+        self.of_complex || self.bins > self.signal_len / 2 + 1
     }
 }
 
@@ -117,7 +128,7 @@ impl<T: Real> FrequencySeries<Complex<T>> {
 
     /// The real signal that has this one-sided spectrum.
     pub fn to_time_series(&self) -> Result<TimeSeries<T>> {
-        if self.bins > self.signal_len / 2 + 1 {
+        if self.is_two_sided() {
             return Err(invalid!("this spectrum is two-sided, so its signal is complex; use to_complex_time_series"));
         }
         self.in_time()

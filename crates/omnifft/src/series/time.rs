@@ -70,14 +70,17 @@ impl<T: Signal> TimeSeries<T> {
         (0..self.len).map(|sample| self.epoch + sample as f64 * self.delta_t).collect()
     }
 
-    fn in_frequency(&self, bins: Array<T::Spectrum>) -> Result<FrequencySeries<T::Spectrum>> {
-        FrequencySeries::from_array(bins, self.delta_f())?.with_epoch(self.epoch).with_signal_len(self.len)
+    /// `bins` as a spectrum of `len` of these samples.
+    fn in_frequency<S: Signal>(&self, bins: Array<S>, len: usize) -> Result<FrequencySeries<S>> {
+        let mut series = FrequencySeries::from_array(bins, (len as f64 * self.delta_t).recip())?;
+        series.of_complex = T::DTYPE.is_complex();
+        series.with_epoch(self.epoch).with_signal_len(len)
     }
 
     /// The spectrum: one-sided for a real series, and in the FFT's order for a complex one.
     pub fn to_frequency_series(&self) -> Result<FrequencySeries<T::Spectrum>> {
         let transform = fuse(|x: Expr<T>, delta_t: Expr<T::Real>| spectrum(x, &[-1], Norm::None).scale(delta_t));
-        self.in_frequency(transform.apply((&self.data, T::Real::narrow(self.delta_t)))?)
+        self.in_frequency(transform.apply((&self.data, T::Real::narrow(self.delta_t)))?, self.len)
     }
 
     /// [`to_frequency_series`](Self::to_frequency_series) by a plan along the last axis, whatever its norm.
@@ -87,16 +90,13 @@ impl<T: Signal> TimeSeries<T> {
         plan.fft(&self.data, &mut bins)?;
         let scale = |z: Expr<T::Spectrum>, factor: Expr<T::Real>| z.scale(factor);
         plan.scheme().run(|| scale.apply_in_place((crate::vectorize::Out, factor), &mut bins))?;
-        self.in_frequency(bins)
+        self.in_frequency(bins, self.len)
     }
 
     /// The power spectral density, by [`Segments::welch`] at this series' sample rate.
     pub fn psd(&self, segments: &Segments) -> Result<FrequencySeries<T::Real>> {
-        let (density, len) =
-            (segments.clone().sample_rate(self.sample_rate()).welch(&self.data)?, segments.transform_len());
-        FrequencySeries::from_array(density, self.sample_rate() / len as f64)?
-            .with_epoch(self.epoch)
-            .with_signal_len(len)
+        let density = segments.clone().sample_rate(self.sample_rate()).welch(&self.data)?;
+        self.in_frequency(density, segments.transform_len())
     }
 }
 

@@ -131,7 +131,7 @@ pub fn convolve<T: Signal>(
     convolve_axes(first, second, mode, ..)
 }
 
-/// [`convolve`] along some axes. The others are broadcast.
+/// [`convolve`] along some axes. The others are broadcast, but both arrays need the same number of axes.
 pub fn convolve_axes<T: Signal>(
     first: &(impl AsView<Element = T> + ?Sized),
     second: &(impl AsView<Element = T> + ?Sized),
@@ -151,7 +151,7 @@ pub fn correlate<T: Signal>(
     correlate_axes(first, second, mode, ..)
 }
 
-/// [`correlate`] along some axes. The others are broadcast.
+/// [`correlate`] along some axes. The others are broadcast, but both arrays need the same number of axes.
 pub fn correlate_axes<T: Signal>(
     first: &(impl AsView<Element = T> + ?Sized),
     second: &(impl AsView<Element = T> + ?Sized),

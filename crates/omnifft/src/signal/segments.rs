@@ -1,5 +1,6 @@
 //! Spectra of overlapping segments.
 
+use omnifft_core::internal::try_vec;
 use omnifft_core::invalid;
 
 use super::{Window, bins, restore, samples, spectrum, table};
@@ -116,12 +117,19 @@ impl Segments {
         Self { padded: false, ..self }
     }
 
+    fn rate(&self) -> Result<f64> {
+        match self.sample_rate {
+            rate if rate > 0.0 && rate.is_finite() => Ok(rate),
+            rate => Err(invalid!("segments need a finite sample rate above 0, got {rate}")),
+        }
+    }
+
     fn settings(&self, window: Window, share: usize, detrend: Detrend, scaling: Scaling) -> Result<Settings> {
-        let (len, rate) = (self.len, self.sample_rate);
-        let (overlap, fft_len) = (self.overlap.unwrap_or(len / share), self.fft_len.unwrap_or(len));
-        if overlap >= len || fft_len < len || !(rate > 0.0 && rate.is_finite()) {
-            let rule = "segments need overlap < length ≤ FFT length, and a finite sample rate above 0";
-            return Err(invalid!("{rule}; got {overlap}, {len}, {fft_len} and {rate}"));
+        let (len, rate) = (self.len, self.rate()?);
+        let (overlap, fft_len) = (self.overlap.unwrap_or(len / share), self.transform_len());
+        if overlap >= len || fft_len < len {
+            let rule = "segments need overlap < length ≤ FFT length";
+            return Err(invalid!("{rule}, got overlap {overlap}, length {len} and FFT length {fft_len}"));
         }
         let (window, scaling) =
             (self.window.clone().unwrap_or_else(|| window.periodic(len))?, self.scaling.unwrap_or(scaling));
@@ -130,11 +138,11 @@ impl Segments {
             Scaling::Spectrum => window.iter().sum::<f64>().abs().recip(),
             Scaling::None => 1.0,
         };
-        if window.len() != len || !scale.is_normal() {
-            return Err(invalid!(
-                "segments of {len} need as many finite weights that do not sum to 0, got {}",
-                window.len()
-            ));
+        if window.len() != len {
+            return Err(invalid!("segments of {len} samples need a window of {len} weights, got {}", window.len()));
+        }
+        if !scale.is_normal() || !window.iter().all(|weight| weight.is_finite()) {
+            return Err(invalid!("a window's weights must be finite, and to be scaled must not sum to 0"));
         }
         Ok(Settings {
             len,
@@ -158,24 +166,26 @@ impl Segments {
     /// The frequency of each bin, for a signal of type `T`.
     pub fn frequencies<T: Signal>(&self) -> Result<Vec<f64>> {
         let frequencies = if T::DTYPE.is_complex() { fft::fftfreq } else { fft::rfftfreq };
-        frequencies(self.fft_len.unwrap_or(self.len), self.sample_rate.recip())
+        frequencies(self.transform_len(), self.rate()?.recip())
     }
 
     /// The time at the middle of each segment of the [`stft`](Self::stft) of so many samples.
     pub fn stft_times(&self, samples: usize) -> Result<Vec<f64>> {
         let settings = self.for_stft()?;
         let [before, after] = if self.padded { settings.padding(samples) } else { [0; 2] };
-        Ok(self.times(&settings, samples + before + after, if self.padded { 0 } else { self.len }))
+        self.times(&settings, samples.saturating_add(before + after), if self.padded { 0 } else { self.len })
     }
 
     /// The time at the middle of each segment of the [`spectrogram`](Self::spectrogram) of so many samples.
     pub fn spectrogram_times(&self, samples: usize) -> Result<Vec<f64>> {
-        Ok(self.times(&self.for_spectrogram()?, samples, self.len))
+        self.times(&self.for_spectrogram()?, samples, self.len)
     }
 
-    fn times(&self, settings: &Settings, samples: usize, twice_first: usize) -> Vec<f64> {
+    fn times(&self, settings: &Settings, samples: usize, twice_first: usize) -> Result<Vec<f64>> {
         let starts = (0..samples.saturating_sub(self.len - 1)).step_by(settings.hop);
-        starts.map(|start| (start as f64 + twice_first as f64 / 2.0) / self.sample_rate).collect()
+        let mut times = try_vec(starts.len())?;
+        times.extend(starts.map(|start| (start as f64 + twice_first as f64 / 2.0) / self.sample_rate));
+        Ok(times)
     }
 
     /// The short-time Fourier transform, of shape `[.., segments, bins]`.
@@ -235,8 +245,8 @@ impl Segments {
 impl Settings {
     /// The zeros before and after so many samples.
     fn padding(&self, samples: usize) -> [usize; 2] {
-        let beyond_first = (samples + self.len / 2 * 2).saturating_sub(self.len);
-        [self.len / 2, self.len / 2 + beyond_first.next_multiple_of(self.hop) - beyond_first]
+        let beyond_first = samples.saturating_sub(self.len % 2);
+        [self.len / 2, self.len / 2 + (self.hop - beyond_first % self.hop) % self.hop]
     }
 
     /// The window with the scaling in it, if the signal and its `padding` fill a segment.

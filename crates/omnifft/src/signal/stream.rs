@@ -7,7 +7,8 @@ use crate::prelude::*;
 use crate::{Array, AsView, Expr, Result, Signal, fuse};
 
 /// A streaming FIR filter, by overlap-save. Chunks of any length give together what
-/// `scipy.signal.lfilter(taps, 1, signal)` gives for the whole signal.
+/// `scipy.signal.lfilter(taps, 1, signal)` gives for the whole signal, if it is finite. A NaN or an infinity spoils every
+/// block that has it, which is more samples than the taps reach, on both sides.
 ///
 /// It runs on the scheme that it was made on, where it keeps the last samples. On a GPU each new length of
 /// chunk can compile a kernel, so keep to a few.
