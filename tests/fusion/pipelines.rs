@@ -3,7 +3,7 @@
 use omnifft::Norm::{Backward, Ortho};
 use omnifft::prelude::*;
 use omnifft::{Array, Complex32, Explanation, Expr, Scheme, View, fuse, vectorize};
-use omnifft_tests::{Outcome, SIMULATED, Tests, add, assert_close, assert_invalid, noise};
+use omnifft_tests::{Outcome, SIMULATED, Tests, UNOPTIMISED, add, assert_close, assert_invalid, noise};
 
 use crate::graph::{Graph, Op};
 
@@ -17,7 +17,8 @@ pub fn add(tests: &mut Tests) {
     add!(tests, ["cpu", "mirror", "cuda", "opencl"]: arguments_and_results_take_any_form, empty_arrays);
     add!(tests, ["cpu"]: bad_shapes_and_misuse_are_errors, plans_are_cached_by_content);
     add!(tests, ["mirror:1/rehearsal,radix2"]: every_hook_compiles_for_cuda);
-    tests.add_child("pipelines::oclgrind_finds_no_race", SIMULATED, |_| check_lines(&[7, 24, 37, 1024], 3));
+    tests.add_child("pipelines::oclgrind_finds_no_race", UNOPTIMISED, |_| check_lines(&[7, 24, 37, 1024], 3));
+    tests.add_child("pipelines::low_limits_change_no_value", &SIMULATED[..1], |_| check_lines(&[7, 24], 3));
 }
 
 fn graph(shapes: [&[usize]; 3], ops: impl IntoIterator<Item = Op>) -> Graph {

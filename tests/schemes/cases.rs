@@ -25,6 +25,7 @@ pub fn add(tests: &mut Tests) {
         a_size_beyond_memory_is_an_error,
         the_chirp_index_does_not_overflow,
         input_with_a_mean,
+        the_real_inverse_of_twice_a_large_prime,
         the_scale_factor_is_double,
         a_cached_plan_repeats_its_bits,
         teardown_in_every_order,
@@ -145,8 +146,8 @@ fn the_chirp_index_does_not_overflow(_: &Scheme) -> Outcome {
 }
 
 fn input_with_a_mean(_: &Scheme) -> Outcome {
-    static CASES: LazyLock<[(Vec<f64>, Vec<Complex64>); 5]> = LazyLock::new(|| {
-        [379, 701, 4 * 1361, 65537, 786_433].map(|n| {
+    static CASES: LazyLock<[(Vec<f64>, Vec<Complex64>); 7]> = LazyLock::new(|| {
+        [86, 379, 667, 701, 4 * 1361, 65537, 786_433].map(|n| {
             let signal = noise::<f64>(n, 3);
             let spectrum = dft(&omnifft_tests::widened(&signal), Direction::Forward);
             (signal, spectrum)
@@ -156,6 +157,12 @@ fn input_with_a_mean(_: &Scheme) -> Outcome {
         assert_close(&fft::fft(signal)?, spectrum, signal.len());
         assert_close(&fft::rfft(signal)?, &spectrum[..=signal.len() / 2], signal.len());
     }
+    Ok(())
+}
+
+fn the_real_inverse_of_twice_a_large_prime(_: &Scheme) -> Outcome {
+    let signal: Vec<f32> = noise::<f32>(2 * 10007, 3).iter().map(|sample| sample - 0.5).collect();
+    assert_close(&fft::irfft(&fft::rfft(&signal)?, signal.len())?, &signal, signal.len());
     Ok(())
 }
 

@@ -102,8 +102,10 @@ impl Tests {
             let mut child = Command::new(env::current_exe()?);
             let output = child.args(["--exact", &name]).env(CHILD, "1").envs(variables.iter().copied()).output()?;
             let [text, errors] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-            // Oclgrind reports on standard error, and exits with 0 all the same.
-            let quiet = errors.lines().all(|line| line.starts_with("NOT TESTED"));
+            // Oclgrind reports on standard error, and exits with 0 all the same. Its compiler counts its warnings
+            // there too, such as for a graph that compares a value with itself.
+            let is_count = |line: &str| line.ends_with(" warning generated.") || line.ends_with(" warnings generated.");
+            let quiet = errors.lines().all(|line| line.starts_with("NOT TESTED") || is_count(line));
             assert!(output.status.success() && text.contains(" 1 passed") && quiet, "{text}{errors:.3000}");
             Ok(())
         });
