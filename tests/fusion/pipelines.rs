@@ -7,15 +7,15 @@ use omnifft_tests::{Outcome, SIMULATED, Tests, UNOPTIMISED, add, assert_close, a
 
 use crate::graph::{Graph, Op};
 
-/// The schemes whose backend fuses.
-const FUSING: [&str; 5] = ["cpu", "cpu:1", "cuda", "cuda/generated", "opencl"];
+/// The schemes whose backend fuses data of any size.
+const FUSING: [&str; 5] = ["simd", "simd:1", "cuda", "cuda/generated", "opencl"];
 
 pub fn add(tests: &mut Tests) {
     add!(tests, FUSING: pipelines_take_the_fewest_passes, hooks_serve_every_kind_of_line, peaks_follow_the_contract);
     add!(tests, ["fftw", "mkl", "cuda/cufft", "rustfft"]: a_vendors_transforms_run_by_themselves);
     add!(tests, ["cpu", "fftw", "cuda", "opencl"]: scratch_does_not_grow_with_the_batch, costly_math_is_not_repeated);
     add!(tests, ["cpu", "mirror", "cuda", "opencl"]: arguments_and_results_take_any_form, empty_arrays);
-    add!(tests, ["cpu"]: bad_shapes_and_misuse_are_errors, plans_are_cached_by_content);
+    add!(tests, ["cpu"]: bad_shapes_and_misuse_are_errors, plans_are_cached_by_content, data_in_cache_is_not_fused);
     add!(tests, ["mirror:1/rehearsal,radix2"]: every_hook_compiles_for_cuda);
     tests.add_child("pipelines::oclgrind_finds_no_race", UNOPTIMISED, |_| check_lines(&[7, 24, 37, 1024], 3));
     tests.add_child("pipelines::low_limits_change_no_value", &SIMULATED[..1], |_| check_lines(&[7, 24], 3));
@@ -142,6 +142,15 @@ fn peaks_follow_the_contract(_: &Scheme) -> Outcome {
         assert_eq!(format!("{:?}", found.2.to_vec()?), "[0.0, 2.0, NaN, -inf]");
         assert_eq!(found.3.item()?, 5 * half + 3);
     }
+    Ok(())
+}
+
+fn data_in_cache_is_not_fused(_: &Scheme) -> Outcome {
+    let convolve = fuse(|x: Complex, filter: Complex| (x.fft() * filter).ifft());
+    let small = convolve.explain((&complex(&[40, 256])?, &complex(&[256])?))?.to_string();
+    assert!(small.contains("stays in cache") && !small.contains("fused"), "{small}");
+    assert_passes(convolve.explain((&complex(&[400, 256])?, &complex(&[256])?)), 1);
+    assert_passes(fuse(|x: Complex| x.fft().norm_sqr().argmax(-1)).explain(&complex(&[40, 256])?), 1);
     Ok(())
 }
 

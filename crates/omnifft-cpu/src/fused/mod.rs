@@ -11,12 +11,24 @@ mod staged;
 use omnifft_core::Result;
 use omnifft_core::Scheme;
 use omnifft_core::device::Kernel;
-use omnifft_core::internal::fusion::{Fusion, Offer};
+use omnifft_core::internal::fusion::{Fusion, Offer, Target};
 use omnifft_ir::Real;
 
 use self::long::{Long, Matrix};
 use self::staged::{Staged, Staging};
 use crate::simd::Isa;
+
+/// Data of this size stays in L2 from one step to the next.
+const CACHED_BYTES: usize = 512 << 10;
+
+/// Whether hooks would save neither a trip to memory, nor padding, nor a reduction's input. They then cost 10 to 40%
+/// more than plain kernels.
+fn saves_nothing(fusion: &Fusion) -> bool {
+    let values = fusion.batch.iter().product::<usize>() * fusion.len;
+    values <= CACHED_BYTES / fusion.precision.complex().size()
+        && fusion.formulas().all(|formula| formula.tests.is_empty())
+        && fusion.sinks.iter().all(|sink| matches!(sink.target, Target::Store(_)))
+}
 
 /// How a fusion is computed.
 pub(crate) enum Design {
@@ -30,9 +42,13 @@ impl Design {
         Matrix::new(fusion, isa).filter(|_| !staging.across).map_or(Self::Staged(staging), Self::Long)
     }
 
-    /// Why the parts would be as fast by themselves, if they would.
-    pub fn worthwhile(&self) -> Result<(), String> {
+    /// Why the parts would be as fast by themselves, if they would. A scheme that names this backend has it fuse
+    /// small data too.
+    pub fn worthwhile(&self, fusion: &Fusion, scheme: &Scheme) -> Result<(), String> {
         match self {
+            _ if saves_nothing(fusion) && !scheme.names_its_backends() => {
+                Err("the data stays in cache, where separate steps are faster".into())
+            }
             Self::Staged(staging) => staging.drawback.map_or(Ok(()), |why| Err(why.into())),
             Self::Long(_) => Ok(()),
         }

@@ -186,13 +186,13 @@ impl FftBackend for Simd {
         true
     }
 
-    fn consider_fusion(&self, fusion: &Fusion, _: &Scheme) -> Result<Offer, String> {
+    fn consider_fusion(&self, fusion: &Fusion, scheme: &Scheme) -> Result<Offer, String> {
         let (single, double) = (self.isa)();
         let design = match fusion.precision {
             Precision::Single => fused::Design::new(fusion, &single),
             _ => fused::Design::new(fusion, &double),
         };
-        design.worthwhile().map(|()| design.offer(fusion))
+        design.worthwhile(fusion, scheme).map(|()| design.offer(fusion))
     }
 
     fn plan_fusion(&self, fusion: &Fusion, scheme: &Scheme) -> Result<Box<dyn Kernel>> {
