@@ -1,21 +1,28 @@
 #!/usr/bin/env python3
-"""Writes tests/reference/signal.txt: SciPy's results for the cases of tests/fusion/signal.rs.
+"""Writes tests/reference/signal.txt: SciPy's results for the cases of tests/fusion/signal.rs and tests/schemes/trig.rs.
 
 A line is a case's name, its shape and its values, with a colon between them. A complex value is two numbers.
 """
 
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import signal
+from scipy import fft, signal
 
 FILE = Path(__file__).resolve().parent.parent / "tests" / "reference" / "signal.txt"
 
 WINDOWS: list[Any] = [
     "boxcar", "bartlett", "triang", "cosine", "hann", "hamming", "blackman", "blackmanharris", "nuttall", "flattop",
     ("tukey", 0.5), ("tukey", 0.0), ("tukey", 1.5), ("kaiser", 8.6), ("kaiser", 45.0), ("gaussian", 1.5),
+]  # fmt: skip
+
+# The spacing, order, offset and bias. The fourth to sixth have a pole above, below, and on both sides.
+HANKELS = [
+    (0.3, 0.0, 0.0, 0.0), (0.05, 2.5, 0.4, 0.3), (-0.2, -0.7, -1.0, -0.8), (0.3, 0.5, 0.1, -1.5), (0.3, 0.5, 0.1, 1.5),
+    (0.3, -4.0, 0.0, 1.0), (0.2, -60.3, 0.0, 0.5),
 ]  # fmt: skip
 
 
@@ -59,6 +66,19 @@ def cases() -> Iterator[tuple[str, np.ndarray]]:
             yield f"axes of {kind} {number}", np.concatenate([frequencies, times, middles])
     for size in 1, 2, 7, 8:
         yield f"hilbert {size}", signal.hilbert(data((2, size), "real"))
+    for name in "dct", "idct", "dst", "idst":
+        for number in 1, 2, 3, 4:
+            transform, x = getattr(fft, f"{name}n"), data((3, 4), "complex")
+            yield f"{name} {number} ortho", transform(x, number, s=(4, 3), norm="ortho")
+            yield f"{name} {number} forward", transform(x.real, number, axes=0, norm="forward", orthogonalize=True)
+    yield "hfft2", fft.hfft2(data((3, 4), "complex"), s=(3, 7), norm="ortho")
+    yield "ihfft2", fft.ihfft2(data((3, 4), "real"))
+    for number, (dln, mu, offset, bias) in enumerate(HANKELS):
+        yield f"fhtoffset {number}", np.array([fft.fhtoffset(dln, mu, offset, bias)])
+        for size in 1, 8, 9:
+            with warnings.catch_warnings(action="ignore"):
+                yield f"fht {number} {size}", fft.fht(data((2, size), "real"), dln, mu, offset, bias)
+                yield f"ifht {number} {size}", fft.ifht(data((2, size), "real"), dln, mu, offset, bias)
 
 
 def main() -> None:

@@ -56,6 +56,45 @@ impl Peer {
             .collect()
     }
 
+    /// As [`plan`](Self::plan), for a cosine transform of this type.
+    pub fn plan_dct(
+        &self,
+        number: u8,
+        shape: &[usize],
+        input: &mut [f32],
+        output: &mut [f32],
+    ) -> Result<impl FnMut(&[f32], &mut [f32]) + use<>> {
+        let (library, lengths) = (&self.libraries[0], Vec::from_iter(shape.iter().map(|&len| len as c_int)));
+        let (points, kinds) =
+            (lengths.iter().product::<c_int>(), vec![[3, 5, 4, 6][usize::from(number) - 1]; shape.len()]);
+        let (batch, input, output) =
+            (input.len() as c_int / points, input.as_mut_ptr().cast(), output.as_mut_ptr().cast());
+        // SAFETY: the types are those of `fftw3.h`, and the arrays hold the whole batch.
+        unsafe {
+            library.get::<unsafe extern "C" fn(f64)>("fftwf_set_timelimit")?(TIME_LIMIT);
+            let plan = library.get::<plan_many!(*const c_int, c_uint)>("fftwf_plan_many_r2r")?(
+                shape.len() as c_int,
+                lengths.as_ptr(),
+                batch,
+                input,
+                null(),
+                1,
+                points,
+                output,
+                null(),
+                1,
+                points,
+                kinds.as_ptr(),
+                0,
+            );
+            if plan.is_null() {
+                return Err(format!("{} made no plan", self.name).into());
+            }
+            let execute = *library.get::<unsafe extern "C" fn(Pointer, *const f32, *mut f32)>("fftwf_execute_r2r")?;
+            Ok(move |input: &[f32], output: &mut [f32]| execute(plan, input.as_ptr(), output.as_mut_ptr()))
+        }
+    }
+
     /// Plans on these arrays, whose contents are lost. The result runs on any arrays like them. The batch
     /// is the first axis, or else the last if the transforms are `interleaved`.
     pub fn plan<T: Signal>(

@@ -9,7 +9,7 @@ use crate::race::{Statistic, Times, check_agreement, noise, race};
 use crate::report::Report;
 
 /// 1 GiB, which is far more than any L2 cache holds.
-const BYTES: usize = 1 << 30;
+pub const BYTES: usize = 1 << 30;
 
 const LENGTHS: [usize; 28] = [
     16, 64, 256, 1024, 4096, 8192, 16384, 32768, 65536, 262_144, 1_048_576, 4_194_304, 16_777_216, 1000, 1088, 1920,

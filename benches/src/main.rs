@@ -1,6 +1,6 @@
 //! Times omnifft's public API against its peers, in one run and on the same data.
 //!
-//! - `cpu`, `gpu`, `planning`, `ufunc`, `fused`: the cases.
+//! - `cpu`, `gpu`, `planning`, `ufunc`, `fused`, `trig`, `half`, `spread`: the cases.
 //! - `fftw`, `cufft`: those libraries, called directly. `python`, `by_hand`: Python's peers, and SIMD loops.
 //! - `field`: the contenders of a CPU transform. `aligned`: their arrays.
 //! - `race`: timing and checking the contenders. `report`, `plot`: showing the result.
@@ -13,11 +13,14 @@ mod fftw;
 mod field;
 mod fused;
 mod gpu;
+mod half;
 mod planning;
 mod plot;
 mod python;
 mod race;
 mod report;
+mod spread;
+mod trig;
 mod ufunc;
 
 use std::process::ExitCode;
@@ -49,9 +52,20 @@ fn main() -> ExitCode {
     omnifft::wisdom::set_file(None);
     let mut report = Report::new(filter, json);
     let run_all = || {
-        [cpu::run, ufunc::cpu::run, fused::cpu::run, gpu::run, ufunc::gpu::run, fused::gpu::run]
-            .iter()
-            .try_for_each(|run| run(&mut report))?;
+        [
+            cpu::run,
+            trig::on_cpu,
+            ufunc::cpu::run,
+            fused::cpu::run,
+            gpu::run,
+            trig::on_gpu,
+            half::run,
+            spread::run,
+            ufunc::gpu::run,
+            fused::gpu::run,
+        ]
+        .iter()
+        .try_for_each(|run| run(&mut report))?;
         report.finish(plot.as_deref())
     };
     match time_plan.map_or_else(run_all, planning::time_here) {

@@ -1,38 +1,12 @@
 //! `omnifft::signal` against SciPy's results, which scripts/signal_values.py writes, and against plain sums.
 
-use omnifft::conformance::relative_error;
 use omnifft::signal::{self, Detrend, FirFilter, Mode, Scaling, Segments, Window};
-use omnifft::{Array, AsView, Complex32, Complex64, Real, Scheme, Signal, View};
-use omnifft_tests::{Outcome, Tests, add, assert_close, assert_invalid, c, noise, widened};
+use omnifft::{Array, Complex32, Complex64, Scheme, Signal, View};
+use omnifft_tests::{Outcome, Tests, add, assert_as_scipy, assert_close, assert_invalid, noise, sample, widened};
 
 pub fn add(tests: &mut Tests) {
     add!(tests, once: windows, bad_arguments_are_errors);
     add!(tests, all: convolutions, whole_spectra, segments, long_signals_go_by_overlap_save, chunks_filter_as_one_signal);
-}
-
-fn sample<T: Signal>(shape: &[usize]) -> Array<T> {
-    let len: usize = shape.iter().product();
-    let parts = (0..len).flat_map(|i| {
-        let parts =
-            [((i * i * 37 + i * 11 + len) % 101 + 2 * i) as f64 / 64.0, ((i * i * 17 + 5) % 89) as f64 / 64.0 - 0.5];
-        parts.into_iter().take(T::DTYPE.parts()).map(T::Real::narrow)
-    });
-    Array::from_data(bytemuck::cast_slice::<_, T>(&parts.collect::<Vec<_>>())).unwrap().reshape(shape).unwrap()
-}
-
-/// The file's values have 13 digits.
-#[track_caller]
-fn assert_as_scipy<T: Signal>(name: &str, actual: &impl AsView<Element = T>) {
-    let line =
-        include_str!("../reference/signal.txt").lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
-    let (shape, numbers) = line.and_then(|line| line.split_once(':')).expect(name);
-    let shape: Vec<usize> = shape.split(' ').map(|len| len.parse().unwrap()).collect();
-    let numbers: Vec<f64> = numbers.split(' ').map(|number| number.parse().unwrap()).collect();
-    let expected: Vec<_> = numbers.chunks(T::DTYPE.parts()).map(|z| c(z[0], *z.get(1).unwrap_or(&0.0))).collect();
-    let (actual, bound) = (actual.as_view(), if size_of::<T::Real>() == 4 { 1e-6 } else { 1e-12 });
-    assert_eq!(actual.shape(), shape, "{name}");
-    let error = relative_error(&actual.to_vec().unwrap(), &expected);
-    assert!(error < bound, "{name}: error {error:e}: {:?} is not {expected:?}", actual.to_vec());
 }
 
 fn kind<T: Signal>() -> &'static str {

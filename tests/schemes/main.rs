@@ -4,10 +4,13 @@ mod cases;
 mod conformance;
 mod functions;
 mod generated;
+mod half;
 mod plans;
 mod schemes;
 mod simd;
+mod spread;
 mod transfers;
+mod trig;
 
 fn main() {
     let mut tests = omnifft_tests::Tests::default();
@@ -20,6 +23,9 @@ fn main() {
         schemes::add,
         simd::add,
         transfers::add,
+        trig::add,
+        half::add,
+        spread::add,
     ] {
         add(&mut tests);
     }

@@ -43,7 +43,7 @@ pub const UNOPTIMISED: &[(&str, &str)] = &[
 ];
 
 /// What the folder of real data holds.
-const DATA: [&str; 5] = ["ligo", "audio", "image", "umath", "libdevice-names.txt"];
+const DATA: [&str; 6] = ["ligo", "audio", "image", "dct", "umath", "libdevice-names.txt"];
 
 /// The folder of real data, which `OMNIFFT_TEST_DATA` names.
 pub fn data_folder() -> PathBuf {
@@ -56,6 +56,11 @@ fn why_missing(need: &str) -> Option<String> {
         "data" => (!DATA.iter().all(|name| data_folder().join(name).exists()))
             .then(|| "set OMNIFFT_TEST_DATA to the real data (docs/testing.md)".into()),
         "oclgrind" => (!Path::new(OCLGRIND).exists()).then(|| format!("{OCLGRIND} is missing; install oclgrind")),
+        "pocl" => (!omnifft::survey()
+            .schemes
+            .iter()
+            .any(|scheme| scheme.status.as_ref().is_ok_and(|text| text.contains("Portable Computing"))))
+        .then(|| "install pocl-opencl-icd".into()),
         "nvrtc" => omnifft::cuda::Nvrtc::load().err().map(|error| error.to_string()),
         scheme => scheme.parse::<Scheme>().err().map(|error| error.to_string()),
     }
@@ -69,7 +74,7 @@ pub struct Tests {
 }
 
 impl Tests {
-    /// Adds a test that needs these schemes, or `data`, `nvrtc` or `oclgrind`.
+    /// Adds a test that needs these schemes, or `data`, `nvrtc`, `pocl` or `oclgrind`.
     pub fn add(&mut self, name: &str, needs: &[&str], test: impl FnOnce() -> Outcome + Send + 'static) {
         let mut unmet = needs.iter().filter_map(|need| Some((need.to_string(), why_missing(need)?))).peekable();
         let ignored = unmet.peek().is_some();
@@ -92,7 +97,8 @@ impl Tests {
     pub fn add_child(&mut self, name: &str, variables: &'static [(&str, &str)], test: fn(&Scheme) -> Outcome) {
         const CHILD: &str = "OMNIFFT_TEST_CHILD";
         let (name, simulated) = (format!("opencl::{name}"), variables.iter().any(|&(_, value)| value == OCLGRIND));
-        self.add(&name.clone(), &[if simulated { "oclgrind" } else { "opencl" }], move || {
+        let driver = if variables.iter().any(|(name, _)| name.starts_with("POCL_")) { "pocl" } else { "opencl" };
+        self.add(&name.clone(), &[if simulated { "oclgrind" } else { driver }], move || {
             if env::var_os(CHILD).is_some() {
                 let device = omnifft::survey().schemes.into_iter().find(|scheme| scheme.name == "opencl:0");
                 assert_eq!(device.ok_or("no device")?.status?.contains("Oclgrind"), simulated);

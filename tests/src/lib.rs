@@ -11,7 +11,7 @@ pub mod radix2;
 mod values;
 
 pub use harness::{DEVICES, OCLGRIND, Outcome, SCHEMES, SIMULATED, Tests, UNOPTIMISED, data_folder};
-pub use values::{assert_close, assert_invalid, c, noise, widened};
+pub use values::{assert_as_scipy, assert_close, assert_invalid, c, noise, sample, widened};
 
 /// The manual's Rust snippets, as tests.
 #[cfg(doctest)]
@@ -22,6 +22,7 @@ pub use values::{assert_close, assert_invalid, c, noise, widened};
 #[doc = include_str!("../../docs/math.md")]
 #[doc = include_str!("../../docs/vectorize.md")]
 #[doc = include_str!("../../docs/planning.md")]
+#[doc = include_str!("../../docs/scaling.md")]
 #[doc = include_str!("../../docs/schemes.md")]
 #[doc = include_str!("../../docs/transforms.md")]
 struct Manual;

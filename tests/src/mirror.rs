@@ -1,7 +1,8 @@
 //! An outside device that computes on the CPU but is not the host, so that staging, transfers and
 //! streams are tested where there is no GPU. Its FFT backend is the example's.
 //!
-//! `mirror:1` also compiles the CUDA form of every kernel that it is given, with NVRTC.
+//! `mirror:1` also compiles the CUDA form of every kernel that it is given, with NVRTC. `mirror:2` has
+//! little memory, and counts what is in use.
 
 use std::any::Any;
 use std::mem::MaybeUninit;
@@ -11,7 +12,7 @@ use std::sync::{Arc, Mutex};
 use omnifft::backend::{FftBackend, FftPlan, Problem, Registration, Verdict, submit};
 use omnifft::cuda::Nvrtc;
 use omnifft::device::{Address, Device, DeviceInfo, Kernel, Platform, Queue, Work};
-use omnifft::{Result, Scheme};
+use omnifft::{Error, Result, Scheme};
 use omnifft_codegen::fft::Design;
 use omnifft_codegen::{Dialect, Function, Functions, Gpu, Limits, Parameter, Source};
 use omnifft_core::internal::Pipeline;
@@ -24,6 +25,12 @@ pub static COMPILED: AtomicUsize = AtomicUsize::new(0);
 
 /// Each wait of one queue for another, as the addresses of the two.
 pub static WAITS: Mutex<Vec<[usize; 2]>> = Mutex::new(Vec::new());
+
+/// The memory of `mirror:2`.
+pub const SMALL_MEMORY: usize = 4 << 20;
+
+/// The bytes of it that are allocated now, and the most that have been.
+pub static ALLOCATED: Mutex<[usize; 2]> = Mutex::new([0; 2]);
 
 /// The limits that kernels are compiled for.
 pub const H200: Limits = Limits { threads: 1024, shared_bytes: 227 << 10, unit_shared_bytes: 228 << 10, double: true };
@@ -40,11 +47,15 @@ impl Platform for Mirror {
     }
 
     fn devices(&self) -> Result<Vec<DeviceInfo>> {
-        Ok(vec![DeviceInfo::new("the CPU in disguise", false); 2])
+        Ok(vec![DeviceInfo::new("the CPU in disguise", false); 3])
     }
 
     fn open(&self, index: usize) -> Result<Arc<dyn Device>> {
-        Ok(Arc::new(MirrorDevice { cpu: "cpu".parse()?, cuda: (index == 1).then(CompileOnly::default) }))
+        Ok(Arc::new(MirrorDevice {
+            cpu: "cpu".parse()?,
+            cuda: (index == 1).then(CompileOnly::default),
+            is_small: index == 2,
+        }))
     }
 }
 
@@ -124,15 +135,29 @@ impl FftBackend for Rehearsal {
 struct MirrorDevice {
     cpu: Scheme,
     cuda: Option<CompileOnly>,
+    is_small: bool,
 }
 
 // SAFETY: everything is the CPU device's doing.
 unsafe impl Device for MirrorDevice {
     fn allocate(&self, bytes: usize) -> Result<Address> {
+        if self.is_small {
+            let [now, most] = &mut *ALLOCATED.lock().unwrap();
+            if *now + bytes > SMALL_MEMORY {
+                return Err(Error::OutOfMemory { device: "mirror:2".into(), bytes });
+            }
+            *now += bytes;
+            *most = (*most).max(*now);
+        }
         self.cpu.device().allocate(bytes)
     }
 
+    fn memory(&self) -> Option<usize> {
+        self.is_small.then_some(SMALL_MEMORY)
+    }
+
     unsafe fn free(&self, address: Address, bytes: usize) {
+        ALLOCATED.lock().unwrap()[0] -= if self.is_small { bytes } else { 0 };
         // SAFETY: the CPU device made it.
         unsafe { self.cpu.device().free(address, bytes) }
     }

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 
 use omnifft::conformance::{error_bound, relative_error};
-use omnifft::{AsView, Complex64, Error, Real, Signal};
+use omnifft::{Array, AsView, Complex64, Error, Real, Signal};
 
 /// A complex number, briefly.
 pub fn c(re: impl Into<f64>, im: impl Into<f64>) -> Complex64 {
@@ -35,6 +35,32 @@ pub fn assert_close<T: Signal, U: Signal>(actual: &(impl AsView<Element = T> + ?
         &actual[..actual.len().min(12)],
         &expected[..expected.len().min(12)]
     );
+}
+
+/// The values that scripts/signal_values.py gives SciPy.
+pub fn sample<T: Signal>(shape: &[usize]) -> Array<T> {
+    let len: usize = shape.iter().product();
+    let parts = (0..len).flat_map(|i| {
+        let parts =
+            [((i * i * 37 + i * 11 + len) % 101 + 2 * i) as f64 / 64.0, ((i * i * 17 + 5) % 89) as f64 / 64.0 - 0.5];
+        parts.into_iter().take(T::DTYPE.parts()).map(T::Real::narrow)
+    });
+    Array::from_data(bytemuck::cast_slice::<_, T>(&parts.collect::<Vec<_>>())).unwrap().reshape(shape).unwrap()
+}
+
+/// Asserts that `actual` is the case `name` of that script, whose values have 13 digits.
+#[track_caller]
+pub fn assert_as_scipy<T: Signal>(name: &str, actual: &impl AsView<Element = T>) {
+    let line =
+        include_str!("../reference/signal.txt").lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
+    let (shape, numbers) = line.and_then(|line| line.split_once(':')).expect(name);
+    let shape: Vec<usize> = shape.split(' ').map(|len| len.parse().unwrap()).collect();
+    let numbers: Vec<f64> = numbers.split(' ').map(|number| number.parse().unwrap()).collect();
+    let expected: Vec<_> = numbers.chunks(T::DTYPE.parts()).map(|z| c(z[0], *z.get(1).unwrap_or(&0.0))).collect();
+    let (actual, bound) = (actual.as_view(), if size_of::<T::Real>() == 4 { 1e-6 } else { 1e-12 });
+    assert_eq!(actual.shape(), shape, "{name}");
+    let error = relative_error(&actual.to_vec().unwrap(), &expected);
+    assert!(error < bound, "{name}: error {error:e}: {:?} is not {expected:?}", actual.to_vec());
 }
 
 /// Asserts that `result` is an invalid argument whose message has `text`.

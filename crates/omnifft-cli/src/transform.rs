@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use omnifft::{Array, Complex, Norm, Real, Scheme, Signal, View, fft};
+use omnifft::{Array, Complex, Norm, Real, Scheme, Signal, TrigType, View, fft};
 
 use crate::npy::{Destination, Source};
 use crate::{Result, SchemeOptions, progress, say};
@@ -22,6 +22,14 @@ enum Kind {
     Hfft,
     /// Real spectrum to half of a Hermitian signal
     Ihfft,
+    /// Discrete cosine transform
+    Dct,
+    /// Its inverse
+    Idct,
+    /// Discrete sine transform
+    Dst,
+    /// Its inverse
+    Idst,
 }
 
 #[derive(clap::Args)]
@@ -43,6 +51,9 @@ pub struct Transform {
     /// The scaling: backward, ortho, forward or none
     #[arg(long, default_value_t)]
     norm: Norm,
+    /// The type of a cosine or sine transform [default: 2]
+    #[arg(long = "type", value_name = "1|2|3|4", value_parser = clap::value_parser!(u8).range(1..=4))]
+    trig_type: Option<u8>,
     /// Print the steps that ran, and why
     #[arg(long)]
     explain: bool,
@@ -52,6 +63,10 @@ pub struct Transform {
 
 impl Transform {
     pub fn run(&self) -> Result<()> {
+        if self.trig_type.is_some() && !matches!(self.kind, Kind::Dct | Kind::Idct | Kind::Dst | Kind::Idst) {
+            clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, "--type is only for dct, idct, dst and idst\n")
+                .exit();
+        }
         let scheme = self.scheme.open()?;
         let source = Source::open(&self.input)?;
         if source.is_complex() && matches!(self.kind, Kind::Rfft | Kind::Ihfft) {
@@ -105,6 +120,18 @@ impl Transform {
             Kind::Ihfft => self.apply(source, |data: &View<T>| options.ihfftn(data)),
             Kind::Irfft => self.apply(source, |data: &View<Complex<T>>| options.irfftn(data, last)),
             Kind::Hfft => self.apply(source, |data: &View<Complex<T>>| options.hfftn(data, last)),
+            _ if source.is_complex() => self.apply(source, |data: &View<Complex<T>>| self.trig(&options, data)),
+            _ => self.apply(source, |data: &View<T>| self.trig(&options, data)),
+        }
+    }
+
+    fn trig<T: Signal>(&self, options: &fft::Options, data: &View<T>) -> omnifft::Result<Array<T>> {
+        let kind = self.trig_type.map_or(Ok(TrigType::II), TrigType::new)?;
+        match self.kind {
+            Kind::Dct => options.dctn(data, kind),
+            Kind::Idct => options.idctn(data, kind),
+            Kind::Dst => options.dstn(data, kind),
+            _ => options.idstn(data, kind),
         }
     }
 

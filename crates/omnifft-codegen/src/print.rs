@@ -116,7 +116,10 @@ fn binary(op: Binary, dtype: DType, [a, b]: [&str; 2], dialect: Dialect) -> Stri
 }
 
 /// C leaves a float undefined in an integer type that cannot hold it, so the ends are spelt out.
-fn cast(from: DType, to: DType, a: &str) -> String {
+pub(crate) fn cast(from: DType, to: DType, a: &str) -> String {
+    if from == DType::F16 || to == DType::F16 {
+        return format!("half_{}_float({a})", if from == DType::F16 { "to" } else { "of" });
+    }
     if to.is_float() || !from.is_float() {
         return a.into();
     }

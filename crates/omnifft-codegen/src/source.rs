@@ -92,6 +92,15 @@ const OPENCL_ON_A_GPU: &str = r#"#define UNROLL _Pragma("unroll")
 #endif
 "#;
 
+/// Conversions from and to the bits of an `f16`, which need no header and no extension.
+const CUDA_HALVES: &str = r#"FUNCTION float half_to_float(u16 bits) { float x; asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits)); return x; }
+FUNCTION u16 half_of_float(float x) { u16 bits; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x)); return bits; }
+"#;
+const OPENCL_HALVES: &str = "\
+FUNCTION float half_to_float(u16 bits) { return vload_half(0, (const __private half*)&bits); }
+FUNCTION u16 half_of_float(float x) { u16 bits; vstore_half_rte(x, 0, (__private half*)&bits); return bits; }
+";
+
 /// A complete kernel.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Source {
@@ -110,7 +119,7 @@ pub struct Source {
 pub(crate) fn c_type(dtype: DType) -> &'static str {
     match dtype {
         DType::Bool | DType::U8 => "u8",
-        DType::U16 => "u16",
+        DType::U16 | DType::F16 => "u16",
         DType::U32 => "u32",
         DType::I8 => "i8",
         DType::I16 => "i16",
@@ -118,6 +127,7 @@ pub(crate) fn c_type(dtype: DType) -> &'static str {
         DType::I64 => "i64",
         DType::F32 => "float",
         DType::F64 => "double",
+        DType::C16 => "ushort2",
         DType::C32 => "float2",
         DType::C64 => "double2",
         _ => "u64",
@@ -185,7 +195,18 @@ impl Writer {
         };
         let Self { definitions, parameters, body, .. } = self;
         let own = format!("{definitions}KERNEL({threads}, {groups}) {ENTRY}({}) {{\n{body}}}\n", parameters.join(", "));
-        Source { double: own.contains("double"), text: prelude.concat() + &own, threads, groups, shared_bytes: 0 }
+        let halves = match dialect {
+            _ if !own.contains("half_to_float") && !own.contains("half_of_float") => "",
+            Dialect::Cuda => CUDA_HALVES,
+            Dialect::OpenCl { .. } => OPENCL_HALVES,
+        };
+        Source {
+            double: own.contains("double"),
+            text: prelude.concat() + halves + &own,
+            threads,
+            groups,
+            shared_bytes: 0,
+        }
     }
 }
 

@@ -3,71 +3,33 @@
 use std::fmt::{self, Display};
 
 use num_complex::{Complex32, Complex64};
-use omnifft_core::backend::Direction;
-use omnifft_core::{Array, AsView, AsViewMut, Fft, Ifft, Norm, Plan, Scheme, View, ViewMut};
-use omnifft_ir::{DType, Signal};
+use omnifft_core::backend::{Direction, Precision};
+use omnifft_core::{Fft, Ifft, Norm, Plan, PlanBuilder, Scheme, TrigType, View, ViewMut};
+use omnifft_ir::{Complex16, DType, Real, Sample, f16};
 
-use crate::measure::{Outcome, error_bound, nan, noise, same_bits, widen, within};
-use crate::reference::Exact;
+use crate::arrangement::{Arrangement, Buffer};
+use crate::measure::{Outcome, bound_of, epsilon, nan, noise, same_bits, widen, within};
+use crate::reference::{Exact, period};
 
-/// Where an operand's elements lie in a flat buffer.
-#[derive(Clone, Debug)]
-pub(crate) struct Arrangement {
-    pub first: usize,
-    pub shape: Vec<usize>,
-    pub strides: Vec<isize>,
-    pub buffer_len: usize,
-}
-
-impl Arrangement {
-    pub fn packed(shape: &[usize]) -> Self {
-        let strides = (1..=shape.len()).map(|axis| shape[axis..].iter().product::<usize>() as isize).collect();
-        Self { first: 0, shape: shape.to_vec(), strides, buffer_len: shape.iter().product() }
-    }
-
-    /// The position of each element, in C order.
-    fn positions(&self) -> Vec<usize> {
-        self.shape.iter().zip(&self.strides).fold(vec![self.first], |starts, (&len, &stride)| {
-            starts
-                .into_iter()
-                .flat_map(|start| (0..len as isize).map(move |i| start.wrapping_add_signed(i * stride)))
-                .collect()
-        })
-    }
-}
-
-/// A flat buffer in the caller's memory, or on the scheme's device.
-enum Buffer<T> {
-    Host(Vec<T>),
-    Device(Array<T>),
-}
-
-impl<T: Signal> Buffer<T> {
-    fn new(values: &[T], device: Option<&Scheme>) -> omnifft_core::Result<Self> {
-        device.map_or_else(
-            || Ok(Self::Host(values.to_vec())),
-            |scheme| scheme.run(|| Array::from_data(values).map(Self::Device)),
-        )
-    }
-
-    fn view(&self) -> View<'_, T> {
-        match self {
-            Self::Host(values) => values.as_view(),
-            Self::Device(array) => array.view(),
-        }
-    }
-
-    fn arranged(&mut self, at: &Arrangement) -> omnifft_core::Result<ViewMut<'_, T>> {
-        let flat = match self {
-            Self::Host(values) => values.as_view_mut(),
-            Self::Device(array) => array.view_mut(),
-        };
-        flat.strided(at.first, &at.shape, &at.strides)
-    }
+/// Which transform a case is.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Family {
+    Fourier,
+    /// With a spectrum of this type, and arithmetic in this precision.
+    Mixed {
+        spectrum: DType,
+        compute: Precision,
+    },
+    Trig {
+        sine: bool,
+        number: u8,
+        orthogonalize: bool,
+    },
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Case {
+    pub family: Family,
     /// The type of the signal.
     pub dtype: DType,
     pub direction: Direction,
@@ -91,6 +53,7 @@ pub(crate) fn spectrum_shape(dtype: DType, shape: &[usize], axes: &[usize]) -> V
 impl Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { dtype, direction, shape, axes, norm, input, output, .. } = self;
+        write!(f, "{:?} ", self.family)?;
         write!(f, "{direction:?} {dtype} of shape {shape:?} over axes {axes:?}, norm {norm}, ")?;
         match input {
             Some(Arrangement { first, shape, strides, .. }) => {
@@ -104,24 +67,47 @@ impl Display for Case {
 
 impl Case {
     pub fn check(&self, scheme: &Scheme) -> Outcome {
-        match self.dtype {
-            DType::F32 => self.check_as::<f32>(scheme),
-            DType::F64 => self.check_as::<f64>(scheme),
-            DType::C32 => self.check_as::<Complex32>(scheme),
-            _ => self.check_as::<Complex64>(scheme),
+        match (self.family, self.dtype) {
+            (Family::Trig { sine, number, orthogonalize }, dtype) => {
+                let kind = TrigType::new(number)?.orthogonalize(orthogonalize);
+                if dtype == DType::F32 {
+                    self.check_trig::<f32>(scheme, sine, kind)
+                } else {
+                    self.check_trig::<f64>(scheme, sine, kind)
+                }
+            }
+            (Family::Mixed { spectrum: DType::C16, .. }, DType::F32) => self.check_as::<f32, Complex16>(scheme),
+            (Family::Mixed { spectrum: DType::C16, .. }, DType::C32) => self.check_as::<Complex32, Complex16>(scheme),
+            (Family::Mixed { spectrum: DType::C32, .. }, DType::C16) => self.check_as::<Complex16, Complex32>(scheme),
+            (Family::Mixed { spectrum: DType::C64, .. }, DType::F16) => self.check_as::<f16, Complex64>(scheme),
+            (_, DType::F16) => self.check_as::<f16, Complex16>(scheme),
+            (_, DType::C16) => self.check_as::<Complex16, Complex16>(scheme),
+            (_, DType::F32) => self.check_as::<f32, Complex32>(scheme),
+            (_, DType::F64) => self.check_as::<f64, Complex64>(scheme),
+            (_, DType::C32) => self.check_as::<Complex32, Complex32>(scheme),
+            _ => self.check_as::<Complex64, Complex64>(scheme),
         }
     }
 
+    /// What the norm and the error bound count as the transform's size.
     fn points(&self) -> usize {
-        self.axes.iter().map(|&axis| self.shape[axis]).product()
+        let size = |len: usize| {
+            if let Family::Trig { sine, number, .. } = self.family { period(sine, number, len) } else { len }
+        };
+        self.axes.iter().map(|&axis| size(self.shape[axis])).product()
     }
 
     /// Judges `output` as the transform of `input`. Both are in C order.
-    fn judge<A: Signal, B: Signal>(&self, input_shape: &[usize], input: &[A], output: &[B]) -> Outcome {
+    fn judge<A: Sample, B: Sample>(&self, input_shape: &[usize], input: &[A], output: &[B]) -> Outcome {
         let mut exact = Exact::new(input_shape, &input.iter().copied().map(widen).collect::<Vec<_>>());
         let spectrum = spectrum_shape(self.dtype, &self.shape, &self.axes);
         let forward = self.direction == Direction::Forward;
         for &axis in &self.axes {
+            if let Family::Trig { sine, number, orthogonalize } = self.family {
+                exact.resize(axis, self.shape[axis]);
+                exact.trig(axis, sine, if forward || number % 3 == 1 { number } else { 5 - number }, orthogonalize);
+                continue;
+            }
             exact.resize(axis, if forward { self.shape[axis] } else { spectrum[axis] });
             if !forward && !self.dtype.is_complex() && self.axes.last() == Some(&axis) {
                 exact.mirror(axis, self.shape[axis]);
@@ -136,40 +122,52 @@ impl Case {
             (Norm::Forward, true) | (Norm::Backward, false) => self.points() as f64,
             _ => 1.0,
         };
-        within("values", output, &exact.rounded(divisor), error_bound::<B>(self.points()))
+        let stored = Precision::of(B::DTYPE);
+        let compute = if let Family::Mixed { compute, .. } = self.family { compute } else { stored };
+        let narrowing = if stored < compute { epsilon(stored) / 2.0 } else { 0.0 };
+        within("values", output, &exact.rounded(divisor), bound_of(compute, self.points()) + narrowing)
     }
 
-    fn check_as<T: Signal>(&self, scheme: &Scheme) -> Outcome {
+    fn builder<T: Sample, S: Sample<Bin = S>>(&self, scheme: &Scheme) -> PlanBuilder<T, S> {
         let axes = self.axes.iter().map(|&axis| axis as isize);
-        let plan = Plan::<T>::builder(&self.shape[..])
-            .axes(axes)
-            .norm(self.norm)
-            .scheme(scheme)
-            .crop_or_pad()
-            .lazy()
-            .build()?;
-        let device = self.on_device.then_some(scheme);
+        let builder = Plan::builder(&self.shape[..]).axes(axes).norm(self.norm).scheme(scheme).crop_or_pad().lazy();
+        if let Family::Mixed { compute, .. } = self.family { builder.compute(compute) } else { builder }
+    }
+
+    fn check_as<T: Sample, S: Sample<Bin = S>>(&self, scheme: &Scheme) -> Outcome {
+        let (plan, device) = (self.builder::<T, S>(scheme).build()?, self.on_device.then_some(scheme));
         match (&self.input, self.direction) {
             (Some(input), Direction::Forward) => self.out_of_place(device, input, |from, to| plan.fft_view(from, to)),
             (Some(input), Direction::Inverse) => self.out_of_place(device, input, |from, to| plan.ifft_view(from, to)),
-            (None, Direction::Forward) => {
-                self.in_place::<T, T::Spectrum, _>(device, |data| plan.fft_view_in_place(data))
+            (None, Direction::Forward) => self.in_place::<T, S, _>(device, |data| plan.fft_view_in_place(data)),
+            (None, Direction::Inverse) => self.in_place::<S, T, _>(device, |data| plan.ifft_view_in_place(data)),
+        }
+    }
+
+    fn check_trig<T: Real>(&self, scheme: &Scheme, sine: bool, kind: TrigType) -> Outcome {
+        let (builder, device) = (self.builder::<T, _>(scheme), self.on_device.then_some(scheme));
+        let plan = if sine { builder.build_dst(kind)? } else { builder.build_dct(kind)? };
+        match (&self.input, self.direction) {
+            (Some(input), Direction::Forward) => {
+                self.out_of_place(device, input, |from, mut to| plan.forward(&from, &mut to))
             }
-            (None, Direction::Inverse) => {
-                self.in_place::<T::Spectrum, T, _>(device, |data| plan.ifft_view_in_place(data))
+            (Some(input), Direction::Inverse) => {
+                self.out_of_place(device, input, |from, mut to| plan.inverse(&from, &mut to))
             }
+            (None, Direction::Forward) => self.in_place::<T, T, _>(device, |mut data| plan.forward_in_place(&mut data)),
+            (None, Direction::Inverse) => self.in_place::<T, T, _>(device, |mut data| plan.inverse_in_place(&mut data)),
         }
     }
 
     /// Noise at `positions`, and NaN in the gaps.
-    fn fill<T: Signal>(&self, buffer: &mut [T], positions: &[usize]) -> Vec<T> {
+    fn fill<T: Sample>(&self, buffer: &mut [T], positions: &[usize]) -> Vec<T> {
         let values = noise(positions.len(), self.seed, self.seed.is_multiple_of(2));
         positions.iter().zip(values).for_each(|(&position, value)| buffer[position] = value);
         positions.iter().map(|&position| buffer[position]).collect()
     }
 
     /// Runs `transform` twice on `before`, and returns what it made of the buffer.
-    fn run_twice<T: Signal>(
+    fn run_twice<T: Sample>(
         &self,
         device: Option<&Scheme>,
         before: &[T],
@@ -190,7 +188,7 @@ impl Case {
         Ok([run()?, run()?])
     }
 
-    fn out_of_place<A: Signal, B: Signal>(
+    fn out_of_place<A: Sample, B: Sample>(
         &self,
         device: Option<&Scheme>,
         at: &Arrangement,
@@ -208,13 +206,13 @@ impl Case {
         self.judge(&at.shape, &values, &repeated_result(&runs, &self.output.positions())?)
     }
 
-    fn in_place<A: Signal, B: Signal, C: Signal>(
+    fn in_place<A: Sample, B: Sample, C: Sample>(
         &self,
         device: Option<&Scheme>,
         transform: impl Fn(ViewMut<'_, C>) -> omnifft_core::Result<()>,
     ) -> Outcome {
         let mut signal = Arrangement { shape: self.shape.clone(), ..self.output.clone() };
-        if !self.dtype.is_complex() {
+        if !self.dtype.is_complex() && C::DTYPE.is_complex() {
             signal.first *= 2;
             signal.strides =
                 signal.strides[..signal.strides.len() - 1].iter().map(|stride| 2 * stride).chain([1]).collect();
@@ -229,7 +227,7 @@ impl Case {
 }
 
 /// The elements at `positions`, which must be the same in both runs.
-fn repeated_result<T: Signal>(runs: &[Vec<T>; 2], positions: &[usize]) -> Result<Vec<T>, &'static str> {
+fn repeated_result<T: Sample>(runs: &[Vec<T>; 2], positions: &[usize]) -> Result<Vec<T>, &'static str> {
     let [first, second]: [Vec<T>; 2] =
         runs.each_ref().map(|run| positions.iter().map(|&position| run[position]).collect());
     if same_bits(&first, &second) { Ok(first) } else { Err("a second run gave different bits") }

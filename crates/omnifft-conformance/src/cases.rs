@@ -2,10 +2,11 @@
 
 use fastrand::Rng;
 use omnifft_core::Norm;
-use omnifft_core::backend::Direction;
+use omnifft_core::backend::{Direction, Precision};
 use omnifft_ir::DType;
 
-use crate::case::{Arrangement, Case, spectrum_shape};
+use crate::arrangement::Arrangement;
+use crate::case::{Case, Family, spectrum_shape};
 
 const DTYPES: [DType; 4] = [DType::C32, DType::F32, DType::C64, DType::F64];
 const DIRECTIONS: [Direction; 2] = [Direction::Forward, Direction::Inverse];
@@ -26,9 +27,65 @@ pub(crate) fn packed(shape: &[usize], axes: &[usize], seed: u64) -> Vec<Case> {
         }
         let [input, output] = sides;
         let (shape, axes, seed) = (shape.to_vec(), axes.to_vec(), seed.wrapping_add(index as u64 / 2));
-        Case { dtype, direction, shape, axes, norm: Norm::Backward, input: Some(input), output, on_device: true, seed }
+        Case {
+            family: Family::Fourier,
+            dtype,
+            direction,
+            shape,
+            axes,
+            norm: Norm::Backward,
+            input: Some(input),
+            output,
+            on_device: true,
+            seed,
+        }
     };
     DTYPES.into_iter().flat_map(|dtype| DIRECTIONS.map(|direction| (dtype, direction))).enumerate().map(case).collect()
+}
+
+/// Lengths on both sides of each change of algorithm, of every residue, and with large prime factors in n and in n ± 1.
+pub(crate) const TRIG_LENGTHS: [usize; 24] =
+    [2, 33, 64, 1024, 7, 10007, 1, 3, 4, 6, 8, 9, 16, 17, 31, 32, 34, 74, 127, 256, 513, 1000, 2042, 32768];
+
+/// A complex case as one of the eight cosine and sine transforms, with a norm that follows from its seed.
+pub(crate) fn as_trig(case: Case, which: usize) -> Case {
+    let (random, number) = (&mut Rng::with_seed(case.seed), which as u8 % 4 + 1);
+    let sine = which % 8 >= 4 || (number == 1 && case.axes.iter().any(|&axis| case.shape[axis] == 1));
+    let family = Family::Trig { sine, number, orthogonalize: random.bool() };
+    Case { family, dtype: case.dtype.part(), norm: pick(random, &NORMS), ..case }
+}
+
+/// The types of a signal and of its spectrum, and the precision of the arithmetic. The first two are plain half
+/// precision, and the first four can run in place.
+const COMPLEX_MIXES: [(DType, DType, Precision); 6] = [
+    (DType::C16, DType::C16, Precision::Half),
+    (DType::C16, DType::C16, Precision::Single),
+    (DType::C32, DType::C32, Precision::Double),
+    (DType::C64, DType::C64, Precision::Single),
+    (DType::C16, DType::C32, Precision::Single),
+    (DType::C32, DType::C16, Precision::Single),
+];
+const REAL_MIXES: [(DType, DType, Precision); 6] = [
+    (DType::F16, DType::C16, Precision::Half),
+    (DType::F16, DType::C16, Precision::Single),
+    (DType::F32, DType::C32, Precision::Double),
+    (DType::F64, DType::C64, Precision::Single),
+    (DType::F32, DType::C16, Precision::Single),
+    (DType::F16, DType::C64, Precision::Double),
+];
+
+/// A case with one of the mixes of precisions.
+pub(crate) fn as_mixed(case: Case, which: usize) -> Case {
+    let mixes = if case.dtype.is_complex() { COMPLEX_MIXES } else { REAL_MIXES };
+    let (dtype, spectrum, compute) = mixes[which % if case.input.is_some() { mixes.len() } else { 4 }];
+    Case { family: Family::Mixed { spectrum, compute }, dtype, ..case }
+}
+
+/// Packed complex transforms in half precision, both ways, with and without scaling. Their input has no mean, which
+/// would overflow.
+pub(crate) fn half(shape: &[usize], axes: &[usize], seed: u64) -> Vec<Case> {
+    let singles = packed(shape, axes, seed | 1).into_iter().filter(|case| case.dtype == DType::C32);
+    singles.flat_map(|case| [Norm::None, Norm::Ortho].map(|norm| as_mixed(Case { norm, ..case.clone() }, 0))).collect()
 }
 
 fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
@@ -84,5 +141,16 @@ pub(crate) fn random(seed: u64) -> Case {
         *stride = if *stride < 0 { *stride } else { pick(random, &[0, *stride / 2]) };
     }
     let (norm, on_device, output) = (pick(random, &NORMS), random.u8(..4) > 0, arrange(random, &to, real_in_place));
-    Case { dtype, direction, shape, axes, norm, input: (!in_place).then_some(input), output, on_device, seed }
+    Case {
+        family: Family::Fourier,
+        dtype,
+        direction,
+        shape,
+        axes,
+        norm,
+        input: (!in_place).then_some(input),
+        output,
+        on_device,
+        seed,
+    }
 }

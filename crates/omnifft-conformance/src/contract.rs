@@ -3,10 +3,11 @@
 use std::thread;
 
 use num_complex::{Complex32, Complex64};
-use omnifft_core::backend::Direction;
-use omnifft_core::{Array, Error, Fft, Ifft, Norm, Plan, Scheme, Strides, View, ViewMut};
+use omnifft_core::backend::{Direction, Precision};
+use omnifft_core::{Array, Error, Fft, Ifft, Norm, Plan, Scheme, Strides, TrigType, View, ViewMut};
+use omnifft_ir::{Complex16, Sample, f16};
 
-use crate::measure::{Outcome, error_bound, nan, noise, same_bits, within};
+use crate::measure::{Outcome, epsilon, error_bound, nan, noise, same_bits, widen, within};
 use crate::reference::dft;
 
 type Check = fn(&Scheme) -> Outcome;
@@ -19,6 +20,38 @@ pub(crate) const CHECKS: [(&str, Check); 5] = [
     ("threads and streams share a plan", sharing),
 ];
 
+pub(crate) const HALF_CHECKS: [(&str, Check); 2] = [
+    ("half precision is scaled before it is narrowed", no_overflow),
+    ("half precision with strides, distances and embeddings", half_layout),
+];
+
+/// The sum of these values is twice the greatest `f16`.
+fn no_overflow(scheme: &Scheme) -> Outcome {
+    const SHAPE: [usize; 3] = [64; 3];
+    let signal = noise::<f16>(64 * 64 * 64, 3, true);
+    let (mut spectrum, mut expected) = (vec![nan(); 64 * 64 * 33], vec![nan(); 64 * 64 * 33]);
+    Plan::<f16>::builder(SHAPE).norm(Norm::Forward).scheme(scheme).lazy().build()?.fft(&signal, &mut spectrum)?;
+    let singles: Vec<f32> = signal.into_iter().map(f32::from).collect();
+    Plan::<f32>::builder(SHAPE).norm(Norm::Forward).scheme(scheme).lazy().build()?.fft(&singles, &mut expected)?;
+    within("values", &spectrum, &Vec::from_iter(expected.into_iter().map(widen)), epsilon(Precision::Half))
+}
+
+/// Four 16×16 transforms, each every other element of the corner of an 18×20 array, against single precision.
+fn half_layout(scheme: &Scheme) -> Outcome {
+    fn plan<T: Sample>(scheme: &Scheme) -> omnifft_core::Result<Plan<T>> {
+        let builder = Plan::builder([16, 16]).batch(4).norm(Norm::None).scheme(scheme).lazy();
+        builder
+            .signal_strides(Strides::new(2, 800).embed([18, 20]))
+            .spectrum_strides(Strides::new(1, 300).embed([16, 18]))
+            .build()
+    }
+    let signal = scheme.run(|| Array::from_data(&noise::<Complex16>(3200, 4, false)))?;
+    let (mut spectrum, mut expected) = (scheme.run(|| Array::zeros(1200))?, vec![Complex32::ZERO; 1200]);
+    plan::<Complex16>(scheme)?.fft(&signal, &mut spectrum)?;
+    plan::<Complex32>(scheme)?.fft(&signal.cast()?, &mut expected)?;
+    within("values", &spectrum.to_vec()?, &Vec::from_iter(expected.into_iter().map(widen)), error_bound::<f16>(256))
+}
+
 fn bad_calls(scheme: &Scheme) -> Outcome {
     let builder = |shape: &[usize]| Plan::<Complex64>::builder(shape).scheme(scheme);
     let (plan, signal, mut spectrum) = (builder(&[8]).build()?, noise(8, 1, false), vec![nan(); 8]);
@@ -28,6 +61,11 @@ fn bad_calls(scheme: &Scheme) -> Outcome {
         ("a repeated axis", builder(&[2, 2]).axes([0, -2]).build().map(drop)),
         ("an axis out of range", builder(&[2, 2]).axes([2]).build().map(drop)),
         ("a size that overflows", builder(&[usize::MAX / 2, 4]).build().map(drop)),
+        ("a DCT-I of one sample", Plan::<f64>::builder(1).scheme(scheme).build_dct(TrigType::I).map(drop)),
+        (
+            "two precisions in place",
+            Plan::<Complex16, Complex64>::builder(8).scheme(scheme).lazy().build()?.fft_in_place(&mut spectrum),
+        ),
         ("a short output", plan.fft(&signal, &mut spectrum[..7])),
         ("a short input", plan.fft(&signal[..7], &mut spectrum)),
         ("an output that overlaps itself", overlapping.fft(&signal, &mut spectrum)),

@@ -1,31 +1,54 @@
 //! Errors, and the contract's bound on them.
 
+use bytemuck::{Pod, cast_slice};
 use num_complex::Complex64;
-use num_traits::Float;
-use omnifft_ir::{Real, Signal};
+use omnifft_core::backend::Precision;
+use omnifft_ir::{DType, Sample, f16};
 
 /// What a check returns: its largest error as a fraction of the bound, or what went wrong.
 pub(crate) type Outcome = Result<f64, Box<dyn std::error::Error>>;
 
-/// The contract's bound on the relative L2 error of a transform of `points` points in all:
-/// 3·eps·√(log₂ points).
-pub fn error_bound<T: Signal>(points: usize) -> f64 {
-    3.0 * T::Real::epsilon().widen() * (points.max(2) as f64).log2().sqrt()
+/// The distance from 1 to the next value.
+pub(crate) fn epsilon(precision: Precision) -> f64 {
+    match precision {
+        Precision::Half => f16::EPSILON.into(),
+        Precision::Single => f32::EPSILON.into(),
+        _ => f64::EPSILON,
+    }
 }
 
-pub(crate) fn widen<T: Signal>(value: T) -> Complex64 {
-    let parts: &[T::Real] = bytemuck::cast_slice(std::slice::from_ref(&value));
-    Complex64::new(parts[0].widen(), parts.get(1).map_or(0.0, |im| im.widen()))
+pub(crate) fn bound_of(precision: Precision, points: usize) -> f64 {
+    3.0 * epsilon(precision) * (points.max(2) as f64).log2().sqrt()
+}
+
+/// The contract's bound on the relative L2 error of a transform of `points` points in all:
+/// 3·eps·√(log₂ points).
+pub fn error_bound<T: Sample>(points: usize) -> f64 {
+    bound_of(Precision::of(T::DTYPE), points)
+}
+
+pub(crate) fn widen<T: Sample>(value: T) -> Complex64 {
+    fn from<P: Pod + Into<f64>>(parts: &[P]) -> Complex64 {
+        Complex64::new(parts[0].into(), parts.get(1).map_or(0.0, |&im| im.into()))
+    }
+    match T::DTYPE.part() {
+        DType::F16 => from::<f16>(cast_slice(&[value])),
+        DType::F32 => from::<f32>(cast_slice(&[value])),
+        _ => from::<f64>(cast_slice(&[value])),
+    }
 }
 
 /// The nearest `T`. A real `T` takes the real part.
-pub(crate) fn narrow<T: Signal>(value: Complex64) -> T {
-    let parts: [T::Real; 2] = [Real::narrow(value.re), Real::narrow(value.im)];
-    bytemuck::cast_slice(&parts)[0]
+pub(crate) fn narrow<T: Sample>(Complex64 { re, im }: Complex64) -> T {
+    match T::DTYPE.part() {
+        DType::F16 => cast_slice(&[re, im].map(f16::from_f64))[0],
+        DType::F32 => cast_slice(&[re as f32, im as f32])[0],
+        _ => cast_slice(&[re, im])[0],
+    }
 }
 
 /// ‖actual − expected‖ / ‖expected‖, or infinity if the lengths differ. It is NaN if any value is.
-pub fn relative_error<T: Signal>(actual: &[T], expected: &[Complex64]) -> f64 {
+pub fn relative_error<T: Sample>(actual: &[T], expected: &[Complex64]) -> f64 {
     let difference: f64 = actual.iter().zip(expected).map(|(&a, e)| (widen(a) - e).norm_sqr()).sum();
     match difference {
         _ if actual.len() != expected.len() => f64::INFINITY,
@@ -34,7 +57,7 @@ pub fn relative_error<T: Signal>(actual: &[T], expected: &[Complex64]) -> f64 {
     }
 }
 
-pub(crate) fn within<T: Signal>(what: &str, actual: &[T], expected: &[Complex64], bound: f64) -> Outcome {
+pub(crate) fn within<T: Sample>(what: &str, actual: &[T], expected: &[Complex64], bound: f64) -> Outcome {
     match relative_error(actual, expected) {
         error if error <= bound => Ok(error / bound),
         error if error.is_nan() => {
@@ -44,16 +67,16 @@ pub(crate) fn within<T: Signal>(what: &str, actual: &[T], expected: &[Complex64]
     }
 }
 
-pub(crate) fn same_bits<T: Signal>(a: &[T], b: &[T]) -> bool {
-    bytemuck::cast_slice::<T, u8>(a) == bytemuck::cast_slice::<T, u8>(b)
+pub(crate) fn same_bits<T: Sample>(a: &[T], b: &[T]) -> bool {
+    cast_slice::<T, u8>(a) == cast_slice::<T, u8>(b)
 }
 
-pub(crate) fn nan<T: Signal>() -> T {
+pub(crate) fn nan<T: Sample>() -> T {
     narrow(Complex64::new(f64::NAN, f64::NAN))
 }
 
 /// Values whose parts are uniform in [0, 1) if they have a `mean`, and else in [−0.5, 0.5).
-pub(crate) fn noise<T: Signal>(len: usize, seed: u64, mean: bool) -> Vec<T> {
+pub(crate) fn noise<T: Sample>(len: usize, seed: u64, mean: bool) -> Vec<T> {
     let (mut random, offset) = (fastrand::Rng::with_seed(seed), if mean { 0.0 } else { 0.5 });
     (0..len).map(|_| narrow(Complex64::new(random.f64() - offset, random.f64() - offset))).collect()
 }

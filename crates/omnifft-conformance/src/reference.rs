@@ -74,6 +74,15 @@ fn forward(n: usize) -> Box<LineTransform> {
     })
 }
 
+/// The length of the symmetric signal that `n` samples of a cosine or sine transform stand for.
+pub(crate) fn period(sine: bool, number: u8, n: usize) -> usize {
+    match (number, sine) {
+        (1, false) => 2 * (n - 1),
+        (1, true) => 2 * (n + 1),
+        _ => 2 * n,
+    }
+}
+
 /// An array in C order, in the reference's precision.
 pub(crate) struct Exact {
     shape: Vec<usize>,
@@ -121,6 +130,38 @@ impl Exact {
                 bins[1..].reverse();
             }
             bins
+        });
+    }
+
+    /// SciPy's unnormalised cosine or sine transform of this type, for real values.
+    ///
+    /// Each is a sum of 2·x\[j\]·cos(2π·(j + α)·(k + β)/period), or of such sines, and so part of a DFT of four periods.
+    pub fn trig(&mut self, axis: usize, sine: bool, number: u8, orthogonalize: bool) {
+        let n = self.shape[axis];
+        // Twice α and β, and the inputs and outputs that lie on a point of symmetry.
+        let (alpha, beta, first, last) = match (sine, number) {
+            (false, 1) => (0, 0, vec![0, n - 1], vec![0, n - 1]),
+            (false, 2) => (1, 0, vec![], vec![0]),
+            (false, 3) => (0, 1, vec![0], vec![]),
+            (true, 1) => (2, 2, vec![], vec![]),
+            (true, 2) => (1, 2, vec![], vec![n - 1]),
+            (true, 3) => (2, 1, vec![n - 1], vec![]),
+            _ => (1, 1, vec![], vec![]),
+        };
+        let len = 4 * period(sine, number, n);
+        let (forward, one) = (forward(len), TwoFloat::from(1.0));
+        let weights =
+            if orthogonalize { [twofloat::consts::SQRT_2, twofloat::consts::FRAC_1_SQRT_2] } else { [one; 2] };
+        self.map_lines(axis, n, |line| {
+            let mut spread = vec![widen(Complex64::ZERO); len];
+            for (j, value) in line.iter().enumerate() {
+                spread[2 * j + alpha] = value.scale(if first.contains(&j) { weights[0] } else { one + one });
+            }
+            let bins = forward(&spread);
+            let output = |k: usize| if sine { -bins[2 * k + beta].im } else { bins[2 * k + beta].re };
+            (0..n)
+                .map(|k| Wide::new(output(k) * if last.contains(&k) { weights[1] } else { one }, 0.0.into()))
+                .collect()
         });
     }
 

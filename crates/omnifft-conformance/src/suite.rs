@@ -157,7 +157,38 @@ impl Suite {
             checks.extend(cases::packed(&[32, 64, 37], &[axis], seeds.u64(..)).into_iter().map(Check::of_case));
         }
         checks.extend((0..if full { 600 } else { 40 }).map(|_| Check::of_case(cases::random(seeds.u64(..)))));
+        checks.extend(self.other_cases(&mut seeds).into_iter().map(Check::of_case));
+        checks.extend(contract::HALF_CHECKS.into_iter().map(|(name, run)| Check::new(name.into(), run)));
         checks
+    }
+
+    /// Single transforms, which several devices split; cosine and sine transforms; and other precisions.
+    fn other_cases(&self, seeds: &mut fastrand::Rng) -> Vec<Case> {
+        let (depth, mut all) = (self.depth, Vec::new());
+        let by_depth = |counts: [usize; 3]| counts[depth as usize];
+        let is_complex = |case: &Case| case.dtype.is_complex();
+        for shape in [&[64][..], &[4, 16], &[128], &[8, 32]].into_iter().take(by_depth([2, 2, 4])) {
+            all.extend(cases::packed(shape, &[0, 1][..shape.len()], seeds.u64(..)).into_iter().filter(is_complex));
+        }
+        for (len, which) in
+            cases::TRIG_LENGTHS[..by_depth([3, 6, 24])].iter().flat_map(|&len| (0..8).map(move |which| (len, which)))
+        {
+            let mut variants =
+                cases::packed(&[if len > 2048 { 1 } else { 19 - len.min(1024) / 64 }, len], &[1], seeds.u64(..));
+            variants.retain(is_complex);
+            seeds.shuffle(&mut variants);
+            let count = if len > 2048 { 1 } else { by_depth([1, 1, 4]) };
+            all.extend(variants.into_iter().take(count).map(|case| cases::as_trig(case, which)));
+        }
+        let complex = std::iter::repeat_with(|| cases::random(seeds.u64(..))).filter(is_complex);
+        all.extend(complex.take(by_depth([8, 16, 200])).zip(0..).map(|(case, which)| cases::as_trig(case, which)));
+        let halves: [&[usize]; 7] =
+            [&[4, 16], &[4, 16, 16], &[3, 1024], &[2, 1000], &[1, 1 << 16], &[2, 128, 256], &[2, 8, 16, 32]];
+        for shape in &halves[..by_depth([2, 3, 7])] {
+            all.extend(cases::half(shape, &Vec::from_iter(1..shape.len()), seeds.u64(..)));
+        }
+        all.extend((0..by_depth([6, 18, 150])).map(|which| cases::as_mixed(cases::random(seeds.u64(..)), which)));
+        all
     }
 
     /// Runs the checks, several at a time.

@@ -8,9 +8,35 @@ use omnifft_ir::Element;
 
 use crate::layout::Layout;
 use crate::raw::memory::Buffer;
+use crate::raw::view::RawView;
 use crate::{AsView, Result, Scheme, View, ViewMut, invalid};
 
-/// An N-dimensional array in C order, in the memory of the scheme that made it.
+/// A result of host data that is above this part of a scheme's room stays on the host.
+const RESULT_SHARE: usize = 4;
+
+/// Where the new arrays of a call go.
+#[derive(Clone)]
+pub struct Site {
+    /// The scheme of the call.
+    pub scheme: Scheme,
+    /// Whether the call streams its operands through the device if they are large.
+    pub(crate) streams: bool,
+}
+
+impl Site {
+    /// For a call on `scheme` that reads `inputs`.
+    pub fn new<'a>(scheme: Scheme, inputs: impl IntoIterator<Item = &'a RawView<'a>>) -> Self {
+        Self { streams: !scheme.is_host() && inputs.into_iter().any(RawView::is_on_host), scheme }
+    }
+
+    /// An array with arbitrary contents, for a call that writes all of it.
+    pub fn array<T: Element>(&self, shape: &[usize]) -> Result<Array<T>> {
+        Array::allocate(&self.scheme, shape, |bytes| self.streams && bytes > self.scheme.room() / RESULT_SHARE)
+    }
+}
+
+/// An N-dimensional array in C order, in the memory of the scheme that made it. That is host memory if the scheme
+/// has several devices, and for the result of host data that is too large for its device.
 ///
 /// On a GPU it stays there between calls, and its contents may still be on their way: reading it
 /// waits for them. Its [`view`](Self::view) can be rearranged in more ways than it can itself.
@@ -27,8 +53,14 @@ impl<T: Element> Array<T> {
     /// An array with arbitrary contents, for a call that writes all of it.
     #[doc(hidden)]
     pub fn unwritten(scheme: &Scheme, shape: &[usize]) -> Result<Self> {
+        Self::allocate(scheme, shape, |_| false)
+    }
+
+    fn allocate(scheme: &Scheme, shape: &[usize], too_large: impl FnOnce(usize) -> bool) -> Result<Self> {
         let layout = Layout::packed(shape)?;
-        Ok(Self { buffer: Buffer::new(scheme, layout.len() * size_of::<T>())?, layout, element: PhantomData })
+        let bytes = layout.len() * size_of::<T>();
+        let new = if scheme.device_count() > 1 || too_large(bytes) { Buffer::on_host } else { Buffer::new };
+        Ok(Self { buffer: new(scheme, bytes)?, layout, element: PhantomData })
     }
 
     /// A copy of `data`: a slice, a view or another array. It is made on the scheme of the innermost
@@ -40,7 +72,7 @@ impl<T: Element> Array<T> {
         Ok(array)
     }
 
-    /// The scheme that made this array, whose device holds it.
+    /// The scheme that made this array.
     pub fn scheme(&self) -> &Scheme {
         &self.buffer.scheme
     }

@@ -7,12 +7,15 @@
 pub use crate::problem::{Dim, Direction, Kind, Precision, Problem, Side};
 pub use crate::raw::contracts::{Call, FftPlan};
 pub use crate::registry::{Registration, register};
+pub use crate::trig::Trig;
 pub use inventory::submit;
 
 use crate::device::Kernel;
 use crate::fusion::work::{Fusion, Offer};
 use crate::problem::Pipeline;
 use crate::{Error, Result, Scheme};
+
+const NO_HOOKS: &str = "it cannot scale, pad or convert";
 
 /// A backend's answer to a problem. Any text in it appears in [`explain`](crate::explain()).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -65,11 +68,7 @@ pub trait FftBackend: Send + Sync {
     /// [`consider`](Self::consider), for a problem with hooks.
     #[doc(hidden)]
     fn consider_pipeline(&self, pipeline: &Pipeline, scheme: &Scheme) -> Verdict {
-        if pipeline.is_bare() {
-            self.consider(&pipeline.problem, scheme)
-        } else {
-            Verdict::decline("it cannot scale or pad")
-        }
+        if pipeline.is_bare() { self.consider(&pipeline.problem, scheme) } else { Verdict::decline(NO_HOOKS) }
     }
 
     /// [`plan`](Self::plan), for a problem with hooks.
@@ -77,7 +76,7 @@ pub trait FftBackend: Send + Sync {
     fn plan_pipeline(&self, pipeline: &Pipeline, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
         match pipeline.is_bare() {
             true => self.plan(&pipeline.problem, scheme),
-            false => Err(Error::Unsupported("it cannot scale or pad".into())),
+            false => Err(Error::Unsupported(NO_HOOKS.into())),
         }
     }
 

@@ -2,13 +2,14 @@
 
 use std::marker::PhantomData;
 
-use omnifft_ir::Signal;
+use omnifft_ir::{Real, Sample};
 
 use crate::layout::{Layout, PerAxis};
-use crate::problem::Direction;
+use crate::problem::{Kind, Precision};
 use crate::raw::dispatch::{Declared, Dispatcher};
 use crate::transform::Transform;
-use crate::{Norm, Plan, Result, Scheme, invalid};
+use crate::trig::Trig;
+use crate::{Norm, Plan, Result, Scheme, TrigPlan, TrigType, invalid};
 
 /// The length of each axis. A single length, an array, a slice and a `Vec` all convert to it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,10 +75,10 @@ impl Strides {
     }
 }
 
-/// The options of a [`Plan`], from [`Plan::builder`].
+/// The options of a [`Plan`] or a [`TrigPlan`], from [`Plan::builder`].
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct PlanBuilder<T> {
+pub struct PlanBuilder<T: Sample, S = <T as Sample>::Bin> {
     shape: Shape,
     batch: Option<usize>,
     axes: Option<PerAxis<isize>>,
@@ -87,10 +88,11 @@ pub struct PlanBuilder<T> {
     spectrum_strides: Option<Strides>,
     resizes: bool,
     lazy: bool,
-    signal: PhantomData<fn(T) -> T>,
+    precision: Precision,
+    types: PhantomData<fn(T) -> S>,
 }
 
-impl<T: Signal> PlanBuilder<T> {
+impl<T: Sample, S: Sample<Bin = S>> PlanBuilder<T, S> {
     pub(crate) fn new(shape: Shape) -> Self {
         Self {
             shape,
@@ -102,7 +104,8 @@ impl<T: Signal> PlanBuilder<T> {
             spectrum_strides: None,
             resizes: false,
             lazy: false,
-            signal: PhantomData,
+            precision: Precision::of(T::DTYPE).max(Precision::of(S::DTYPE)),
+            types: PhantomData,
         }
     }
 
@@ -150,15 +153,28 @@ impl<T: Signal> PlanBuilder<T> {
         Self { lazy: true, ..self }
     }
 
-    /// Checks the options and makes the plan.
-    pub fn build(self) -> Result<Plan<T>> {
+    /// Computes in this precision, instead of the higher of the signal's and the spectrum's.
+    ///
+    /// [`Precision::Half`] only allows arithmetic in `f16`, which cuFFT alone has. Otherwise it is in `f32`.
+    pub fn compute(self, precision: Precision) -> Self {
+        Self { precision, ..self }
+    }
+
+    /// Checks the options and makes the plan of a Fourier transform.
+    pub fn build(self) -> Result<Plan<T, S>> {
+        let kind = if T::DTYPE.is_complex() { Kind::Complex } else { Kind::Real };
+        Ok(Plan { dispatcher: self.dispatcher(kind)?, types: PhantomData })
+    }
+
+    fn dispatcher(self, kind: Kind) -> Result<Dispatcher> {
         if self.resizes && (self.signal_strides.is_some() || self.spectrum_strides.is_some()) {
             return Err(invalid!(
                 "crop_or_pad needs an input with a shape, and a plan with strides takes flat buffers"
             ));
         }
         let axes = self.axes.unwrap_or_else(|| (0..self.shape.0.len() as isize).collect());
-        let mut transform = Transform::new(T::DTYPE, &self.shape.0, &axes, self.norm)?;
+        let mut transform = Transform::new(kind, self.precision, &self.shape.0, &axes, self.norm)?;
+        transform.stored = [T::DTYPE, S::DTYPE].map(Precision::of);
         if let Some(count) = self.batch {
             transform.shape.insert(0, count);
             transform.axes.iter_mut().for_each(|axis| *axis += 1);
@@ -174,9 +190,28 @@ impl<T: Signal> PlanBuilder<T> {
         let scheme = self.scheme.map_or_else(Scheme::current, Ok)?;
         let dispatcher = Dispatcher::new(scheme, transform, signal, spectrum, self.resizes);
         if !self.lazy {
-            dispatcher.usual_program(Direction::Forward)?;
-            dispatcher.usual_program(Direction::Inverse)?;
+            dispatcher.explain()?;
         }
-        Ok(Plan { dispatcher, signal: PhantomData })
+        Ok(dispatcher)
+    }
+}
+
+impl<T: Real> PlanBuilder<T> {
+    /// Checks the options and makes the plan of a discrete cosine transform. Its spectrum is real, and has
+    /// the signal's shape.
+    pub fn build_dct(self, kind: TrigType) -> Result<TrigPlan<T>> {
+        let trig = kind.resolve(false, self.norm);
+        self.build_trig(trig)
+    }
+
+    /// [`build_dct`](Self::build_dct), for a discrete sine transform.
+    pub fn build_dst(self, kind: TrigType) -> Result<TrigPlan<T>> {
+        let trig = kind.resolve(true, self.norm);
+        self.build_trig(trig)
+    }
+
+    #[doc(hidden)]
+    pub fn build_trig(self, trig: Trig) -> Result<TrigPlan<T>> {
+        Ok(TrigPlan { dispatcher: self.dispatcher(Kind::Trig(trig))?, element: PhantomData })
     }
 }

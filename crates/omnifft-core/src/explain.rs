@@ -109,7 +109,7 @@ impl Explanation {
         recipe.timings.iter().for_each(|timing| add_new(&mut self.timings, timing.clone()));
     }
 
-    fn add(&mut self, other: &Self) {
+    pub(crate) fn add(&mut self, other: &Self) {
         self.steps.extend_from_slice(&other.steps);
         self.passes += other.passes;
         other.backends.iter().for_each(|backend| add_new(&mut self.backends, backend));

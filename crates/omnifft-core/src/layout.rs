@@ -151,6 +151,23 @@ impl Layout {
         })
     }
 
+    /// The axes from the largest stride to the smallest.
+    pub(crate) fn memory_order(&self) -> PerAxis<usize> {
+        let mut order: PerAxis<usize> = (0..self.shape.len()).collect();
+        order.sort_by_key(|&axis| (self.shape[axis] > 1, std::cmp::Reverse(self.strides[axis].unsigned_abs())));
+        order
+    }
+
+    /// The same shape and order of axes in memory, with no gaps or reversals.
+    pub(crate) fn dense(&self) -> Self {
+        let (mut strides, mut stride) = (self.strides.clone(), 1);
+        for axis in self.memory_order().into_iter().rev() {
+            strides[axis] = stride;
+            stride *= self.shape[axis].max(1) as isize;
+        }
+        if self.is_packed() { self.clone() } else { Self { shape: self.shape.clone(), strides } }
+    }
+
     /// Whether `test` holds for each axis's stride and the reach of all the finer axes together.
     fn all_nested(&self, test: impl Fn(usize, usize) -> bool) -> bool {
         let mut axes: PerAxis<(usize, usize)> =

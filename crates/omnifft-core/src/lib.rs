@@ -6,7 +6,8 @@
 //! - `array`, `operand`, `layout`: arrays, what can stand in for one, and their geometry.
 //! - `basics`, `reducers`, `prepared`: arithmetic on arrays, reductions, and kernels that are ready to run.
 //! - `scheme`, `registry`: where a call runs, and what there is to choose from.
-//! - `plan`, `builder`, `transform`: reusable transforms.
+//! - `plan`, `trig_plan`, `builder`, `transform`: reusable transforms.
+//! - `trig`, `hankel`: the mathematics of cosine, sine and Hankel transforms.
 //! - `problem`, `planner`, [`cache`], `explain`: from a transform to the steps that compute it.
 //! - `fusion`: from a traced function of arrays to the fewest passes over memory.
 //! - [`wisdom`]: what measuring has found. `primes`: factoring lengths.
@@ -23,6 +24,7 @@ pub mod device;
 mod error;
 mod explain;
 mod fusion;
+mod hankel;
 mod layout;
 mod operand;
 mod plan;
@@ -37,6 +39,8 @@ mod registry;
 mod scheme;
 mod space;
 mod transform;
+mod trig;
+mod trig_plan;
 pub mod wisdom;
 
 pub use array::Array;
@@ -44,12 +48,15 @@ pub use basics::Term;
 pub use builder::{PlanBuilder, Shape, Strides};
 pub use error::{Error, Result};
 pub use explain::{Explanation, Origin, Timing, explain};
+pub use hankel::Hankel;
 pub use operand::{AsView, AsViewMut};
 pub use plan::{Fft, Ifft, Plan};
 pub use raw::view::{View, ViewMut};
 pub use registry::{Availability, Survey, survey};
 pub use scheme::{Effort, Scheme, Stats};
 pub use transform::Norm;
+pub use trig::TrigType;
+pub use trig_plan::TrigPlan;
 
 /// What the other omnifft crates need from this one. It changes between releases.
 #[doc(hidden)]
@@ -67,6 +74,7 @@ pub mod internal {
         pub use crate::raw::fused::{Fill, explain, run_into, run_new};
     }
 
+    pub use crate::array::Site;
     pub use crate::explain::unrecorded;
     pub use crate::layout::{Layout, broadcast_shape, resolve_axes, resolve_axis, resolve_range};
     pub use crate::planner::ops::Op;
@@ -78,5 +86,6 @@ pub mod internal {
     pub use crate::raw::memory::try_vec;
     pub use crate::raw::view::RawView;
     pub use crate::space::Space;
+    pub use crate::trig::Roots;
     pub use crate::wisdom::file::cache_folder;
 }

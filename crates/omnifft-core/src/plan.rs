@@ -3,26 +3,26 @@
 use std::fmt::{self, Debug};
 use std::marker::PhantomData;
 
-use omnifft_ir::Signal;
+use omnifft_ir::Sample;
 
 use crate::problem::Direction;
 use crate::raw::dispatch::Dispatcher;
 use crate::{AsView, AsViewMut, Explanation, PlanBuilder, Result, Scheme, Shape, View, ViewMut};
 
-/// A forward transform of signals of type `T`. It is object safe.
-pub trait Fft<T: Signal> {
+/// A forward transform of signals of type `T` to spectra of type `S`. It is object safe.
+pub trait Fft<T: Sample, S: Sample = <T as Sample>::Bin> {
     /// [`fft`](Self::fft) on views, for use through `dyn Fft`.
-    fn fft_view(&self, signal: View<'_, T>, spectrum: ViewMut<'_, T::Spectrum>) -> Result<()>;
+    fn fft_view(&self, signal: View<'_, T>, spectrum: ViewMut<'_, S>) -> Result<()>;
 
     /// [`fft_in_place`](Self::fft_in_place) on a view, for use through `dyn Fft`.
-    fn fft_view_in_place(&self, data: ViewMut<'_, T::Spectrum>) -> Result<()>;
+    fn fft_view_in_place(&self, data: ViewMut<'_, S>) -> Result<()>;
 
     /// Transforms `signal`, which stays as it is, into `spectrum`.
     #[inline]
     fn fft(
         &self,
         signal: &(impl AsView<Element = T> + ?Sized),
-        spectrum: &mut (impl AsViewMut<Element = T::Spectrum> + ?Sized),
+        spectrum: &mut (impl AsViewMut<Element = S> + ?Sized),
     ) -> Result<()>
     where
         Self: Sized,
@@ -33,7 +33,7 @@ pub trait Fft<T: Signal> {
     /// Replaces a signal with its spectrum. `data` has the spectrum's shape; a real signal sits at
     /// the start of each row, as in FFTW, where [`ViewMut::reals`] reaches it.
     #[inline]
-    fn fft_in_place(&self, data: &mut (impl AsViewMut<Element = T::Spectrum> + ?Sized)) -> Result<()>
+    fn fft_in_place(&self, data: &mut (impl AsViewMut<Element = S> + ?Sized)) -> Result<()>
     where
         Self: Sized,
     {
@@ -41,19 +41,19 @@ pub trait Fft<T: Signal> {
     }
 }
 
-/// An inverse transform to signals of type `T`. It is object safe.
-pub trait Ifft<T: Signal> {
+/// An inverse transform to signals of type `T` from spectra of type `S`. It is object safe.
+pub trait Ifft<T: Sample, S: Sample = <T as Sample>::Bin> {
     /// [`ifft`](Self::ifft) on views, for use through `dyn Ifft`.
-    fn ifft_view(&self, spectrum: View<'_, T::Spectrum>, signal: ViewMut<'_, T>) -> Result<()>;
+    fn ifft_view(&self, spectrum: View<'_, S>, signal: ViewMut<'_, T>) -> Result<()>;
 
     /// [`ifft_in_place`](Self::ifft_in_place) on a view, for use through `dyn Ifft`.
-    fn ifft_view_in_place(&self, data: ViewMut<'_, T::Spectrum>) -> Result<()>;
+    fn ifft_view_in_place(&self, data: ViewMut<'_, S>) -> Result<()>;
 
     /// Transforms `spectrum`, which stays as it is, into `signal`.
     #[inline]
     fn ifft(
         &self,
-        spectrum: &(impl AsView<Element = T::Spectrum> + ?Sized),
+        spectrum: &(impl AsView<Element = S> + ?Sized),
         signal: &mut (impl AsViewMut<Element = T> + ?Sized),
     ) -> Result<()>
     where
@@ -64,7 +64,7 @@ pub trait Ifft<T: Signal> {
 
     /// Replaces a spectrum with its signal, laid out as [`Fft::fft_in_place`] takes it.
     #[inline]
-    fn ifft_in_place(&self, data: &mut (impl AsViewMut<Element = T::Spectrum> + ?Sized)) -> Result<()>
+    fn ifft_in_place(&self, data: &mut (impl AsViewMut<Element = S> + ?Sized)) -> Result<()>
     where
         Self: Sized,
     {
@@ -78,15 +78,18 @@ pub trait Ifft<T: Signal> {
 /// `Plan<Complex32>` between complex signals and full spectra. Many threads may run one plan at
 /// once, and once warm it allocates nothing for operands on its own device.
 ///
+/// `S` is the spectrum's type, which need not have the signal's precision: `Plan<Complex16, Complex32>`
+/// reads signals of half precision, and writes spectra of single.
+///
 /// An operand is either a flat buffer of the right length, or has the plan's shape with any strides.
-pub struct Plan<T> {
+pub struct Plan<T: Sample, S = <T as Sample>::Bin> {
     pub(crate) dispatcher: Dispatcher,
-    pub(crate) signal: PhantomData<fn(T) -> T>,
+    pub(crate) types: PhantomData<fn(T) -> S>,
 }
 
-impl<T: Signal> Plan<T> {
+impl<T: Sample, S: Sample<Bin = S>> Plan<T, S> {
     /// Starts a plan for signals of `shape`: a length, or one length for each axis.
-    pub fn builder(shape: impl Into<Shape>) -> PlanBuilder<T> {
+    pub fn builder(shape: impl Into<Shape>) -> PlanBuilder<T, S> {
         PlanBuilder::new(shape.into())
     }
 
@@ -128,59 +131,53 @@ impl<T: Signal> Plan<T> {
     /// The steps of the forward and then the inverse transform between flat buffers, without
     /// running them. [`explain`](crate::explain()) reports on any particular call.
     pub fn explain(&self) -> Result<Explanation> {
-        let mut explanation = Explanation::default();
-        for direction in [Direction::Forward, Direction::Inverse] {
-            if let Some(program) = self.dispatcher.usual_program(direction)? {
-                explanation.add_recipe(self.scheme(), &program.recipe);
-            }
-        }
-        Ok(explanation)
+        self.dispatcher.explain()
     }
 }
 
-impl<T: Signal> Fft<T> for Plan<T> {
+impl<T: Sample, S: Sample<Bin = S>> Fft<T, S> for Plan<T, S> {
     #[inline]
     fn fft(
         &self,
         signal: &(impl AsView<Element = T> + ?Sized),
-        spectrum: &mut (impl AsViewMut<Element = T::Spectrum> + ?Sized),
+        spectrum: &mut (impl AsViewMut<Element = S> + ?Sized),
     ) -> Result<()> {
         self.dispatcher.run(Direction::Forward, signal, spectrum)
     }
 
     #[inline]
-    fn fft_view(&self, signal: View<'_, T>, mut spectrum: ViewMut<'_, T::Spectrum>) -> Result<()> {
+    fn fft_view(&self, signal: View<'_, T>, mut spectrum: ViewMut<'_, S>) -> Result<()> {
         self.dispatcher.run(Direction::Forward, &signal, &mut spectrum)
     }
 
     #[inline]
-    fn fft_view_in_place(&self, mut data: ViewMut<'_, T::Spectrum>) -> Result<()> {
+    fn fft_view_in_place(&self, mut data: ViewMut<'_, S>) -> Result<()> {
         self.dispatcher.run_in_place(Direction::Forward, &mut data)
     }
 }
 
-impl<T: Signal> Ifft<T> for Plan<T> {
+impl<T: Sample, S: Sample<Bin = S>> Ifft<T, S> for Plan<T, S> {
     #[inline]
     fn ifft(
         &self,
-        spectrum: &(impl AsView<Element = T::Spectrum> + ?Sized),
+        spectrum: &(impl AsView<Element = S> + ?Sized),
         signal: &mut (impl AsViewMut<Element = T> + ?Sized),
     ) -> Result<()> {
         self.dispatcher.run(Direction::Inverse, spectrum, signal)
     }
 
     #[inline]
-    fn ifft_view(&self, spectrum: View<'_, T::Spectrum>, mut signal: ViewMut<'_, T>) -> Result<()> {
+    fn ifft_view(&self, spectrum: View<'_, S>, mut signal: ViewMut<'_, T>) -> Result<()> {
         self.dispatcher.run(Direction::Inverse, &spectrum, &mut signal)
     }
 
     #[inline]
-    fn ifft_view_in_place(&self, mut data: ViewMut<'_, T::Spectrum>) -> Result<()> {
+    fn ifft_view_in_place(&self, mut data: ViewMut<'_, S>) -> Result<()> {
         self.dispatcher.run_in_place(Direction::Inverse, &mut data)
     }
 }
 
-impl<T: Signal> Debug for Plan<T> {
+impl<T: Sample, S: Sample<Bin = S>> Debug for Plan<T, S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,

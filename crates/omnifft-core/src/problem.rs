@@ -6,6 +6,7 @@ use std::fmt::{self, Display};
 use omnifft_ir::DType;
 
 use crate::layout::{PerAxis, packed_strides};
+use crate::trig::Trig;
 
 /// One transformed or looped dimension. Strides count elements of the input and the output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,6 +33,25 @@ pub enum Kind {
     /// Real to complex going forward, and complex to real going back. The complex side holds
     /// `len / 2 + 1` values along the last dimension.
     Real,
+    /// Real to real, along every dimension. It only goes forward, since its inverse is another of this kind.
+    Trig(Trig),
+}
+
+impl Kind {
+    /// The transform's name, such as "irfft".
+    pub(crate) fn name(self, direction: Direction) -> String {
+        let inverse = if direction == Direction::Inverse { "i" } else { "" };
+        match self {
+            Self::Complex => format!("{inverse}fft"),
+            Self::Real => format!("{inverse}rfft"),
+            Self::Trig(trig) => format!("{inverse}{trig}"),
+        }
+    }
+
+    /// What a norm counts an axis of length `len` as.
+    pub(crate) fn period(self, len: usize) -> usize {
+        if let Self::Trig(trig) = self { trig.period(len) } else { len }
+    }
 }
 
 /// The sign of the exponent.
@@ -44,9 +64,11 @@ pub enum Direction {
 }
 
 /// The types of storage and arithmetic. Later releases add some, which a backend must decline.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Precision {
+    /// `f16` in memory, with arithmetic at least as precise.
+    Half,
     /// `f32` throughout.
     Single,
     /// `f64` throughout.
@@ -54,8 +76,14 @@ pub enum Precision {
 }
 
 impl Precision {
-    pub(crate) fn of(dtype: DType) -> Self {
-        if dtype.part() == DType::F32 { Self::Single } else { Self::Double }
+    /// That of a float or a complex type.
+    #[doc(hidden)]
+    pub fn of(dtype: DType) -> Self {
+        match dtype.part() {
+            DType::F16 => Self::Half,
+            DType::F32 => Self::Single,
+            _ => Self::Double,
+        }
     }
 
     /// The real element type.
@@ -66,6 +94,7 @@ impl Precision {
     /// The complex element type.
     pub fn complex(self) -> DType {
         match self {
+            Self::Half => DType::C16,
             Self::Single => DType::C32,
             Self::Double => DType::C64,
         }
@@ -85,12 +114,14 @@ pub enum Side {
 ///
 /// Backends see it in canonical form. Every length is at least 2. Loops are sorted by falling
 /// output stride and merged where they can be. The output never overlaps itself, and overlaps the
-/// input only in an in-place problem, which is complex and has the same strides on both sides.
+/// input only in an in-place problem, which has the same type and strides on both sides.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Problem {
     pub(crate) kind: Kind,
     pub(crate) direction: Direction,
     pub(crate) precision: Precision,
+    /// That of the input and of the output. Where it differs, converting is a hook, which `consider` never sees.
+    pub(crate) stored: [Precision; 2],
     pub(crate) dims: PerAxis<Dim>,
     pub(crate) loops: PerAxis<Dim>,
     pub(crate) in_place: bool,
@@ -165,7 +196,8 @@ impl Problem {
 
     /// The element type of `side`.
     pub fn dtype(&self, side: Side) -> DType {
-        if self.is_real(side) { self.precision.real() } else { self.precision.complex() }
+        let stored = self.stored[side as usize];
+        if self.is_real(side) { stored.real() } else { stored.complex() }
     }
 
     /// The number of elements that `side` has along each loop and then each transformed dimension.
@@ -188,7 +220,17 @@ impl Problem {
     }
 
     fn is_real(&self, side: Side) -> bool {
-        self.kind == Kind::Real && (side == Side::Input) == (self.direction == Direction::Forward)
+        match self.kind {
+            Kind::Complex => false,
+            Kind::Real => (side == Side::Input) == (self.direction == Direction::Forward),
+            Kind::Trig(_) => true,
+        }
+    }
+
+    /// Whether a side is stored in another precision than that of the arithmetic.
+    #[doc(hidden)]
+    pub fn converts(&self) -> bool {
+        self.stored != [self.precision; 2]
     }
 
     pub(crate) fn set_strides(&mut self, side: Side, strides: &[isize]) {
@@ -214,16 +256,14 @@ impl Problem {
 
 impl Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = match (self.kind, self.direction) {
-            (Kind::Complex, Direction::Forward) => "fft",
-            (Kind::Complex, Direction::Inverse) => "ifft",
-            (Kind::Real, Direction::Forward) => "rfft",
-            (Kind::Real, Direction::Inverse) => "irfft",
-        };
+        let name = self.kind.name(self.direction);
         let lengths: Vec<usize> = self.dims.iter().map(|dim| dim.len).collect();
         write!(f, "{} {name} of {lengths:?}", self.precision.real())?;
         if self.batch() != 1 {
             write!(f, ", batch {}", self.batch())?;
+        }
+        if self.converts() {
+            write!(f, ", stored as {} and {}", self.stored[0].real(), self.stored[1].real())?;
         }
         if !(self.is_packed(Side::Input) && self.is_packed(Side::Output)) {
             write!(f, ", strides {:?} to {:?}", self.strides(Side::Input), self.strides(Side::Output))?;
@@ -232,7 +272,7 @@ impl Display for Problem {
     }
 }
 
-/// A problem with the hooks around it: zero padding as it loads, and scaling as it stores.
+/// A problem with the hooks around it: zero padding as it loads, scaling as it stores, and converting at both.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Pipeline {
     /// The transform between the hooks.
@@ -271,7 +311,7 @@ impl Pipeline {
 
     /// Whether there are no hooks.
     pub fn is_bare(&self) -> bool {
-        self.present.is_none() && self.scale() == 1.0
+        self.present.is_none() && self.scale() == 1.0 && !self.problem.converts()
     }
 }
 

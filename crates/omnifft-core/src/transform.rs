@@ -36,6 +36,16 @@ impl Norm {
             _ => 1.0,
         }
     }
+
+    /// The norm that scales each direction as this one scales the other.
+    #[doc(hidden)]
+    pub fn mirrored(self) -> Self {
+        match self {
+            Self::Backward => Self::Forward,
+            Self::Forward => Self::Backward,
+            symmetric => symmetric,
+        }
+    }
 }
 
 impl Display for Norm {
@@ -59,7 +69,10 @@ impl FromStr for Norm {
 #[derive(Clone, Debug)]
 pub(crate) struct Transform {
     pub kind: Kind,
+    /// That of the arithmetic.
     pub precision: Precision,
+    /// That of the signal and of the spectrum.
+    pub stored: [Precision; 2],
     /// The shape of the signal, batch axes included.
     pub shape: PerAxis<usize>,
     /// The transformed axes. A real transform halves the last one.
@@ -67,20 +80,28 @@ pub(crate) struct Transform {
     pub norm: Norm,
 }
 
+/// Checks that `axes` of a signal of `shape` can have a transform of this kind.
+pub(crate) fn check_axes(kind: Kind, shape: &[usize], axes: &[usize]) -> Result<()> {
+    let (name, least) = match kind {
+        Kind::Trig(trig) if trig.period(1) == 0 => ("a DCT of type I", 2),
+        _ => ("a transform", 1),
+    };
+    match axes.iter().find(|&&axis| shape[axis] < least) {
+        Some(&axis) => Err(invalid!(
+            "{name} needs a length of at least {least}, but axis {axis} of {shape:?} has length {}",
+            shape[axis]
+        )),
+        None if axes.is_empty() && kind == Kind::Real => Err(invalid!("a real transform needs at least one axis")),
+        None => Ok(()),
+    }
+}
+
 impl Transform {
-    pub fn new(signal: DType, shape: &[usize], axes: &[isize], norm: Norm) -> Result<Self> {
+    pub fn new(kind: Kind, precision: Precision, shape: &[usize], axes: &[isize], norm: Norm) -> Result<Self> {
         Layout::packed(shape)?;
-        let kind = if signal.is_complex() { Kind::Complex } else { Kind::Real };
         let resolved = resolve_axes(Some(axes), shape.len())?;
-        if let Some(index) = resolved.iter().find(|&&index| shape[index] == 0) {
-            return Err(invalid!(
-                "a transform needs a length of at least 1, but axis {index} of {shape:?} has length 0"
-            ));
-        }
-        if resolved.is_empty() && kind == Kind::Real {
-            return Err(invalid!("a real transform needs at least one axis"));
-        }
-        Ok(Self { kind, precision: Precision::of(signal), shape: shape.into(), axes: resolved, norm })
+        check_axes(kind, shape, &resolved)?;
+        Ok(Self { kind, precision, stored: [precision; 2], shape: shape.into(), axes: resolved, norm })
     }
 
     /// The axis along which a real transform's spectrum is halved.
@@ -96,13 +117,24 @@ impl Transform {
         shape
     }
 
+    /// The element types of the input and the output.
+    pub fn dtypes(&self, direction: Direction) -> [DType; 2] {
+        let [signal, spectrum] = self.stored;
+        let mut dtypes = match self.kind {
+            Kind::Complex => [signal.complex(), spectrum.complex()],
+            Kind::Real => [signal.real(), spectrum.complex()],
+            Kind::Trig(_) => [signal.real(), spectrum.real()],
+        };
+        dtypes.rotate_left(usize::from(direction == Direction::Inverse));
+        dtypes
+    }
+
     /// The transform in words, such as "rfft of length 8".
     pub fn describe(&self, direction: Direction) -> String {
-        let inverse = if direction == Direction::Inverse { "i" } else { "" };
-        let real = if self.kind == Kind::Real { "r" } else { "" };
+        let name = self.kind.name(direction);
         match self.shape[..] {
-            [len] => format!("{inverse}{real}fft of length {len}"),
-            _ => format!("{inverse}{real}fft over axes {:?} of shape {:?}", self.axes, self.shape),
+            [len] => format!("{name} of length {len}"),
+            _ => format!("{name} over axes {:?} of shape {:?}", self.axes, self.shape),
         }
     }
 
@@ -117,10 +149,17 @@ impl Transform {
         let mut axes = self.axes.clone();
         axes.retain(|&mut axis| self.shape[axis] > 1 || Some(axis) == halved);
         axes.sort_unstable_by_key(|&axis| (Some(axis) == halved, Reverse(output.strides[axis].unsigned_abs())));
+        let (mut stored, forward) = (self.stored, direction == Direction::Forward);
+        stored.rotate_left(usize::from(!forward));
         let mut problem = Problem {
             kind: self.kind,
             direction,
-            precision: self.precision,
+            precision: if stored == [Precision::Half; 2] {
+                self.precision
+            } else {
+                self.precision.max(Precision::Single)
+            },
+            stored,
             dims: axes.iter().map(|&axis| dim(axis)).collect(),
             loops: (0..self.shape.len()).filter(|axis| !self.axes.contains(axis)).map(dim).collect(),
             in_place: placement.in_place,
@@ -128,9 +167,18 @@ impl Transform {
             prepared: false,
         };
         problem.merge_loops();
-        let scale = self.norm.scale(direction, problem.points());
+        let mut scale = self.norm.scale(direction, problem.points());
+        if let Kind::Trig(trig) = self.kind {
+            let trig = if forward { trig } else { trig.inverse() };
+            (problem.kind, problem.direction) = (Kind::Trig(trig), Direction::Forward);
+            // An axis of length 1 is left out of the problem, and only scales.
+            let alone = |len: usize| if len == 1 { trig.coefficient(1, 0, 0) } else { 1.0 };
+            let factor =
+                |&axis: &usize| self.norm.scale(direction, trig.period(self.shape[axis])) * alone(self.shape[axis]);
+            scale = self.axes.iter().map(factor).product();
+        }
         let mut pipeline = Pipeline::bare(problem).scaled(scale);
-        let needed = if direction == Direction::Forward { self.shape.clone() } else { self.spectrum_shape() };
+        let needed = if forward { self.shape.clone() } else { self.spectrum_shape() };
         if axes.iter().any(|&axis| input.shape[axis] < needed[axis]) {
             pipeline.present = Some(axes.iter().map(|&axis| input.shape[axis].min(needed[axis])).collect());
         }

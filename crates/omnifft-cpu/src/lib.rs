@@ -4,7 +4,7 @@
 //! - `workers`: the threads that a call shares its work with.
 //! - `kernel`: elementwise kernels and reductions. `elementary`: their exp, sin and the like.
 //! - `simd`: omnifft's own FFT. `fused`: the same with a user's hooks. `prefetch`: asking for memory early.
-//! - `rustfft_backend`, `lines`: rustfft and realfft over batches of strided lines.
+//! - `rustfft_backend`: rustfft and realfft. `trig`: cosine and sine transforms. `lines`: either over strided lines.
 
 mod device;
 mod elementary;
@@ -14,6 +14,7 @@ mod lines;
 mod prefetch;
 mod rustfft_backend;
 mod simd;
+mod trig;
 mod workers;
 
 use omnifft_core::backend::{Registration, submit};

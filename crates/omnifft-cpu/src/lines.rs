@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 use std::slice;
+use std::sync::OnceLock;
 
 use bytemuck::Zeroable;
 use num_complex::Complex;
@@ -15,6 +16,7 @@ use omnifft_core::device::Address;
 use omnifft_core::internal::{Pipeline, Space};
 use omnifft_ir::{Real, Signal};
 
+use crate::kernel::with_simd;
 use crate::workers::Split;
 
 /// The lines in a tile of strided data: two cache lines of `Complex32`.
@@ -35,19 +37,35 @@ pub(crate) trait Rows: Send + Sync + 'static {
     type Real: Real;
     type Input: Signal<Real = Self::Real>;
     type Output: Signal<Real = Self::Real>;
-    /// Whether `keeping` and `in_place` exist.
-    const COMPLEX: bool = false;
+    /// Whether `keeping` exists, and whether `in_place` does.
+    const KEEPS: bool = false;
+    const IN_PLACE: bool = false;
 
     fn scratch_len(&self) -> usize;
 
-    /// Transforms `input`, and leaves anything in it.
-    fn consuming(&self, input: &mut [Self::Input], output: &mut [Self::Output], scratch: &mut Scratch<Self>);
+    /// The most rows that it takes at once, if it minds.
+    fn rows(&self) -> Option<usize> {
+        None
+    }
 
-    fn keeping(&self, _input: &[Self::Input], _output: &mut [Self::Output], _scratch: &mut Scratch<Self>) {
+    /// Transforms `input`, and leaves anything in it.
+    fn consuming(
+        &self,
+        input: &mut [Self::Input],
+        output: &mut [Self::Output],
+        scratch: &mut Scratch<Self>,
+    ) -> Result<()>;
+
+    fn keeping(
+        &self,
+        _input: &[Self::Input],
+        _output: &mut [Self::Output],
+        _scratch: &mut Scratch<Self>,
+    ) -> Result<()> {
         unreachable!("a real transform consumes its input")
     }
 
-    fn in_place(&self, _data: &mut [Self::Output], _scratch: &mut Scratch<Self>) {
+    fn in_place(&self, _data: &mut [Self::Output], _scratch: &mut Scratch<Self>) -> Result<()> {
         unreachable!("a real transform has a separate output")
     }
 }
@@ -145,15 +163,18 @@ impl<R: Rows> LinePlan<R> {
         input.present = pipeline.present().map_or(input.len, |present| present[0]);
         let scale = (pipeline.scale() != 1.0).then(|| Real::narrow(pipeline.scale()));
 
-        let tile = if input.stride != 1 || output.stride != 1 {
+        let tile = if let Some(rows) = rows.rows() {
+            rows
+        } else if input.stride != 1 || output.stride != 1 {
             (MAX_TILE_POINTS / dim.len).clamp(1, TILE_LINES).max(CHUNK_POINTS / dim.len)
-        } else if R::COMPLEX && input.are_packed(2) && output.are_packed(2) && scale.is_none() {
+        } else if R::KEEPS && input.are_packed(2) && output.are_packed(2) && scale.is_none() {
             usize::MAX
         } else {
             (CHUNK_POINTS / dim.len).max(1)
         };
         let tile = tile.min(loops.last().unwrap_or(&Dim::ONCE).len);
-        let tiled = [!R::COMPLEX || !input.are_packed(tile), !output.are_packed(tile)];
+        let as_it_lies = if problem.is_in_place() { R::IN_PLACE } else { R::KEEPS };
+        let tiled = [!as_it_lies || !input.are_packed(tile), !output.are_packed(tile)];
         let bytes = [
             rows.scratch_len() * size_of::<Complex<R::Real>>(),
             tiled[0] as usize * tile * input.len * size_of::<R::Input>(),
@@ -169,7 +190,12 @@ impl<R: Rows> LinePlan<R> {
             tiled,
             ends: std::array::from_fn(|index| bytes[..=index].iter().map(|bytes| bytes.next_multiple_of(128)).sum()),
             scratch_len: rows.scratch_len(),
-            split: Split::new(problem.batch(), dim.len, if tiled[1] { tile } else { 1 }, threads),
+            split: Split::new(
+                problem.batch(),
+                dim.len,
+                if tiled[1] || rows.rows().is_some() { tile } else { 1 },
+                threads,
+            ),
             rows,
             table_bytes,
         }
@@ -177,7 +203,13 @@ impl<R: Rows> LinePlan<R> {
 
     /// Transforms `count` neighbouring lines, which are no more than a tile.
     #[inline(always)]
-    unsafe fn run_tile(&self, input: *mut R::Input, output: *mut R::Output, count: usize, scratch: Address) {
+    unsafe fn run_tile(
+        &self,
+        input: *mut R::Input,
+        output: *mut R::Output,
+        count: usize,
+        scratch: Address,
+    ) -> Result<()> {
         let (input_len, output_len) = (count * self.input.len, count * self.output.len);
         // SAFETY: the operands have these lines, which no other thread writes, and they are one
         // slice where they are not tiled. The scratch is this thread's, and its parts are disjoint.
@@ -187,20 +219,20 @@ impl<R: Rows> LinePlan<R> {
             if self.tiled[0] {
                 let tile = slice::from_raw_parts_mut(scratch.add_bytes(self.ends[0] as isize).as_ptr(), input_len);
                 self.input.gather(input, tile);
-                self.rows.consuming(tile, slice::from_raw_parts_mut(target, output_len), work);
+                self.rows.consuming(tile, slice::from_raw_parts_mut(target, output_len), work)?;
             } else if self.in_place {
-                self.rows.in_place(slice::from_raw_parts_mut(target, output_len), work);
+                self.rows.in_place(slice::from_raw_parts_mut(target, output_len), work)?;
             } else {
                 self.rows.keeping(
                     slice::from_raw_parts(input, input_len),
                     slice::from_raw_parts_mut(target, output_len),
                     work,
-                );
+                )?;
             }
             let result = slice::from_raw_parts_mut(target, output_len);
             if let Some(scale) = self.scale {
                 let reals: &mut [R::Real] = bytemuck::cast_slice_mut(result);
-                pulp::Arch::new().dispatch(
+                with_simd(
                     #[inline(always)]
                     || reals.iter_mut().for_each(|value| *value *= scale),
                 );
@@ -209,9 +241,10 @@ impl<R: Rows> LinePlan<R> {
                 self.output.scatter(result, output);
             }
         }
+        Ok(())
     }
 
-    unsafe fn run_lines(&self, input: Address, output: Address, lines: Range<usize>, scratch: Address) {
+    unsafe fn run_lines(&self, input: Address, output: Address, lines: Range<usize>, scratch: Address) -> Result<()> {
         let neighbours = self.batch.shape[self.batch.shape.len() - 1];
         let mut line = lines.start;
         while line < lines.end {
@@ -219,9 +252,10 @@ impl<R: Rows> LinePlan<R> {
             let input = input.as_ptr::<R::Input>().wrapping_offset(self.batch.offset(0, line));
             let output = output.as_ptr::<R::Output>().wrapping_offset(self.batch.offset(1, line));
             // SAFETY: these lines are in the caller's range.
-            unsafe { self.run_tile(input, output, count, scratch) };
+            unsafe { self.run_tile(input, output, count, scratch)? };
             line += count;
         }
+        Ok(())
     }
 }
 
@@ -252,12 +286,13 @@ impl<R: Rows> FftPlan for LinePlan<R> {
         // SAFETY: the caller vouches for the operands, and each lane has its own lines and scratch.
         unsafe {
             if self.batch.shape == [self.tile] && self.split.threads == 1 {
-                self.run_tile(input.as_ptr(), output.as_ptr(), self.tile, scratch);
-            } else {
-                let scratch = |lane: usize| scratch.add_bytes((lane * self.ends[2]) as isize);
-                self.split.run(|lane, lines| self.run_lines(input, output, lines, scratch(lane)));
+                return self.run_tile(input.as_ptr(), output.as_ptr(), self.tile, scratch);
             }
+            let (scratch, failure) = (|lane: usize| scratch.add_bytes((lane * self.ends[2]) as isize), OnceLock::new());
+            self.split.run(|lane, lines| {
+                _ = self.run_lines(input, output, lines, scratch(lane)).map_err(|error| failure.set(error))
+            });
+            failure.into_inner().map_or(Ok(()), Err)
         }
-        Ok(())
     }
 }

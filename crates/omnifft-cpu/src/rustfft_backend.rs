@@ -67,11 +67,13 @@ impl FftBackend for RustFft {
 
     fn consider(&self, problem: &Problem, _: &Scheme) -> Verdict {
         match (problem.kind(), problem.precision(), problem.dims()) {
+            _ if problem.converts() => Verdict::decline("it cannot convert"),
             (Kind::Real, _, [_]) if inaccurate_part(problem) > 1 => {
                 Verdict::decline(format!("realfft loses accuracy in f64 on prime factors above {MAX_RADER_PRIME}"))
             }
             (Kind::Complex | Kind::Real, Precision::Single | Precision::Double, [_]) => Verdict::ACCEPT,
-            _ => Verdict::decline("it transforms one axis at a time"),
+            (_, _, [_, _, ..]) => Verdict::decline("it transforms one axis at a time"),
+            _ => Verdict::decline("it has no such transform"),
         }
     }
 
@@ -121,24 +123,28 @@ impl<T: Real + FftNum> Rows for Arc<dyn Fft<T>> {
     type Real = T;
     type Input = Complex<T>;
     type Output = Complex<T>;
-    const COMPLEX: bool = true;
+    const KEEPS: bool = true;
+    const IN_PLACE: bool = true;
 
     fn scratch_len(&self) -> usize {
         self.get_immutable_scratch_len().max(self.get_inplace_scratch_len()).max(self.get_outofplace_scratch_len())
     }
 
-    fn consuming(&self, input: &mut [Complex<T>], output: &mut [Complex<T>], scratch: &mut [Complex<T>]) {
+    fn consuming(&self, input: &mut [Complex<T>], output: &mut [Complex<T>], scratch: &mut [Complex<T>]) -> Result<()> {
         self.process_outofplace_with_scratch(input, output, scratch);
+        Ok(())
     }
 
     #[inline]
-    fn keeping(&self, input: &[Complex<T>], output: &mut [Complex<T>], scratch: &mut [Complex<T>]) {
+    fn keeping(&self, input: &[Complex<T>], output: &mut [Complex<T>], scratch: &mut [Complex<T>]) -> Result<()> {
         self.process_immutable_with_scratch(input, output, scratch);
+        Ok(())
     }
 
     #[inline]
-    fn in_place(&self, data: &mut [Complex<T>], scratch: &mut [Complex<T>]) {
+    fn in_place(&self, data: &mut [Complex<T>], scratch: &mut [Complex<T>]) -> Result<()> {
         self.process_with_scratch(data, scratch);
+        Ok(())
     }
 }
 
@@ -151,11 +157,12 @@ impl<T: Real + FftNum> Rows for Arc<dyn RealToComplex<T>> {
         self.get_scratch_len()
     }
 
-    fn consuming(&self, input: &mut [T], output: &mut [Complex<T>], scratch: &mut [Complex<T>]) {
+    fn consuming(&self, input: &mut [T], output: &mut [Complex<T>], scratch: &mut [Complex<T>]) -> Result<()> {
         let scratch = &mut scratch[..self.get_scratch_len()];
         for (input, output) in input.chunks_exact_mut(self.len()).zip(output.chunks_exact_mut(self.complex_len())) {
             self.process_with_scratch(input, output, scratch).expect("the lengths are the plan's");
         }
+        Ok(())
     }
 }
 
@@ -168,7 +175,7 @@ impl<T: Real + FftNum> Rows for Arc<dyn ComplexToReal<T>> {
         self.get_scratch_len()
     }
 
-    fn consuming(&self, input: &mut [Complex<T>], output: &mut [T], scratch: &mut [Complex<T>]) {
+    fn consuming(&self, input: &mut [Complex<T>], output: &mut [T], scratch: &mut [Complex<T>]) -> Result<()> {
         let (len, scratch) = (self.len(), &mut scratch[..self.get_scratch_len()]);
         for (input, output) in input.chunks_exact_mut(self.complex_len()).zip(output.chunks_exact_mut(len)) {
             input[0].im = T::zero();
@@ -178,5 +185,6 @@ impl<T: Real + FftNum> Rows for Arc<dyn ComplexToReal<T>> {
             self.process_with_scratch(input, output, scratch)
                 .expect("the lengths are the plan's, and both ends are real");
         }
+        Ok(())
     }
 }

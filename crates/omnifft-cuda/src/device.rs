@@ -114,6 +114,10 @@ unsafe impl Device for CudaDevice {
         self.context.when_idle(|| _ = unsafe { sys::cuMemFree_v2(address.base as u64) });
     }
 
+    fn memory(&self) -> Option<usize> {
+        Some(self.memory)
+    }
+
     fn pool_limit(&self) -> usize {
         self.memory / 4
     }

@@ -34,7 +34,8 @@ impl Host for CudaDevice {
         let problem = &pipeline.problem;
         let (n, real) = (problem.points(), problem.kind() == Kind::Real);
         Verdict::Accept(String::from(match () {
-            _ if !pipeline.is_bare() => "cuFFT would need another pass to scale or pad",
+            _ if matches!(problem.kind(), Kind::Trig(_)) => "cuFFT has no such transform",
+            _ if !pipeline.is_bare() => "cuFFT would need another pass to scale, pad or convert",
             _ if !cufft::takes(problem) => "cuFFT would need a copy of the data",
             _ if has_large_prime(problem) => SLOW_PRIMES,
             _ if real && design.passes() > 1 => return Verdict::decline("cuFFT is faster on long real transforms"),

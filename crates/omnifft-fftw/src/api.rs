@@ -10,6 +10,9 @@ pub(crate) const PRESERVE_INPUT: c_uint = 1 << 4;
 pub(crate) const PATIENT: c_uint = 1 << 5;
 pub(crate) const ESTIMATE: c_uint = 1 << 6;
 
+/// The `fftw_r2r_kind` of each type of cosine transform, and then of sine transform.
+pub(crate) const TRIG_KINDS: [[c_int; 4]; 2] = [[3, 5, 4, 6], [7, 9, 8, 10]];
+
 /// `fftw_iodim64`.
 #[repr(C)]
 pub(crate) struct IoDim {
@@ -21,6 +24,8 @@ pub(crate) struct IoDim {
 type PlanComplex =
     unsafe extern "C" fn(c_int, *const IoDim, c_int, *const IoDim, Pointer, Pointer, c_int, c_uint) -> Pointer;
 type PlanReal = unsafe extern "C" fn(c_int, *const IoDim, c_int, *const IoDim, Pointer, Pointer, c_uint) -> Pointer;
+type PlanTrig =
+    unsafe extern "C" fn(c_int, *const IoDim, c_int, *const IoDim, Pointer, Pointer, *const c_int, c_uint) -> Pointer;
 pub(crate) type Execute = unsafe extern "C" fn(Pointer, Pointer, Pointer);
 
 /// Declares the table, and the two ways to fill it.
@@ -62,6 +67,8 @@ functions! {
     plan_complex = fftw_plan_guru64_dft fftwf_plan_guru64_dft: PlanComplex,
     plan_real_forward = fftw_plan_guru64_dft_r2c fftwf_plan_guru64_dft_r2c: PlanReal,
     plan_real_inverse = fftw_plan_guru64_dft_c2r fftwf_plan_guru64_dft_c2r: PlanReal,
+    plan_trig = fftw_plan_guru64_r2r fftwf_plan_guru64_r2r: PlanTrig,
+    execute_trig = fftw_execute_r2r fftwf_execute_r2r: Execute,
     execute_complex = fftw_execute_dft fftwf_execute_dft: Execute,
     execute_real_forward = fftw_execute_dft_r2c fftwf_execute_dft_r2c: Execute,
     execute_real_inverse = fftw_execute_dft_c2r fftwf_execute_dft_c2r: Execute,

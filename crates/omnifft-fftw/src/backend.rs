@@ -30,13 +30,16 @@ impl FftBackend for Vendor {
     fn consider(&self, problem: &Problem, _: &Scheme) -> Verdict {
         let known = matches!(
             (problem.kind(), problem.precision()),
-            (Kind::Complex | Kind::Real, Precision::Single | Precision::Double)
+            (Kind::Complex | Kind::Real | Kind::Trig(_), Precision::Single | Precision::Double)
         );
         let strides = [Side::Input, Side::Output].map(|side| problem.strides(side)).concat();
         let (rank, complex_to_real, mkl) = (problem.dims().len(), problem.is_complex_to_real(), *self == Self::Mkl);
         let is_rough = |len: usize| prime_factors(len).last().is_some_and(|&prime| prime > MKL_MAX_PRIME);
+        let trig = if let Kind::Trig(trig) = problem.kind() { Some(trig) } else { None };
         Verdict::decline(match () {
             _ if !known => "it has no such transform",
+            _ if mkl && trig.is_some() => "its real-to-real transforms are inaccurate",
+            _ if trig.is_some_and(|trig| trig.orthogonal) => "it cannot orthogonalize",
             // FFTW's manual allows negative strides, but its planner overflows the stack on some,
             // such as 17×22 in place with strides of −23 and 1.
             _ if strides.iter().any(|&stride| stride <= 0) => "it takes only positive strides",

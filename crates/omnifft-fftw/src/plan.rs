@@ -112,6 +112,11 @@ impl Plan {
                 (Kind::Real, Direction::Inverse) => {
                     ((api.plan_real_inverse)(rank, dims, depth, loops, input, output, flags), api.execute_real_inverse)
                 }
+                (Kind::Trig(trig), _) => {
+                    let kinds =
+                        vec![api::TRIG_KINDS[usize::from(trig.sine)][usize::from(trig.number) - 1]; rank as usize];
+                    ((api.plan_trig)(rank, dims, depth, loops, input, output, kinds.as_ptr(), flags), api.execute_trig)
+                }
                 (_, direction) => {
                     let sign = if direction == Direction::Forward { -1 } else { 1 };
                     ((api.plan_complex)(rank, dims, depth, loops, input, output, sign, flags), api.execute_complex)

@@ -26,10 +26,14 @@ pub enum DType {
     U32,
     /// `u64`, the type of indices.
     U64,
+    /// `f16`.
+    F16,
     /// `f32`.
     F32,
     /// `f64`.
     F64,
+    /// `Complex<f16>`.
+    C16,
     /// `Complex<f32>`.
     C32,
     /// `Complex<f64>`.
@@ -42,8 +46,8 @@ impl DType {
     pub const fn size(self) -> usize {
         match self {
             Self::Bool | Self::I8 | Self::U8 => 1,
-            Self::I16 | Self::U16 => 2,
-            Self::I32 | Self::U32 | Self::F32 => 4,
+            Self::I16 | Self::U16 | Self::F16 => 2,
+            Self::I32 | Self::U32 | Self::F32 | Self::C16 => 4,
             Self::I64 | Self::U64 | Self::F64 | Self::C32 => 8,
             Self::C64 => 16,
         }
@@ -51,10 +55,10 @@ impl DType {
 
     /// Whether an element has a real and an imaginary part.
     pub const fn is_complex(self) -> bool {
-        matches!(self, Self::C32 | Self::C64)
+        matches!(self, Self::C16 | Self::C32 | Self::C64)
     }
 
-    /// Whether this is `f32` or `f64`.
+    /// Whether this is `f32` or `f64`, the floats that kernels compute with.
     pub const fn is_float(self) -> bool {
         matches!(self, Self::F32 | Self::F64)
     }
@@ -67,6 +71,7 @@ impl DType {
     /// The type of each part of a complex type. Any other type is its own part.
     pub const fn part(self) -> Self {
         match self {
+            Self::C16 => Self::F16,
             Self::C32 => Self::F32,
             Self::C64 => Self::F64,
             other => other,
@@ -82,6 +87,7 @@ impl DType {
 impl Display for DType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::C16 => f.write_str("Complex16"),
             Self::C32 => f.write_str("Complex32"),
             Self::C64 => f.write_str("Complex64"),
             primitive => f.write_str(&format!("{primitive:?}").to_lowercase()),

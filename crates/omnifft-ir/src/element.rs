@@ -3,6 +3,7 @@
 use std::fmt::{Debug, Display};
 
 use bytemuck::{NoUninit, Pod, Zeroable};
+use half::f16;
 use num_complex::Complex;
 use num_traits::{Float, FloatConst, NumAssign, NumCast, PrimInt};
 
@@ -16,13 +17,13 @@ mod sealed {
 pub trait Element: sealed::Sealed + NoUninit + Zeroable + Debug + PartialEq + Send + Sync {
     /// This type as a run-time value.
     const DTYPE: DType;
-    /// The type of a sum. As in NumPy, it has 64 bits for `bool` and the integers.
+    /// The type of a sum. As in NumPy, it has 64 bits for `bool` and the integers. For half precision it is single.
     type Sum: Arithmetic;
     /// The type of a mean, which is `f64` for `bool` and the integers.
     type Mean: Signal;
 }
 
-/// An element with `+`, `-`, `*` and `/`: any but `bool`.
+/// An element with `+`, `-`, `*` and `/`: any but `bool` and those of half precision.
 pub trait Arithmetic: Element + Pod + NumAssign {
     /// The type of each part of a complex type. Any other type is its own.
     type Part: Number;
@@ -40,8 +41,27 @@ pub trait Integer: Number + Bitwise + PrimInt {
     type Unsigned: Integer;
 }
 
-/// A type that can be transformed: `f32`, `f64`, `Complex32` or `Complex64`.
-pub trait Signal: Arithmetic<Part = <Self as Signal>::Real> + Element<Sum = Self, Mean = Self> {
+/// A complex number of two `f16`s.
+pub type Complex16 = Complex<f16>;
+
+/// A type that a Fourier transform can read and write: a [`Signal`], `f16` or [`Complex16`].
+pub trait Sample: Element + Pod {
+    /// The complex type of the same precision.
+    type Bin: Sample<Bin = Self::Bin>;
+}
+
+/// `f16`, `f32` or `f64`.
+pub trait RealSample: Sample<Bin = Complex<Self>> {
+    /// The type to compute with, which is `f32` for `f16`.
+    type Wide: Real;
+    #[doc(hidden)]
+    const COMPLEX: DType;
+}
+
+/// A sample that kernels can compute with: `f32`, `f64`, `Complex32` or `Complex64`.
+pub trait Signal:
+    Arithmetic<Part = <Self as Signal>::Real> + Element<Sum = Self, Mean = Self> + Sample<Bin = <Self as Signal>::Spectrum>
+{
     /// The real type of the same precision.
     type Real: Real;
     /// The complex type of the same precision, which is the type of this signal's spectrum.
@@ -49,15 +69,15 @@ pub trait Signal: Arithmetic<Part = <Self as Signal>::Real> + Element<Sum = Self
 }
 
 /// `f32` or `f64`.
-pub trait Real: Number + Signal<Real = Self, Spectrum = Complex<Self>> + Float + FloatConst {
+pub trait Real:
+    Number + Signal<Real = Self, Spectrum = Complex<Self>> + RealSample<Wide = Self> + Float + FloatConst
+{
     /// The unsigned integer of the same width.
     type Bits: Integer;
     /// The bits of the significand, the implicit one included.
     const MANTISSA_DIGITS: u32;
     /// Every finite value is below 2 to this power.
     const MAX_EXP: i32;
-    #[doc(hidden)]
-    const COMPLEX: DType;
 
     /// The nearest value to `value`.
     fn narrow(value: f64) -> Self;
@@ -129,9 +149,25 @@ macro_rules! integers {
 integers!(i64: i8, I8, u8; i16, I16, u16; i32, I32, u32; i64, I64, u64;);
 integers!(u64: u8, U8, u8; u16, U16, u16; u32, U32, u32; u64, U64, u64;);
 
+macro_rules! sample {
+    ($type:ty, $complex:ident, $wide:ty) => {
+        impl Sample for $type {
+            type Bin = Complex<Self>;
+        }
+
+        impl RealSample for $type {
+            type Wide = $wide;
+            const COMPLEX: DType = DType::$complex;
+        }
+    };
+}
+element!(f16, F16, f32, f32);
+sample!(f16, C16, f32);
+
 macro_rules! real {
     ($type:ident, $real:ident, $complex:ident, $bits:ty) => {
         number!($type, $real, Self, Self);
+        sample!($type, $complex, Self);
 
         impl Signal for $type {
             type Real = Self;
@@ -142,7 +178,6 @@ macro_rules! real {
             type Bits = $bits;
             const MANTISSA_DIGITS: u32 = $type::MANTISSA_DIGITS;
             const MAX_EXP: i32 = $type::MAX_EXP;
-            const COMPLEX: DType = DType::$complex;
 
             #[inline]
             fn narrow(value: f64) -> Self {
@@ -159,12 +194,16 @@ macro_rules! real {
 real!(f32, F32, C32, u32);
 real!(f64, F64, C64, u64);
 
-impl<T: Real> sealed::Sealed for Complex<T> {}
+impl<T: RealSample> sealed::Sealed for Complex<T> {}
 
-impl<T: Real> Element for Complex<T> {
+impl<T: RealSample> Element for Complex<T> {
     const DTYPE: DType = T::COMPLEX;
-    type Sum = Self;
-    type Mean = Self;
+    type Sum = Complex<T::Wide>;
+    type Mean = Complex<T::Wide>;
+}
+
+impl<T: RealSample> Sample for Complex<T> {
+    type Bin = Self;
 }
 
 impl<T: Real> Arithmetic for Complex<T> {

@@ -107,7 +107,7 @@ pub enum Op {
     Directed(Directed, Rounding),
     /// The second argument where the first is true, else the third.
     Select,
-    /// Rust's `as`, between any two types but to `bool`.
+    /// Rust's `as`, between any two types but to `bool`. `f16` goes only to and from `f32`, and has no arithmetic.
     Cast,
     /// The same bits as another type.
     Reinterpret,

@@ -20,10 +20,13 @@ mod untyped;
 mod values;
 
 pub use dtype::{DType, Value};
-pub use element::{Arithmetic, Bitwise, Element, Integer, Number, Promote, Real, Signal};
+pub use element::{
+    Arithmetic, Bitwise, Complex16, Element, Integer, Number, Promote, Real, RealSample, Sample, Signal,
+};
 pub use expr::Expr;
 pub use flow::repeat;
 pub use graph::Rounding;
+pub use half::f16;
 pub use omnifft_macros::vectorize;
 #[doc(hidden)]
 pub use trace::{

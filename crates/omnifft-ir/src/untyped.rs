@@ -19,6 +19,24 @@ impl<T: Element> From<Expr<T>> for Untyped {
     }
 }
 
+/// `value` in `f32`, with its last bit set if that is inexact. Rounding this again is like rounding only once.
+fn rounded_to_odd(value: Expr<f64>) -> Expr<f32> {
+    let nearest = value.cast::<f32>();
+    let toward_zero = nearest.to_bits() - nearest.cast::<f64>().abs().greater(value.abs()).cast::<u32>();
+    Expr::<f32>::from_bits(toward_zero | nearest.cast::<f64>().not_equal(value).cast::<u32>())
+}
+
+fn convert(value: Handle, from: DType, to: DType) -> Handle {
+    match (from, to) {
+        _ if from == to => value,
+        (DType::F64, DType::F16) => convert(rounded_to_odd(Expr::from_fn(|_| value)).part(0), DType::F32, to),
+        (DType::F16, other) | (other, DType::F16) if other != DType::F32 => {
+            convert(convert(value, from, DType::F32), DType::F32, to)
+        }
+        _ => record(Op::Cast, to, &[value]),
+    }
+}
+
 impl Untyped {
     pub(crate) fn from_fn(dtype: DType, mut part: impl FnMut(usize) -> Handle) -> Self {
         let first = part(0);
@@ -50,6 +68,14 @@ impl Untyped {
     /// Zero, or `false`.
     pub fn zero(dtype: DType) -> Self {
         Self::from_fn(dtype, |_| record(Op::Constant(0), dtype.part(), &[]))
+    }
+
+    /// [`Expr::cast`], to any type but `bool`.
+    pub fn cast(self, dtype: DType) -> Self {
+        Self::from_fn(dtype, |part| match part < self.dtype.parts() {
+            true => convert(self.parts[part], self.dtype.part(), dtype.part()),
+            false => record(Op::Constant(0), dtype.part(), &[]),
+        })
     }
 
     /// `then` where this `bool` is true, and `otherwise` elsewhere.

@@ -28,6 +28,7 @@ pub(crate) struct OpenClDevice {
     service: CommandQueue,
     limits: Limits,
     memory: usize,
+    largest_buffer: usize,
     dialect: Dialect,
     options: &'static str,
     /// The registers of a compute unit, if the compiler takes a limit on them.
@@ -51,6 +52,7 @@ impl OpenClDevice {
             context,
             limits: found.limits()?,
             memory: device.global_mem_size().map_err(&query)? as usize,
+            largest_buffer: device.max_mem_alloc_size().map_err(&query)? as usize,
             dialect: Dialect::OpenCl { unroll: found.info.is_gpu },
             options,
             registers: device.registers_per_block_nv().ok().map(|count| count as usize),
@@ -124,6 +126,11 @@ unsafe impl Device for OpenClDevice {
     unsafe fn free(&self, address: Address, _: usize) {
         // SAFETY: the buffer came from `allocate`. OpenCL keeps it until queued work is done with it.
         _ = unsafe { cl3::memory::release_mem_object(address.base.cast()) };
+    }
+
+    /// No buffer can be larger, although several together can.
+    fn memory(&self) -> Option<usize> {
+        Some(self.largest_buffer)
     }
 
     fn pool_limit(&self) -> usize {

@@ -3,12 +3,12 @@
 use std::ops::RangeBounds;
 
 use bytemuck::Zeroable;
-use omnifft_core::Norm;
 use omnifft_core::backend::Direction::{self, Forward, Inverse};
-use omnifft_core::backend::Kind;
+use omnifft_core::backend::{Kind, Trig};
 use omnifft_core::internal::Reduction;
 use omnifft_core::internal::fusion::{Operation, Shift, Statistic};
 use omnifft_core::internal::reducers::{averaging, extreme, locating, not_a_number, summing};
+use omnifft_core::{Hankel, Norm, TrigType};
 use omnifft_ir::{Element, Expr, Number, Real, Signal, Value, cut};
 
 use crate::Axes;
@@ -23,6 +23,11 @@ fn list(axes: impl Axes) -> Option<Vec<isize>> {
 
 fn transform(axes: impl Axes, kind: Kind, direction: Direction, norm: Norm, real_len: Option<usize>) -> Operation {
     Operation::Transform { axes: list(axes), kind, direction, norm, real_len }
+}
+
+fn trig(axes: impl Axes, trig: Trig, direction: Direction, norm: Norm) -> Operation {
+    let (trig, norm) = if direction == Forward { (trig, norm) } else { (trig.inverse(), norm.mirrored()) };
+    transform(axes, Kind::Trig(trig), Forward, norm, None)
 }
 
 fn reduce(axes: impl Axes, statistic: Statistic, reduction: &Reduction, empty: Option<Value>) -> Operation {
@@ -170,6 +175,118 @@ pub trait ArrayExpr<T: Element>: Copy {
         T: Signal<Spectrum = T>,
     {
         operate(self, transform(axes, Kind::Real, Inverse, norm, Some(n)))
+    }
+
+    /// The real spectrum, of `n` bins along the last axis, of a Hermitian signal given by its first half.
+    fn hfft(self, n: usize) -> Expr<T::Real>
+    where
+        T: Signal<Spectrum = T>,
+    {
+        self.hfftn(-1, n, Norm::Backward)
+    }
+
+    /// The inverse of [`hfft`](Self::hfft).
+    fn ihfft(self) -> Expr<T::Spectrum>
+    where
+        T: Real,
+    {
+        self.ihfftn(-1, Norm::Backward)
+    }
+
+    /// [`hfft`](Self::hfft) along the axis that is named last, and [`fft`](Self::fft) along the others.
+    fn hfftn(self, axes: impl Axes, n: usize, norm: Norm) -> Expr<T::Real>
+    where
+        T: Signal<Spectrum = T>,
+    {
+        self.expr().conj().irfftn(axes, n, norm.mirrored())
+    }
+
+    /// The inverse of [`hfftn`](Self::hfftn).
+    fn ihfftn(self, axes: impl Axes, norm: Norm) -> Expr<T::Spectrum>
+    where
+        T: Real,
+    {
+        self.rfftn(axes, norm.mirrored()).conj()
+    }
+
+    /// The discrete cosine transform along the last axis.
+    fn dct(self, kind: TrigType) -> Expr<T>
+    where
+        T: Real,
+    {
+        self.dctn(-1, kind, Norm::Backward)
+    }
+
+    /// [`dct`](Self::dct) over any axes, with any scaling.
+    fn dctn(self, axes: impl Axes, kind: TrigType, norm: Norm) -> Expr<T>
+    where
+        T: Real,
+    {
+        operate(self, trig(axes, kind.resolve(false, norm), Forward, norm))
+    }
+
+    /// The inverse of [`dct`](Self::dct).
+    fn idct(self, kind: TrigType) -> Expr<T>
+    where
+        T: Real,
+    {
+        self.idctn(-1, kind, Norm::Backward)
+    }
+
+    /// The inverse of [`dctn`](Self::dctn).
+    fn idctn(self, axes: impl Axes, kind: TrigType, norm: Norm) -> Expr<T>
+    where
+        T: Real,
+    {
+        operate(self, trig(axes, kind.resolve(false, norm), Inverse, norm))
+    }
+
+    /// The discrete sine transform along the last axis.
+    fn dst(self, kind: TrigType) -> Expr<T>
+    where
+        T: Real,
+    {
+        self.dstn(-1, kind, Norm::Backward)
+    }
+
+    /// [`dst`](Self::dst) over any axes, with any scaling.
+    fn dstn(self, axes: impl Axes, kind: TrigType, norm: Norm) -> Expr<T>
+    where
+        T: Real,
+    {
+        operate(self, trig(axes, kind.resolve(true, norm), Forward, norm))
+    }
+
+    /// The inverse of [`dst`](Self::dst).
+    fn idst(self, kind: TrigType) -> Expr<T>
+    where
+        T: Real,
+    {
+        self.idstn(-1, kind, Norm::Backward)
+    }
+
+    /// The inverse of [`dstn`](Self::dstn).
+    fn idstn(self, axes: impl Axes, kind: TrigType, norm: Norm) -> Expr<T>
+    where
+        T: Real,
+    {
+        operate(self, trig(axes, kind.resolve(true, norm), Inverse, norm))
+    }
+
+    /// The fast Hankel transform along the last axis.
+    fn fht(self, hankel: Hankel) -> Expr<T>
+    where
+        T: Real,
+    {
+        operate(self, Operation::Hankel { hankel, inverse: false })
+    }
+
+    /// The inverse of [`fht`](Self::fht).
+    fn ifht(self, hankel: Hankel) -> Expr<T>
+    where
+        T: Real,
+    {
+        operate(self, Operation::Hankel { hankel, inverse: true })
     }
 
     /// The sum along these axes, which the result does not have. See [`sum`](crate::sum()).

@@ -39,8 +39,8 @@ impl<T: Element> Results for Expr<T> {
     }
 
     fn fused(function: &Arc<Function>, inputs: &[Input<'_>]) -> Result<Array<T>> {
-        run_new(function, inputs, |scheme, shapes, fill| {
-            let mut array = Array::<T>::unwritten(scheme, &shapes[0])?;
+        run_new(function, inputs, |site, shapes, fill| {
+            let mut array = site.array::<T>(&shapes[0])?;
             fill(&[array.view_mut().into()])?;
             Ok(array)
         })
@@ -65,15 +65,15 @@ macro_rules! several {
             type Scalars = ($($element,)*);
 
             fn map(kernel: &Elementwise, inputs: &[Input<'_>]) -> Result<Self::Arrays> {
-                let (scheme, shape) = result_of(inputs)?;
-                let mut arrays = ($(Array::<$element>::unwritten(&scheme, &shape)?,)*);
-                scheme.run(|| map_into(kernel, inputs, &[$(arrays.$index.view_mut().into()),*]))?;
+                let (site, shape) = result_of(inputs)?;
+                let mut arrays = ($(site.array::<$element>(&shape)?,)*);
+                site.scheme.run(|| map_into(kernel, inputs, &[$(arrays.$index.view_mut().into()),*]))?;
                 Ok(arrays)
             }
 
             fn fused(function: &Arc<Function>, inputs: &[Input<'_>]) -> Result<Self::Arrays> {
-                run_new(function, inputs, |scheme, shapes, fill| {
-                    let mut arrays = ($(Array::<$element>::unwritten(scheme, &shapes[$index])?,)*);
+                run_new(function, inputs, |site, shapes, fill| {
+                    let mut arrays = ($(site.array::<$element>(&shapes[$index])?,)*);
                     fill(&[$(arrays.$index.view_mut().into()),*])?;
                     Ok(arrays)
                 })

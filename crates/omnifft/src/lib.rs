@@ -18,7 +18,7 @@
 //! # Ok::<(), omnifft::Error>(())
 //! ```
 //!
-//! - [`fft`]: transforms under NumPy's names. [`Plan`]: reusable ones.
+//! - [`fft`]: transforms under NumPy's names. [`Plan`], [`TrigPlan`]: reusable ones.
 //! - [`math`]: functions of arrays. [`macro@vectorize`], [`mod@vectorize`]: your own, and reductions.
 //! - [`fuse()`]: whole pipelines, in the fewest passes over memory. [`signal`], [`series`]: ready-made ones.
 //! - [`Array`], [`View`]: data on any device.
@@ -50,9 +50,9 @@ pub use num_complex::{Complex, Complex32, Complex64};
 pub use omnifft_conformance as conformance;
 pub use omnifft_core::backend::Precision;
 pub use omnifft_core::{
-    Array, AsView, AsViewMut, Availability, Effort, Error, Explanation, Fft, Ifft, Norm, Origin, Plan, PlanBuilder,
-    Result, Scheme, Shape, Stats, Strides, Survey, Term, Timing, View, ViewMut, backend, cache, device, explain,
-    survey, wisdom,
+    Array, AsView, AsViewMut, Availability, Effort, Error, Explanation, Fft, Hankel, Ifft, Norm, Origin, Plan,
+    PlanBuilder, Result, Scheme, Shape, Stats, Strides, Survey, Term, Timing, TrigPlan, TrigType, View, ViewMut,
+    backend, cache, device, explain, survey, wisdom,
 };
 // The linker drops a crate that nobody names, and its backends with it.
 #[cfg(feature = "cpu")]
@@ -66,7 +66,8 @@ pub use omnifft_fftw as fftw;
 #[doc(hidden)]
 pub use omnifft_ir::__kernel;
 pub use omnifft_ir::{
-    Arithmetic, Bitwise, DType, Element, Expr, Integer, Number, Promote, Real, Signal, Values, vectorize,
+    Arithmetic, Bitwise, Complex16, DType, Element, Expr, Integer, Number, Promote, Real, RealSample, Sample, Signal,
+    Values, f16, vectorize,
 };
 #[doc(inline)]
 pub use omnifft_math as math;

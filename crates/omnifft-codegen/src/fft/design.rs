@@ -11,7 +11,7 @@
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
-use omnifft_core::backend::{Direction, Kind, Precision};
+use omnifft_core::backend::{Direction, Kind, Precision, Trig};
 use omnifft_core::internal::Pipeline;
 use omnifft_core::internal::fusion::Fusion;
 
@@ -40,6 +40,10 @@ pub struct Design {
     pub(super) n: usize,
     pub(super) batch: Vec<usize>,
     pub(super) precision: Precision,
+    /// That of the input and the output.
+    pub(super) stored: [Precision; 2],
+    /// The cosine or sine transform that the hooks make of it, and its length.
+    pub(super) trig: Option<(Trig, usize)>,
     /// The factors on the imaginary parts that are loaded, and on both parts that are stored.
     pub(super) factors: [f64; 3],
     pub(super) scratch_elements: usize,
@@ -79,7 +83,7 @@ impl Design {
 
     fn for_request(request: &Request, limits: &Limits, variant: usize) -> Result<Self, String> {
         let ranks = if variant % 3 == 2 { [variant / 3 + 1, 0] } else { [0, variant - variant / 3] };
-        if request.precision == Precision::Double && !limits.double {
+        if [request.precision].iter().chain(&request.stored).any(|&used| used == Precision::Double) && !limits.double {
             return Err("this device has no f64; use f32 or another scheme".into());
         }
         let (n, real_side) = (request.len, usize::from(request.direction == Direction::Inverse));
@@ -268,6 +272,8 @@ impl<'a> Designer<'a> {
             n: self.n,
             batch: self.batch.clone(),
             precision: request.precision,
+            stored: request.stored,
+            trig: request.trig,
             fusion: request.fusion.clone(),
             factors: [sign, request.scale, last_sign * request.scale],
             scratch_elements: passes.iter().map(scratch_end).max().unwrap_or(0),

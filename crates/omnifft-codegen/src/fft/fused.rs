@@ -20,7 +20,7 @@ impl<'a> Printer<'a> {
         self.design.fusion.as_deref().filter(|_| is_end)
     }
 
-    fn literal(&self, value: f64) -> String {
+    pub(super) fn literal(&self, value: f64) -> String {
         let dtype = self.design.precision.real();
         let value = if dtype == DType::F32 { Value::new(value as f32) } else { Value::new(value) };
         from_bits(dtype, &format!("{:#x}", value.bits(0)))

@@ -2,10 +2,13 @@
 //!
 //! Every hook works on the value `z`, whose index in its line is `at`. `from` and `to` point to the line.
 
+use omnifft_ir::DType;
+
 use super::kernel::Printer;
-use super::pass::{Access, Core, Format, Stage};
+use super::pass::{Access, Core, Format, Slot, Stage};
 use super::tables::Table;
-use crate::source::emit;
+use crate::print::cast;
+use crate::source::{c_type, emit, part_suffix};
 
 impl Printer<'_> {
     /// The table of w(k, 2n), which separates a real transform's bins from the complex one's.
@@ -13,8 +16,42 @@ impl Printer<'_> {
         self.tables.offset(Table::Roots { rows: 1, columns: self.design.n, step: 1, n: 2 * self.design.n })
     }
 
-    /// Sets `targets`, which are zero, from the user's elements number `at·targets.len()` on.
+    /// Sets `targets`, which are zero, from the Fourier transform's inputs number `at·targets.len()` on.
     fn fetch(&mut self, at: &str, targets: &[&str]) {
+        match self.design.trig.filter(|_| self.pass.load.slot == Slot::Input) {
+            Some(trig) => self.fetch_trig(trig, at, targets),
+            None => self.read(at, targets),
+        }
+    }
+
+    /// Takes `values` as the Fourier transform's outputs number `at·values.len()` on.
+    fn deliver(&mut self, at: &str, values: &[&str]) {
+        match self.design.trig.filter(|_| self.pass.store.slot == Slot::Output) {
+            Some(trig) => self.deliver_trig(trig, at, values),
+            None => self.write(at, values),
+        }
+    }
+
+    /// The statement that sets `target` from `source`, one of which is stored as `stored`.
+    fn assignment(&self, target: &str, source: &str, stored: DType, widens: bool) -> String {
+        let real = self.design.precision.real();
+        if stored.part() == real {
+            return format!("{target} = {source};");
+        }
+        let ([from, to], [before, after]) = match (widens, if stored.is_complex() { "real2" } else { "real" }) {
+            (true, own) => ([stored.part(), real], [c_type(stored), own]),
+            (false, own) => ([real, stored.part()], [own, c_type(stored)]),
+        };
+        let part = |part| {
+            let suffix = part_suffix(stored, part);
+            format!("after{suffix} = {}; ", cast(from, to, &format!("before{suffix}")))
+        };
+        let parts: String = (0..stored.parts()).map(part).collect();
+        format!("{{ const {before} before = {source}; {after} after; {parts}{target} = after; }}")
+    }
+
+    /// Sets `targets`, which are zero, from the user's elements number `at·targets.len()` on.
+    pub(super) fn read(&mut self, at: &str, targets: &[&str]) {
         if let Some(fusion) = self.fusion_at(0) {
             return self.hooked_load(fusion, at, targets);
         }
@@ -22,21 +59,28 @@ impl Printer<'_> {
         for (k, target) in targets.iter().enumerate() {
             let index = if targets.len() == 1 { at.into() } else { format!("2 * {at} + {k}") };
             let element = format!("from[(i64)({index}) * {}]", access.stride);
+            let stored = self.stored_type(access);
+            let assignment = self.assignment(target, &element, stored, true);
             match access.present {
+                Some(present) if stored.part() != self.design.precision.real() => {
+                    emit!(self.writer, "if ({index} < {present}) {assignment}")
+                }
                 Some(present) => emit!(self.writer, "{target} = {index} < {present} ? {element} : {target};"),
-                None => emit!(self.writer, "{target} = {element};"),
+                None => emit!(self.writer, "{assignment}"),
             }
         }
     }
 
     /// Writes `values` as the user's elements number `at·values.len()` on.
-    fn deliver(&mut self, at: &str, values: &[&str]) {
+    pub(super) fn write(&mut self, at: &str, values: &[&str]) {
         if let Some(fusion) = self.fusion_at(1) {
             return self.hooked_store(fusion, at, &Vec::from_iter(values.iter().map(|value| value.to_string())));
         }
         for (k, value) in values.iter().enumerate() {
             let index = if values.len() == 1 { at.into() } else { format!("2 * {at} + {k}") };
-            emit!(self.writer, "to[(i64)({index}) * {}] = {value};", self.pass.store.stride);
+            let element = format!("to[(i64)({index}) * {}]", self.pass.store.stride);
+            let assignment = self.assignment(&element, value, self.stored_type(&self.pass.store), false);
+            emit!(self.writer, "{assignment}");
         }
     }
 

@@ -8,10 +8,11 @@ use std::collections::BTreeSet;
 
 use omnifft_core::Result;
 use omnifft_core::backend::Precision;
+use omnifft_ir::DType;
 
 use super::design::Design;
 use super::exchange::Padding;
-use super::pass::{Access, Core, Format, Geometry, Pass, Role, Stage};
+use super::pass::{Access, Core, Format, Geometry, Pass, Role, Slot, Stage};
 use super::score::resident_groups;
 use super::tables::{Table, Tables};
 use super::{butterfly, fold};
@@ -72,16 +73,33 @@ pub(super) fn arithmetic(precision: Precision) -> String {
     format!("typedef {} real;\ntypedef {} real2;\n{ARITHMETIC}", c_type(precision.real()), c_type(precision.complex()))
 }
 
-fn element_type(access: &Access) -> &'static str {
-    if matches!(access.format, Format::Real | Format::Pairs { .. }) { "real" } else { "real2" }
-}
-
 impl Printer<'_> {
+    /// The type in which `access` finds its elements.
+    pub fn stored_type(&self, access: &Access) -> DType {
+        let (precision, is_users) = match access.slot {
+            Slot::Input => (self.design.stored[0], true),
+            Slot::Output => (self.design.stored[1], true),
+            Slot::Scratch(_) => (self.design.precision, false),
+        };
+        let is_real =
+            matches!(access.format, Format::Real | Format::Pairs { .. }) || (is_users && self.design.trig.is_some());
+        if is_real { precision.real() } else { precision.complex() }
+    }
+
+    fn element_type(&self, access: &Access) -> &'static str {
+        match self.stored_type(access) {
+            dtype if dtype == self.design.precision.real() => "real",
+            dtype if dtype == self.design.precision.complex() => "real2",
+            dtype => c_type(dtype),
+        }
+    }
+
     /// Declares the parameters and finds this work group's tile.
     fn declare(&mut self) -> Vec<i64> {
+        let types = [&self.pass.load, &self.pass.store].map(|access| self.element_type(access));
         let (pass, w) = (self.pass, &mut self.writer);
-        w.memory(element_type(&pass.load), "in");
-        w.memory(element_type(&pass.store), "out");
+        w.memory(types[0], "in");
+        w.memory(types[1], "out");
         // What follows a convolution's middle reads the same tables through a second pointer. The
         // compiler would otherwise keep them in registers from the first half, and spill.
         ["early_table", "late_table"].into_iter().for_each(|name| w.value("GLOBAL const real2* RESTRICT", name));
@@ -194,7 +212,8 @@ impl Printer<'_> {
     fn locate_line(&mut self, access: &Access, pointer: &str, operand: &str) {
         let distance =
             if self.pass.tile_loop.is_some() { format!(" + line * {operand}_distance") } else { String::new() };
-        emit!(self.writer, "GLOBAL {}* {pointer} = {operand} + {operand}_at{distance};", element_type(access));
+        let element = self.element_type(access);
+        emit!(self.writer, "GLOBAL {element}* {pointer} = {operand} + {operand}_at{distance};");
     }
 
     /// Opens a loop over the values of an item, with `at` as each one's index in its line.

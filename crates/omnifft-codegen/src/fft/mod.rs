@@ -8,7 +8,7 @@
 //! - `request`: what is asked for. `design`: the passes for it. `pass`: what one pass is.
 //! - `geometry`: the ways to fit a pass to a work group. `score`: what each would cost.
 //! - `kernel`, `hooks`, `butterfly`, `exchange`: printing a pass. `tables`: its constants.
-//! - `fused`, `fold`: printing a user's hooks, and a closing reduction.
+//! - `fused`, `fold`: printing a user's hooks, and a closing reduction. `trig`: the hooks of cosine and sine transforms.
 //! - `plan`: running a design. `backend`: offering all this to core.
 
 mod backend;
@@ -25,6 +25,7 @@ mod plan;
 mod request;
 mod score;
 mod tables;
+mod trig;
 
 pub use backend::{Generated, Host};
 pub use design::Design;

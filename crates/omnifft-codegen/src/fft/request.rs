@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use omnifft_core::backend::{Direction, Kind, Precision, Side};
+use omnifft_core::backend::{Direction, Kind, Precision, Side, Trig};
 use omnifft_core::internal::Pipeline;
 use omnifft_core::internal::fusion::{Formula, Fusion, Target};
 
@@ -10,11 +10,16 @@ use omnifft_core::internal::fusion::{Formula, Fusion, Target};
 /// registers. By themselves they are bound by arithmetic anyway.
 const MAX_HOOK_WEIGHT: usize = 300;
 
+/// A cosine or sine transform is asked for as the Fourier transform at its heart.
 pub(super) struct Request {
+    /// That cosine or sine transform, and its length.
+    pub trig: Option<(Trig, usize)>,
     pub len: usize,
     pub kind: Kind,
     pub direction: Direction,
     pub precision: Precision,
+    /// That of the input and the output.
+    pub stored: [Precision; 2],
     pub batch: Vec<usize>,
     /// For the input and the output, the stride along each batch loop and then along a line.
     pub strides: [Vec<isize>; 2],
@@ -35,24 +40,34 @@ pub(super) fn products(formula: &Formula) -> usize {
 impl Request {
     pub fn of_pipeline(pipeline: &Pipeline) -> Result<Self, String> {
         let (problem, sides) = (&pipeline.problem, [Side::Input, Side::Output]);
-        let (Kind::Complex | Kind::Real, Precision::Single | Precision::Double, [dim]) =
-            (problem.kind(), problem.precision(), problem.dims())
-        else {
-            return Err("it transforms one axis at a time".into());
-        };
-        Ok(Self {
+        if problem.precision() == Precision::Half {
+            return Err("it has no arithmetic in half precision".into());
+        }
+        let [dim] = problem.dims() else { return Err("it transforms one axis at a time".into()) };
+        let stored = sides.map(|side| Precision::of(problem.dtype(side)));
+        let holds_values = problem.kind() == Kind::Complex && stored[1] == problem.precision();
+        let request = Self {
+            trig: None,
+            stored,
             len: dim.len,
             kind: problem.kind(),
             direction: problem.direction(),
             precision: problem.precision(),
             batch: problem.loops().iter().map(|dim| dim.len).collect(),
             strides: sides.map(|side| problem.strides(side)),
-            aligned: sides.map(|side| problem.is_aligned(side)),
+            aligned: sides.map(|side| problem.is_aligned(side) && !problem.converts()),
             present: pipeline.present().map(|present| present[0]),
             scale: pipeline.scale(),
-            output_is_free: [!problem.is_in_place(), true].map(|free| free && problem.kind() == Kind::Complex),
+            output_is_free: [!problem.is_in_place(), true].map(|free| free && holds_values),
             fusion: None,
-        })
+        };
+        Ok(request.into_fourier())
+    }
+
+    fn into_fourier(self) -> Self {
+        let Kind::Trig(trig) = self.kind else { return self };
+        let ((kind, direction, len), scale) = (trig.fourier(self.len), self.scale * trig.gain());
+        Self { trig: Some((trig, self.len)), kind, direction, len, scale, aligned: [false; 2], ..self }
     }
 
     pub fn of_fusion(fusion: &Fusion) -> Result<Self, String> {
@@ -64,8 +79,10 @@ impl Request {
             let step = |axis| place.map_or((axis == fusion.batch.len()).into(), |place| place.at.step(axis) as isize);
             (0..=fusion.batch.len()).map(step).collect()
         });
-        let scales = fusion.transforms().map(|(direction, norm)| norm.scale(direction, fusion.len));
-        Ok(Self {
+        let scales = fusion.transforms().map(|transform| fusion.scale(transform));
+        let request = Self {
+            trig: None,
+            stored: [fusion.precision; 2],
             len: fusion.len,
             kind: fusion.kind,
             direction: fusion.direction,
@@ -77,7 +94,8 @@ impl Request {
             scale: scales.last().unwrap_or(1.0),
             output_is_free: [false; 2],
             fusion: Some(Arc::new(fusion.clone())),
-        })
+        };
+        Ok(request.into_fourier())
     }
 
     pub fn lines(&self) -> usize {

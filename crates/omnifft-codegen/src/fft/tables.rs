@@ -3,7 +3,7 @@
 use num_complex::Complex64;
 use omnifft_core::Result;
 use omnifft_core::backend::Direction;
-use omnifft_core::internal::{root_of_unity, root_powers, try_vec};
+use omnifft_core::internal::{Roots, root_of_unity, root_powers, try_vec};
 use rustfft::FftPlannerScalar;
 
 /// w(k, n) = exp(−2πi·k/n).
@@ -25,6 +25,8 @@ fn generator_powers(p: usize) -> Vec<usize> {
 pub(super) enum Table {
     /// w((row + 1)·column·step, n) at `row·columns + column`.
     Roots { rows: usize, columns: usize, step: usize, n: usize },
+    /// The factors on one side of a cosine or sine transform's Fourier transform.
+    Trig(Roots),
     /// w(j², 2n) for `j` below `n`.
     Chirp { n: usize },
     /// The spectrum of the conjugate chirp, over its length, in the order that passes of `lens` leave.
@@ -53,6 +55,7 @@ impl Table {
     pub fn len(&self) -> usize {
         match *self {
             Self::Roots { rows, columns, .. } => rows * columns,
+            Self::Trig(roots) => roots.len,
             Self::Chirp { n } | Self::Logarithms { p: n } => n,
             Self::BluesteinFilter { ref lens, .. } => lens.iter().product(),
             Self::RaderFilter { p } => p - 1,
@@ -65,6 +68,7 @@ impl Table {
             Self::Roots { columns, step, n, .. } => {
                 collect(len, |at| root((at / columns + 1) * (at % columns) * step, n))
             }
+            Self::Trig(roots) => collect(len, |k| roots.value(k)),
             Self::Chirp { n } => collect(len, |j| chirp(j, n)),
             Self::BluesteinFilter { n, ref lens } => {
                 let lag = |j: usize| Some(j.min(len - j)).filter(|&lag| lag < n);

@@ -3,7 +3,7 @@
 use super::Signature;
 use super::pieces::{self, Section};
 use super::planner::{Planned, plan};
-use super::step::{Buffer, Step};
+use super::step::{Buffer, Constants, Step};
 use crate::{Result, Scheme, invalid};
 
 /// Scratch of up to this many pieces counts as bounded.
@@ -15,7 +15,8 @@ const RETRIES: usize = 3;
 /// The steps of a function in their sections, and their scratch.
 pub(crate) struct Arrangement {
     pub sections: Vec<Section>,
-    /// The arguments, the results, and then scratch.
+    pub tables: Vec<Constants>,
+    /// The arguments, the results, the tables, and then scratch.
     pub buffers: Vec<Buffer>,
     /// Where each buffer starts in scratch, and the size of that.
     pub offsets: Vec<usize>,
@@ -48,14 +49,14 @@ impl Arrangement {
 
     /// With rows along the first axis that is longer than `short`.
     fn along(scheme: &Scheme, signature: &Signature, short: usize) -> Result<Self> {
-        let Planned { steps, mut buffers, shapes, reasons } = plan(scheme, signature, short)?;
+        let Planned { tables, steps, mut buffers, shapes, reasons } = plan(scheme, signature, short)?;
         let unshared = vec![false; buffers.len()];
         let sections = pieces::cut(steps, &mut buffers, &unshared, scheme.piece_bytes())?;
         let (offsets, buffer_bytes) = pieces::lay_out(&sections, &buffers);
         if buffer_bytes > isize::MAX as usize / 16 {
             return Err(invalid!("the arrays are too large: the size of their scratch overflows"));
         }
-        Ok(Self { sections, buffers, offsets, buffer_bytes, shapes, reasons })
+        Ok(Self { sections, tables, buffers, offsets, buffer_bytes, shapes, reasons })
     }
 
     fn rows(&self) -> Vec<usize> {

@@ -10,6 +10,7 @@ use omnifft_ir::{DType, Untyped, trace_untyped};
 use super::Signature;
 use super::form::Form;
 use super::operation::{Operation, Shift, Statistic};
+use crate::hankel::Factors;
 use crate::layout::{Layout, broadcast_shape, resolve_axes, resolve_axis};
 use crate::problem::{Direction, Kind};
 use crate::{Norm, Result, invalid};
@@ -24,6 +25,8 @@ pub(super) type Id = usize;
 pub(super) enum Action {
     Argument(usize),
     Index(Form),
+    /// Constants, which are computed when the function is planned.
+    Table(Factors),
     /// Elementwise, with broadcasting.
     Map(Arc<Graph>),
     /// The input's index along each of its axes, as forms over this node's.
@@ -82,6 +85,10 @@ pub(super) struct Dag {
     pub nodes: Vec<Node>,
     /// No two are the same node, and none is an argument.
     pub results: Vec<Id>,
+    /// The node of each argument, and then of each operation's result.
+    pub leaves: Vec<Id>,
+    /// The nodes of each operation's arguments.
+    pub operands: Vec<Vec<Id>>,
     /// Whether a backend can fuse, so that transforms and reductions are best taken one axis at a time.
     pub fuses: bool,
     known: HashMap<Node, Id>,
@@ -96,8 +103,8 @@ pub(super) fn identity(rank: usize) -> Vec<Form> {
 
 impl Dag {
     pub fn new(Signature { function, inputs, .. }: &Signature, fuses: bool) -> Result<Self> {
-        let (nodes, results, known, depths) = Default::default();
-        let mut dag = Self { nodes, results, fuses, known, depths };
+        let (nodes, results, leaves, operands, known, depths) = Default::default();
+        let mut dag = Self { nodes, results, leaves, operands, fuses, known, depths };
         let (graph, mut leaves) = (&function.graph, Vec::new());
         for (index, (input, &dtype)) in inputs.iter().zip(graph.inputs()).enumerate() {
             let shape = input.as_ref().map_or(Vec::new(), |input| input.layout.shape.to_vec());
@@ -114,6 +121,7 @@ impl Dag {
             let arguments = outputs.by_ref().take(operation.arity()).map(|index| output(&mut dag, &leaves, index));
             let arguments = arguments.collect::<Result<Vec<_>>>()?;
             leaves.push(dag.operate(operation, &arguments)?);
+            dag.operands.push(arguments);
         }
         for index in 0..function.results() {
             let mut result = output(&mut dag, &leaves, index)?;
@@ -122,7 +130,7 @@ impl Dag {
             }
             dag.results.push(result);
         }
-        Ok(dag)
+        Ok(Self { leaves, ..dag })
     }
 
     pub fn add(&mut self, node: Node) -> Result<Id> {
@@ -296,6 +304,7 @@ impl Dag {
             Operation::Transform { ref axes, kind, direction, norm, real_len } => {
                 self.transform(input, &find_all(axes)?, (kind, direction, norm), real_len)
             }
+            Operation::Hankel { hankel, inverse } => self.hankel(input, find(-1)?, hankel, inverse),
             Operation::Reduce { ref axes, statistic, ref reducer, empty } => {
                 let mut axes = find_all(axes)?;
                 axes.sort_unstable();

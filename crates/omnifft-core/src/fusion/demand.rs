@@ -24,7 +24,7 @@ fn reads(dag: &Dag, node: &Node, region: &Region, side: usize) -> Region {
         wanted[axis] = start..end;
     };
     match node.action {
-        Action::Argument(_) | Action::Index(_) | Action::Keep => {}
+        Action::Argument(_) | Action::Index(_) | Action::Table(_) | Action::Keep => {}
         Action::Map(_) => {
             let own = |(range, &len): (&Range<usize>, &usize)| if len == 1 { 0..1 } else { range.clone() };
             wanted = region[region.len() - shape.len()..].iter().zip(shape).map(own).collect();

@@ -252,7 +252,7 @@ impl<'a> Writer<'a> {
                 let place = home.ok_or(Missing(input))?.place(&spot.index);
                 Ok(self.feed(inputs, Feed::Memory(place, spot.guards), node.dtype))
             }
-            Action::Transform { .. } | Action::Reduce { .. } => Err(Missing(id)),
+            Action::Table(_) | Action::Transform { .. } | Action::Reduce { .. } => Err(Missing(id)),
         }
     }
 

@@ -9,6 +9,7 @@
 //! - `formula`: pulling and pushing. `planner`, `pipeline`: choosing the steps. `step`: what one is.
 //! - `pieces`: cutting a batch, so that what lies between steps stays in cache.
 //! - `arrangement`: all of that for one call, with the axis to cut chosen.
+//! - `rows`: the axes along which a whole call can be cut, for several devices.
 
 pub(crate) mod arrangement;
 mod dag;
@@ -20,6 +21,7 @@ pub(crate) mod pieces;
 mod pipeline;
 mod planner;
 mod rewrite;
+pub(crate) mod rows;
 pub(crate) mod step;
 pub(crate) mod work;
 

@@ -9,8 +9,8 @@ use omnifft_ir::graph::Graph;
 use omnifft_ir::reducer::Reducer;
 use omnifft_ir::{ArrayTrace, Value};
 
-use crate::Norm;
 use crate::problem::{Direction, Kind};
+use crate::{Hankel, Norm};
 
 /// How far a circular shift moves elements to the right.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -49,6 +49,7 @@ pub enum Operation {
     Concatenate(isize),
     Index(isize),
     Transform { axes: Option<Vec<isize>>, kind: Kind, direction: Direction, norm: Norm, real_len: Option<usize> },
+    Hankel { hankel: Hankel, inverse: bool },
     Reduce { axes: Option<Vec<isize>>, statistic: Statistic, reducer: Arc<Reducer>, empty: Option<Value> },
 }
 

@@ -9,7 +9,7 @@ use super::dag::{Action, Dag, Id};
 use super::demand::{Region, demand, points};
 use super::form::Form;
 use super::formula::{Missing, Spot, Writer};
-use super::step::{Buffer, Step};
+use super::step::{Buffer, Constants, Step};
 use super::work::Place;
 use super::{Operand, Signature};
 use crate::backend::FftBackend;
@@ -57,8 +57,9 @@ fn space(region: &Region, last: &[usize], short: usize) -> (Vec<usize>, Vec<Form
     (axes.iter().map(|&axis| region[axis].len()).collect(), index)
 }
 
-/// What planning gives. The buffers are the arguments, the results, and then scratch.
+/// What planning gives. The buffers are the arguments, the results, the tables, and then scratch.
 pub(super) struct Planned {
+    pub tables: Vec<Constants>,
     pub steps: Vec<Step>,
     pub buffers: Vec<Buffer>,
     pub shapes: Vec<Vec<usize>>,
@@ -112,8 +113,16 @@ pub(super) fn plan(scheme: &Scheme, signature: &Signature, short: usize) -> Resu
         outputs,
         ready: vec![false; count],
         absorbed: vec![false; count],
-        planned: Planned { steps: Vec::new(), buffers, shapes, reasons: Vec::new() },
+        planned: Planned { tables: Vec::new(), steps: Vec::new(), buffers, shapes, reasons: Vec::new() },
     };
+    for (id, node) in dag.nodes.iter().enumerate() {
+        if let (Action::Table(factors), Some(_)) = (&node.action, &planner.needed[id]) {
+            let whole = Operand { layout: Layout::packed(&node.shape)?, aligned: true };
+            planner.homes[id] = Some(Home::of(planner.planned.buffers.len(), &whole));
+            planner.planned.buffers.push(buffer(id));
+            planner.planned.tables.push(Constants { factors: *factors, dtype: node.dtype, len: node.len() });
+        }
+    }
     while let Some(id) = planner.next_heavy() {
         match dag.nodes[id].action {
             Action::Reduce { ref axes, ref reducer, .. } => planner.reduce(id, axes, reducer)?,
@@ -256,7 +265,7 @@ impl<'a> Planner<'a> {
         let to = self.settle(id, &self.region(id, axes), &index);
         let shape = &shapes[usize::from(direction == Direction::Inverse)];
         let (precision, axes) = (Precision::of(node.dtype), (shape.len() - axes.len()..shape.len()).collect());
-        let transform = Transform { kind, precision, shape: shape[..].into(), axes, norm };
+        let transform = Transform { kind, precision, stored: [precision; 2], shape: shape[..].into(), axes, norm };
         self.planned.steps.push(Step::Transform { transform, direction, from, to });
     }
 }

@@ -11,11 +11,13 @@ use super::dag::{Action, Dag, Id, Node};
 use super::form::Form;
 use super::formula::worth_keeping;
 use super::operation::Statistic;
+use crate::hankel::{Factors, Stage};
 use crate::layout::packed_strides;
 use crate::planner::ops;
 use crate::problem::{Direction, Kind, Precision};
 use crate::reducers::{averaging, extreme, summing};
-use crate::{Norm, Result, invalid};
+use crate::transform::check_axes;
+use crate::{Hankel, Norm, Result, invalid};
 
 impl Dag {
     /// Makes nodes of the costly parts of `graph` that broadcasting would repeat at `points` points.
@@ -67,20 +69,12 @@ impl Dag {
         real_len: Option<usize>,
     ) -> Result<Id> {
         let mut signal = self.nodes[input].shape.clone();
-        match (axes.last(), real_len) {
-            (None, _) if kind == Kind::Real => return Err(invalid!("a real transform needs at least one axis")),
-            (Some(&axis), Some(len)) => {
-                let (given, bins) = (std::mem::replace(&mut signal[axis], len), len / 2 + 1);
-                input = self.strided(input, axis, 0, 1, given.min(bins))?;
-                input = self.pad(input, axis, 0, bins.saturating_sub(given))?;
-            }
-            _ => {}
+        if let (Some(&axis), Some(len)) = (axes.last(), real_len) {
+            let (given, bins) = (std::mem::replace(&mut signal[axis], len), len / 2 + 1);
+            input = self.strided(input, axis, 0, 1, given.min(bins))?;
+            input = self.pad(input, axis, 0, bins.saturating_sub(given))?;
         }
-        if let Some(axis) = axes.iter().find(|&&axis| signal[axis] == 0) {
-            return Err(invalid!(
-                "a transform needs a length of at least 1, but axis {axis} of {signal:?} has length 0"
-            ));
-        }
+        check_axes(kind, &signal, axes)?;
         if !self.fuses || axes.len() < 2 {
             return self.transform_lines(input, axes, (kind, direction, norm), real_len);
         }
@@ -89,8 +83,8 @@ impl Dag {
         if direction == Direction::Forward {
             order.reverse();
         }
-        order.into_iter().try_fold(input, |input, at| match at + 1 == axes.len() {
-            true => self.transform_lines(input, &axes[at..], (kind, direction, norm), real_len),
+        order.into_iter().try_fold(input, |input, at| match at + 1 == axes.len() || kind != Kind::Real {
+            true => self.transform_lines(input, &axes[at..=at], (kind, direction, norm), real_len),
             false => self.transform_lines(input, &axes[at..=at], (Kind::Complex, direction, norm), None),
         })
     }
@@ -110,7 +104,8 @@ impl Dag {
         }
         let precision = Precision::of(self.nodes[input].dtype);
         if kind == Kind::Complex && !self.nodes[input].dtype.is_complex() {
-            input = self.map(Graph::clone(&ops::Op::ToComplex.graph(precision.complex())), vec![input])?;
+            input =
+                self.map(Graph::clone(&ops::Op::Convert(precision.real()).graph(precision.complex())), vec![input])?;
         }
         let pad = |dag: &mut Self, input: Id, along: bool| {
             let mut pads = pads.iter().filter(|pad| axes.contains(&pad.0) == along);
@@ -122,12 +117,34 @@ impl Dag {
             match real_len {
                 Some(len) => (shape[last], dtype) = (len, precision.real()),
                 None if kind == Kind::Real => shape[last] = shape[last] / 2 + 1,
+                None if kind != Kind::Complex => dtype = precision.real(),
                 None => {}
             }
             let action = Action::Transform { axes: axes.to_vec(), kind, direction, norm };
             input = self.add(Node { action, inputs: vec![input], shape, dtype })?;
         }
         pad(self, input, false)
+    }
+
+    /// A convolution along the last `axis`, reversed, between the power laws of its bias.
+    pub fn hankel(&mut self, input: Id, axis: usize, hankel: Hankel, inverse: bool) -> Result<Id> {
+        hankel.check()?;
+        let len = self.nodes[input].shape[axis];
+        let weigh = |dag: &mut Self, id: Id, stage: Stage| {
+            if stage != Stage::Spectrum && !hankel.is_biased() {
+                return Ok(id);
+            }
+            let (dtype, shape) = (dag.nodes[id].dtype, vec![dag.nodes[id].shape[axis]]);
+            let action = Action::Table(Factors { hankel, inverse, len, stage });
+            let table = dag.add(Node { action, inputs: Vec::new(), shape, dtype })?;
+            dag.map(Graph::clone(&ops::Op::Multiply.graph(dtype)), vec![id, table])
+        };
+        let signal = weigh(self, input, Stage::Input)?;
+        let spectrum = self.transform(signal, &[axis], (Kind::Real, Direction::Forward, Norm::Backward), None)?;
+        let spectrum = weigh(self, spectrum, Stage::Spectrum)?;
+        let signal = self.transform(spectrum, &[axis], (Kind::Real, Direction::Inverse, Norm::Backward), Some(len))?;
+        let reversed = self.strided(signal, axis, len - 1, -1, len)?;
+        weigh(self, reversed, Stage::Output)
     }
 
     /// The axis of the last transform that leads to `id`, if operations that keep its shape follow it.

@@ -8,10 +8,18 @@ use omnifft_ir::reducer::Reducer;
 
 use super::work::{Formula, Fusion, Offer, Place, Sink};
 use crate::backend::FftBackend;
+use crate::hankel::Factors;
 use crate::problem::Direction;
 use crate::transform::Transform;
 
-/// An argument, a result, or else scratch.
+/// A table that the steps read.
+pub(crate) struct Constants {
+    pub factors: Factors,
+    pub dtype: DType,
+    pub len: usize,
+}
+
+/// An argument, a result, a table, or else scratch.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Buffer {
     pub dtype: DType,

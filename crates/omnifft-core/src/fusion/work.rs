@@ -138,6 +138,11 @@ impl Fusion {
         [(self.direction, self.norm)].into_iter().chain(self.middle.as_ref().map(|middle| (back, middle.1)))
     }
 
+    /// The factor on the results of one of its [`transforms`](Self::transforms).
+    pub fn scale(&self, (direction, norm): (Direction, Norm)) -> f64 {
+        norm.scale(direction, self.kind.period(self.len))
+    }
+
     /// The places in memory that count most for the load and for the sinks, if they have any: those
     /// that vary along the most axes.
     pub fn main_places(&self) -> [Option<&Place>; 2] {
@@ -149,8 +154,7 @@ impl Fusion {
 
 impl Display for Fusion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let real = if self.kind == Kind::Real { "r" } else { "" };
-        let name = |(direction, _)| format!("{}{real}fft", if direction == Direction::Inverse { "i" } else { "" });
+        let name = |(direction, _)| self.kind.name(direction);
         let action = |sink: &Sink| match sink.target {
             Target::Store(_) => "store",
             Target::Fold { .. } => "reduce",

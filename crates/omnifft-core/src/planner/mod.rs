@@ -1,21 +1,22 @@
 //! Turns a pipeline into a recipe: offers it to the scheme's backends, and reduces what they decline.
 //!
 //! - `recipe`: the result. `region`, `ops`: what its steps are made of.
-//! - `reduce`: the reductions, each of which leads to simpler problems.
+//! - `reduce`: the reductions, each of which leads to simpler problems. `trig`: those of cosine and sine transforms.
 
 pub(crate) mod ops;
 pub(crate) mod recipe;
 mod reduce;
 mod region;
+mod trig;
 
 use omnifft_ir::DType;
 
 use self::ops::Op;
-use self::recipe::{Place, Recipe, Slot, Step};
+use self::recipe::{Contents, Place, Recipe, Slot, Step, TableSpec};
 use self::region::Region;
 use crate::backend::{FftBackend, Verdict};
 use crate::layout::Layout;
-use crate::problem::{Dim, Kind, Pipeline, Side};
+use crate::problem::{Dim, Kind, Pipeline, Precision, Problem, Side};
 use crate::space::Space;
 use crate::{Result, Scheme, invalid};
 
@@ -45,6 +46,7 @@ impl Job {
     /// The same job with `region` as one of its operands.
     fn with(mut self, side: Side, region: &Region) -> Self {
         self.pipeline.problem.set_strides(side, &region.strides);
+        self.pipeline.problem.stored[side as usize] = Precision::of(region.dtype);
         *[&mut self.input, &mut self.output][side as usize] = region.place;
         self
     }
@@ -130,7 +132,8 @@ impl Planner<'_> {
                 Verdict::Decline(reason) => declined.push(format!("{} declined: {reason}", backend.name())),
             }
             // A backend that the user prefers keeps its turn for the problem without the hooks.
-            let takes_it_bare = || matches!(backend.consider(problem, self.scheme), Verdict::Accept(_));
+            let bare = || Problem { stored: [problem.precision; 2], ..problem.clone() };
+            let takes_it_bare = || matches!(backend.consider(&bare(), self.scheme), Verdict::Accept(_));
             if self.scheme.names_its_backends() && !pipeline.is_bare() && refusal.is_none() && takes_it_bare() {
                 break;
             }
@@ -179,6 +182,14 @@ impl Planner<'_> {
 
     fn scratch_like(&mut self, region: &Region) -> Result<Region> {
         self.scratch(region.dtype, &region.shape)
+    }
+
+    /// A table with a value for each column of `rows`, which is the same for every row.
+    fn table(&mut self, contents: Contents, rows: &Region) -> Region {
+        let (last, precision) = (rows.last_axis(), Precision::of(rows.dtype));
+        self.recipe.tables.push(TableSpec { precision, len: rows.shape[last], contents });
+        let strides = (0..=last).map(|axis| (axis == last).into()).collect();
+        Region { place: Slot::Table(self.recipe.tables.len() - 1).into(), strides, ..rows.clone() }
     }
 
     /// Adds an elementwise step, unless it would do nothing. The inputs have the output's shape.

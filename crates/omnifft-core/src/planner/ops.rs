@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use num_complex::Complex;
 use omnifft_ir::graph::Graph;
-use omnifft_ir::{DType, Element, Expr, Inputs, Signal, Value, trace};
+use omnifft_ir::{DType, Expr, Inputs, Signal, Untyped, Value, trace_untyped};
 
 /// One of core's elementwise kernels. Each is named for the type of its output.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,36 +18,33 @@ pub enum Op {
     Scale(f64),
     /// The complex conjugate of the input.
     Conjugate,
-    /// A real input as a complex number.
-    ToComplex,
+    /// An input of this type, converted. A real one becomes the real part.
+    Convert(DType),
     /// The product of two inputs.
     Multiply,
 }
 
-fn traced<T: Element>(body: impl FnOnce(&mut Inputs) -> Expr<T>) -> Graph {
-    trace(body).expect("core's kernels capture no Expr")
-}
-
 impl Op {
-    /// The kernel for an output of type `dtype`, which is a signal's unless this is a copy.
+    /// The kernel for an output of type `dtype`, which is a signal's if the kernel computes.
     pub fn graph(self, dtype: DType) -> Arc<Graph> {
-        Arc::new(match dtype {
-            DType::F32 => self.arithmetic::<f32>(),
-            DType::F64 => self.arithmetic::<f64>(),
-            DType::C32 => self.arithmetic::<Complex<f32>>(),
-            DType::C64 => self.arithmetic::<Complex<f64>>(),
-            _ => Graph::copy(dtype),
-        })
+        let output = |inputs: &mut Inputs| match (self, dtype) {
+            (Self::Zero, _) => Untyped::zero(dtype),
+            (Self::Copy, _) => inputs.declare_untyped(dtype),
+            (Self::Convert(from), _) => inputs.declare_untyped(from).cast(dtype),
+            (_, DType::F32) => self.arithmetic::<f32>(inputs).into(),
+            (_, DType::F64) => self.arithmetic::<f64>(inputs).into(),
+            (_, DType::C32) => self.arithmetic::<Complex<f32>>(inputs).into(),
+            _ => self.arithmetic::<Complex<f64>>(inputs).into(),
+        };
+        Arc::new(trace_untyped(|inputs| vec![output(inputs)]).expect("core's kernels capture no Expr"))
     }
 
-    fn arithmetic<T: Signal>(self) -> Graph {
+    fn arithmetic<T: Signal>(self, inputs: &mut Inputs) -> Expr<T> {
+        let first = inputs.declare::<T>();
         match self {
-            Self::Zero => traced(|_| Expr::constant(T::zero())),
-            Self::Copy => Graph::copy(T::DTYPE),
-            Self::Scale(_) => traced(|inputs| inputs.declare::<T>().scale(inputs.declare::<T::Real>())),
-            Self::Conjugate => traced(|inputs| inputs.declare::<T>().conj()),
-            Self::ToComplex => traced(|inputs| inputs.declare::<T::Real>().to_complex()),
-            Self::Multiply => traced(|inputs| inputs.declare::<T>() * inputs.declare::<T>()),
+            Self::Scale(_) => first.scale(inputs.declare::<T::Real>()),
+            Self::Multiply => first * inputs.declare::<T>(),
+            _ => first.conj(),
         }
     }
 
@@ -69,7 +66,7 @@ impl Display for Op {
             Self::Copy => "copy",
             Self::Scale(_) => "scale",
             Self::Conjugate => "conjugate",
-            Self::ToComplex => "make complex",
+            Self::Convert(_) => "convert",
             Self::Multiply => "multiply",
         })
     }

@@ -11,6 +11,7 @@ use crate::backend::FftBackend;
 use crate::explain::{Origin, Timing};
 use crate::problem::{Dim, Direction, Kind, Pipeline, Precision, Problem};
 use crate::space::Space;
+use crate::trig::Roots;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Slot {
@@ -106,33 +107,42 @@ pub fn root_of_unity(k: u128, n: usize, direction: Direction) -> Complex64 {
     Complex64::new(re, if direction == Direction::Forward { -im } else { im })
 }
 
-/// One of the two tables of Bluestein's algorithm for a transform of length `n`.
+/// Constants that a recipe's steps read.
+#[derive(Clone, Copy)]
 pub(crate) struct TableSpec {
     pub precision: Precision,
-    pub direction: Direction,
-    pub n: usize,
-    /// The chirp has `n` values. The filter, which is transformed on the device, has more.
     pub len: usize,
-    pub scale: f64,
+    pub contents: Contents,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Contents {
+    /// Bluestein's chirp for a transform of the table's length.
+    Chirp(Direction),
+    /// The filter that goes with a chirp of this length. It is transformed on the device.
+    Filter(Direction, usize),
+    Roots(Roots),
 }
 
 impl TableSpec {
     pub fn value(&self, index: usize) -> Complex64 {
-        let chirp = |j: usize| root_of_unity(j as u128 * j as u128, 2 * self.n, self.direction) * self.scale;
-        match index.min(self.len - index) {
-            _ if self.len == self.n => chirp(index),
-            lag if lag < self.n => chirp(lag).conj(),
-            _ => Complex64::ZERO,
+        let chirp = |j: usize, n: usize, direction| root_of_unity(j as u128 * j as u128, 2 * n, direction);
+        match (self.contents, index.min(self.len - index)) {
+            (Contents::Chirp(direction), _) => chirp(index, self.len, direction),
+            (Contents::Filter(direction, n), lag) if lag < n => chirp(lag, n, direction).conj() / self.len as f64,
+            (Contents::Filter(..), _) => Complex64::ZERO,
+            (Contents::Roots(roots), _) => roots.value(index),
         }
     }
 
     /// What to run over the values before they are used.
     pub fn transform(&self) -> Option<Pipeline> {
-        (self.len > self.n).then(|| {
+        matches!(self.contents, Contents::Filter(..)).then(|| {
             Pipeline::bare(Problem {
                 kind: Kind::Complex,
                 direction: Direction::Forward,
                 precision: self.precision,
+                stored: [self.precision; 2],
                 dims: [Dim { len: self.len, input_stride: 1, output_stride: 1 }].into_iter().collect(),
                 loops: Default::default(),
                 in_place: true,

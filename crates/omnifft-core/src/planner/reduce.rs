@@ -2,11 +2,11 @@
 //! simplest is a packed 1-D complex transform whose length is a power of two.
 
 use super::ops::Op;
-use super::recipe::{Slot, TableSpec};
+use super::recipe::{Contents, Slot};
 use super::region::Region;
 use super::{Job, Planner};
 use crate::problem::Side::{Input, Output};
-use crate::problem::{Dim, Direction, Kind, Pipeline};
+use crate::problem::{Dim, Direction, Kind, Pipeline, Precision};
 use crate::{Error, Result};
 
 /// From this many points a call, one call per index of a loop beats packing the data.
@@ -17,9 +17,13 @@ impl Planner<'_> {
         let (pipeline, problem) = (&job.pipeline, &job.pipeline.problem);
         let rank = problem.dims.len();
         let real_in_place = problem.in_place && problem.kind == Kind::Real;
-        if rank > 1 && !real_in_place && !pipeline.is_bare() && self.is_taken(Self::rows(job.clone())) {
+        if problem.precision == Precision::Half {
+            self.compute_in_single(job)
+        } else if rank > 1 && !real_in_place && !pipeline.is_bare() && self.is_taken(Self::rows(job.clone())) {
             // The backend takes hooks one axis at a time, where they cost no pass.
             self.split(job)
+        } else if problem.converts() {
+            self.convert(job)
         } else if pipeline.present.is_some() {
             self.pad(job)
         } else if real_in_place {
@@ -61,6 +65,8 @@ impl Planner<'_> {
             Ok(())
         } else if problem.kind == Kind::Real {
             self.through_complex(job)
+        } else if let Kind::Trig(trig) = problem.kind {
+            if trig.orthogonal { self.weigh_ends(job, trig) } else { self.through_fourier(job, trig) }
         } else if self.is_taken(other_placement) {
             self.move_input(job)
         } else if problem.points().is_power_of_two() {
@@ -71,6 +77,43 @@ impl Planner<'_> {
         } else {
             self.bluestein(job)
         }
+    }
+
+    fn compute_in_single(&mut self, mut job: Job) -> Result<()> {
+        let mut aligned = job.pipeline.clone();
+        aligned.problem.aligned = [true; 2];
+        if self.needs_realigning(&job) && self.taker(&aligned).is_ok() {
+            return self.realign(job);
+        }
+        job.pipeline.problem.precision = Precision::Single;
+        self.solve(job)
+    }
+
+    /// `region` if it has the arithmetic's precision, or else scratch that has.
+    fn in_precision(&mut self, precision: Precision, region: &Region) -> Result<Region> {
+        let dtype = if region.dtype.is_complex() { precision.complex() } else { precision.real() };
+        if dtype == region.dtype { Ok(region.clone()) } else { self.scratch(dtype, &region.shape) }
+    }
+
+    /// Converts in steps of their own. The scaling stays between them, so it comes before any narrowing.
+    fn convert(&mut self, job: Job) -> Result<()> {
+        let (problem, mut input, output) = (&job.pipeline.problem, job.region(Input), job.region(Output));
+        input
+            .shape
+            .iter_mut()
+            .skip(problem.loops.len())
+            .zip(job.pipeline.present().unwrap_or(&[]))
+            .for_each(|(len, &present)| *len = present);
+        let from = self.in_precision(problem.precision, &input)?;
+        let to = self.in_precision(problem.precision, &output)?;
+        if from != input {
+            self.map(Op::Convert(input.dtype), &[&input], &from);
+        }
+        self.solve(job.with(Input, &from).with(Output, &to))?;
+        if to != output {
+            self.map(Op::Convert(to.dtype), &[&to], &output);
+        }
+        Ok(())
     }
 
     /// Whether `job` is packed but misaligned, for backends that mind.
@@ -106,8 +149,7 @@ impl Planner<'_> {
     /// Where to put a copy of the input: in the output if a backend can go on from there.
     fn room_for_input(&mut self, job: &Job, taken_in_place: impl FnOnce(&Self, Job) -> bool) -> Result<Region> {
         let (problem, output) = (&job.pipeline.problem, job.region(Output));
-        if problem.kind == Kind::Complex && !problem.in_place && taken_in_place(self, job.clone().with(Input, &output))
-        {
+        if problem.kind != Kind::Real && !problem.in_place && taken_in_place(self, job.clone().with(Input, &output)) {
             return Ok(output);
         }
         self.scratch_like(&job.region(Input))
@@ -147,15 +189,15 @@ impl Planner<'_> {
     fn single_point(&mut self, job: &Job) {
         let (input, output) = (job.region(Input), job.region(Output));
         match (input.dtype.is_complex(), output.dtype.is_complex()) {
-            (false, _) => self.map(Op::ToComplex, &[&input], &output),
-            (_, false) => self.map(Op::Copy, &[&input.part(0)], &output),
+            (false, true) => self.map(Op::Convert(input.dtype), &[&input], &output),
+            (true, false) => self.map(Op::Copy, &[&input.part(0)], &output),
             _ => self.map(Op::Copy, &[&input], &output),
         }
         self.map(Op::scale_or_copy(job.pipeline.scale()), &[&output], &output);
     }
 
     /// Solves a 1-D complex-to-real job from `copy`, which is scratch.
-    fn solve_prepared(&mut self, job: Job, copy: &Region) -> Result<()> {
+    pub(super) fn solve_prepared(&mut self, job: Job, copy: &Region) -> Result<()> {
         let len = job.pipeline.problem.points();
         let mut job = job.with(Input, copy);
         if self.is_taken(job.clone()) {
@@ -184,7 +226,12 @@ impl Planner<'_> {
     /// An N-d transform is one over its last dimension, or its last two, and one over the others.
     fn split(&mut self, job: Job) -> Result<()> {
         let problem = &job.pipeline.problem;
-        if problem.dims.len() > 2 && !problem.is_complex_to_real() && job.pipeline.present.is_none() {
+        let other_kind = if problem.kind == Kind::Real { Kind::Complex } else { problem.kind };
+        if problem.dims.len() > 2
+            && !problem.is_complex_to_real()
+            && job.pipeline.present.is_none()
+            && !problem.converts()
+        {
             let mut planes = job.clone().scaled(1.0);
             let inner = &mut planes.pipeline.problem;
             inner.loops.extend(inner.dims.drain(..problem.dims.len() - 2));
@@ -195,17 +242,17 @@ impl Planner<'_> {
                 let outer = &mut rest.pipeline.problem;
                 let plane = outer.dims.drain(problem.dims.len() - 2..).zip(&output.shape[output.last_axis() - 1..]);
                 outer.loops.extend(plane.map(|(dim, &len)| Dim { len, ..dim }));
-                outer.kind = Kind::Complex;
+                outer.kind = other_kind;
                 return self.solve(planes).and_then(|()| self.solve(rest));
             }
         }
         let spectrum = match problem.is_complex_to_real() {
-            true => self.scratch_like(&job.region(Input))?,
-            false => job.region(Output),
+            true => self.scratch(problem.precision.complex(), &problem.shape(Input))?,
+            false => self.in_precision(problem.precision, &job.region(Output))?,
         };
         let (mut rows, mut rest) = match problem.is_complex_to_real() {
             true => (job.clone().with(Input, &spectrum), job.clone().with(Output, &spectrum)),
-            false => (job.clone(), job.clone().with(Input, &spectrum)),
+            false => (job.clone().with(Output, &spectrum), job.clone().with(Input, &spectrum)),
         };
         // Whichever goes first leaves out the lines that are all padding.
         let mut columns = spectrum.shape[spectrum.last_axis()];
@@ -222,7 +269,7 @@ impl Planner<'_> {
         let rest_problem = &mut rest.pipeline.problem;
         let row = rest_problem.dims.pop().map(|row| Dim { len: columns, ..row });
         rest_problem.loops.extend(row);
-        rest_problem.kind = Kind::Complex;
+        rest_problem.kind = other_kind;
         rest.pipeline.forget_idle_padding();
         if problem.is_complex_to_real() {
             self.solve(rest.scaled(1.0))?;
@@ -271,7 +318,7 @@ impl Planner<'_> {
             self.solve(rows)?;
             self.map(Op::Copy, &[&work.part(0)], &output);
         } else {
-            self.map(Op::ToComplex, &[&input], &work);
+            self.map(Op::Convert(input.dtype), &[&input], &work);
             self.solve(rows)?;
             self.map(Op::Copy, &[&half], &output);
         }
@@ -287,17 +334,8 @@ impl Planner<'_> {
         let mut shape = input.shape.clone();
         shape[input.last_axis()] = padded;
         let work = self.scratch(input.dtype, &shape)?;
-        let [chirp, filter] = [(n, 1.0), (padded, (padded as f64).recip())].map(|(len, scale)| {
-            self.recipe.tables.push(TableSpec {
-                precision: problem.precision,
-                direction: problem.direction,
-                n,
-                len,
-                scale,
-            });
-            let strides = (0..shape.len()).map(|axis| (axis == input.last_axis()).into()).collect();
-            Region { place: Slot::Table(self.recipe.tables.len() - 1).into(), strides, ..work.columns(0..len) }
-        });
+        let chirp = self.table(Contents::Chirp(problem.direction), &input);
+        let filter = self.table(Contents::Filter(problem.direction, n), &work);
         self.map(Op::Multiply, &[&input, &chirp], &work.columns(0..n));
         self.map(Op::Zero, &[], &work.columns(n..padded));
         self.solve(Self::complex_rows(&job, &work, Direction::Forward))?;

@@ -36,6 +36,15 @@ impl Region {
         self.slice(self.last_axis(), range)
     }
 
+    /// Every `step`-th element along the last axis, from number `first` on.
+    pub fn every(&self, step: usize, first: usize) -> Self {
+        let axis = self.last_axis();
+        let mut region = self.columns(first..self.shape[axis]);
+        region.shape[axis] = region.shape[axis].div_ceil(step);
+        region.strides[axis] *= step as isize;
+        region
+    }
+
     /// The same elements, backwards along the last axis.
     pub fn reversed(&self) -> Self {
         let (axis, mut region) = (self.last_axis(), self.clone());

@@ -61,6 +61,11 @@ pub unsafe trait Device: Any + Send + Sync {
     /// `address` and `bytes` come from one call to `allocate`, and no later work uses them.
     unsafe fn free(&self, address: Address, bytes: usize);
 
+    /// The bytes of memory that the device has, if it knows. Host data that needs more streams through in pieces.
+    fn memory(&self) -> Option<usize> {
+        None
+    }
+
     /// How many bytes of idle memory each queue's pool may keep.
     fn pool_limit(&self) -> usize {
         1 << 30

@@ -9,6 +9,7 @@ use super::contracts::Address;
 use super::kernel::run_map;
 use super::memory::Access;
 use super::program::Program;
+use super::spread::{self, Spread};
 use super::transfer::Staged;
 use super::view::{RawView, ViewMut};
 use crate::layout::Layout;
@@ -16,7 +17,7 @@ use crate::planner::ops::Op;
 use crate::prepared::Elementwise;
 use crate::problem::{Direction, Kind};
 use crate::transform::{Placement, Transform};
-use crate::{AsView, AsViewMut, Result, Scheme, cache, invalid};
+use crate::{AsView, AsViewMut, Explanation, Result, Scheme, cache, invalid};
 
 /// How a plan expects its signal or its spectrum to lie in a flat buffer.
 #[derive(Debug)]
@@ -80,12 +81,26 @@ impl Dispatcher {
         &self.spectrum.layout.shape
     }
 
-    /// The program for `direction` between separate, aligned buffers, unless there is nothing to
-    /// compute or the output would overlap itself.
-    pub fn usual_program(&self, direction: Direction) -> Result<Option<&Program>> {
-        let (from, to) = self.sides(direction);
-        let runs = to.is_writable();
-        runs.then(|| self.own_program(direction, &from.layout, &to.layout, Placement::USUAL)).transpose()
+    /// Plans both directions between separate, aligned buffers. A direction is left out if there is nothing to
+    /// compute or its output would overlap itself.
+    pub fn explain(&self) -> Result<Explanation> {
+        let (scheme, mut explanation) = (&self.scheme, Explanation::default());
+        for direction in [Direction::Forward, Direction::Inverse] {
+            let ((from, to), [input, output]) = (self.sides(direction), self.transform.dtypes(direction));
+            let views = [(from, input), (to, output)].map(|(side, dtype)| spread::stand_in(side.layout.clone(), dtype));
+            if !to.is_writable() {
+                continue;
+            } else if spread::applies(scheme, &views)? || scheme.device_count() > 1 {
+                // SAFETY: a rehearsal touches no memory.
+                let rehearse =
+                    |spread: Spread<'_>| unsafe { spread.transform(&self.transform, direction, &views[0], &views[1]) };
+                explanation.add(&Spread::rehearse(scheme, rehearse)?);
+            } else {
+                let program = self.own_program(direction, &from.layout, &to.layout, Placement::USUAL)?;
+                explanation.add_recipe(scheme, &program.recipe);
+            }
+        }
+        Ok(explanation)
     }
 
     #[inline]
@@ -208,6 +223,10 @@ impl Dispatcher {
             // SAFETY: the output came from a `ViewMut`.
             return unsafe { run_map(&self.scheme, &Elementwise::new(Op::Zero.graph(output.dtype)), &[], &output) };
         }
+        if spread::applies(&self.scheme, [&input, &output])? {
+            // SAFETY: the views have the shapes that `interpret` gives, and the output came from a `ViewMut`.
+            return unsafe { Spread::new(&self.scheme).transform(&self.transform, direction, &input, &output) };
+        }
         let (input, output) = (Staged::input(&self.scheme, &input)?, Staged::output(&self.scheme, &output, false)?);
         let views = [input.view(), output.view()];
         let declared = *views[0].layout == from.layout && *views[1].layout == to.layout;
@@ -225,9 +244,16 @@ impl Dispatcher {
     }
 
     fn run_raw_in_place(&self, direction: Direction, data: &RawView<'_>) -> Result<()> {
+        if let [signal, spectrum] = self.transform.dtypes(Direction::Forward)
+            && signal.part() != spectrum.part()
+        {
+            return Err(invalid!(
+                "a plan from {signal} to {spectrum} cannot run in place, since their precisions differ"
+            ));
+        }
         let data = self.interpret(direction, &self.spectrum, data, Access::Write)?;
         let signal = self.signal_within(&data)?;
-        let shared = self.transform.kind == Kind::Complex && self.spectrum.custom;
+        let shared = self.transform.kind != Kind::Real && self.spectrum.custom;
         if (self.signal.custom || shared) && *signal.layout != self.signal.layout {
             let (name, strides) = (self.transform.describe(direction), &signal.layout.strides);
             return Err(invalid!(
@@ -237,6 +263,11 @@ impl Dispatcher {
         }
         if data.layout.len() == 0 {
             return Ok(());
+        }
+        if data.is_on_host() && spread::applies(&self.scheme, [&data])? {
+            let [input, output] = if direction == Direction::Forward { [&signal, &data] } else { [&data, &signal] };
+            // SAFETY: the data is on the host, and came from a `ViewMut`.
+            return unsafe { Spread::new(&self.scheme).transform(&self.transform, direction, input, output) };
         }
         let staged = Staged::output(&self.scheme, &data, true)?;
         let spectrum = staged.view();

@@ -8,8 +8,10 @@ use omnifft_ir::{DType, Element, Value};
 use smallvec::SmallVec;
 
 use super::memory::{Access, with_scratch};
+use super::spread::{self, Spread};
 use super::transfer::Staged;
 use super::view::{RawView, View, ViewMut};
+use crate::array::Site;
 use crate::device::{Argument, Work};
 use crate::layout::{Layout, PerAxis, broadcast_shape, packed_strides};
 use crate::prepared::{Compiled, Elementwise, Key, Reduction};
@@ -56,7 +58,7 @@ unsafe fn launch(scheme: &Scheme, Compiled { work, kernel, .. }: &Compiled, argu
 }
 
 /// Checks the operands against the kernel and one another, and gives the loops over them.
-fn loops(kernel: &Elementwise, inputs: &[Input<'_>], outputs: &[Output<'_>]) -> Result<Space> {
+pub(super) fn loops(kernel: &Elementwise, inputs: &[Input<'_>], outputs: &[Output<'_>]) -> Result<Space> {
     let (graph, Output(first)) = (&kernel.description, &outputs[0]);
     let dtypes = inputs.iter().map(|input| match input {
         Input::View(view) => view.dtype,
@@ -83,7 +85,7 @@ fn loops(kernel: &Elementwise, inputs: &[Input<'_>], outputs: &[Output<'_>]) -> 
 }
 
 /// Computes `kernel` into `outputs`, of which there is at least one, and only one if it is also an input.
-fn run(scheme: &Scheme, kernel: &Elementwise, inputs: &[Input<'_>], outputs: &[Output<'_>]) -> Result<()> {
+pub(super) fn run(scheme: &Scheme, kernel: &Elementwise, inputs: &[Input<'_>], outputs: &[Output<'_>]) -> Result<()> {
     let first = &outputs[0].0;
     if first.layout.len() == 0 {
         return loops(kernel, inputs, outputs).map(drop);
@@ -124,6 +126,9 @@ fn run(scheme: &Scheme, kernel: &Elementwise, inputs: &[Input<'_>], outputs: &[O
 #[inline(never)]
 fn run_staged(scheme: &Scheme, kernel: &Elementwise, inputs: &[Input<'_>], outputs: &[Output<'_>]) -> Result<()> {
     loops(kernel, inputs, outputs)?;
+    if spread::applies(scheme, inputs.iter().filter_map(Input::view).chain(outputs.iter().map(|output| &output.0)))? {
+        return Spread::new(scheme).map(kernel, inputs, outputs);
+    }
     let in_place = inputs.iter().any(|input| matches!(input, Input::Output));
     let sources = inputs.iter().map(|input| input.view().map(|view| Staged::input(scheme, view)).transpose());
     let sources = sources.collect::<Result<Vec<_>>>()?;
@@ -162,21 +167,21 @@ pub fn map_into(kernel: &Elementwise, inputs: &[Input<'_>], outputs: &[Output<'_
     run(&Scheme::for_operands(views.map(RawView::scheme))?, kernel, inputs, outputs)
 }
 
-/// The scheme and the shape of the new arrays that `inputs` give.
-pub fn result_of(inputs: &[Input<'_>]) -> Result<(Scheme, Vec<usize>)> {
+/// The site and the shape of the new arrays that `inputs` give.
+pub fn result_of(inputs: &[Input<'_>]) -> Result<(Site, Vec<usize>)> {
     if inputs.iter().any(|input| matches!(input, Input::Output)) {
         return Err(invalid!("`Out` stands for the array that apply_in_place overwrites, and this call has none"));
     }
     let views = || inputs.iter().filter_map(Input::view);
     let shape = views().try_fold(Vec::new(), |shape, view| broadcast_shape(&shape, view.shape()))?;
-    Ok((Scheme::for_operands(views().map(RawView::scheme))?, shape))
+    Ok((Site::new(Scheme::for_operands(views().map(RawView::scheme))?, views()), shape))
 }
 
 /// Computes `kernel` over the broadcast inputs, into a new array.
 pub fn map<T: Element>(kernel: &Elementwise, inputs: &[Input<'_>]) -> Result<Array<T>> {
-    let (scheme, shape) = result_of(inputs)?;
-    let mut output = Array::<T>::unwritten(&scheme, &shape)?;
-    run(&scheme, kernel, inputs, &[output.view_mut().into()])?;
+    let (site, shape) = result_of(inputs)?;
+    let mut output = site.array::<T>(&shape)?;
+    run(&site.scheme, kernel, inputs, &[output.view_mut().into()])?;
     Ok(output)
 }
 
@@ -213,25 +218,56 @@ pub fn reduce<T: Element, U: Element>(
     if input.is_empty() && pick(input.shape(), axes).contains(&0) {
         return scheme.run(|| Array::full(&kept[..], empty()?));
     }
-    let mut output = Array::<U>::unwritten(&scheme, &kept)?;
+    let site = Site::new(scheme, [&input.raw]);
+    let (scheme, mut output) = (&site.scheme, site.array::<U>(&kept)?);
     if output.is_empty() {
         return Ok(output);
     }
-    let (staged, moved);
-    let from = if input.raw.lives_on(&scheme) {
-        input.raw.acquire(&scheme, Access::Read)?;
-        &input.raw
-    } else {
-        staged = Staged::input(&scheme, &input.raw)?;
-        moved = staged.view();
-        &moved
-    };
-    let (to, mut key) = (output.view_mut().raw, Key::new(&scheme));
-    key.add(axes as usize);
-    key.add_layout(&from.layout);
-    let compiled =
-        reduction.compiled(&scheme, key, || Ok(reduce_work(reducer, &from.layout, axes, &to.layout.strides)))?;
-    // SAFETY: the work was made from operands with these very layouts, and the output is new.
-    unsafe { launch(&scheme, &compiled, &[Argument::Memory(from.address), Argument::Memory(to.address)])? };
+    let (from, to) = (&input.raw, output.view_mut().raw);
+    // SAFETY: the output is new, and has the shape of the other axes.
+    unsafe {
+        if from.lives_on(scheme) && to.lives_on(scheme) {
+            from.acquire(scheme, Access::Read)?;
+            fold(scheme, reduction, from, axes, &to)?;
+        } else if !to.lives_on(scheme) || spread::applies(scheme, [from])? {
+            Spread::new(scheme).reduce(reduction, from, axes, &to)?;
+        } else {
+            fold(scheme, reduction, &Staged::input(scheme, from)?.view(), axes, &to)?;
+        }
+    }
+    drop(to);
     Ok(output)
+}
+
+/// The kernel that folds `from` along `axes` into `to`.
+#[inline]
+pub(super) fn folding(
+    scheme: &Scheme,
+    reduction: &Reduction,
+    from: &Layout,
+    axes: u32,
+    to: &Layout,
+) -> Result<Arc<Compiled>> {
+    let mut key = Key::new(scheme);
+    key.add(axes as usize);
+    key.add_layout(from);
+    key.add_layout(to);
+    reduction.compiled(scheme, key, || Ok(reduce_work(&reduction.description, from, axes, &to.strides)))
+}
+
+/// # Safety
+///
+/// The views must be on the scheme's device and have the reduction's types. `to` must have the shape of the
+/// other axes, and be the caller's to write.
+#[inline]
+pub(super) unsafe fn fold(
+    scheme: &Scheme,
+    reduction: &Reduction,
+    from: &RawView<'_>,
+    axes: u32,
+    to: &RawView<'_>,
+) -> Result<()> {
+    let compiled = folding(scheme, reduction, &from.layout, axes, &to.layout)?;
+    // SAFETY: the work was made from operands with these very layouts.
+    unsafe { launch(scheme, &compiled, &[Argument::Memory(from.address), Argument::Memory(to.address)]) }
 }

@@ -1,5 +1,6 @@
 //! The three lifetimes of device memory: an array's buffer, a plan's table and a call's scratch.
 
+use std::alloc::{self, Layout};
 use std::cell::Cell;
 use std::sync::Arc;
 
@@ -40,9 +41,39 @@ impl Users {
     }
 }
 
+/// Zeroed host memory that belongs to no device, since a build may lack the CPU's.
+pub(crate) struct HostMemory {
+    address: Address,
+    layout: Layout,
+}
+
+impl HostMemory {
+    pub fn new(bytes: usize) -> Result<Self> {
+        // With no alignment asked of it, the allocator leaves large blocks untouched.
+        let (slack, failed) = (size_of::<CacheLine>(), || Error::OutOfMemory { device: "cpu".into(), bytes });
+        let layout = Layout::array::<u8>(bytes.saturating_add(slack)).map_err(|_| failed())?;
+        // SAFETY: the layout's size is not zero.
+        let base = Some(unsafe { alloc::alloc_zeroed(layout) }).filter(|base| !base.is_null()).ok_or_else(failed)?;
+        Ok(Self { address: Address::new(base).add_bytes(base.align_offset(slack) as isize), layout })
+    }
+
+    pub fn address(&self) -> Address {
+        self.address
+    }
+}
+
+impl Drop for HostMemory {
+    fn drop(&mut self) {
+        // SAFETY: `new` made this base with this layout.
+        unsafe { alloc::dealloc(self.address.base, self.layout) }
+    }
+}
+
 /// Pooled memory that orders the work of different streams on it.
 pub(crate) struct Buffer {
     block: Block,
+    /// What holds the block if it is on the host, although its scheme's device is not.
+    host: Option<HostMemory>,
     pub scheme: Scheme,
     users: Mutex<Users>,
 }
@@ -52,7 +83,19 @@ impl Buffer {
     pub fn new(scheme: &Scheme, bytes: usize) -> Result<Self> {
         let stream = scheme.own_stream();
         let users = Mutex::new(Users { writer: stream.clone(), readers: Vec::new() });
-        Ok(Self { block: stream.take(bytes)?, scheme: scheme.clone(), users })
+        Ok(Self { block: stream.take(bytes)?, host: None, scheme: scheme.clone(), users })
+    }
+
+    /// Memory for an array of `scheme` that is not kept on its device.
+    pub fn on_host(scheme: &Scheme, bytes: usize) -> Result<Self> {
+        let (mut buffer, host) = (Self::new(scheme, 0)?, HostMemory::new(bytes)?);
+        (buffer.block.address, buffer.host) = (host.address(), Some(host));
+        Ok(buffer)
+    }
+
+    #[inline]
+    pub fn is_on_host(&self) -> bool {
+        self.scheme.is_host() || self.host.is_some()
     }
 
     #[inline]

@@ -9,6 +9,7 @@ pub(crate) mod measure;
 pub(crate) mod memory;
 pub(crate) mod program;
 pub(crate) mod schedule;
+pub(crate) mod spread;
 pub(crate) mod stream;
 pub(crate) mod transfer;
 pub(crate) mod view;

@@ -36,7 +36,7 @@ pub(crate) struct Program {
     stages: Vec<Stage>,
     tables: Vec<Table>,
     /// The recipe's scratch, followed by the most that any one stage needs for itself.
-    scratch_bytes: usize,
+    pub scratch_bytes: usize,
     /// Roughly how much memory the program holds.
     pub bytes: usize,
 }
@@ -88,8 +88,8 @@ impl Program {
             });
         }
         let table = |spec: &TableSpec| match spec.precision {
-            Precision::Single => make_table::<f32>(scheme, spec),
             Precision::Double => make_table::<f64>(scheme, spec),
+            _ => make_table::<f32>(scheme, spec),
         };
         let tables = recipe.tables.iter().map(table).collect::<Result<Vec<_>>>()?;
         bytes += tables.iter().map(Table::bytes).sum::<usize>();

@@ -2,18 +2,18 @@
 
 use std::sync::Arc;
 
-use omnifft_ir::Value;
+use omnifft_ir::{DType, Real, Value};
 use smallvec::SmallVec;
 
 use super::contracts::{Address, Kernel};
 use super::kernel::{pick, reduce_work};
-use super::memory::with_scratch;
+use super::memory::{Table, try_vec, with_scratch};
 use super::program::Program;
 use crate::device::{Argument, Work};
 use crate::fusion::Signature;
 use crate::fusion::arrangement::Arrangement;
 use crate::fusion::pieces::Section;
-use crate::fusion::step::{Buffer, Step};
+use crate::fusion::step::{Buffer, Constants, Step};
 use crate::fusion::work::{Feed, Formula, Place};
 use crate::layout::Layout;
 use crate::problem::Direction;
@@ -58,11 +58,14 @@ struct Loop {
 
 pub(crate) struct Schedule {
     loops: Vec<Loop>,
+    tables: Vec<Table>,
     /// Where each buffer that is scratch starts.
     offsets: Vec<usize>,
     /// Scratch is those buffers, followed by the most that any one kernel needs for itself.
     buffer_bytes: usize,
     kernel_bytes: usize,
+    /// All that a run takes from the pool, the scratch of its plain transforms included.
+    pub scratch_bytes: usize,
     pub shapes: Vec<Vec<usize>>,
     pub explanation: Explanation,
     /// Roughly how much memory the schedule holds.
@@ -184,6 +187,14 @@ impl Builder<'_> {
     }
 }
 
+fn upload<T: Real>(scheme: &Scheme, Constants { factors, dtype, len }: &Constants) -> Result<Table> {
+    let mut parts = try_vec::<T>(len * dtype.parts())?;
+    for value in (0..*len).map(|index| factors.value(index)) {
+        parts.extend([value.re, value.im].into_iter().take(dtype.parts()).map(T::narrow));
+    }
+    Table::new(scheme, &parts)
+}
+
 impl Schedule {
     pub fn new(scheme: &Scheme, signature: &Signature) -> Result<Self> {
         let _span = tracing::info_span!("fuse", %scheme).entered();
@@ -191,21 +202,29 @@ impl Schedule {
         if arrangement.scratch_bytes() > PROBED_BYTES {
             with_scratch(scheme, arrangement.scratch_bytes(), |_| Ok(()))?;
         }
-        let Arrangement { sections, buffers, offsets, buffer_bytes, shapes, reasons } = arrangement;
+        let Arrangement { sections, tables, buffers, offsets, buffer_bytes, shapes, reasons } = arrangement;
         let mut explanation = Explanation::default();
         let build = |section| Builder { scheme, buffers: &buffers, section }.build(&mut explanation);
         let loops = sections.iter().map(build).collect::<Result<Vec<_>>>()?;
         reasons.into_iter().for_each(|reason| explanation.add_reason(reason));
         let sizes = || {
             loops.iter().flat_map(|each| each.stages.iter().flatten()).map(|stage| match &stage.runner {
-                Runner::Kernel(kernel) => (kernel.scratch_bytes(), kernel.table_bytes()),
-                Runner::Program(program) => (0, program.bytes),
+                Runner::Kernel(kernel) => (kernel.scratch_bytes(), 0, kernel.table_bytes()),
+                Runner::Program(program) => (0, program.scratch_bytes, program.bytes),
             })
         };
+        let upload = |table: &Constants| match table.dtype.part() {
+            DType::F32 => upload::<f32>(scheme, table),
+            _ => upload::<f64>(scheme, table),
+        };
+        let tables = tables.iter().map(upload).collect::<Result<Vec<_>>>()?;
+        let kernel_bytes = sizes().map(|size| size.0).max().unwrap_or(0);
         Ok(Self {
-            offsets: offsets[signature.inputs.len() + shapes.len()..].to_vec(),
-            kernel_bytes: sizes().map(|size| size.0).max().unwrap_or(0),
-            bytes: sizes().map(|size| STAGE_BYTES + size.1).sum(),
+            offsets: offsets[signature.inputs.len() + shapes.len() + tables.len()..].to_vec(),
+            scratch_bytes: buffer_bytes + kernel_bytes + sizes().map(|size| size.1).sum::<usize>(),
+            bytes: sizes().map(|size| STAGE_BYTES + size.2).chain(tables.iter().map(Table::bytes)).sum(),
+            kernel_bytes,
+            tables,
             loops,
             buffer_bytes,
             shapes,
@@ -223,14 +242,16 @@ impl Schedule {
         explain::record_explanation(&self.explanation);
         let run = |scratch: Address| {
             let own = scratch.add_bytes(self.buffer_bytes as isize);
-            let in_scratch =
-                |buffer: usize| Argument::Memory(scratch.add_bytes(self.offsets[buffer - operands.len()] as isize));
+            let own_memory = |buffer: usize| match (buffer - operands.len()).checked_sub(self.tables.len()) {
+                Some(index) => Argument::Memory(scratch.add_bytes(self.offsets[index] as isize)),
+                None => Argument::Memory(self.tables[buffer - operands.len()].address()),
+            };
             for Loop { rows: [rows, piece], stages } in &self.loops {
                 for number in 0..rows.div_ceil(*piece) {
                     let argument = |binding: &Binding| match *binding {
                         Binding::Origin => Argument::Value(Value::new((number * piece) as u64)),
                         Binding::Buffer { buffer, offset, advance } => {
-                            match operands.get(buffer).copied().unwrap_or_else(|| in_scratch(buffer)) {
+                            match operands.get(buffer).copied().unwrap_or_else(|| own_memory(buffer)) {
                                 Argument::Memory(start) => {
                                     Argument::Memory(start.add_bytes(offset + number as isize * advance))
                                 }

@@ -118,7 +118,7 @@ impl Stream {
         self.idle.lock().iter().map(|block| block.bytes).sum()
     }
 
-    fn release_idle(&self) {
+    pub fn release_idle(&self) {
         let idle = std::mem::take(&mut *self.idle.lock());
         idle.into_iter().for_each(|block| self.device.free(block));
     }

@@ -19,10 +19,24 @@ use crate::{Error, Result, Scheme};
 ///
 /// The two must have the same shape and type, and `to` must be the caller's to write.
 pub(super) unsafe fn copy(from: &RawView<'_>, to: &RawView<'_>, caller: Option<&Scheme>) -> Result<()> {
+    if !from.layout.is_packed() || !to.layout.is_packed() {
+        // In the order of the device's side, both may well be packed.
+        let order = if to.is_on_host() && !from.is_on_host() { from } else { to }.layout.memory_order();
+        let [from, to] = [from, to].map(|view| view.layout.permuted(&order).map(|layout| view.rearranged(0, layout)));
+        // SAFETY: the same elements in another order.
+        return unsafe { copy_in_order(&from?, &to?, caller) };
+    }
+    // SAFETY: the caller's promise.
+    unsafe { copy_in_order(from, to, caller) }
+}
+
+unsafe fn copy_in_order(from: &RawView<'_>, to: &RawView<'_>, caller: Option<&Scheme>) -> Result<()> {
     let bytes = from.layout.len() * from.dtype.size();
     let packed = || Layout::packed(from.shape());
     // SAFETY: every stop on the way is new memory of the same shape and type.
-    let through = |stop: RawView<'_>| unsafe { copy(from, &stop, caller).and_then(|()| copy(&stop, to, caller)) };
+    let through = |stop: RawView<'_>| unsafe {
+        copy_in_order(from, &stop, caller).and_then(|()| copy_in_order(&stop, to, caller))
+    };
     let through_host = || {
         let mut room = try_vec::<u64>(bytes.div_ceil(8))?;
         through(RawView::host(room.as_mut_ptr().cast(), packed()?, from.dtype))
@@ -84,6 +98,17 @@ unsafe fn copy_on_host(from: &RawView<'_>, to: &RawView<'_>) {
     }
 }
 
+/// What a strict scheme says to an operand that lives elsewhere.
+pub(super) fn refusal(scheme: &Scheme, view: &RawView<'_>) -> Error {
+    let place = view.device().map_or("the host".into(), |own| own.own_stream().device.name());
+    Error::TransferRefused { scheme: scheme.to_string(), place }
+}
+
+/// How an operand's copy lies. An input that is transposed, reversed or broadcast travels as the memory that it covers.
+pub(super) fn staged_layout(layout: &Layout, access: Access) -> Layout {
+    if access == Access::Read && layout.fills_its_span() { layout.clone() } else { layout.dense() }
+}
+
 /// An operand for the length of one call: itself if it lives on the call's device, else a copy.
 pub(super) struct Staged<'a> {
     original: RawView<'a>,
@@ -93,15 +118,14 @@ pub(super) struct Staged<'a> {
 }
 
 impl<'a> Staged<'a> {
-    fn new(scheme: &'a Scheme, view: &'a RawView<'a>, access: Access, keep_strides: bool) -> Result<Self> {
+    fn new(scheme: &'a Scheme, view: &'a RawView<'a>, access: Access) -> Result<Self> {
         let mut staged = Self { original: view.reborrow(), scheme, copy: None };
         if view.lives_on(scheme) {
             view.acquire(scheme, access)?;
         } else if scheme.is_strict() {
-            let place = view.device().map_or("the host".into(), |own| own.own_stream().device.name());
-            return Err(Error::TransferRefused { scheme: scheme.to_string(), place });
+            return Err(refusal(scheme, view));
         } else {
-            let layout = if keep_strides { view.layout.as_ref().clone() } else { Layout::packed(view.shape())? };
+            let layout = staged_layout(&view.layout, access);
             let (low, places) = layout.span();
             staged.copy = Some((Buffer::new(scheme, places * view.dtype.size())?, -low, layout));
         }
@@ -110,11 +134,9 @@ impl<'a> Staged<'a> {
 
     /// Stages an operand that the call reads.
     pub fn input(scheme: &'a Scheme, view: &'a RawView<'a>) -> Result<Self> {
-        // A transposed, reversed or broadcast view travels as the memory that it covers.
-        let whole_span = !view.lives_on(scheme) && view.layout.fills_its_span();
-        let staged = Self::new(scheme, view, Access::Read, whole_span)?;
+        let staged = Self::new(scheme, view, Access::Read)?;
         if staged.copy.is_some() {
-            let (low, places) = view.layout.span();
+            let ((low, places), whole_span) = (view.layout.span(), view.layout.fills_its_span());
             let [from, to] = [view.reborrow(), staged.view()]
                 .map(|view| if whole_span { view.rearranged(low, Layout::line(places)) } else { view });
             // SAFETY: the target is the new buffer, and has the source's shape.
@@ -125,7 +147,7 @@ impl<'a> Staged<'a> {
 
     /// Stages an operand that the call writes, and also reads if `read` is set.
     pub fn output(scheme: &'a Scheme, view: &'a RawView<'a>, read: bool) -> Result<Self> {
-        let staged = Self::new(scheme, view, Access::Write, false)?;
+        let staged = Self::new(scheme, view, Access::Write)?;
         if read && staged.copy.is_some() {
             // SAFETY: the target is the new buffer, and has the source's shape.
             unsafe { copy(view, &staged.view(), Some(scheme))? };

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
 use num_complex::Complex;
-use omnifft_ir::{DType, Element, Real};
+use omnifft_ir::{DType, Element, RealSample, Signal};
 
 use super::contracts::Address;
 use super::memory::{Access, Buffer, try_vec};
@@ -50,7 +50,13 @@ impl<'a> RawView<'a> {
     /// The scheme whose device holds the elements, unless they are in host memory.
     #[inline]
     pub(super) fn device(&self) -> Option<&'a Scheme> {
-        self.scheme().filter(|scheme| !scheme.is_host())
+        self.owner.filter(|buffer| !buffer.is_on_host()).map(|buffer| &buffer.scheme)
+    }
+
+    /// Whether the elements are in host memory.
+    #[inline]
+    pub fn is_on_host(&self) -> bool {
+        self.device().is_none()
     }
 
     #[inline]
@@ -106,6 +112,19 @@ impl<'a> RawView<'a> {
                 "shape {shape:?} with strides {strides:?} from element {first} reaches outside {len} values"
             )),
         }
+    }
+
+    /// The parts of complex elements along a new last axis. Real elements stay as they are.
+    fn parts(&self) -> Result<Self> {
+        let Layout { shape, strides } = self.layout.as_ref();
+        let strides: Vec<isize> = strides.iter().map(|stride| stride.saturating_mul(2)).chain([1]).collect();
+        let parts = || {
+            Ok(Self {
+                dtype: self.dtype.part(),
+                ..self.rearranged(0, Layout::strided(&[shape, &[2][..]].concat(), &strides)?)
+            })
+        };
+        if self.dtype.is_complex() { parts() } else { Ok(self.clone()) }
     }
 
     /// Complex elements as pairs of reals along the last axis.
@@ -234,11 +253,19 @@ macro_rules! shared_methods {
             }
         }
 
-        impl<'a, T: Real> $view<'a, Complex<T>> {
+        impl<'a, T: RealSample> $view<'a, Complex<T>> {
             /// The same memory as reals: the last axis, whose stride must be 1, becomes twice as
             /// long and alternates between real and imaginary parts.
             pub fn reals(self) -> Result<$view<'a, T>> {
                 self.raw.reals().map($view::wrap)
+            }
+        }
+
+        impl<'a, T: Signal> $view<'a, T> {
+            /// The parts of complex elements along a new last axis. Real elements stay as they are.
+            #[doc(hidden)]
+            pub fn parts(self) -> Result<$view<'a, T::Real>> {
+                self.raw.parts().map($view::wrap)
             }
         }
 

@@ -1,15 +1,19 @@
 //! Where and how calls run.
 //!
 //! - `text`: a scheme's text form. `scope`: which scheme a call gets. `stats`: what it has done.
+//! - `team`: its devices, and their memory.
 
 mod scope;
 mod stats;
+mod team;
 mod text;
 
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 pub use self::stats::Stats;
+pub(crate) use self::team::LANES;
+use self::team::Team;
 use crate::backend::FftBackend;
 use crate::device::{Device, Queue};
 use crate::raw::stream::Stream;
@@ -45,6 +49,7 @@ pub enum Effort {
 /// | `fftw`, `fftw:4`, `mkl`, `mkl:4` | The CPU with that library, or with any other CPU backend by its name |
 /// | `cuda`, `cuda:1` | The first NVIDIA GPU, or the one with that index |
 /// | `opencl`, `opencl:1` | An OpenCL device, numbered over all platforms with GPUs first |
+/// | `cuda:0,1`, `opencl:1,0` | Several devices, which share out the work on data in host memory |
 /// | `auto` | A CUDA GPU, or else an OpenCL GPU, or else `cpu` |
 /// | `cpu:4/mkl,rustfft` | Any of the above, with these FFT backends in order of preference |
 ///
@@ -57,6 +62,8 @@ pub struct Scheme(Arc<Settings>);
 #[derive(Clone)]
 struct Settings {
     stream: Arc<Stream>,
+    team: Arc<Team>,
+    memory_limit: Option<usize>,
     is_host: bool,
     /// `None` stands for all cores.
     threads: Option<usize>,
@@ -88,6 +95,8 @@ impl Scheme {
         let stream = registry::open(kind, index)?;
         let scheme = Self(Arc::new(Settings {
             is_host: stream.device.is_host,
+            team: Team::new(vec![stream.device.clone()]),
+            memory_limit: None,
             stream,
             threads: None,
             backends: Arc::default(),
@@ -112,7 +121,7 @@ impl Scheme {
         Self(Arc::new(settings))
     }
 
-    fn with_backends(&self, backends: Vec<&'static dyn FftBackend>, named: bool) -> Self {
+    pub(crate) fn with_backends(&self, backends: Vec<&'static dyn FftBackend>, named: bool) -> Self {
         self.with(|settings| {
             settings.backend_names = backends.iter().map(|backend| backend.name()).collect();
             (settings.backends, settings.backends_named) = (backends.into(), named);
@@ -160,8 +169,8 @@ impl Scheme {
     /// The same device and settings with a queue and [`stats`](Self::stats) of its own, so that its
     /// work may overlap this scheme's. Arrays may pass freely between the two.
     pub fn stream(&self) -> Result<Self> {
-        let stream = Stream::new(&self.0.stream.device)?;
-        Ok(self.with(|settings| (settings.stream, settings.stats) = (stream, Arc::default())))
+        let (stream, team) = (Stream::new(&self.0.stream.device)?, Team::new(self.0.team.devices.clone()));
+        Ok(self.with(|settings| (settings.stream, settings.team, settings.stats) = (stream, team, Arc::default())))
     }
 
     /// Waits for everything queued on this scheme. Reading a result waits by itself.
@@ -169,9 +178,9 @@ impl Scheme {
         self.queue().synchronize()
     }
 
-    /// Returns the device's pooled, idle memory to the system.
+    /// Returns the devices' pooled, idle memory to the system.
     pub fn release_memory(&self) {
-        self.0.stream.device.release_idle();
+        self.0.team.devices.iter().for_each(|device| device.release_idle());
     }
 
     /// The kind of device: `"cpu"`, `"cuda"`, `"opencl"`, or that of an outside platform.
@@ -257,7 +266,7 @@ impl Scheme {
         self.0.strict
     }
 
-    /// The device, which a backend can downcast to its own type through `Any`.
+    /// The first device, which a backend can downcast to its own type through `Any`.
     pub fn device(&self) -> &dyn Device {
         &*self.0.stream.device.device
     }

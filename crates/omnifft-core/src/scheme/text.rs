@@ -1,4 +1,4 @@
-//! The text form of a scheme: `NAME[:NUMBER][/BACKEND,…]`.
+//! The text form of a scheme: `NAME[:NUMBER,…][/BACKEND,…]`.
 
 use std::fmt::{self, Debug, Display};
 use std::str::FromStr;
@@ -33,14 +33,9 @@ impl FromStr for Scheme {
             };
         }
         if name != "cpu" && platforms.contains(&name) {
-            if number.is_some_and(|number| number.contains(',')) {
-                return Err(Error::Unsupported(format!("a scheme has one device, but `{text}` names several")));
-            }
-            return Self::open(
-                name,
-                number.map_or(Ok(0), |index| parse(index, "a device index"))?,
-                backends.as_deref(),
-            );
+            let indices = number.unwrap_or("0").split(',').map(|index| parse(index.trim(), "a device index"));
+            let indices = indices.collect::<Result<Vec<_>>>()?;
+            return Self::open(name, indices[0], backends.as_deref())?.joined_by(&indices[1..]);
         }
         let backends = match backends {
             _ if name == "cpu" => backends,
@@ -67,7 +62,7 @@ fn automatic() -> Result<Scheme> {
     gpu.map_or_else(|| Scheme::open("cpu", 0, None), Ok)
 }
 
-/// Prints the text that parses to the same device, threads and backends.
+/// Prints the text that parses to the same devices, threads and backends.
 impl Display for Scheme {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let named = if self.0.backends_named { self.fft_backends() } else { &[] };
@@ -76,8 +71,9 @@ impl Display for Scheme {
             _ => (self.0.stream.device.name(), named),
         };
         let threads = self.0.threads.map_or(String::new(), |threads| format!(":{threads}"));
+        let others: String = self.0.team.devices[1..].iter().map(|device| format!(",{}", device.index)).collect();
         let slash = if list.is_empty() { "" } else { "/" };
-        f.pad(&format!("{name}{threads}{slash}{}", list.join(",")))
+        f.pad(&format!("{name}{others}{threads}{slash}{}", list.join(",")))
     }
 }
 

@@ -7,7 +7,7 @@ use num_complex::Complex;
 use omnifft_core::backend::{Direction, Kind};
 use omnifft_core::device::{Address, Argument, Kernel};
 use omnifft_core::internal::fusion::Fusion;
-use omnifft_core::{Fft, Ifft, Plan, Result, Scheme};
+use omnifft_core::{Fft, Ifft, Plan, Result, Scheme, TrigPlan};
 use omnifft_ir::{Real, Signal};
 use parking_lot::Mutex;
 
@@ -37,7 +37,7 @@ pub struct Staging {
 impl Staging {
     pub fn new(fusion: &Fusion, lanes: usize) -> Self {
         let (batch, bytes) = (&fusion.batch, fusion.len * fusion.precision.complex().size());
-        let bytes = bytes >> usize::from(fusion.kind == Kind::Real);
+        let bytes = bytes >> usize::from(fusion.kind != Kind::Complex);
         let closest = fusion.main_places().into_iter().flatten().find_map(|place| {
             let step = |axis: usize| place.at.step(axis).unsigned_abs();
             let closer = |&axis: &usize| (1..step(batch.len())).contains(&step(axis)) && batch[axis] >= lanes;
@@ -84,17 +84,25 @@ fn transform<S: Signal>(plan: Plan<S>, direction: Direction) -> Transform {
     })
 }
 
+fn trig_transform<T: Real>(plan: TrigPlan<T>) -> Transform {
+    let len = plan.shape().iter().product();
+    // SAFETY: the stages have room for it, and are apart.
+    Box::new(move |from, to| unsafe {
+        plan.forward(slice::from_raw_parts(from.cast(), len), slice::from_raw_parts_mut(to.cast(), len))
+    })
+}
+
 impl<T: Real> Staged<T> {
     pub fn new(fusion: &Fusion, staging: Staging, scheme: &Scheme) -> Result<Self> {
         let (len, real, one_thread) = (fusion.len, fusion.kind == Kind::Real, scheme.with_threads(1)?);
         let (shape, axis) = if staging.across { ([len, staging.lines], 0) } else { ([staging.lines, len], 1) };
         let bins = if real { len / 2 + 1 } else { len };
         let plan = |(direction, norm)| {
-            let transform = match real {
-                true => {
-                    transform(Plan::<T>::builder(shape).axes([axis]).norm(norm).scheme(&one_thread).build()?, direction)
-                }
-                false => transform(
+            let reals = || Plan::<T>::builder(shape).axes([axis]).norm(norm).scheme(&one_thread);
+            let transform = match fusion.kind {
+                Kind::Trig(trig) => trig_transform(reals().build_trig(trig)?),
+                Kind::Real => transform(reals().build()?, direction),
+                _ => transform(
                     Plan::<Complex<T>>::builder(shape).axes([axis]).norm(norm).scheme(&one_thread).build()?,
                     direction,
                 ),

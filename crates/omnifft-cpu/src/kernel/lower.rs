@@ -208,6 +208,12 @@ impl Lowering<'_> {
                 };
                 (routine, 1, vec![self.whole([a, b])?, self.whole([c, d])?])
             }
+            ((Op::Cast, &[a]), (Op::Cast, &[b]))
+                if [a, b].map(|part| graph.nodes()[part].dtype)
+                    == [if dtype == DType::F16 { DType::F32 } else { DType::F16 }; 2] =>
+            {
+                (routines::cast(graph.nodes()[a].dtype, dtype), 2, vec![self.whole([a, b])?])
+            }
             (_, (Op::Unary(Unary::Neg), &[b])) => (routines::conjugate(dtype), 1, vec![self.whole([re, b])?]),
             _ => return None,
         };

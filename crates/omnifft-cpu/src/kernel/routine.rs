@@ -36,14 +36,14 @@ impl Call<'_> {
 /// pulp also takes a closure as it is, but calls it through a shim that may stay out of line, and the
 /// closure then loses the instruction set.
 #[inline(always)]
-pub fn with_simd<R>(work: impl Fn() -> R) -> R {
+pub fn with_simd<R>(work: impl FnMut() -> R) -> R {
     struct Inlined<F>(F);
 
-    impl<R, F: Fn() -> R> pulp::WithSimd for Inlined<F> {
+    impl<R, F: FnMut() -> R> pulp::WithSimd for Inlined<F> {
         type Output = R;
 
         #[inline(always)]
-        fn with_simd<S: pulp::Simd>(self, _: S) -> R {
+        fn with_simd<S: pulp::Simd>(mut self, _: S) -> R {
             self.0()
         }
     }

@@ -1,5 +1,7 @@
 //! The routine of each operation and type. A `bool` is a byte that is 0 or 1.
 
+use half::f16;
+use half::slice::HalfFloatSliceExt;
 use omnifft_ir::DType;
 use omnifft_ir::graph::{Binary, Comparison, Function, Unary};
 use pulp::Simd;
@@ -24,9 +26,27 @@ pub fn lookup(dtype: DType) -> Routine {
     })
 }
 
+/// A routine that fills a chunk of results from a chunk of its argument.
+macro_rules! by_chunk {
+    (|$from:ident: $source:ty, $to:ident: $target:ty| $fill:expr) => {
+        |call: &Call<'_>| {
+            for chunk in 0..call.chunks {
+                // SAFETY: the caller of a routine promises these chunks.
+                let $from: [$source; CHUNK] = unsafe { call.load(0, chunk) };
+                let mut $to = [<$target>::default(); CHUNK];
+                $fill;
+                // SAFETY: as above.
+                unsafe { call.store(chunk, $to) };
+            }
+        }
+    };
+}
+
 #[allow(clippy::unnecessary_cast)]
 pub fn cast(from: DType, to: DType) -> Routine {
     match (from.is_float(), to.is_float()) {
+        _ if from == DType::F16 => by_chunk!(|halves: f16, singles: f32| halves.convert_to_f32_slice(&mut singles)),
+        _ if to == DType::F16 => by_chunk!(|singles: f32, halves: f16| halves.convert_from_f32_slice(&singles)),
         (false, false) => by_type!(from, T in integers => by_size!(to.size(), U => each!(|a: T| a as U))),
         (false, true) => by_type!(from, T in integers => by_type!(to, U in floats => each!(|a: T| a as U))),
         (true, _) => by_type!(from, T in floats => by_type!(to, U in numbers => each!(|a: T| a as U))),
@@ -132,11 +152,11 @@ pub fn product_then(op: Binary, dtype: DType) -> Routine {
 
 /// One part of complex values, whose parts have type `dtype`.
 pub fn extract(part: usize, dtype: DType) -> Routine {
-    by_type!(dtype, T in floats => if part == 0 { each!(|z: [T; 2]| z[0]) } else { each!(|z: [T; 2]| z[1]) })
+    by_size!(dtype.size(), T in [2 u16, 4 f32] else f64 => if part == 0 { each!(|z: [T; 2]| z[0]) } else { each!(|z: [T; 2]| z[1]) })
 }
 
 pub fn interleave(dtype: DType) -> Routine {
-    by_type!(dtype, T in floats => each!(|re: T, im: T| [re, im]))
+    by_size!(dtype.size(), T in [2 u16, 4 f32] else f64 => each!(|re: T, im: T| [re, im]))
 }
 
 /// Flips a bit of the whole value, since compilers take its parts apart to negate one.

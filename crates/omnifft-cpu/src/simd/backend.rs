@@ -12,7 +12,7 @@ use super::design::{Long, Short};
 use super::isa::{self, Isa};
 use super::pass::CACHED_BYTES;
 use super::plan::Plan;
-use crate::fused;
+use crate::{fused, trig};
 
 /// The longest line in a tile. Its eight or so lines then fill an L3 cache.
 const MAX_TILE_LEN: usize = 1 << 17;
@@ -167,13 +167,19 @@ impl FftBackend for Simd {
     }
 
     fn consider_pipeline(&self, pipeline: &Pipeline, scheme: &Scheme) -> Verdict {
-        match self.design(pipeline, scheme) {
-            Ok(design) => Verdict::Accept(design.to_string()),
-            Err(reason) => Verdict::decline(reason),
-        }
+        let design = match pipeline.problem.kind() {
+            _ if pipeline.problem.converts() => Err("it cannot convert"),
+            _ if pipeline.problem.precision() == Precision::Half => Err("it has no arithmetic in half precision"),
+            Kind::Trig(kind) => trig::design(pipeline, kind),
+            _ => self.design(pipeline, scheme).map(|design| design.to_string()),
+        };
+        design.map_or_else(Verdict::decline, Verdict::Accept)
     }
 
     fn plan_pipeline(&self, pipeline: &Pipeline, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
+        if let Kind::Trig(kind) = pipeline.problem.kind() {
+            return trig::plan(pipeline, kind, scheme);
+        }
         let design = self.design(pipeline, scheme).map_err(|reason| Error::Unsupported(reason.into()))?;
         let (single, double) = (self.isa)();
         Ok(match pipeline.problem.precision() {

@@ -11,6 +11,9 @@ pub(super) type Handle = c_int;
 type Pointer = *mut c_void;
 type Sizes = *mut c_longlong;
 
+/// `CUDA_C_16F`.
+pub(super) const COMPLEX_HALF: c_int = 6;
+
 pub(super) const ALLOC_FAILED: c_int = 2;
 pub(super) const INVALID_SIZE: c_int = 8;
 pub(super) const NOT_SUPPORTED: c_int = 16;
@@ -39,12 +42,32 @@ type MakePlan = unsafe extern "C" fn(
     *mut usize,
 ) -> c_int;
 
+/// As [`MakePlan`], but each side ends with its data type, and that of the arithmetic comes last.
+type MakeTypedPlan = unsafe extern "C" fn(
+    Handle,
+    c_int,
+    Sizes,
+    Sizes,
+    c_longlong,
+    c_longlong,
+    c_int,
+    Sizes,
+    c_longlong,
+    c_longlong,
+    c_int,
+    c_longlong,
+    *mut usize,
+    c_int,
+) -> c_int;
+
 pub(super) struct Api {
     pub version: c_int,
     pub create: unsafe extern "C" fn(*mut Handle) -> c_int,
     pub destroy: unsafe extern "C" fn(Handle) -> c_int,
     pub set_auto_allocation: unsafe extern "C" fn(Handle, c_int) -> c_int,
     pub make_plan: MakePlan,
+    pub make_typed_plan: MakeTypedPlan,
+    pub execute_typed: Execute,
     pub set_stream: unsafe extern "C" fn(Handle, Pointer) -> c_int,
     pub set_work_area: unsafe extern "C" fn(Handle, Pointer) -> c_int,
     /// The `cufftType` and function of the complex, forward real and inverse real transforms, in
@@ -106,6 +129,8 @@ impl Api {
                 destroy: function("cufftDestroy")?,
                 set_auto_allocation: function("cufftSetAutoAllocation")?,
                 make_plan: function("cufftMakePlanMany64")?,
+                make_typed_plan: function("cufftXtMakePlanMany")?,
+                execute_typed: complex("cufftXtExec")?,
                 set_stream: function("cufftSetStream")?,
                 set_work_area: function("cufftSetWorkArea")?,
                 transforms: [

@@ -43,10 +43,13 @@ impl Embedding {
 fn embeddings(problem: &Problem) -> Result<[Embedding; 2], &'static str> {
     let known = matches!(
         (problem.kind(), problem.precision()),
-        (Kind::Complex | Kind::Real, Precision::Single | Precision::Double)
+        (Kind::Complex | Kind::Real, Precision::Single | Precision::Double) | (Kind::Complex, Precision::Half)
     );
     match (Embedding::of(problem, Side::Input), Embedding::of(problem, Side::Output)) {
         _ if !known => Err("it has no such transform"),
+        _ if problem.precision() == Precision::Half && !problem.points().is_power_of_two() => {
+            Err("in half precision it takes only powers of two")
+        }
         _ if problem.dims().len() > 3 => Err("it takes three dimensions"),
         _ if problem.loops().len() > 1 => Err("it takes one batch dimension"),
         _ if problem.is_complex_to_real() && !problem.is_prepared() => {
@@ -84,10 +87,15 @@ impl FftBackend for CuFft {
     }
 
     fn consider(&self, problem: &Problem, scheme: &Scheme) -> Verdict {
-        let misaligned = |side| !problem.dtype(side).is_complex() && !problem.is_aligned(side);
+        let misaligned = |side| {
+            problem.dtype(side).size() <= problem.precision().max(Precision::Single).real().size()
+                && !problem.is_aligned(side)
+        };
         Verdict::decline(match embeddings(problem) {
             Err(reason) => reason,
-            _ if misaligned(Side::Input) || misaligned(Side::Output) => "it needs real data aligned like complex data",
+            _ if misaligned(Side::Input) || misaligned(Side::Output) => {
+                "it needs real and half-precision data aligned to 16 bytes"
+            }
             // Core then offers each axis by itself.
             _ if problem.dims().len() > 1 && picks_by_rule(scheme) && has_large_prime(problem) => SLOW_PRIMES,
             _ => return Verdict::ACCEPT,
@@ -133,6 +141,8 @@ impl Plan {
         let forward = problem.direction() == Direction::Forward;
         let transform = if problem.kind() == Kind::Complex { 0 } else { 2 - usize::from(forward) };
         let (kind, execute) = api.transforms[usize::from(problem.precision() == Precision::Double)][transform];
+        let half = problem.precision() == Precision::Half;
+        let execute = if half { api.execute_typed } else { execute };
         // cuFFT does not say what a plan holds. Bluestein's tables take up to five values a point.
         let table_values = |len: usize| if len.is_power_of_two() { len.min(1 << 16) } else { 5 * len };
         let table_bytes = problem.dims().iter().map(|dim| table_values(dim.len)).sum::<usize>()
@@ -149,21 +159,19 @@ impl Plan {
             let mut plan =
                 Self { api, context, handle, execute, sign, work_bytes: 0, table_bytes, launching: Mutex::new(()) };
             check("cufftSetAutoAllocation", (api.set_auto_allocation)(handle, 0))?;
-            let code = (api.make_plan)(
-                handle,
-                lengths.len() as c_int,
-                lengths.as_mut_ptr(),
-                input_embed,
-                input.stride,
-                input.distance,
-                output_embed,
-                output.stride,
-                output.distance,
-                kind,
-                problem.batch() as i64,
-                &mut plan.work_bytes,
-            );
-            check("cufftMakePlanMany64", code)?;
+            let (rank, lengths, batch) = (lengths.len() as c_int, lengths.as_mut_ptr(), problem.batch() as i64);
+            let (from, to, work) = (&input, &output, &raw mut plan.work_bytes);
+            #[rustfmt::skip]
+            match half {
+                true => check("cufftXtMakePlanMany", (api.make_typed_plan)(
+                    handle, rank, lengths, input_embed, from.stride, from.distance, api::COMPLEX_HALF,
+                    output_embed, to.stride, to.distance, api::COMPLEX_HALF, batch, work, api::COMPLEX_HALF,
+                ))?,
+                false => check("cufftMakePlanMany64", (api.make_plan)(
+                    handle, rank, lengths, input_embed, from.stride, from.distance,
+                    output_embed, to.stride, to.distance, kind, batch, work,
+                ))?,
+            };
             Ok(plan)
         }
     }

@@ -12,6 +12,8 @@ mod signal;
 
 use std::marker::PhantomData;
 
+use num_complex::Complex32;
+
 use crate::graph::{Binary, Comparison, Op, Unary};
 use crate::trace::{Handle, record, record_lookup};
 use crate::values::zip;
@@ -73,7 +75,11 @@ impl<T: Element> Expr<T> {
     }
 
     fn compare(self, comparison: Comparison, other: Self, part: usize) -> Expr<bool> {
-        Expr::node(Op::Compare(comparison), &[self.parts[part], other.parts[part]])
+        let widened = |side: Self| match T::DTYPE.part() {
+            DType::F16 => side.cast::<Complex32>().parts[part],
+            _ => side.parts[part],
+        };
+        Expr::node(Op::Compare(comparison), &[self, other].map(widened))
     }
 
     /// The value with these bits in its first part, and none in its second.
@@ -126,11 +132,7 @@ impl<T: Element> Expr<T> {
         if U::DTYPE == DType::Bool && T::DTYPE != DType::Bool {
             return self.not_equal(Self::with_bits(0)).retype();
         }
-        Expr::from_fn(|part| match U::DTYPE.part() {
-            to if part >= T::DTYPE.parts() => record(Op::Constant(0), to, &[]),
-            to if to == T::DTYPE.part() => self.parts[part],
-            to => record(Op::Cast, to, &[self.parts[part]]),
-        })
+        Untyped::from(self).cast(U::DTYPE).typed()
     }
 }
 

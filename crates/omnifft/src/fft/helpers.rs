@@ -57,6 +57,24 @@ pub fn next_fast_len(n: usize) -> Result<usize> {
     least(n, 1, &[7, 5, 3]).ok_or_else(|| invalid!("no fast length from {n} up fits in a usize"))
 }
 
+/// The greatest length up to `n` that has no prime factor above 7.
+///
+/// ```
+/// assert_eq!(omnifft::fft::prev_fast_len(1009)?, 1008);
+/// # Ok::<(), omnifft::Error>(())
+/// ```
+pub fn prev_fast_len(n: usize) -> Result<usize> {
+    /// The greatest multiple of `product` by `primes` that stays within `n`.
+    fn greatest(n: usize, product: usize, primes: &[usize]) -> Option<usize> {
+        let Some((&prime, others)) = primes.split_first() else {
+            return Some(product << (n / product).checked_ilog2()?);
+        };
+        let powers = std::iter::successors(Some(product), |&power| power.checked_mul(prime).filter(|&next| next <= n));
+        powers.filter_map(|power| greatest(n, power, others)).max()
+    }
+    greatest(n, 1, &[7, 5, 3]).ok_or_else(|| invalid!("no transform has a length of {n} or less"))
+}
+
 /// Moves frequency 0 to the middle of every axis.
 ///
 /// ```
@@ -108,10 +126,10 @@ impl Options {
             shifts.push((axis as isize, amount(shape[axis])));
         }
         shifts.retain(|&(axis, _)| shape[axis as usize] > 1 && !data.is_empty());
-        let scheme = self.scheme_for(&data)?;
+        let site = self.site_for(&data)?;
         let rolled = |from: View<'_, T>, shifts: &[(isize, usize)]| -> Result<Array<T>> {
-            let mut to = Array::unwritten(&scheme, shape)?;
-            scheme.run(|| roll(from, to.view_mut(), shifts)).map(|()| to)
+            let mut to = site.array(shape)?;
+            site.scheme.run(|| roll(from, to.view_mut(), shifts)).map(|()| to)
         };
         // Each axis doubles the number of blocks to copy, so a pass takes only a few.
         let mut passes = shifts.chunks(4);

@@ -1,12 +1,12 @@
 //! NumPy's keyword arguments, and how they become a plan.
 
 use num_complex::Complex;
-use omnifft_core::internal::resolve_axis;
+use omnifft_core::internal::{Site, resolve_axis};
 use omnifft_core::invalid;
 
 use crate::prelude::*;
-use crate::vectorize::Vectorized;
-use crate::{Array, Expr, Norm, Plan, Real, Result, Scheme, Signal, View};
+use crate::vectorize::Out;
+use crate::{Array, Expr, Norm, Plan, PlanBuilder, Real, RealSample, Result, Sample, Scheme, Signal, TrigType, View};
 
 /// The axes that a function takes by default: the last one, the last two, or all.
 #[derive(Clone, Copy, PartialEq)]
@@ -63,18 +63,19 @@ impl Options {
         Self { scheme: Some(scheme.clone()), ..self }
     }
 
-    pub(super) fn scheme_for<T: crate::Element>(&self, data: &View<'_, T>) -> Result<Scheme> {
-        self.scheme.clone().map_or_else(|| Scheme::for_operands([data.scheme()]), Ok)
+    pub(super) fn site_for<T: crate::Element>(&self, data: &View<'_, T>) -> Result<Site> {
+        let scheme = self.scheme.clone().map_or_else(|| Scheme::for_operands([data.scheme()]), Ok)?;
+        Ok(Site::new(scheme, [&data.clone().into_raw()]))
     }
 
-    /// The plan to or from signals of type `S` for `data`. `real_len` is the length that the caller
+    /// The signal's shape and the transformed axes for `data`. `real_len` is the length that the caller
     /// of a complex-to-real transform asked for.
-    fn plan<S: Signal, T: Signal>(
+    fn geometry<T: Sample>(
         &self,
         data: &View<'_, T>,
         default: Axes,
         real_len: Option<usize>,
-    ) -> Result<Plan<S>> {
+    ) -> Result<(Vec<usize>, Vec<isize>)> {
         let mut shape = data.shape().to_vec();
         let count = match default {
             Axes::All => self.shape.as_ref().map_or(shape.len(), Vec::len),
@@ -101,58 +102,74 @@ impl Options {
             let given = self.shape.as_ref().map(|lengths| lengths[index]);
             shape[axis] = given.or(real_len.filter(|_| index + 1 == axes.len())).unwrap_or(shape[axis]);
         }
-        Plan::builder(shape).axes(axes).norm(self.norm).scheme(&self.scheme_for(data)?).crop_or_pad().lazy().build()
+        Ok((shape, axes))
+    }
+
+    fn builder<S: Sample>(&self, site: &Site, (shape, axes): (Vec<usize>, Vec<isize>)) -> PlanBuilder<S> {
+        Plan::builder(shape).axes(axes).norm(self.norm).scheme(&site.scheme).crop_or_pad().lazy()
+    }
+
+    /// The plan to or from signals of type `S` for `data`, and where its result goes.
+    fn plan<S: Sample, T: Sample>(
+        &self,
+        data: &View<'_, T>,
+        axes: Axes,
+        real_len: Option<usize>,
+    ) -> Result<(Plan<S>, Site)> {
+        let (geometry, site) = (self.geometry(data, axes, real_len)?, self.site_for(data)?);
+        Ok((self.builder(&site, geometry).build()?, site))
     }
 
     /// Runs `transform` on `data` as complex numbers, into a new array.
-    fn complex<'a, T: Signal>(
+    fn complex<'a, T: Sample>(
         &self,
         data: View<'a, T>,
         axes: Axes,
-        transform: impl FnOnce(&Plan<T::Spectrum>, View<'_, T::Spectrum>, &mut Array<T::Spectrum>) -> Result<()>,
-    ) -> Result<Array<T::Spectrum>> {
-        let plan = self.plan::<T::Spectrum, T>(&data, axes, None)?;
-        let mut output = Array::unwritten(plan.scheme(), plan.signal_shape())?;
+        transform: impl FnOnce(&Plan<T::Bin>, View<'_, T::Bin>, &mut Array<T::Bin>) -> Result<()>,
+    ) -> Result<Array<T::Bin>> {
+        let (plan, site) = self.plan::<T::Bin, T>(&data, axes, None)?;
+        let mut output = site.array(plan.signal_shape())?;
         let crop = |data: View<'a, T>, (axis, &len): (isize, &usize)| {
             data.clone().slice(axis, ..len.min(data.shape()[axis as usize]))
         };
         let data = (0..).zip(plan.signal_shape()).try_fold(data, crop)?;
         match data.downcast() {
             Some(complex) => transform(&plan, complex, &mut output)?,
-            None => transform(&plan, plan.scheme().run(|| Expr::<T>::to_complex.apply(&data))?.view(), &mut output)?,
+            None => transform(&plan, plan.scheme().run(|| data.cast())?.view(), &mut output)?,
         }
         Ok(output)
     }
 
-    pub(super) fn forward<T: Signal>(&self, data: View<'_, T>, axes: Axes) -> Result<Array<T::Spectrum>> {
+    pub(super) fn forward<T: Sample>(&self, data: View<'_, T>, axes: Axes) -> Result<Array<T::Bin>> {
         self.complex(data, axes, |plan, signal, spectrum| plan.fft(&signal, spectrum))
     }
 
-    pub(super) fn inverse<T: Signal>(&self, data: View<'_, T>, axes: Axes) -> Result<Array<T::Spectrum>> {
+    pub(super) fn inverse<T: Sample>(&self, data: View<'_, T>, axes: Axes) -> Result<Array<T::Bin>> {
         self.complex(data, axes, |plan, spectrum, signal| plan.ifft(&spectrum, signal))
     }
 
-    pub(super) fn real_forward<T: Real>(&self, data: View<'_, T>, axes: Axes) -> Result<Array<Complex<T>>> {
-        let plan = self.plan::<T, T>(&data, axes, None)?;
-        let mut spectrum = Array::unwritten(plan.scheme(), plan.spectrum_shape())?;
+    pub(super) fn real_forward<T: RealSample>(&self, data: View<'_, T>, axes: Axes) -> Result<Array<Complex<T>>> {
+        let (plan, site) = self.plan::<T, T>(&data, axes, None)?;
+        let mut spectrum = site.array(plan.spectrum_shape())?;
         plan.fft(&data, &mut spectrum)?;
         Ok(spectrum)
     }
 
-    pub(super) fn real_inverse<T: Real>(&self, data: View<'_, Complex<T>>, axes: Axes, n: usize) -> Result<Array<T>> {
-        let plan = self.plan::<T, _>(&data, axes, Some(n))?;
-        let mut signal = Array::unwritten(plan.scheme(), plan.signal_shape())?;
+    pub(super) fn real_inverse<T: RealSample>(
+        &self,
+        data: View<'_, Complex<T>>,
+        axes: Axes,
+        n: usize,
+    ) -> Result<Array<T>> {
+        let (plan, site) = self.plan::<T, _>(&data, axes, Some(n))?;
+        let mut signal = site.array(plan.signal_shape())?;
         plan.ifft(&data, &mut signal)?;
         Ok(signal)
     }
 
     /// The Hermitian transforms are the real ones conjugated, with the directions exchanged.
     fn mirrored(&self) -> Self {
-        self.clone().norm(match self.norm {
-            Norm::Backward => Norm::Forward,
-            Norm::Forward => Norm::Backward,
-            symmetric => symmetric,
-        })
+        self.clone().norm(self.norm.mirrored())
     }
 
     pub(super) fn hermitian_forward<T: Real>(
@@ -161,12 +178,49 @@ impl Options {
         axes: Axes,
         n: usize,
     ) -> Result<Array<T>> {
-        let conjugate = self.scheme_for(&data)?.run(|| Expr::<Complex<T>>::conj.apply(&data))?;
+        let conjugate = self.site_for(&data)?.scheme.run(|| Expr::<Complex<T>>::conj.apply(&data))?;
         self.mirrored().real_inverse(conjugate.view(), axes, n)
     }
 
     pub(super) fn hermitian_inverse<T: Real>(&self, data: View<'_, T>, axes: Axes) -> Result<Array<Complex<T>>> {
-        let conjugate = self.mirrored().real_forward(data, axes)?;
-        conjugate.scheme().run(|| Expr::<Complex<T>>::conj.apply(&conjugate))
+        let mut signal = self.mirrored().real_forward(data, axes)?;
+        signal.scheme().clone().run(|| Expr::<Complex<T>>::conj.apply_in_place(Out, &mut signal))?;
+        Ok(signal)
+    }
+
+    fn trig<T: Signal>(
+        &self,
+        data: View<'_, T>,
+        axes: Axes,
+        kind: TrigType,
+        sine: bool,
+        inverse: bool,
+    ) -> Result<Array<T>> {
+        let ((shape, axes), site) = (self.geometry(&data, axes, None)?, self.site_for(&data)?);
+        // The parts of complex data are a last axis of the batch, so the others must not count from the end.
+        let axes = axes.iter().map(|&axis| axis.rem_euclid(shape.len() as isize)).collect();
+        let parts = shape.iter().copied().chain(T::DTYPE.is_complex().then_some(2)).collect();
+        let plan = self.builder::<T::Real>(&site, (parts, axes)).build_trig(kind.resolve(sine, self.norm))?;
+        let mut output = site.array::<T>(&shape)?;
+        let (from, mut to) = (data.parts()?, output.view_mut().parts()?);
+        if inverse { plan.inverse(&from, &mut to) } else { plan.forward(&from, &mut to) }?;
+        drop(to);
+        Ok(output)
+    }
+
+    pub(super) fn cosine<T: Signal>(&self, data: View<'_, T>, axes: Axes, kind: TrigType) -> Result<Array<T>> {
+        self.trig(data, axes, kind, false, false)
+    }
+
+    pub(super) fn inverse_cosine<T: Signal>(&self, data: View<'_, T>, axes: Axes, kind: TrigType) -> Result<Array<T>> {
+        self.trig(data, axes, kind, false, true)
+    }
+
+    pub(super) fn sine<T: Signal>(&self, data: View<'_, T>, axes: Axes, kind: TrigType) -> Result<Array<T>> {
+        self.trig(data, axes, kind, true, false)
+    }
+
+    pub(super) fn inverse_sine<T: Signal>(&self, data: View<'_, T>, axes: Axes, kind: TrigType) -> Result<Array<T>> {
+        self.trig(data, axes, kind, true, true)
     }
 }

@@ -1,5 +1,7 @@
 //! Samples in time.
 
+use omnifft_core::internal::Site;
+
 use super::{FrequencySeries, checked_len};
 use crate::prelude::*;
 use crate::signal::{Segments, spectrum};
@@ -86,7 +88,8 @@ impl<T: Signal> TimeSeries<T> {
     /// [`to_frequency_series`](Self::to_frequency_series) by a plan along the last axis, whatever its norm.
     pub fn to_frequency_series_by(&self, plan: &Plan<T>) -> Result<FrequencySeries<T::Spectrum>> {
         let factor = T::Real::narrow(self.delta_t / plan.scale_along_last_axis(self.data.shape())?);
-        let mut bins = Array::<T::Spectrum>::unwritten(plan.scheme(), plan.spectrum_shape())?;
+        let mut bins = Site::new(plan.scheme().clone(), [&self.data.view().into_raw()])
+            .array::<T::Spectrum>(plan.spectrum_shape())?;
         plan.fft(&self.data, &mut bins)?;
         let scale = |z: Expr<T::Spectrum>, factor: Expr<T::Real>| z.scale(factor);
         plan.scheme().run(|| scale.apply_in_place((crate::vectorize::Out, factor), &mut bins))?;

@@ -1,0 +1,85 @@
+//! Calls on host data that is shared among several devices, or is too large for one.
+//!
+//! The data is cut into pieces, each of which is an ordinary call on one queue, between an upload and a download.
+//! Devices exchange data through the host.
+//!
+//! - `batch`: choosing the pieces, and running them on threads.
+//! - `kernels`: ufuncs, reductions and fused functions. `transform`: transforms, an N-d one axis by axis.
+//! - `line`: one long line.
+
+mod batch;
+mod kernels;
+mod line;
+mod transform;
+
+use omnifft_ir::DType;
+
+use super::contracts::Address;
+use super::memory::{Access, HostMemory};
+use super::transfer::{refusal, staged_layout};
+use super::view::RawView;
+use crate::layout::Layout;
+use crate::{Explanation, Result, Scheme, explain};
+
+/// Host operands up to this part of a device's memory leave room for any scratch.
+const SMALL_SHARE: usize = 16;
+
+/// One such call.
+#[derive(Clone, Copy)]
+pub(super) struct Spread<'a> {
+    scheme: &'a Scheme,
+    /// Whether it is only planned and explained.
+    rehearses: bool,
+}
+
+/// The bytes that an operand's copy takes.
+fn staged_bytes(view: &RawView<'_>, access: Access) -> usize {
+    staged_layout(&view.layout, access).span().1 * view.dtype.size()
+}
+
+/// Whether a call on these operands is one for this module.
+#[inline]
+pub(super) fn applies<'a>(scheme: &Scheme, views: impl IntoIterator<Item = &'a RawView<'a>>) -> Result<bool> {
+    let mut elsewhere = views.into_iter().filter(|view| !view.lives_on(scheme)).peekable();
+    if scheme.is_host() || elsewhere.peek().is_none() {
+        return Ok(false);
+    }
+    if scheme.device_count() > 1 {
+        return elsewhere
+            .find(|view| scheme.is_strict() && !view.is_on_host())
+            .map_or(Ok(true), |view| Err(refusal(scheme, view)));
+    }
+    let bytes = elsewhere.fold(0usize, |bytes, view| bytes.saturating_add(staged_bytes(view, Access::Read)));
+    Ok(!scheme.is_strict() && (scheme.memory_limit().is_some() || bytes > scheme.room() / SMALL_SHARE))
+}
+
+/// An operand with no memory, for planning.
+pub(super) fn stand_in(layout: Layout, dtype: DType) -> RawView<'static> {
+    RawView::host(Address::NOWHERE.base, layout, dtype)
+}
+
+impl<'a> Spread<'a> {
+    pub fn new(scheme: &'a Scheme) -> Self {
+        Self { scheme, rehearses: false }
+    }
+
+    /// Plans what `call` does, and gives its steps without running them.
+    pub fn rehearse(scheme: &'a Scheme, call: impl FnOnce(Self) -> Result<()>) -> Result<Explanation> {
+        let (outcome, explanation) =
+            explain::unrecorded(|| explain::explain(|| call(Self { scheme, rehearses: true })));
+        outcome.map(|()| explanation)
+    }
+
+    /// Host memory for the length of the call, and where it starts.
+    fn temporary(&self, bytes: usize) -> Result<(Option<HostMemory>, Address)> {
+        let memory = (!self.rehearses).then(|| HostMemory::new(bytes)).transpose()?;
+        let address = memory.as_ref().map_or(Address::NOWHERE, HostMemory::address);
+        Ok((memory, address))
+    }
+
+    fn note(&self, reason: String) {
+        let mut explanation = Explanation::default();
+        explanation.add_reason(reason);
+        explain::record_explanation(&explanation);
+    }
+}
