@@ -1,12 +1,21 @@
 # Sourced by the other scripts, from the repository's root. Points the environment at the libraries
-# that `install_libraries` fetches: FFTW, PoCL and Oclgrind from the system's packages, and MKL,
-# NVRTC and the Python tools from PyPI.
+# that `install_libraries` fetches: FFTW, PoCL, Oclgrind and Open MPI from the system's packages, and
+# MKL, NVRTC and the Python tools from PyPI.
 
 wheels=${OMNIFFT_WHEELS:-${XDG_CACHE_HOME:-$HOME/.cache}/omnifft/wheels}
 wheel_names=(mkl 'nvidia-cuda-nvrtc==13.0.*' numpy scipy mpmath ruff mypy)
 
 has_library() {
     { ldconfig -p || /sbin/ldconfig -p; } 2>/dev/null | grep -F "$1 " >/dev/null
+}
+
+# The `mpi` crate generates its bindings with libclang.
+has_libclang() {
+    [ -n "${LIBCLANG_PATH:-}" ] || compgen -G '/usr/lib/llvm-*/lib/libclang.so' >/dev/null || has_library libclang.so
+}
+
+has_mpi() {
+    command -v mpicc >/dev/null && [[ $(mpirun --version 2>/dev/null) == *"Open MPI"* ]] && has_libclang
 }
 
 # Installs Debian packages where that needs no password, and otherwise says what to run.
@@ -47,6 +56,8 @@ install_libraries() {
     [ -e /etc/OpenCL/vendors/pocl.icd ] || packages+=(pocl-opencl-icd)
     has_library libOpenCL.so || packages+=(ocl-icd-opencl-dev)
     [ -e /usr/lib/oclgrind/liboclgrind-rt.so ] || packages+=(oclgrind)
+    has_mpi || packages+=(libopenmpi-dev openmpi-bin libclang-dev)
+    has_library libfftw3f_mpi.so || packages+=(libfftw3-mpi-dev)
     [ ${#packages[@]} = 0 ] || install_packages "${packages[@]}"
     install_wheels
 }

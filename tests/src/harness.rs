@@ -57,6 +57,11 @@ fn why_missing(need: &str) -> Option<String> {
             .then(|| "set OMNIFFT_TEST_DATA to the real data (docs/testing.md)".into()),
         "oclgrind" => (!Path::new(OCLGRIND).exists()).then(|| format!("{OCLGRIND} is missing; install oclgrind")),
         "nvrtc" => omnifft::cuda::Nvrtc::load().err().map(|error| error.to_string()),
+        "mpi" => {
+            let version = Command::new("mpirun").arg("--version").output().map(|output| output.stdout);
+            (!String::from_utf8_lossy(&version.unwrap_or_default()).contains("Open MPI"))
+                .then(|| "Open MPI's mpirun is missing; install openmpi-bin".into())
+        }
         scheme => scheme.parse::<Scheme>().err().map(|error| error.to_string()),
     }
 }
@@ -69,7 +74,7 @@ pub struct Tests {
 }
 
 impl Tests {
-    /// Adds a test that needs these schemes, or `data`, `nvrtc` or `oclgrind`.
+    /// Adds a test that needs these schemes, or `data`, `mpi`, `nvrtc` or `oclgrind`.
     pub fn add(&mut self, name: &str, needs: &[&str], test: impl FnOnce() -> Outcome + Send + 'static) {
         let mut unmet = needs.iter().filter_map(|need| Some((need.to_string(), why_missing(need)?))).peekable();
         let ignored = unmet.peek().is_some();

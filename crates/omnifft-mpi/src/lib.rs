@@ -1,0 +1,46 @@
+//! 2-D and 3-D transforms of arrays that are spread over the ranks of an MPI job, each rank on a
+//! [`Scheme`](omnifft::Scheme) of its own. `docs/mpi.md` has the layouts, the memory and the cost of communication.
+//!
+//! ```no_run
+//! use omnifft::Complex64;
+//! use omnifft_mpi::{Plan, mpi};
+//!
+//! let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).expect("MPI starts once");
+//! let world = universe.world();
+//!
+//! let plan = Plan::<f64>::builder(&world, [256, 256, 256]).transposed(true).build()?;
+//! let mut signal = vec![1.0; plan.signal_block().len()];
+//! let mut spectrum = vec![Complex64::ZERO; plan.spectrum_block().len()];
+//! plan.fft(&signal, &mut spectrum)?;
+//! plan.ifft(&spectrum, &mut signal)?;
+//! # Ok::<(), omnifft::Error>(())
+//! ```
+//!
+//! - `builder`, `plan`, `block`: the API. `agreement`: one outcome for all ranks.
+//! - `layout`: who holds what. `route`: the stages of a transform and their pieces, as plain data.
+//! - `stage`: a stage's local plans. `run`: taking its pieces through them.
+//! - `exchange`: moving a piece between ranks. `room`: the memory that a plan holds.
+#![forbid(unsafe_code)]
+
+mod agreement;
+mod block;
+mod builder;
+mod exchange;
+mod layout;
+mod plan;
+mod room;
+mod route;
+mod run;
+mod stage;
+
+pub use mpi;
+
+pub use self::agreement::all_ok;
+pub use self::block::Block;
+pub use self::builder::PlanBuilder;
+pub use self::plan::Plan;
+
+/// The manual's Rust snippets, as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/mpi.md")]
+struct Manual;
