@@ -62,6 +62,11 @@ fn why_missing(need: &str) -> Option<String> {
             .any(|scheme| scheme.status.as_ref().is_ok_and(|text| text.contains("Portable Computing"))))
         .then(|| "install pocl-opencl-icd".into()),
         "nvrtc" => omnifft::cuda::Nvrtc::load().err().map(|error| error.to_string()),
+        "mpi" => {
+            let version = Command::new("mpirun").arg("--version").output().map(|output| output.stdout);
+            (!String::from_utf8_lossy(&version.unwrap_or_default()).contains("Open MPI"))
+                .then(|| "Open MPI's mpirun is missing; install openmpi-bin".into())
+        }
         scheme => scheme.parse::<Scheme>().err().map(|error| error.to_string()),
     }
 }
@@ -74,7 +79,7 @@ pub struct Tests {
 }
 
 impl Tests {
-    /// Adds a test that needs these schemes, or `data`, `nvrtc`, `pocl` or `oclgrind`.
+    /// Adds a test that needs these schemes, or `data`, `mpi`, `nvrtc`, `pocl` or `oclgrind`.
     pub fn add(&mut self, name: &str, needs: &[&str], test: impl FnOnce() -> Outcome + Send + 'static) {
         let mut unmet = needs.iter().filter_map(|need| Some((need.to_string(), why_missing(need)?))).peekable();
         let ignored = unmet.peek().is_some();
