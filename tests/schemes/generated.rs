@@ -1,8 +1,11 @@
 //! The FFT generator: every shape of kernel on small devices, under a race detector and through NVRTC.
 
-use omnifft::conformance::Depth;
+use omnifft::conformance::{Depth, relative_error};
 use omnifft::vectorize::{Vectorized, argmax, sum_axis};
-use omnifft::{Complex32, Error, Explanation, Expr, Real, Scheme, View, explain, fft};
+use omnifft::{
+    Array, Complex32, Error, Explanation, Expr, Norm, Plan, PlanBuilder, Real, Scheme, TrigType, View, explain, f16,
+    fft,
+};
 use omnifft_tests::{Outcome, SIMULATED, Tests, UNOPTIMISED, add, assert_close, noise, widened};
 
 const LIMITS: &str = "OMNIFFT_OPENCL_LIMITS";
@@ -53,8 +56,28 @@ const SHAPES: [([usize; 2], isize, usize); 13] = [
     ([263, 3], 0, 263),
 ];
 
+/// Each cosine and sine transform in place, in one pass and on a small device in several, and then half precision.
+fn check_hooks() -> Outcome {
+    let cpu: Scheme = "cpu".parse()?;
+    for (which, len) in [16, 50, 83, 1000, 33, 1000, 64, 21].into_iter().enumerate() {
+        let (kind, mut data) = (TrigType::new(which as u8 % 4 + 1)?, Array::from_data(&noise::<f32>(2 * len, 1))?);
+        let builder = Plan::<f32>::builder(len).batch(2).norm(Norm::Ortho).lazy();
+        let plan =
+            |builder: PlanBuilder<f32>| if which < 4 { builder.build_dct(kind) } else { builder.build_dst(kind) };
+        let mut expected = data.to_vec()?;
+        plan(builder.clone().scheme(&cpu))?.forward_in_place(&mut expected)?;
+        plan(builder)?.forward_in_place(&mut data)?;
+        assert_close(&data, &expected, 1 << 16);
+    }
+    let halves = cpu.run(|| View::new(&noise::<f32>(2 * 60, 1)).reshape([2, 60])?.cast::<f16>())?;
+    let back = fft::irfft2(&fft::rfft2(&halves)?, 60)?.to_vec()?;
+    assert!(relative_error(&back, &widened(&cpu.run(|| halves.cast::<f32>())?)) < f64::from(f16::EPSILON));
+    Ok(())
+}
+
 /// Returns what ran.
 fn check_shapes(long: &[usize]) -> Result<String, Box<dyn std::error::Error>> {
+    check_hooks()?;
     let mut text = String::new();
     for (shape, axis, len) in SHAPES.into_iter().chain(long.iter().map(|&len| ([1, len], 1, len))) {
         text += &check::<f32>(shape, axis, len)?.to_string();

@@ -41,7 +41,7 @@ fn bad_text() -> Outcome {
             "{result:?}"
         );
     }
-    assert!(matches!("mirror:2".parse::<Scheme>(), Err(Error::Unavailable { .. })));
+    assert!(matches!("mirror:3".parse::<Scheme>(), Err(Error::Unavailable { .. })));
     Ok(())
 }
 

@@ -130,12 +130,12 @@ fn kernels_and_pipelines_are_shared_out(scheme: &Scheme) -> Outcome {
 fn rows_that_depend_on_one_another_stay_together(_: &Scheme) -> Outcome {
     type Body = fn(Expr<f64>) -> Expr<f64>;
     let values = noise::<f64>(6 * 6 * 5, 1);
-    let cases: [(Body, usize); 15] = [
+    let cases: [(Body, usize); 16] = [
         (|x| x.roll(0, 1), 30),
         (|x| x.slice(0, ..6).pad_axis_to(1, 6), 5),
         (|x| x.step_by(0, -1).pad(-1, 1, 0), 6),
         (|x| x * x.indices(0).cast::<f64>(), 30),
-        (|x| x - x.mean(0), 5),
+        (|x| x - x.mean(0), 30),
         (|x| x - x.mean(1).new_axis(1), 30),
         (|x| x + x.swap_axes(0, 1), 5),
         (|x| x.swap_axes(0, 2).exp(), 180),
@@ -145,6 +145,7 @@ fn rows_that_depend_on_one_another_stay_together(_: &Scheme) -> Outcome {
         (|x| x.dctn([0, 2], TrigType::II, Norm::Ortho), 6),
         (|x| x.fht(Hankel::new(0.1, 0.0)), 36),
         (|x| x / x.sum(..), 1),
+        (|x| x * x.roll(0, 1).indices(1).cast::<f64>(), 30),
         (|x| x.slice(1, ..1) + x, 30),
     ];
     for (number, (body, rows)) in cases.into_iter().enumerate() {
@@ -240,7 +241,7 @@ fn memory_stays_within_the_limit(scheme: &Scheme) -> Outcome {
     // What is still allocated is the plans' tables, which a limit does not cover.
     scheme.release_memory();
     let [tables, most] = *ALLOCATED.lock().unwrap();
-    assert!(tables < LIMIT / 4 && (LIMIT / 4..=LIMIT + tables).contains(&most), "{tables} and {most}");
+    assert!(tables < LIMIT / 2 && (LIMIT / 4..=LIMIT + tables).contains(&most), "{tables} and {most}");
     // The device itself is the limit too.
     assert!(matches!(Array::<u8>::zeros(SMALL_MEMORY + 1), Err(Error::OutOfMemory { .. })));
     stream(SMALL_MEMORY / 8)

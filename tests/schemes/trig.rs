@@ -86,7 +86,7 @@ fn as_scipy(scheme: &Scheme) -> Outcome {
 
 fn hankel_transforms(scheme: &Scheme) -> Outcome {
     let parameters = [
-        [0.3, 0.0, 0.0, 0.0],
+        [0.4, 0.0, 0.0, 0.0],
         [0.05, 2.5, 0.4, 0.3],
         [-0.2, -0.7, -1.0, -0.8],
         [0.3, 0.5, 0.1, -1.5],
@@ -102,7 +102,7 @@ fn hankel_transforms(scheme: &Scheme) -> Outcome {
             assert_as_scipy(&format!("ifht {number} {len}"), &fft::ifht(&sample::<f64>(&[2, len]), hankel)?);
         }
     }
-    assert_as_scipy("fht 0 8", &fft::fht(&sample::<f32>(&[2, 8]), Hankel::new(0.3, 0.0))?);
+    assert_as_scipy("fht 0 8", &fft::fht(&sample::<f32>(&[2, 8]), Hankel::new(0.4, 0.0))?);
     let (hankel, samples) = (Hankel::new(0.01, 1.0).bias(0.1), noise::<f64>(3 * 1001, 1));
     let round_trip = fuse(move |x: Expr<f64>| x.fht(hankel).ifht(hankel));
     assert_close(&scheme.run(|| round_trip.apply(View::new(&samples).reshape([3, 1001])?))?, &samples, 1 << 40);

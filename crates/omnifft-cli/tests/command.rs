@@ -101,6 +101,28 @@ fn fortran_order_axes_shape_and_norm() {
 }
 
 #[test]
+fn cosine_and_sine_transforms() {
+    let (folder, root) = (Folder::new(&doubles("(2, 2)", &[1.0, 0.0, 0.0, 1.0])), 2f64.sqrt());
+    for (arguments, expected) in [
+        ("dct", [2.0, root, 2.0, -root]),
+        ("dct --type 1 --axes 0,1", [2.0, 0.0, 0.0, 2.0]),
+        ("idct --norm forward", [1.0, 1.0, root, -root]),
+        ("dst --type 3", [root, root, 1.0, -1.0]),
+        ("idst --type 3 --norm ortho", [1.0, 1.0, 1.0, -1.0].map(|sign| sign / root)),
+    ] {
+        let (shape, values) = folder.transform::<f64>(arguments);
+        assert!(
+            shape == [2, 2] && values.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-15),
+            "{arguments}: {values:?}"
+        );
+    }
+    let complex = Folder::new(&npy(1, "'<c8'", false, "(1,)", &[3f32, -1.0].map(f32::to_le_bytes).concat()));
+    assert_eq!(complex.transform("dct"), (vec![1], vec![Complex32::new(6.0, -2.0)]));
+    complex.assert_fails("dct --type 1", "a DCT of type I needs a length of at least 2");
+    assert_eq!(["dct --type 5", "fft --type 2"].map(|arguments| folder.run(arguments).status.code()), [Some(2); 2]);
+}
+
+#[test]
 fn damaged_files_are_errors() {
     let whole = doubles("(4,)", &[1.0; 4]);
     for (input, message) in [

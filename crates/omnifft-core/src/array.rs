@@ -7,31 +7,33 @@ use std::ops::RangeBounds;
 use omnifft_ir::Element;
 
 use crate::layout::Layout;
-use crate::raw::memory::Buffer;
+use crate::raw::memory::{Access, Buffer};
+use crate::raw::transfer::staged_bytes;
 use crate::raw::view::RawView;
 use crate::{AsView, Result, Scheme, View, ViewMut, invalid};
-
-/// A result of host data that is above this part of a scheme's room stays on the host.
-const RESULT_SHARE: usize = 4;
 
 /// Where the new arrays of a call go.
 #[derive(Clone)]
 pub struct Site {
     /// The scheme of the call.
     pub scheme: Scheme,
-    /// Whether the call streams its operands through the device if they are large.
-    pub(crate) streams: bool,
+    /// The bytes of its inputs that are on the host, if its scheme is not.
+    host_bytes: usize,
 }
 
 impl Site {
     /// For a call on `scheme` that reads `inputs`.
     pub fn new<'a>(scheme: Scheme, inputs: impl IntoIterator<Item = &'a RawView<'a>>) -> Self {
-        Self { streams: !scheme.is_host() && inputs.into_iter().any(RawView::is_on_host), scheme }
+        let on_host = inputs.into_iter().filter(|view| !scheme.is_host() && view.is_on_host());
+        Self { host_bytes: on_host.map(|view| staged_bytes(view, Access::Read)).fold(0, usize::saturating_add), scheme }
     }
 
     /// An array with arbitrary contents, for a call that writes all of it.
     pub fn array<T: Element>(&self, shape: &[usize]) -> Result<Array<T>> {
-        Array::allocate(&self.scheme, shape, |bytes| self.streams && bytes > self.scheme.room() / RESULT_SHARE)
+        // A result stays on the host unless the device has room for it, as much scratch, and the inputs.
+        let streams =
+            |bytes: usize| self.host_bytes > 0 && self.host_bytes.saturating_add(2 * bytes) > self.scheme.room();
+        Array::allocate(&self.scheme, shape, streams)
     }
 }
 

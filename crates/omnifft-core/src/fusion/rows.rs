@@ -19,6 +19,11 @@ impl Cut {
     pub fn along(axis: usize) -> Self {
         Self { axis, hop: 1, len: 1 }
     }
+
+    /// The elements that this many rows need.
+    pub fn span(&self, rows: usize) -> usize {
+        (rows - 1) * self.hop + self.len
+    }
 }
 
 /// An axis that every result has, along which its rows do not depend on one another.
@@ -100,24 +105,29 @@ fn follow(signature: &Signature, dag: &Dag, position: usize) -> Option<Axis> {
     let mut output = function.graph.outputs().len();
     for (index, operation) in function.operations.iter().enumerate().rev() {
         output -= operation.arity();
-        let (rank, wanted) = (shape(dag.operands[index][0]).len(), needs[function.arguments() + index].flatten());
-        // Indices take only their argument's shape, which is checked below.
-        if wanted.is_some() || !matches!(operation, Operation::Index(_)) {
-            let cut = wanted.map_or(Some(None), |cut| through(operation, rank, cut).map(Some))?;
-            (output..output + operation.arity()).try_for_each(|output| need(&mut needs, output, rank, cut))?;
+        let rank = shape(dag.operands[index][0]).len();
+        let cut = match (needs[function.arguments() + index], operation) {
+            (Some(Some(cut)), _) => Some(through(operation, rank, cut)?),
+            // Indices take only their argument's shape, which is checked below.
+            (None, _) | (_, Operation::Index(_)) => continue,
+            (Some(None), _) => None,
+        };
+        (output..output + operation.arity()).try_for_each(|output| need(&mut needs, output, rank, cut))?;
+    }
+    let inputs: Vec<_> = needs[..function.arguments()].iter().map(|need| need.flatten()).collect();
+    // Some rows must give every array that is needed the shape that is expected of it. One row alone would broadcast.
+    let fits = |rows: usize| {
+        let shorten = |shape: &mut [usize], cut: Option<Cut>| cut.inspect(|cut| shape[cut.axis] = cut.span(rows));
+        let mut piece = signature.clone();
+        for (input, &cut) in piece.inputs.iter_mut().zip(&inputs) {
+            input.iter_mut().for_each(|input| _ = shorten(&mut input.layout.shape, cut));
         }
-    }
-    let cuts: Vec<_> = needs.into_iter().map(Option::flatten).collect();
-    // One row must give every array the shape that is expected of it.
-    let mut row = signature.clone();
-    for (input, cut) in row.inputs.iter_mut().zip(&cuts) {
-        input.iter_mut().zip(cut).for_each(|(input, cut)| input.layout.shape[cut.axis] = cut.len);
-    }
-    let row = Dag::new(&row, false).ok()?;
-    let fits = |(leaf, cut): (usize, &Option<Cut>)| {
-        let mut expected = shape(dag.leaves[leaf]).clone();
-        cut.inspect(|cut| expected[cut.axis] = cut.len);
-        row.nodes[row.leaves[leaf]].shape == expected
+        let Ok(piece) = Dag::new(&piece, false) else { return false };
+        needs.iter().enumerate().filter_map(|(leaf, need)| Some((leaf, (*need)?))).all(|(leaf, cut)| {
+            let mut expected = shape(dag.leaves[leaf]).clone();
+            shorten(&mut expected, cut);
+            piece.nodes[piece.leaves[leaf]].shape == expected
+        }) && piece.results.iter().all(|&id| piece.nodes[id].shape[position] == rows)
     };
-    cuts.iter().enumerate().all(fits).then(|| Axis { position, inputs: cuts[..function.arguments()].to_vec() })
+    (fits(1) && fits(2)).then_some(Axis { position, inputs })
 }

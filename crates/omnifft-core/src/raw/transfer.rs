@@ -109,6 +109,11 @@ pub(super) fn staged_layout(layout: &Layout, access: Access) -> Layout {
     if access == Access::Read && layout.fills_its_span() { layout.clone() } else { layout.dense() }
 }
 
+/// The bytes that an operand's copy takes.
+pub(crate) fn staged_bytes(view: &RawView<'_>, access: Access) -> usize {
+    staged_layout(&view.layout, access).span().1 * view.dtype.size()
+}
+
 /// An operand for the length of one call: itself if it lives on the call's device, else a copy.
 pub(super) struct Staged<'a> {
     original: RawView<'a>,

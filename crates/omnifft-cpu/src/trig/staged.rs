@@ -4,7 +4,7 @@
 use bytemuck::cast_slice_mut;
 use num_complex::{Complex, Complex64};
 use omnifft_core::backend::{Dim, Direction, Kind, Problem, Side, Trig};
-use omnifft_core::internal::try_vec;
+use omnifft_core::internal::{try_vec, unrecorded};
 use omnifft_core::{Fft, Ifft, Norm, Plan, PlanBuilder, Result, Scheme};
 use omnifft_ir::{Real, Signal};
 
@@ -214,13 +214,13 @@ impl<T: Real> Rows for Staged<T> {
                 }
             },
         );
-        match &self.fourier {
-            Fourier::Real(plan, Direction::Forward) => plan.fft(&*from, cast_slice_mut::<T, Complex<T>>(to))?,
-            Fourier::Real(plan, Direction::Inverse) => plan.ifft(&*cast_slice_mut::<T, Complex<T>>(from), to)?,
+        unrecorded(|| match &self.fourier {
+            Fourier::Real(plan, Direction::Forward) => plan.fft(&*from, cast_slice_mut::<T, Complex<T>>(to)),
+            Fourier::Real(plan, Direction::Inverse) => plan.ifft(&*cast_slice_mut::<T, Complex<T>>(from), to),
             Fourier::Complex(plan) => {
-                plan.fft(&*cast_slice_mut::<T, Complex<T>>(from), cast_slice_mut::<T, Complex<T>>(to))?
+                plan.fft(&*cast_slice_mut::<T, Complex<T>>(from), cast_slice_mut::<T, Complex<T>>(to))
             }
-        }
+        })?;
         with_simd(
             #[inline(always)]
             || {

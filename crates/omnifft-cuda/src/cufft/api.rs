@@ -15,6 +15,8 @@ type Sizes = *mut c_longlong;
 pub(super) const COMPLEX_HALF: c_int = 6;
 
 pub(super) const ALLOC_FAILED: c_int = 2;
+pub(super) const INVALID_TYPE: c_int = 3;
+pub(super) const INVALID_VALUE: c_int = 4;
 pub(super) const INVALID_SIZE: c_int = 8;
 pub(super) const NOT_SUPPORTED: c_int = 16;
 
@@ -81,8 +83,8 @@ pub(super) fn check(call: &str, code: c_int) -> Result<()> {
         0 => return Ok(()),
         1 => "CUFFT_INVALID_PLAN",
         ALLOC_FAILED => "CUFFT_ALLOC_FAILED",
-        3 => "CUFFT_INVALID_TYPE",
-        4 => "CUFFT_INVALID_VALUE",
+        INVALID_TYPE => "CUFFT_INVALID_TYPE",
+        INVALID_VALUE => "CUFFT_INVALID_VALUE",
         5 => "CUFFT_INTERNAL_ERROR",
         6 => "CUFFT_EXEC_FAILED",
         7 => "CUFFT_SETUP_FAILED",

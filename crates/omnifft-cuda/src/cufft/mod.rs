@@ -111,10 +111,12 @@ impl FftBackend for CuFft {
             scheme.release_memory();
             Plan::new(problem, scheme)
         });
+        let refusals = match problem.precision() {
+            Precision::Half => &[api::INVALID_SIZE, api::NOT_SUPPORTED, api::INVALID_TYPE, api::INVALID_VALUE][..],
+            _ => &[api::INVALID_SIZE, api::NOT_SUPPORTED],
+        };
         match planned {
-            Err(error) if failed_with(&error, &[api::INVALID_SIZE, api::NOT_SUPPORTED]) => {
-                Err(Error::Unsupported(error.to_string()))
-            }
+            Err(error) if failed_with(&error, refusals) => Err(Error::Unsupported(error.to_string())),
             planned => Ok(Box::new(planned?)),
         }
     }

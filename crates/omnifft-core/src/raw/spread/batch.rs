@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 
-use super::{Spread, staged_bytes, stand_in};
+use super::{Spread, stand_in};
 use crate::fusion::rows::Cut;
 use crate::raw::memory::Access;
-use crate::raw::transfer::{Staged, staged_layout};
+use crate::raw::transfer::{Staged, staged_bytes, staged_layout};
 use crate::raw::view::RawView;
 use crate::scheme::LANES;
 use crate::{Error, Explanation, Result, Scheme, explain};
@@ -62,9 +62,9 @@ impl<'a> Operand<'a> {
     pub fn piece(&self, first: &[usize], lens: &[usize]) -> RawView<'a> {
         let (mut layout, mut offset) = (self.view.layout.as_ref().clone(), 0);
         for ((cut, &first), &rows) in self.cuts.iter().zip(first).zip(lens) {
-            if let Some(Cut { axis, hop, len }) = *cut {
-                offset += (first * hop) as isize * layout.strides[axis];
-                layout.shape[axis] = (rows - 1) * hop + len;
+            if let Some(cut) = cut {
+                offset += (first * cut.hop) as isize * layout.strides[cut.axis];
+                layout.shape[cut.axis] = cut.span(rows);
             }
         }
         self.view.rearranged(offset, layout)
@@ -248,6 +248,7 @@ impl Spread<'_> {
         }
         // Under a limit, a pool may hold only what the next piece takes again.
         let trim = |lane: &Scheme| self.scheme.memory_limit().inspect(|_| lane.own_stream().release_idle());
+        team.iter().for_each(|lane| _ = trim(lane));
         let stage_shared = |device: usize| {
             let operands = batch.operands.iter().map(|operand| operand.is_shared().then_some(&operand.view));
             operands.map(|view| view.map(|view| Staged::input(&team[device * LANES], view)).transpose()).collect()

@@ -16,7 +16,7 @@ use omnifft_ir::DType;
 
 use super::contracts::Address;
 use super::memory::{Access, HostMemory};
-use super::transfer::{refusal, staged_layout};
+use super::transfer::{refusal, staged_bytes};
 use super::view::RawView;
 use crate::layout::Layout;
 use crate::{Explanation, Result, Scheme, explain};
@@ -30,11 +30,6 @@ pub(super) struct Spread<'a> {
     scheme: &'a Scheme,
     /// Whether it is only planned and explained.
     rehearses: bool,
-}
-
-/// The bytes that an operand's copy takes.
-fn staged_bytes(view: &RawView<'_>, access: Access) -> usize {
-    staged_layout(&view.layout, access).span().1 * view.dtype.size()
 }
 
 /// Whether a call on these operands is one for this module.
