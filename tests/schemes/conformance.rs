@@ -38,7 +38,7 @@ fn the_full_suite_passes(scheme: &Scheme) -> Outcome {
     passes(scheme, Depth::Full)
 }
 
-/// OpenCL's compilers take about half a second for each of the full suite's 3,000 kernels.
+/// OpenCL's compilers take about half a second for each of the full suite's 4,000 kernels.
 fn the_sparse_suite_passes(scheme: &Scheme) -> Outcome {
     passes(scheme, Depth::Sparse)
 }

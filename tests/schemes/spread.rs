@@ -2,6 +2,7 @@
 
 use omnifft::conformance::Depth;
 use omnifft::prelude::*;
+use omnifft::signal::Segments;
 use omnifft::vectorize::{Out, sum, sum_axis};
 use omnifft::{
     Array, Complex16, Complex32, Complex64, Error, Expr, Hankel, Norm, Plan, Scheme, Signal, TrigType, View, explain,
@@ -181,6 +182,8 @@ fn bad_schemes(scheme: &Scheme) -> Outcome {
     assert_invalid(format!("mirror:0{}", ",0".repeat(64)).parse::<Scheme>(), "at most 64 devices");
     assert_invalid(scheme.with_memory_limit(0), "cannot be 0");
     assert_invalid("cpu".parse::<Scheme>()?.with_memory_limit(1 << 20), "memory of its own");
+    let result = scheme.with_memory_limit(6000)?.run(|| fft::dct(&[1.0; 4], TrigType::IV));
+    assert!(matches!(result, Err(Error::OutOfMemory { .. })), "{result:?}");
     for len in [1, 2, 3, 64, 1009] {
         let result = scheme.with_memory_limit(100)?.run(|| fft::fft(&noise::<Complex64>(len, 1)));
         assert!(matches!(result, Err(Error::OutOfMemory { .. })), "{result:?}");
@@ -203,6 +206,9 @@ fn stream(len: usize) -> Outcome {
         assert_as_on_cpu(|| fft::fft(&complex[1..])),
         assert_as_on_cpu(|| fft::rfft(&real)),
         assert_as_on_cpu(|| fft::irfft(&complex[..len / 4], len)),
+        assert_as_on_cpu(|| fft::hfft(&complex[..100], len)),
+        assert_as_on_cpu(|| fft::fft(&real[..len / 4])),
+        assert_as_on_cpu(|| Segments::new(256).unpadded().stft(&real)),
         assert_as_on_cpu(|| fft::options().norm(Norm::Ortho).dct(&real, TrigType::II)),
         assert_as_on_cpu(|| {
             fuse(|z: Expr<Complex32>, h: Expr<Complex32>| (z.fft() * h).ifft()).apply((&rows, &complex[..256]))
@@ -231,6 +237,8 @@ fn large_data_streams(scheme: &Scheme) -> Outcome {
         matches!(&refused, Err(Error::OutOfMemory { device, .. }) if device.contains("262144 bytes")),
         "{refused:?}"
     );
+    let strict = limited.strict().run(|| sum_axis(&View::new(&noise::<f32>(1 << 17, 1)).reshape([512, 256])?, 1));
+    assert!(matches!(strict, Err(Error::TransferRefused { .. })), "{strict:?}");
     assert!(limited.run(|| fft::fft(&[Complex32::ONE; 8]))?.as_slice().is_none());
     Ok(())
 }
@@ -244,5 +252,12 @@ fn memory_stays_within_the_limit(scheme: &Scheme) -> Outcome {
     assert!(tables < LIMIT / 2 && (LIMIT / 4..=LIMIT + tables).contains(&most), "{tables} and {most}");
     // The device itself is the limit too.
     assert!(matches!(Array::<u8>::zeros(SMALL_MEMORY + 1), Err(Error::OutOfMemory { .. })));
-    stream(SMALL_MEMORY / 8)
+    stream(SMALL_MEMORY / 8)?;
+    // These would fit, but for memory that is in use and for their tables.
+    let (ballast, values) = (Array::<u8>::zeros(SMALL_MEMORY / 4 * 3)?, noise::<f32>(1 << 18, 1));
+    let rows = View::new(&values).reshape([4096, 64])?;
+    assert_close(&fft::rfft(&rows)?, &on_cpu(|| fft::rfft(&rows)?.to_vec()), 1 << 12);
+    drop(ballast);
+    assert_close(&fft::rfft(&values[..70_000])?, &on_cpu(|| fft::rfft(&values[..70_000])?.to_vec()), 1 << 32);
+    Ok(())
 }

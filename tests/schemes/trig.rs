@@ -103,6 +103,9 @@ fn hankel_transforms(scheme: &Scheme) -> Outcome {
         }
     }
     assert_as_scipy("fht 0 8", &fft::fht(&sample::<f32>(&[2, 8]), Hankel::new(0.4, 0.0))?);
+    let columns =
+        fft::options().axis(0).scheme(scheme).ifht(&sample::<f64>(&[2, 9]).transpose(), Hankel::new(0.4, 0.0))?;
+    assert_as_scipy("ifht 0 9", &columns.transpose());
     let (hankel, samples) = (Hankel::new(0.01, 1.0).bias(0.1), noise::<f64>(3 * 1001, 1));
     let round_trip = fuse(move |x: Expr<f64>| x.fht(hankel).ifht(hankel));
     assert_close(&scheme.run(|| round_trip.apply(View::new(&samples).reshape([3, 1001])?))?, &samples, 1 << 40);
@@ -122,6 +125,8 @@ fn bad_calls(_: &Scheme) -> Outcome {
     );
     assert_invalid(fft::fht(&[1.0; 4], Hankel::new(0.0, 1.0)), "spacing other than 0");
     assert_invalid(fft::fhtoffset(Hankel::new(0.1, f64::NAN)), "finite");
+    assert_invalid(fft::fhtoffset(Hankel::new(1e-320, 0.0)), "overflows");
+    assert_invalid(fft::options().n(8).fht(&[1.0; 4], Hankel::new(0.1, 1.0)), "takes no `n`");
     assert_invalid(fft::ifht(&[0.0; 0], Hankel::new(0.1, 1.0)), "at least 1");
     assert_eq!(fft::dct(&View::new(&[0.0; 0]).reshape([0, 5])?, TrigType::III)?.shape(), [0, 5]);
     Ok(())

@@ -135,7 +135,7 @@ impl Exact {
 
     /// SciPy's unnormalised cosine or sine transform of this type, for real values.
     ///
-    /// Each is a sum of 2·x\[j\]·cos(2π·(j + α)·(k + β)/period), or of such sines, and so part of a DFT of four periods.
+    /// Each is a sum of 2·x\[j\]·cos(2π·(j + α)·(k + β)/period), or of such sines, and so a DFT of one period between twiddle factors.
     pub fn trig(&mut self, axis: usize, sine: bool, number: u8, orthogonalize: bool) {
         let n = self.shape[axis];
         // Twice α and β, and the inputs and outputs that lie on a point of symmetry.
@@ -148,17 +148,18 @@ impl Exact {
             (true, 3) => (2, 1, vec![n - 1], vec![]),
             _ => (1, 1, vec![], vec![]),
         };
-        let len = 4 * period(sine, number, n);
-        let (forward, one) = (forward(len), TwoFloat::from(1.0));
+        let len = period(sine, number, n);
+        let (forward, roots, one) = (forward(len), roots(4 * len), TwoFloat::from(1.0));
         let weights =
             if orthogonalize { [twofloat::consts::SQRT_2, twofloat::consts::FRAC_1_SQRT_2] } else { [one; 2] };
         self.map_lines(axis, n, |line| {
             let mut spread = vec![widen(Complex64::ZERO); len];
             for (j, value) in line.iter().enumerate() {
-                spread[2 * j + alpha] = value.scale(if first.contains(&j) { weights[0] } else { one + one });
+                spread[j] = roots[2 * j * beta] * value.scale(if first.contains(&j) { weights[0] } else { one + one });
             }
             let bins = forward(&spread);
-            let output = |k: usize| if sine { -bins[2 * k + beta].im } else { bins[2 * k + beta].re };
+            let turned = |k: usize| bins[k] * roots[alpha * (2 * k + beta)];
+            let output = |k: usize| if sine { -turned(k).im } else { turned(k).re };
             (0..n)
                 .map(|k| Wide::new(output(k) * if last.contains(&k) { weights[1] } else { one }, 0.0.into()))
                 .collect()

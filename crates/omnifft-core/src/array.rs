@@ -10,21 +10,21 @@ use crate::layout::Layout;
 use crate::raw::memory::{Access, Buffer};
 use crate::raw::transfer::staged_bytes;
 use crate::raw::view::RawView;
-use crate::{AsView, Result, Scheme, View, ViewMut, invalid};
+use crate::{AsView, Error, Result, Scheme, View, ViewMut, invalid};
 
 /// Where the new arrays of a call go.
 #[derive(Clone)]
 pub struct Site {
     /// The scheme of the call.
     pub scheme: Scheme,
-    /// The bytes of its inputs that are on the host, if its scheme is not.
+    /// The bytes of its inputs that are on the host, if its scheme has a device that they can stream through.
     host_bytes: usize,
 }
 
 impl Site {
     /// For a call on `scheme` that reads `inputs`.
     pub fn new<'a>(scheme: Scheme, inputs: impl IntoIterator<Item = &'a RawView<'a>>) -> Self {
-        let on_host = inputs.into_iter().filter(|view| !scheme.is_host() && view.is_on_host());
+        let on_host = inputs.into_iter().filter(|view| !scheme.is_host() && !scheme.is_strict() && view.is_on_host());
         Self { host_bytes: on_host.map(|view| staged_bytes(view, Access::Read)).fold(0, usize::saturating_add), scheme }
     }
 
@@ -33,7 +33,16 @@ impl Site {
         // A result stays on the host unless the device has room for it, as much scratch, and the inputs.
         let streams =
             |bytes: usize| self.host_bytes > 0 && self.host_bytes.saturating_add(2 * bytes) > self.scheme.room();
-        Array::allocate(&self.scheme, shape, streams)
+        match Array::allocate(&self.scheme, shape, streams) {
+            Err(Error::OutOfMemory { .. }) if self.host_bytes > 0 => Array::allocate(&self.scheme, shape, |_| true),
+            array => array,
+        }
+    }
+
+    /// An array for the inputs on their way to `result`. It is on the host if the call may stream, so that it still can.
+    pub fn interim<T: Element, U: Element>(&self, shape: &[usize], result: &Array<U>) -> Result<Array<T>> {
+        let streams = self.host_bytes > 0 && (self.scheme.memory_limit().is_some() || result.buffer.is_on_host());
+        if streams { Array::allocate(&self.scheme, shape, |_| true) } else { self.array(shape) }
     }
 }
 

@@ -91,10 +91,18 @@ pub fn clear() {
 
 /// Drops the plans of one pipeline, on every scheme.
 pub(crate) fn forget(pipeline: &Pipeline) {
+    drop_where(|key| matches!(&key.1, Subject::Transform(known) if known == pipeline));
+}
+
+/// Drops the plans on `scheme`'s devices, to free their tables.
+pub(crate) fn release(scheme: &Scheme) {
+    drop_where(|key| scheme.has_device(key.0.device));
+}
+
+fn drop_where(test: impl Fn(&(PlanKey, Subject)) -> bool) {
     let mut forgotten = Vec::new();
     update(usize::MAX, |cache| {
-        let is_its = |key: &&(PlanKey, Subject)| matches!(&key.1, Subject::Transform(known) if *known == *pipeline);
-        let keys: Vec<_> = cache.programs.iter().map(|(key, _)| key).filter(is_its).cloned().collect();
+        let keys: Vec<_> = cache.programs.iter().map(|(key, _)| key).filter(|key| test(key)).cloned().collect();
         forgotten.extend(keys.iter().filter_map(|key| cache.programs.pop(key)));
         cache.info.bytes -= forgotten.iter().map(|program| program.bytes).sum::<usize>();
     });

@@ -79,7 +79,8 @@ impl Hankel {
     pub fn low_ringing_offset(&self) -> Result<f64> {
         self.check()?;
         let half_turns = self.ln_kernel(PI / (2.0 * self.dln)).im / PI;
-        Ok(self.offset + (half_turns - half_turns.round_ties_even()) * self.dln)
+        let offset = self.offset + (half_turns - half_turns.round_ties_even()) * self.dln;
+        if offset.is_finite() { Ok(offset) } else { Err(invalid!("the kernel of {self:?} overflows")) }
     }
 }
 

@@ -76,7 +76,7 @@ pub trait Ifft<T: Sample, S: Sample = <T as Sample>::Bin> {
 ///
 /// `T` is the signal's type: `Plan<f32>` goes between real signals and half spectra, and
 /// `Plan<Complex32>` between complex signals and full spectra. Many threads may run one plan at
-/// once, and once warm it allocates nothing for operands on its own device.
+/// once, and once warm it allocates nothing for operands on its own device, if it has only one.
 ///
 /// `S` is the spectrum's type, which need not have the signal's precision: `Plan<Complex16, Complex32>`
 /// reads signals of half precision, and writes spectra of single.

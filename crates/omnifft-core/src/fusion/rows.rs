@@ -57,6 +57,7 @@ fn through(operation: &Operation, rank: usize, cut: Cut) -> Option<Cut> {
     let find = |axis: isize| resolve_axis(axis, rank).ok();
     let apart = |axes: Option<&[isize]>| (!resolve_axes(axes, rank).ok()?.contains(&cut.axis)).then_some(cut.axis);
     let axis = match *operation {
+        Operation::Pad { before: 0, after: 0, .. } => cut.axis,
         Operation::Pad { axis, .. }
         | Operation::PadTo { axis, .. }
         | Operation::Slice { axis, .. }

@@ -225,7 +225,9 @@ impl Dispatcher {
         }
         if spread::applies(&self.scheme, [&input, &output])? {
             // SAFETY: the views have the shapes that `interpret` gives, and the output came from a `ViewMut`.
-            return unsafe { Spread::new(&self.scheme).transform(&self.transform, direction, &input, &output) };
+            return Spread::run(&self.scheme, true, |spread| unsafe {
+                spread.transform(&self.transform, direction, &input, &output)
+            });
         }
         let (input, output) = (Staged::input(&self.scheme, &input)?, Staged::output(&self.scheme, &output, false)?);
         let views = [input.view(), output.view()];
@@ -267,7 +269,9 @@ impl Dispatcher {
         if data.is_on_host() && spread::applies(&self.scheme, [&data])? {
             let [input, output] = if direction == Direction::Forward { [&signal, &data] } else { [&data, &signal] };
             // SAFETY: the data is on the host, and came from a `ViewMut`.
-            return unsafe { Spread::new(&self.scheme).transform(&self.transform, direction, input, output) };
+            return Spread::run(&self.scheme, false, |spread| unsafe {
+                spread.transform(&self.transform, direction, input, output)
+            });
         }
         let staged = Staged::output(&self.scheme, &data, true)?;
         let spectrum = staged.view();

@@ -126,10 +126,10 @@ pub(super) fn run(scheme: &Scheme, kernel: &Elementwise, inputs: &[Input<'_>], o
 #[inline(never)]
 fn run_staged(scheme: &Scheme, kernel: &Elementwise, inputs: &[Input<'_>], outputs: &[Output<'_>]) -> Result<()> {
     loops(kernel, inputs, outputs)?;
-    if spread::applies(scheme, inputs.iter().filter_map(Input::view).chain(outputs.iter().map(|output| &output.0)))? {
-        return Spread::new(scheme).map(kernel, inputs, outputs);
-    }
     let in_place = inputs.iter().any(|input| matches!(input, Input::Output));
+    if spread::applies(scheme, inputs.iter().filter_map(Input::view).chain(outputs.iter().map(|output| &output.0)))? {
+        return Spread::run(scheme, !in_place, |spread| spread.map(kernel, inputs, outputs));
+    }
     let sources = inputs.iter().map(|input| input.view().map(|view| Staged::input(scheme, view)).transpose());
     let sources = sources.collect::<Result<Vec<_>>>()?;
     let targets = outputs.iter().map(|output| Staged::output(scheme, &output.0, in_place));
@@ -230,7 +230,7 @@ pub fn reduce<T: Element, U: Element>(
             from.acquire(scheme, Access::Read)?;
             fold(scheme, reduction, from, axes, &to)?;
         } else if !to.lives_on(scheme) || spread::applies(scheme, [from])? {
-            Spread::new(scheme).reduce(reduction, from, axes, &to)?;
+            Spread::run(scheme, true, |spread| spread.reduce(reduction, from, axes, &to))?;
         } else {
             fold(scheme, reduction, &Staged::input(scheme, from)?.view(), axes, &to)?;
         }

@@ -82,7 +82,7 @@ struct Settings {
 /// Everything about a scheme that a plan depends on.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct PlanKey {
-    device: (&'static str, usize),
+    pub device: (&'static str, usize),
     backends: (Arc<[&'static str]>, bool),
     threads: usize,
     effort: (Effort, Option<Duration>, usize),

@@ -6,7 +6,7 @@ use once_cell::sync::OnceCell;
 
 use super::Scheme;
 use crate::raw::stream::{OpenDevice, Stream};
-use crate::{Error, Result, invalid, registry};
+use crate::{Result, invalid, registry};
 
 /// The queues that work on pieces on each device, so that one can upload, one compute and one download.
 pub(crate) const LANES: usize = 3;
@@ -42,8 +42,8 @@ impl Scheme {
         Ok(self.with(|settings| settings.team = Team::new(devices)))
     }
 
-    /// This GPU scheme with a limit on the memory that one call takes on each device, for its copies of host data
-    /// and for its scratch. Larger host data streams through in pieces. Without a limit, that happens
+    /// This GPU scheme with a limit on the memory that a call on host data takes on each device, for its copies
+    /// of that data and for its scratch. Larger host data streams through in pieces. Without a limit, that happens
     /// when the data is too large for the device.
     pub fn with_memory_limit(&self, bytes: usize) -> Result<Self> {
         if self.is_host() {
@@ -66,6 +66,10 @@ impl Scheme {
         self.0.team.devices.len()
     }
 
+    pub(crate) fn has_device(&self, identity: (&str, usize)) -> bool {
+        self.0.team.devices.iter().any(|device| (device.kind, device.index) == identity)
+    }
+
     /// The memory that one call may take for each time that a device is named.
     pub(crate) fn room(&self) -> usize {
         let devices = &self.0.team.devices;
@@ -76,11 +80,6 @@ impl Scheme {
                 / devices.iter().filter(|other| Arc::ptr_eq(other, device)).count()
         };
         devices.iter().map(share).min().unwrap_or(0)
-    }
-
-    /// What a call gets that needs `bytes` at once, beyond its [`room`](Self::room).
-    pub(crate) fn over_limit(&self, bytes: usize) -> Error {
-        Error::OutOfMemory { device: format!("{self}, where a call may take {} bytes", self.room()), bytes }
     }
 
     /// [`LANES`] plain schemes for each device, which count in this one's stats.

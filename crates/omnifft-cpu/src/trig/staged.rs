@@ -69,6 +69,10 @@ impl<T: Real> Staged<T> {
         // Threads share out the stages, or else each Fourier transform.
         let shared = Split::new(problem.batch(), len, lines, scheme.threads()).threads > 1;
         let scheme = if shared { scheme.with_threads(1)? } else { scheme.clone() };
+        // rustfft takes odd real lines one by one, as complex ones. The engine does that a tile at a time.
+        let in_tiles =
+            kind == Kind::Real && inner % 2 == 1 && lines >= TILE && scheme.picks_between(["simd", "rustfft"]);
+        let scheme = if in_tiles { scheme.with_fft_backends(["simd"])? } else { scheme };
         fn builder<S: Signal>(len: usize, lines: usize, scheme: &Scheme) -> PlanBuilder<S> {
             Plan::builder(len).batch(lines).norm(Norm::None).scheme(scheme).lazy()
         }

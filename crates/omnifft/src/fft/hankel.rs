@@ -1,7 +1,10 @@
 //! The fast Hankel transform.
 
+use omnifft_core::invalid;
+
+use super::{Options, options};
 use crate::prelude::*;
-use crate::{Array, AsView, Expr, Hankel, Real, Result, fuse};
+use crate::{Array, AsView, Expr, Hankel, Norm, Real, Result, View, fuse};
 
 /// The Hankel transform along the last axis, of samples at logarithmically spaced points.
 ///
@@ -19,15 +22,35 @@ use crate::{Array, AsView, Expr, Hankel, Real, Result, fuse};
 /// # Ok::<(), omnifft::Error>(())
 /// ```
 pub fn fht<T: Real>(data: &(impl AsView<Element = T> + ?Sized), hankel: Hankel) -> Result<Array<T>> {
-    fuse(move |samples: Expr<T>| samples.fht(hankel)).apply(data.as_view())
+    options().fht(data, hankel)
 }
 
 /// The inverse of [`fht`] with the same parameters.
 pub fn ifht<T: Real>(data: &(impl AsView<Element = T> + ?Sized), hankel: Hankel) -> Result<Array<T>> {
-    fuse(move |samples: Expr<T>| samples.ifht(hankel)).apply(data.as_view())
+    options().ifht(data, hankel)
 }
 
 /// The offset nearest to `hankel`'s own at which the transform rings least.
 pub fn fhtoffset(hankel: Hankel) -> Result<f64> {
     hankel.low_ringing_offset()
+}
+
+impl Options {
+    /// [`fht`] with these options' axis and scheme.
+    pub fn fht<T: Real>(&self, data: &(impl AsView<Element = T> + ?Sized), hankel: Hankel) -> Result<Array<T>> {
+        self.along_axis(data.as_view(), |samples| samples.fht(hankel))
+    }
+
+    /// [`ifht`] with these options' axis and scheme.
+    pub fn ifht<T: Real>(&self, data: &(impl AsView<Element = T> + ?Sized), hankel: Hankel) -> Result<Array<T>> {
+        self.along_axis(data.as_view(), |samples| samples.ifht(hankel))
+    }
+
+    fn along_axis<T: Real>(&self, data: View<'_, T>, transform: impl Fn(Expr<T>) -> Expr<T>) -> Result<Array<T>> {
+        let (&[axis], None, Norm::Backward) = (self.axes.as_deref().unwrap_or(&[-1]), &self.shape, self.norm) else {
+            return Err(invalid!("a Hankel transform has one axis, and takes no `n`, `shape` or `norm`"));
+        };
+        let function = fuse(|samples: Expr<T>| transform(samples.swap_axes(axis, -1)).swap_axes(axis, -1));
+        self.site_for(&data)?.scheme.run(|| function.apply(data))
+    }
 }

@@ -22,13 +22,24 @@ pub(super) enum Axes {
 pub struct Options {
     pub(super) axes: Option<Vec<isize>>,
     pub(super) shape: Option<Vec<usize>>,
-    norm: Norm,
+    pub(super) norm: Norm,
     scheme: Option<Scheme>,
 }
 
 /// The default options, to be changed and then used for any of this module's functions.
 pub fn options() -> Options {
     Options::default()
+}
+
+/// `kernel` of `data`, as the input of a transform into `result`.
+fn prepare<T: Sample, U: Sample, V: Sample>(
+    site: &Site,
+    kernel: impl Fn(Expr<T>) -> Expr<U>,
+    data: View<'_, T>,
+    result: &Array<V>,
+) -> Result<Array<U>> {
+    let mut prepared = site.interim(data.shape(), result)?;
+    site.scheme.run(|| kernel.apply_into(data, &mut prepared)).map(|()| prepared)
 }
 
 impl Options {
@@ -135,7 +146,7 @@ impl Options {
         let data = (0..).zip(plan.signal_shape()).try_fold(data, crop)?;
         match data.downcast() {
             Some(complex) => transform(&plan, complex, &mut output)?,
-            None => transform(&plan, plan.scheme().run(|| data.cast())?.view(), &mut output)?,
+            None => transform(&plan, prepare(&site, Expr::<T>::cast, data, &output)?.view(), &mut output)?,
         }
         Ok(output)
     }
@@ -178,8 +189,10 @@ impl Options {
         axes: Axes,
         n: usize,
     ) -> Result<Array<T>> {
-        let conjugate = self.site_for(&data)?.scheme.run(|| Expr::<Complex<T>>::conj.apply(&data))?;
-        self.mirrored().real_inverse(conjugate.view(), axes, n)
+        let (plan, site) = self.mirrored().plan::<T, _>(&data, axes, Some(n))?;
+        let mut spectrum = site.array(plan.signal_shape())?;
+        plan.ifft(&prepare(&site, Expr::<Complex<T>>::conj, data, &spectrum)?, &mut spectrum)?;
+        Ok(spectrum)
     }
 
     pub(super) fn hermitian_inverse<T: Real>(&self, data: View<'_, T>, axes: Axes) -> Result<Array<Complex<T>>> {

@@ -17,7 +17,7 @@ const PIECE_BYTES: usize = 32 << 20;
 
 /// What is done to each piece. Its views are those of the batch's operands, in order.
 pub(super) trait Task: Sync {
-    /// Plans for views that lie like these, and gives the scratch that a run takes, and its steps.
+    /// Plans for views that lie like these, and gives the scratch and the tables that a run takes, and its steps.
     fn prepare(&self, lane: &Scheme, views: &[RawView<'_>]) -> Result<(usize, Explanation)>;
 
     /// Scratch that is sure to be needed, so that nothing is planned that could not run.
@@ -190,7 +190,7 @@ impl Batch<'_> {
 impl Spread<'_> {
     /// How to take `batch`, or else the bytes that one row needs.
     pub(super) fn tile(&self, batch: &Batch<'_>, task: &dyn Task) -> Result<Result<Tiling, usize>> {
-        let room = self.scheme.room();
+        let room = self.room;
         let (team, devices, all) = (self.scheme.lanes()?, self.scheme.device_count(), batch.rows());
         if devices == 1
             && let Ok(whole) = batch.fit(&team, task, batch.shape.clone(), 1, room)?
@@ -216,13 +216,13 @@ impl Spread<'_> {
     /// As for [`share`](Self::share).
     pub(super) unsafe fn share_rows(&self, batch: &Batch<'_>, task: &dyn Task) -> Result<()> {
         let tiling = match self.tile(batch, task)? {
-            Err(_) if self.scheme.memory_limit().is_none() => {
+            Err(_) if self.scheme.memory_limit().is_none() && self.room == self.scheme.room() => {
                 batch.fit(&self.scheme.lanes()?, task, batch.piece(1), 1, usize::MAX)?
             }
             tiling => tiling,
         };
         // SAFETY: the caller's promise.
-        unsafe { self.share(batch, task, &tiling.map_err(|bytes| self.scheme.over_limit(bytes))?) }
+        unsafe { self.share(batch, task, &tiling.map_err(|bytes| self.over_limit(bytes))?) }
     }
 
     /// Runs every piece. They go to the devices in turn, so that a second run gives the same bits.
@@ -273,7 +273,9 @@ impl Spread<'_> {
             in_parallel(workers, &work)
         });
         team.iter().for_each(|lane| _ = trim(lane));
-        outcome
+        // A lane on another device writes a strided part of an array through that array's own queue.
+        let outputs = batch.operands.iter().filter(|operand| operand.role != Role::Input);
+        outcome.and(outputs.filter_map(|output| output.view.device()).try_for_each(Scheme::synchronize))
     }
 }
 

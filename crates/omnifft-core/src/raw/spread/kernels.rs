@@ -38,7 +38,9 @@ impl Task for Map<'_> {
     fn prepare(&self, lane: &Scheme, views: &[RawView<'_>]) -> Result<(usize, Explanation)> {
         let (inputs, outputs) = substitute(self.1, views);
         let (graph, space) = (self.0.description.clone(), kernel::loops(self.0, &inputs, &outputs)?);
-        Ok((0, one_step(lane, &Work::Map { graph, space, by_value: Vec::new(), aligned: false })))
+        let by_value = inputs.iter().map(|input| matches!(input, Input::Value(_))).collect();
+        let work = Work::Map { graph, space, by_value, aligned: views.iter().all(RawView::is_aligned) };
+        Ok((lane.device().compile(&work, lane)?.scratch_bytes(), one_step(lane, &work)))
     }
 
     unsafe fn run(&self, lane: &Scheme, views: &[RawView<'_>], _: &[usize]) -> Result<()> {
@@ -68,7 +70,7 @@ impl Task for Fused<'_> {
         let (inputs, outputs) = substitute(self.1, views);
         let outputs = outputs.iter().map(|output| fused::operand(&output.0)).collect();
         let schedule = cache::schedule(lane, &fused::signature(self.0, &inputs, Some(outputs))?)?;
-        Ok((schedule.scratch_bytes, schedule.explanation.clone()))
+        Ok((schedule.scratch_bytes + schedule.bytes, schedule.explanation.clone()))
     }
 
     unsafe fn run(&self, lane: &Scheme, views: &[RawView<'_>], _: &[usize]) -> Result<()> {

@@ -53,7 +53,7 @@ impl FftBackend for FourStep {
         if has_two_steps(pipeline) {
             Verdict::ACCEPT
         } else {
-            Verdict::decline("the memory limit is too low to split it")
+            Verdict::decline("it takes plain complex lines of composite length")
         }
     }
 
@@ -123,7 +123,10 @@ impl Spread<'_> {
     pub(super) unsafe fn line(&self, pipeline: &Pipeline, input: &RawView<'_>, output: &RawView<'_>) -> Result<()> {
         let (mut pipeline, in_place) = (pipeline.clone(), input.address == output.address && !self.rehearses);
         (pipeline.problem.in_place, pipeline.problem.aligned) = (in_place, [true; 2]);
-        let recipe = planner::plan(&self.scheme.with_backends(vec![&FourStep], true), &pipeline, &[])?;
+        let recipe = planner::plan(&self.scheme.with_backends(vec![&FourStep], true), &pipeline, &[]);
+        // What the planner cannot reduce is a line too short to split.
+        let too_short = self.over_limit(pipeline.problem.points() * pipeline.problem.precision.complex().size());
+        let recipe = recipe.map_err(|error| if matches!(error, Error::Unsupported(_)) { too_short } else { error })?;
         let (_scratch, scratch) = self.temporary(recipe.scratch_bytes)?;
         let tables = recipe.tables.iter().map(|spec| self.temporary(spec.len * spec.precision.complex().size()));
         let tables = tables.collect::<Result<Vec<_>>>()?;
@@ -217,6 +220,6 @@ impl Spread<'_> {
                 },
             }
         }
-        Err(self.scheme.over_limit(needed))
+        Err(self.over_limit(needed))
     }
 }

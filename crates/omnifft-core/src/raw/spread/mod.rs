@@ -19,15 +19,23 @@ use super::memory::{Access, HostMemory};
 use super::transfer::{refusal, staged_bytes};
 use super::view::RawView;
 use crate::layout::Layout;
-use crate::{Explanation, Result, Scheme, explain};
+use crate::{Error, Explanation, Result, Scheme, cache, explain};
 
 /// Host operands up to this part of a device's memory leave room for any scratch.
 const SMALL_SHARE: usize = 16;
+
+/// How often a call starts again, each time with a quarter of the memory.
+const RETRIES: usize = 4;
+
+/// What tells the error of a call that cannot be cut any further from that of a device.
+const LIMIT: &str = "where a call may take";
 
 /// One such call.
 #[derive(Clone, Copy)]
 pub(super) struct Spread<'a> {
     scheme: &'a Scheme,
+    /// The memory that it may take for each time that a device is named.
+    room: usize,
     /// Whether it is only planned and explained.
     rehearses: bool,
 }
@@ -54,14 +62,31 @@ pub(super) fn stand_in(layout: Layout, dtype: DType) -> RawView<'static> {
 }
 
 impl<'a> Spread<'a> {
-    pub fn new(scheme: &'a Scheme) -> Self {
-        Self { scheme, rehearses: false }
+    /// Runs `call`. A device can have less memory free than it has in all, so if an allocation on one fails, a call that
+    /// `keeps_its_inputs` starts again with less.
+    pub fn run(scheme: &'a Scheme, keeps_its_inputs: bool, call: impl Fn(Self) -> Result<()>) -> Result<()> {
+        let mut spread = Self { scheme, room: scheme.room(), rehearses: false };
+        for _ in (0..RETRIES).filter(|_| keeps_its_inputs) {
+            match call(spread) {
+                Err(Error::OutOfMemory { device, .. }) if device != "cpu" && !device.contains(LIMIT) => {
+                    cache::release(scheme);
+                    spread.room /= 4;
+                }
+                outcome => return outcome,
+            }
+        }
+        call(spread)
+    }
+
+    /// What a call gets that needs `bytes` at once.
+    fn over_limit(&self, bytes: usize) -> Error {
+        Error::OutOfMemory { device: format!("{}, {LIMIT} {} bytes", self.scheme, self.room), bytes }
     }
 
     /// Plans what `call` does, and gives its steps without running them.
     pub fn rehearse(scheme: &'a Scheme, call: impl FnOnce(Self) -> Result<()>) -> Result<Explanation> {
         let (outcome, explanation) =
-            explain::unrecorded(|| explain::explain(|| call(Self { scheme, rehearses: true })));
+            explain::unrecorded(|| explain::explain(|| call(Self { scheme, room: scheme.room(), rehearses: true })));
         outcome.map(|()| explanation)
     }
 

@@ -48,7 +48,7 @@ impl Task for Lines<'_> {
     fn prepare(&self, lane: &Scheme, views: &[RawView<'_>]) -> Result<(usize, Explanation)> {
         let (program, mut steps) = (cache::program(lane, self.pipeline(&views[0], &views[1]))?, Explanation::default());
         steps.add_recipe(lane, &program.recipe);
-        Ok((program.scratch_bytes, steps))
+        Ok((program.scratch_bytes + program.bytes, steps))
     }
 
     fn least_scratch(&self) -> usize {
@@ -95,7 +95,7 @@ impl Spread<'_> {
                 // SAFETY: the caller's promise.
                 Ok(tiling) => return unsafe { self.share(&batch, &lines, &tiling) },
                 Err(bytes) if transform.axes.iter().map(|&axis| transform.shape[axis]).product::<usize>() <= 2 => {
-                    return Err(self.scheme.over_limit(bytes));
+                    return Err(self.over_limit(bytes));
                 }
                 Err(_) => {}
             }
