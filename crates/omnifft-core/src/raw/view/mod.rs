@@ -1,5 +1,8 @@
 //! Borrowed, strided arrays on any device.
 
+#[cfg(feature = "ndarray")]
+mod from_ndarray;
+
 use std::borrow::Cow;
 use std::fmt::{self, Debug};
 use std::marker::PhantomData;
@@ -372,31 +375,5 @@ impl<'a, T: Element> ViewMut<'a, T> {
         let len = self.as_view().as_slice()?.len();
         // SAFETY: as in `View::as_slice`, and this view's exclusive borrow passes to the slice.
         Some(unsafe { std::slice::from_raw_parts_mut(self.raw.address.as_ptr(), len) })
-    }
-}
-
-#[cfg(feature = "ndarray")]
-mod from_ndarray {
-    use ndarray::{ArrayRef, Dimension};
-
-    use super::*;
-
-    fn raw<'a, T: Element>(first: *const T, shape: &[usize], strides: &[isize]) -> RawView<'a> {
-        // ndarray allows any stride on an axis that is never stepped along.
-        let moves = |len: usize| len > 1 && !shape.contains(&0);
-        let strides = shape.iter().zip(strides).map(|(&len, &stride)| if moves(len) { stride } else { 1 }).collect();
-        RawView::host(first.cast_mut().cast(), Layout { shape: shape.into(), strides }, T::DTYPE)
-    }
-
-    impl<'a, T: Element, D: Dimension> From<&'a ArrayRef<T, D>> for View<'a, T> {
-        fn from(array: &'a ArrayRef<T, D>) -> Self {
-            Self::wrap(raw(array.as_ptr(), array.shape(), array.strides()))
-        }
-    }
-
-    impl<'a, T: Element, D: Dimension> From<&'a mut ArrayRef<T, D>> for ViewMut<'a, T> {
-        fn from(array: &'a mut ArrayRef<T, D>) -> Self {
-            Self::wrap(raw(array.as_mut_ptr(), array.shape(), array.strides()))
-        }
     }
 }
