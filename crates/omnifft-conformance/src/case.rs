@@ -128,14 +128,14 @@ impl Case {
         within("values", output, &exact.rounded(divisor), bound_of(compute, self.points()) + narrowing)
     }
 
-    fn builder<T: Sample, S: Sample<Bin = S>>(&self, scheme: &Scheme) -> PlanBuilder<T, S> {
+    fn builder<T: Sample>(&self, scheme: &Scheme) -> PlanBuilder<T> {
         let axes = self.axes.iter().map(|&axis| axis as isize);
         let builder = Plan::builder(&self.shape[..]).axes(axes).norm(self.norm).scheme(scheme).crop_or_pad().lazy();
         if let Family::Mixed { compute, .. } = self.family { builder.compute(compute) } else { builder }
     }
 
     fn check_as<T: Sample, S: Sample<Bin = S>>(&self, scheme: &Scheme) -> Outcome {
-        let (plan, device) = (self.builder::<T, S>(scheme).build()?, self.on_device.then_some(scheme));
+        let (plan, device) = (self.builder::<T>(scheme).spectrum::<S>().build()?, self.on_device.then_some(scheme));
         match (&self.input, self.direction) {
             (Some(input), Direction::Forward) => self.out_of_place(device, input, |from, to| plan.fft_view(from, to)),
             (Some(input), Direction::Inverse) => self.out_of_place(device, input, |from, to| plan.ifft_view(from, to)),
@@ -145,7 +145,7 @@ impl Case {
     }
 
     fn check_trig<T: Real>(&self, scheme: &Scheme, sine: bool, kind: TrigType) -> Outcome {
-        let (builder, device) = (self.builder::<T, _>(scheme), self.on_device.then_some(scheme));
+        let (builder, device) = (self.builder::<T>(scheme), self.on_device.then_some(scheme));
         let plan = if sine { builder.build_dst(kind)? } else { builder.build_dct(kind)? };
         match (&self.input, self.direction) {
             (Some(input), Direction::Forward) => {

@@ -64,7 +64,12 @@ fn bad_calls(scheme: &Scheme) -> Outcome {
         ("a DCT-I of one sample", Plan::<f64>::builder(1).scheme(scheme).build_dct(TrigType::I).map(drop)),
         (
             "two precisions in place",
-            Plan::<Complex16, Complex64>::builder(8).scheme(scheme).lazy().build()?.fft_in_place(&mut spectrum),
+            Plan::<Complex16>::builder(8)
+                .spectrum::<Complex64>()
+                .scheme(scheme)
+                .lazy()
+                .build()?
+                .fft_in_place(&mut spectrum),
         ),
         ("a short output", plan.fft(&signal, &mut spectrum[..7])),
         ("a short input", plan.fft(&signal[..7], &mut spectrum)),

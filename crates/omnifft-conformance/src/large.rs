@@ -10,7 +10,7 @@ use omnifft_ir::{Real, Signal};
 use crate::measure::{Outcome, error_bound, nan, narrow, noise, widen, within};
 
 /// The transform of one signal of `shape`, over all its axes.
-struct Subject<T: Signal> {
+struct Subject<T> {
     plan: Plan<T>,
 }
 

@@ -78,7 +78,7 @@ impl Strides {
 /// The options of a [`Plan`] or a [`TrigPlan`], from [`Plan::builder`].
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct PlanBuilder<T: Sample, S = <T as Sample>::Bin> {
+pub struct PlanBuilder<T, S = T> {
     shape: Shape,
     batch: Option<usize>,
     axes: Option<PerAxis<isize>>,
@@ -88,11 +88,11 @@ pub struct PlanBuilder<T: Sample, S = <T as Sample>::Bin> {
     spectrum_strides: Option<Strides>,
     resizes: bool,
     lazy: bool,
-    precision: Precision,
+    precision: Option<Precision>,
     types: PhantomData<fn(T) -> S>,
 }
 
-impl<T: Sample, S: Sample<Bin = S>> PlanBuilder<T, S> {
+impl<T: Sample, S: Sample> PlanBuilder<T, S> {
     pub(crate) fn new(shape: Shape) -> Self {
         Self {
             shape,
@@ -104,7 +104,7 @@ impl<T: Sample, S: Sample<Bin = S>> PlanBuilder<T, S> {
             spectrum_strides: None,
             resizes: false,
             lazy: false,
-            precision: Precision::of(T::DTYPE).max(Precision::of(S::DTYPE)),
+            precision: None,
             types: PhantomData,
         }
     }
@@ -153,11 +153,41 @@ impl<T: Sample, S: Sample<Bin = S>> PlanBuilder<T, S> {
         Self { lazy: true, ..self }
     }
 
+    /// Makes the spectra of this complex type, whose precision need not be the signal's.
+    pub fn spectrum<U: Sample<Bin = U>>(self) -> PlanBuilder<T, U> {
+        let Self {
+            shape,
+            batch,
+            axes,
+            norm,
+            scheme,
+            signal_strides,
+            spectrum_strides,
+            resizes,
+            lazy,
+            precision,
+            types: _,
+        } = self;
+        PlanBuilder {
+            shape,
+            batch,
+            axes,
+            norm,
+            scheme,
+            signal_strides,
+            spectrum_strides,
+            resizes,
+            lazy,
+            precision,
+            types: PhantomData,
+        }
+    }
+
     /// Computes in this precision, instead of the higher of the signal's and the spectrum's.
     ///
     /// [`Precision::Half`] only allows arithmetic in `f16`, which cuFFT alone has. Otherwise it is in `f32`.
     pub fn compute(self, precision: Precision) -> Self {
-        Self { precision, ..self }
+        Self { precision: Some(precision), ..self }
     }
 
     /// Checks the options and makes the plan of a Fourier transform.
@@ -173,8 +203,10 @@ impl<T: Sample, S: Sample<Bin = S>> PlanBuilder<T, S> {
             ));
         }
         let axes = self.axes.unwrap_or_else(|| (0..self.shape.0.len() as isize).collect());
-        let mut transform = Transform::new(kind, self.precision, &self.shape.0, &axes, self.norm)?;
-        transform.stored = [T::DTYPE, S::DTYPE].map(Precision::of);
+        let stored = [T::DTYPE, S::DTYPE].map(Precision::of);
+        let precision = self.precision.unwrap_or(stored[0].max(stored[1]));
+        let mut transform = Transform::new(kind, precision, &self.shape.0, &axes, self.norm)?;
+        transform.stored = stored;
         if let Some(count) = self.batch {
             transform.shape.insert(0, count);
             transform.axes.iter_mut().for_each(|axis| *axis += 1);

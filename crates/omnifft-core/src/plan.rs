@@ -78,18 +78,18 @@ pub trait Ifft<T: Sample, S: Sample = <T as Sample>::Bin> {
 /// `Plan<Complex32>` between complex signals and full spectra. Many threads may run one plan at
 /// once, and once warm it allocates nothing for operands on its own device, if it has only one.
 ///
-/// `S` is the spectrum's type, which need not have the signal's precision: `Plan<Complex16, Complex32>`
-/// reads signals of half precision, and writes spectra of single.
+/// The spectrum is complex with the precision of `S`, which only [`PlanBuilder::spectrum`] sets apart from `T`.
 ///
 /// An operand is either a flat buffer of the right length, or has the plan's shape with any strides.
-pub struct Plan<T: Sample, S = <T as Sample>::Bin> {
+// A default of `T::Bin` would crash rustdoc on any generic struct that holds a plan.
+pub struct Plan<T, S = T> {
     pub(crate) dispatcher: Dispatcher,
     pub(crate) types: PhantomData<fn(T) -> S>,
 }
 
-impl<T: Sample, S: Sample<Bin = S>> Plan<T, S> {
+impl<T: Sample> Plan<T> {
     /// Starts a plan for signals of `shape`: a length, or one length for each axis.
-    pub fn builder(shape: impl Into<Shape>) -> PlanBuilder<T, S> {
+    pub fn builder(shape: impl Into<Shape>) -> PlanBuilder<T> {
         PlanBuilder::new(shape.into())
     }
 
@@ -97,7 +97,9 @@ impl<T: Sample, S: Sample<Bin = S>> Plan<T, S> {
     pub fn new(shape: impl Into<Shape>) -> Result<Self> {
         Self::builder(shape).build()
     }
+}
 
+impl<T: Sample, S: Sample> Plan<T, S> {
     /// The scheme that the plan runs on, whichever is current.
     pub fn scheme(&self) -> &Scheme {
         &self.dispatcher.scheme
@@ -135,49 +137,49 @@ impl<T: Sample, S: Sample<Bin = S>> Plan<T, S> {
     }
 }
 
-impl<T: Sample, S: Sample<Bin = S>> Fft<T, S> for Plan<T, S> {
+impl<T: Sample, S: Sample> Fft<T, S::Bin> for Plan<T, S> {
     #[inline]
     fn fft(
         &self,
         signal: &(impl AsView<Element = T> + ?Sized),
-        spectrum: &mut (impl AsViewMut<Element = S> + ?Sized),
+        spectrum: &mut (impl AsViewMut<Element = S::Bin> + ?Sized),
     ) -> Result<()> {
         self.dispatcher.run(Direction::Forward, signal, spectrum)
     }
 
     #[inline]
-    fn fft_view(&self, signal: View<'_, T>, mut spectrum: ViewMut<'_, S>) -> Result<()> {
+    fn fft_view(&self, signal: View<'_, T>, mut spectrum: ViewMut<'_, S::Bin>) -> Result<()> {
         self.dispatcher.run(Direction::Forward, &signal, &mut spectrum)
     }
 
     #[inline]
-    fn fft_view_in_place(&self, mut data: ViewMut<'_, S>) -> Result<()> {
+    fn fft_view_in_place(&self, mut data: ViewMut<'_, S::Bin>) -> Result<()> {
         self.dispatcher.run_in_place(Direction::Forward, &mut data)
     }
 }
 
-impl<T: Sample, S: Sample<Bin = S>> Ifft<T, S> for Plan<T, S> {
+impl<T: Sample, S: Sample> Ifft<T, S::Bin> for Plan<T, S> {
     #[inline]
     fn ifft(
         &self,
-        spectrum: &(impl AsView<Element = S> + ?Sized),
+        spectrum: &(impl AsView<Element = S::Bin> + ?Sized),
         signal: &mut (impl AsViewMut<Element = T> + ?Sized),
     ) -> Result<()> {
         self.dispatcher.run(Direction::Inverse, spectrum, signal)
     }
 
     #[inline]
-    fn ifft_view(&self, spectrum: View<'_, S>, mut signal: ViewMut<'_, T>) -> Result<()> {
+    fn ifft_view(&self, spectrum: View<'_, S::Bin>, mut signal: ViewMut<'_, T>) -> Result<()> {
         self.dispatcher.run(Direction::Inverse, &spectrum, &mut signal)
     }
 
     #[inline]
-    fn ifft_view_in_place(&self, mut data: ViewMut<'_, S>) -> Result<()> {
+    fn ifft_view_in_place(&self, mut data: ViewMut<'_, S::Bin>) -> Result<()> {
         self.dispatcher.run_in_place(Direction::Inverse, &mut data)
     }
 }
 
-impl<T: Sample, S: Sample<Bin = S>> Debug for Plan<T, S> {
+impl<T: Sample, S: Sample> Debug for Plan<T, S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,

@@ -5,7 +5,7 @@ use omnifft::{Error, Norm, Plan, Result, Scheme, Signal};
 use crate::route::Tiling;
 
 /// A stage with a plan for each shape that this rank's pieces have.
-pub(crate) struct Stage<S: Signal> {
+pub(crate) struct Stage<S> {
     pub tiling: Tiling,
     plans: Vec<Plan<S>>,
 }
