@@ -9,6 +9,7 @@ mod plans;
 mod schemes;
 mod simd;
 mod spread;
+mod streaming;
 mod transfers;
 mod trig;
 

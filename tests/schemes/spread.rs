@@ -2,16 +2,14 @@
 
 use omnifft::conformance::Depth;
 use omnifft::prelude::*;
-use omnifft::signal::Segments;
 use omnifft::vectorize::{Out, sum, sum_axis};
 use omnifft::{
-    Array, Complex16, Complex32, Complex64, Error, Expr, Hankel, Norm, Plan, Scheme, Signal, TrigType, View, explain,
-    fft, fuse,
+    Array, Complex32, Complex64, Error, Expr, Hankel, Norm, Plan, Scheme, Signal, TrigType, View, fft, fuse,
 };
-use omnifft_tests::mirror::{ALLOCATED, SMALL_MEMORY};
 use omnifft_tests::{Outcome, Tests, add, assert_close, assert_invalid, noise};
 
 use crate::conformance::passes;
+use crate::streaming::{assert_as_on_cpu, on_cpu, stream};
 
 const TWO_DEVICES: &[(&str, &str)] = &[("POCL_DEVICES", "pthread pthread")];
 
@@ -20,7 +18,6 @@ pub fn add(tests: &mut Tests) {
     add!(tests, ["mirror:0,0,0", "cuda:0,0"]: the_suite_passes);
     add!(tests, ["mirror", "cuda"]: the_suite_passes_in_little_memory);
     add!(tests, ["mirror", "cuda", "opencl"]: large_data_streams);
-    add!(tests, ["mirror:2"]: memory_stays_within_the_limit);
     add!(tests, ["mirror:0,0"]: rows_that_depend_on_one_another_stay_together, operands_may_be_on_a_device, bad_schemes);
     tests.add_child("spread::two_devices_in_both_orders", TWO_DEVICES, |_| {
         for scheme in ["opencl:0,1", "opencl:1,0"].map(str::parse::<Scheme>) {
@@ -29,21 +26,6 @@ pub fn add(tests: &mut Tests) {
         }
         Ok(())
     });
-}
-
-fn on_cpu<R>(work: impl FnOnce() -> omnifft::Result<R>) -> R {
-    "cpu".parse::<Scheme>().unwrap().run(work).unwrap()
-}
-
-/// Asserts that `work` gives on the current scheme what it does on the CPU, and the same bits twice.
-#[track_caller]
-fn assert_as_on_cpu<T: Signal>(work: impl Fn() -> omnifft::Result<Array<T>>) -> String {
-    let ((result, steps), expected) = (explain(&work), on_cpu(&work));
-    let result = result.unwrap();
-    assert_eq!(result.shape(), expected.shape());
-    assert_close(&result, &expected.to_vec().unwrap(), 1 << 32);
-    assert!(result.to_vec() == work().unwrap().to_vec());
-    steps.to_string()
 }
 
 fn the_suite_passes(scheme: &Scheme) -> Outcome {
@@ -191,44 +173,6 @@ fn bad_schemes(scheme: &Scheme) -> Outcome {
     Ok(())
 }
 
-/// Every kind of call, on `len` values of at least 4 bytes. `len` is a power of two, and one less than it is prime.
-fn stream(len: usize) -> Outcome {
-    let (complex, real) = (noise::<Complex32>(len, 1), noise::<f64>(len, 2));
-    let (rows, volume) =
-        (View::new(&complex).reshape([len / 256, 256])?, View::new(&real).reshape([2, len / 512, 16, 16])?);
-    let steps = [
-        assert_as_on_cpu(|| fft::fft(&rows)),
-        assert_as_on_cpu(|| fft::ifft2(&rows.clone().transpose())),
-        assert_as_on_cpu(|| fft::options().shape([len / 200, 250]).irfft2(&rows, 250)),
-        assert_as_on_cpu(|| fft::options().axes([1, 2, 3]).rfftn(&volume)),
-        assert_as_on_cpu(|| fft::dstn(&volume, TrigType::III)),
-        assert_as_on_cpu(|| fft::ifft(&complex)),
-        assert_as_on_cpu(|| fft::fft(&complex[1..])),
-        assert_as_on_cpu(|| fft::rfft(&real)),
-        assert_as_on_cpu(|| fft::irfft(&complex[..len / 4], len)),
-        assert_as_on_cpu(|| fft::hfft(&complex[..100], len)),
-        assert_as_on_cpu(|| fft::fft(&real[..len / 4])),
-        assert_as_on_cpu(|| Segments::new(256).unpadded().stft(&real)),
-        assert_as_on_cpu(|| fft::options().norm(Norm::Ortho).dct(&real, TrigType::II)),
-        assert_as_on_cpu(|| {
-            fuse(|z: Expr<Complex32>, h: Expr<Complex32>| (z.fft() * h).ifft()).apply((&rows, &complex[..256]))
-        }),
-        assert_as_on_cpu(|| fuse(|x: Expr<f64>| x.frames(256, 128).rfft().norm_sqr()).apply(&real)),
-        assert_as_on_cpu(|| &rows * &rows),
-        assert_as_on_cpu(|| sum_axis(&rows, -1)),
-    ];
-    assert!(steps.iter().all(|steps| steps.contains("pieces of")), "{steps:#?}");
-    assert!(fft::fft(&rows)?.as_slice().is_some());
-
-    let mut data = complex.clone();
-    Plan::<Complex32>::new(len)?.fft_in_place(&mut data)?;
-    assert_close(&data, &on_cpu(|| fft::fft(&complex)?.to_vec()), len);
-    let (half, ortho) = (rows.cast::<Complex16>()?, fft::options().norm(Norm::Ortho));
-    let expected = omnifft_tests::widened(&on_cpu(|| ortho.fft2(&half.cast::<Complex32>()?)));
-    assert!(omnifft::conformance::relative_error(&ortho.fft2(&half)?.to_vec()?, &expected) < 0.0005);
-    Ok(())
-}
-
 fn large_data_streams(scheme: &Scheme) -> Outcome {
     let limited = scheme.with_memory_limit(256 << 10)?;
     limited.run(|| stream(1 << 17))?;
@@ -240,24 +184,5 @@ fn large_data_streams(scheme: &Scheme) -> Outcome {
     let strict = limited.strict().run(|| sum_axis(&View::new(&noise::<f32>(1 << 17, 1)).reshape([512, 256])?, 1));
     assert!(matches!(strict, Err(Error::TransferRefused { .. })), "{strict:?}");
     assert!(limited.run(|| fft::fft(&[Complex32::ONE; 8]))?.as_slice().is_none());
-    Ok(())
-}
-
-fn memory_stays_within_the_limit(scheme: &Scheme) -> Outcome {
-    const LIMIT: usize = 256 << 10;
-    scheme.with_memory_limit(LIMIT)?.run(|| stream(1 << 17))?;
-    // What is still allocated is the plans' tables, which a limit does not cover.
-    scheme.release_memory();
-    let [tables, most] = *ALLOCATED.lock().unwrap();
-    assert!(tables < LIMIT / 2 && (LIMIT / 4..=LIMIT + tables).contains(&most), "{tables} and {most}");
-    // The device itself is the limit too.
-    assert!(matches!(Array::<u8>::zeros(SMALL_MEMORY + 1), Err(Error::OutOfMemory { .. })));
-    stream(SMALL_MEMORY / 8)?;
-    // These would fit, but for memory that is in use and for their tables.
-    let (ballast, values) = (Array::<u8>::zeros(SMALL_MEMORY / 4 * 3)?, noise::<f32>(1 << 18, 1));
-    let rows = View::new(&values).reshape([4096, 64])?;
-    assert_close(&fft::rfft(&rows)?, &on_cpu(|| fft::rfft(&rows)?.to_vec()), 1 << 12);
-    drop(ballast);
-    assert_close(&fft::rfft(&values[..70_000])?, &on_cpu(|| fft::rfft(&values[..70_000])?.to_vec()), 1 << 32);
     Ok(())
 }
