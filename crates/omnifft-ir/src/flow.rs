@@ -7,9 +7,12 @@
 use std::ops::Range;
 
 use crate::graph::Op;
-use crate::trace::{record, with_conditions};
+use crate::trace::{Misuse, has_failed, record, with_conditions};
 use crate::values::zip;
 use crate::{DType, Expr, Integer, Values};
+
+/// The most calls and loops that may be open at once. Both sides of a branch are traced, so recursion never ends.
+pub(crate) const MAX_DEPTH: usize = 64;
 
 /// One level of the control flow around the point that a trace has reached.
 #[derive(Clone, Copy)]
@@ -85,9 +88,18 @@ impl Frame {
         Self::new(test, None)
     }
 
-    /// The body of a function, which jumps do not pass and whose variables are its own.
-    pub fn function() -> Self {
+    /// The body of a function or a loop, which jumps do not pass and whose variables are its own.
+    fn body() -> Self {
         Self::new(Expr::constant(true), Some(Expr::constant(true)))
+    }
+
+    /// Enters a function, unless the trace has failed or would fail by going so deep.
+    pub fn function() -> Option<Self> {
+        let depth = with_conditions(|conditions| conditions.iter().filter(|level| level.stays.is_some()).count());
+        if depth >= MAX_DEPTH {
+            _ = Misuse::Recursion.report::<Expr<bool>>();
+        }
+        (!has_failed()).then(Self::body)
     }
 }
 
@@ -154,7 +166,7 @@ impl<I: Integer, V: Values> Loop<I, V> {
         record(Op::Loop, DType::Bool, &[]);
         let (runs, index, state) = each(Op::Read, variables);
         record(Op::While, DType::Bool, &[runs.part(0)]);
-        let frames = [Frame::branch(runs), Frame::function()];
+        let frames = [Frame::branch(runs), Frame::body()];
         (Self { variables, index, last, reversed, frames }, index, state)
     }
 

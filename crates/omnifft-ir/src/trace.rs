@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
+use std::mem::{ManuallyDrop, replace, take};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::flow::{self, Condition};
@@ -23,12 +24,17 @@ pub enum Misuse {
     Literal(i128, DType),
     #[error("a transform, reduction or rearrangement of an Expr needs `fuse`, and cannot be inside a ufunc or a loop")]
     WholeArrayInKernel,
+    #[error(
+        "kernels call one another more than {} deep; they cannot be recursive, so use a `for` loop",
+        flow::MAX_DEPTH
+    )]
+    Recursion,
 }
 
 impl Misuse {
     /// Makes this thread's trace fail, and gives a value to carry on with.
     pub fn report<V: Values>(self) -> V {
-        RECORDING.with_borrow_mut(|recording| _ = recording.misuse.get_or_insert(self));
+        with_recording(|recording| _ = recording.misuse.get_or_insert(self));
         flow::unset()
     }
 }
@@ -69,7 +75,17 @@ struct Recording {
 }
 
 thread_local! {
-    static RECORDING: RefCell<Recording> = RefCell::default();
+    /// It is empty between traces. With no destructor, it outlasts every other thread-local, whose destructors may trace.
+    static RECORDING: RefCell<ManuallyDrop<Recording>> = RefCell::default();
+}
+
+fn with_recording<R>(edit: impl FnOnce(&mut Recording) -> R) -> R {
+    RECORDING.with_borrow_mut(|recording| edit(recording))
+}
+
+/// Whether this thread's trace is sure to fail.
+pub(crate) fn has_failed() -> bool {
+    with_recording(|recording| recording.misuse.is_some())
 }
 
 impl Recording {
@@ -116,12 +132,12 @@ impl Handle {
             return self;
         }
         let all = others.iter().copied().chain([self]);
-        Self { sources: RECORDING.with_borrow_mut(|recording| recording.sources_of(all)), ..self }
+        Self { sources: with_recording(|recording| recording.sources_of(all)), ..self }
     }
 
     /// The bits of this node, if it is a constant.
     pub(crate) fn constant(self) -> Option<u64> {
-        RECORDING.with_borrow(|recording| match recording.owns(self).then(|| recording.nodes[self.node].op) {
+        with_recording(|recording| match recording.owns(self).then(|| recording.nodes[self.node].op) {
             Some(Op::Constant(bits)) => Some(bits),
             _ => None,
         })
@@ -130,7 +146,7 @@ impl Handle {
 
 /// Adds a node to this thread's trace, unless it is there already.
 pub(crate) fn record(op: Op, dtype: DType, arguments: &[Handle]) -> Handle {
-    RECORDING.with_borrow_mut(|recording| {
+    with_recording(|recording| {
         if recording.id == 0 || !arguments.iter().all(|&handle| recording.owns(handle)) {
             recording.misuse.get_or_insert(Misuse::StrayExpr);
             return Handle::default();
@@ -149,7 +165,7 @@ pub(crate) fn record(op: Op, dtype: DType, arguments: &[Handle]) -> Handle {
 
 /// Adds the entry of `table` at `position`.
 pub(crate) fn record_lookup(table: &[u64], dtype: DType, position: Handle) -> Handle {
-    let index = RECORDING.with_borrow_mut(|Recording { id, tables, .. }| {
+    let index = with_recording(|Recording { id, tables, .. }| {
         tables.iter().position(|known| known == table).unwrap_or_else(|| {
             tables.extend((*id != 0).then(|| table.to_vec()));
             tables.len().saturating_sub(1)
@@ -160,9 +176,9 @@ pub(crate) fn record_lookup(table: &[u64], dtype: DType, position: Handle) -> Ha
 
 /// Lends `edit` the conditions around the point that the trace has reached, outermost first.
 pub(crate) fn with_conditions<R>(edit: impl FnOnce(&mut Vec<Condition>) -> R) -> R {
-    let mut conditions = RECORDING.with_borrow_mut(|recording| std::mem::take(&mut recording.conditions));
+    let mut conditions = with_recording(|recording| take(&mut recording.conditions));
     let result = edit(&mut conditions);
-    RECORDING.with_borrow_mut(|recording| recording.conditions = conditions);
+    with_recording(|recording| recording.conditions = conditions);
     result
 }
 
@@ -177,7 +193,7 @@ impl Inputs {
 
     /// [`declare`](Self::declare), for a type that is a run-time value.
     pub fn declare_untyped(&mut self, dtype: DType) -> Untyped {
-        let index = RECORDING.with_borrow_mut(|Recording { id, inputs, .. }| {
+        let index = with_recording(|Recording { id, inputs, .. }| {
             inputs.extend((*id != 0).then_some(dtype));
             inputs.len().saturating_sub(1)
         });
@@ -204,7 +220,7 @@ pub struct ArrayTrace {
 
 /// Records `operation`. Its arguments become outputs of the graph, and its result becomes an input.
 pub fn cut<T: Element>(operation: Cut, arguments: &[Untyped]) -> Expr<T> {
-    let allowed = RECORDING.with_borrow_mut(|Recording { cuts, loops, .. }| {
+    let allowed = with_recording(|Recording { cuts, loops, .. }| {
         cuts.as_mut().filter(|_| loops.is_empty()).map(|cuts| cuts.push((operation, arguments.to_vec()))).is_some()
     });
     if allowed { Inputs(()).declare() } else { Misuse::WholeArrayInKernel.report() }
@@ -215,7 +231,7 @@ struct Enclosing(Recording);
 
 impl Drop for Enclosing {
     fn drop(&mut self) {
-        RECORDING.set(std::mem::take(&mut self.0));
+        with_recording(|recording| *recording = take(&mut self.0));
     }
 }
 
@@ -223,9 +239,10 @@ fn run(takes_cuts: bool, body: &mut dyn FnMut(&mut Inputs) -> Vec<Untyped>) -> R
     static NEXT_ID: AtomicU64 = AtomicU64::new(1);
     let (id, cuts) = (NEXT_ID.fetch_add(1, Ordering::Relaxed), takes_cuts.then(Vec::new));
     let sources = vec![BTreeSet::new()];
-    let _enclosing = Enclosing(RECORDING.replace(Recording { id, cuts, sources, ..Recording::default() }));
+    let fresh = Recording { id, cuts, sources, ..Recording::default() };
+    let _enclosing = Enclosing(with_recording(|recording| replace(recording, fresh)));
     let mut outputs = body(&mut Inputs(()));
-    let mut recording = RECORDING.take();
+    let mut recording = with_recording(take);
     let (cuts, arguments): (Vec<_>, Vec<_>) = recording.cuts.take().into_iter().flatten().unzip();
     outputs.extend(arguments.concat());
     let results: Vec<Handle> = outputs.iter().flat_map(Untyped::handles).copied().collect();

@@ -140,7 +140,7 @@ pub fn function(root: &Path, function: ItemFn) -> Result<TokenStream> {
         #(#attrs)*
         #[allow(unused_parens, unused_braces, unused_assignments)]
         #vis #sig {
-            let _frame = #support::Frame::function();
+            let ::core::option::Option::Some(_frame) = #support::Frame::function() else { return #support::unset() };
             #body
         }
     })

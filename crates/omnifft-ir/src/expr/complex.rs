@@ -125,12 +125,35 @@ pub(super) fn ln<T: Real>(z: Complex<T>) -> Complex<T> {
     Complex::new(size, z.arg())
 }
 
+/// Whole exponents of up to this many bits can go by products.
+const WHOLE_BITS: u32 = 7;
+
+/// `base` to the low bits of `count`, by squaring. It is unrolled, since a loop would keep it out of a transform's hooks.
+fn by_products<T: Real>(mut base: Expr<Complex<T>>, count: Expr<u32>) -> Expr<Complex<T>> {
+    let mut product = (count & 1).equal(1).select(base, Complex::from(T::one()));
+    for bit in 1..WHOLE_BITS {
+        base = base * base;
+        product = (count & (1u32 << bit)).not_equal(0).select(product * base, product);
+    }
+    product
+}
+
 #[vectorize(crate = crate)]
 pub(super) fn pow<T: Real>(base: Complex<T>, exponent: Complex<T>) -> Complex<T> {
     if exponent == 0 {
         return 1;
     }
-    let log = ln(base);
+    let (log, count) = (ln(base), exponent.re.abs());
+    let is_whole = exponent.im == 0 && count == count.floor() && (count as u32) >> WHOLE_BITS == 0;
+    // Products are exact where the result can be. Their error grows with the exponent, and that of the logarithm
+    // with exponent·log, which is less for a base near 1.
+    if is_whole && (count <= 16 || log.norm_sqr() >= 0.0625) {
+        let product = by_products(base, count as u32);
+        let size = product.re.abs().max(product.im.abs());
+        if size.is_finite() && size >= T::min_positive_value() {
+            return if exponent.re < 0 { product.recip() } else { product };
+        }
+    }
     let re = times(exponent.re, log.re) - times(exponent.im, log.im);
     let im = times(exponent.re, log.im) + times(exponent.im, log.re);
     exp(Complex::new(re, im))
