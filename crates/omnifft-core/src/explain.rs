@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::fmt::{self, Display};
+use std::mem::{ManuallyDrop, take};
 use std::time::Duration;
 
 use crate::Scheme;
@@ -133,9 +134,14 @@ impl Display for Explanation {
 }
 
 thread_local! {
-    /// Kept apart from the record, which has a destructor, so that checking it costs one load.
+    /// Kept apart from the record, so that checking it costs one load.
     static RECORDING: Cell<bool> = const { Cell::new(false) };
-    static RECORD: RefCell<Explanation> = RefCell::default();
+    /// It is empty outside `explain`. With no destructor, it outlasts every other thread-local, whose destructors may call that.
+    static RECORD: RefCell<ManuallyDrop<Explanation>> = RefCell::default();
+}
+
+fn take_record() -> Explanation {
+    RECORD.with_borrow_mut(|record| take(&mut **record))
 }
 
 /// Puts the enclosing record back, also after a panic.
@@ -143,14 +149,14 @@ struct Enclosing(bool, Explanation);
 
 impl Enclosing {
     fn suspend(recording: bool) -> Self {
-        Self(RECORDING.replace(recording), RECORD.take())
+        Self(RECORDING.replace(recording), take_record())
     }
 }
 
 impl Drop for Enclosing {
     fn drop(&mut self) {
         RECORDING.set(self.0);
-        RECORD.set(std::mem::take(&mut self.1));
+        RECORD.with_borrow_mut(|record| **record = take(&mut self.1));
     }
 }
 
@@ -158,7 +164,7 @@ impl Drop for Enclosing {
 pub fn explain<R>(work: impl FnOnce() -> R) -> (R, Explanation) {
     let mut enclosing = Enclosing::suspend(true);
     let result = work();
-    let explanation = RECORD.take();
+    let explanation = take_record();
     if enclosing.0 {
         enclosing.1.add(&explanation);
     }

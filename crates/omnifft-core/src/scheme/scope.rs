@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::env::{self, VarError};
+use std::mem::{ManuallyDrop, replace};
 
 use parking_lot::RwLock;
 
@@ -13,12 +14,13 @@ const VARIABLE: &str = "OMNIFFT_SCHEME";
 static DEFAULT: RwLock<Option<Scheme>> = RwLock::new(None);
 
 thread_local! {
-    static INNERMOST: RefCell<Option<Scheme>> = const { RefCell::new(None) };
+    /// It is `None` outside a scope. With no destructor, it outlasts every other thread-local, whose destructors may open one.
+    static INNERMOST: RefCell<ManuallyDrop<Option<Scheme>>> = const { RefCell::new(ManuallyDrop::new(None)) };
 }
 
-/// Makes `scheme` this thread's innermost one. A thread that is shutting down has no scopes.
+/// Makes `scheme` this thread's innermost one.
 fn replace_innermost(scheme: Option<Scheme>) -> Option<Scheme> {
-    INNERMOST.try_with(|innermost| innermost.replace(scheme)).ok().flatten()
+    INNERMOST.with_borrow_mut(|innermost| replace(&mut **innermost, scheme))
 }
 
 /// Puts the enclosing scope back, also after a panic.
@@ -58,7 +60,7 @@ impl Scheme {
     /// The scheme of a call whose operands belong to `schemes`.
     #[doc(hidden)]
     pub fn for_operands<'a>(schemes: impl IntoIterator<Item = Option<&'a Self>>) -> Result<Self> {
-        let scoped = INNERMOST.try_with(|innermost| innermost.borrow().clone()).ok().flatten();
+        let scoped = INNERMOST.with_borrow(|innermost| Option::clone(innermost));
         let of_operand = || schemes.into_iter().flatten().min_by_key(|scheme| scheme.is_host()).cloned();
         if let Some(scheme) = scoped.or_else(of_operand).or_else(|| DEFAULT.read().clone()) {
             return Ok(scheme);
