@@ -22,7 +22,7 @@ pub use array_expr::ArrayExpr;
 pub use fuse::{Fusable, Fused, fuse};
 pub use omnifft_ir::repeat;
 #[doc(hidden)]
-pub use operands::{Applied, Arrays, Kind, Scalars, Traced};
+pub use operands::{Applied, Arrays, Kind, Refusal, Scalars, Traced};
 pub use operands::{Operand, Operands, Out};
 pub use reduce::{
     argmax, argmax_axis, argmin, argmin_axis, max, max_axis, mean, mean_axis, min, min_axis, sum, sum_axis,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use omnifft_core::internal::Input;
-use omnifft_core::{AsView, Result, View};
+use omnifft_core::{AsView, Error, Result, View};
 use omnifft_ir::{ArrayTrace, Element, Expr, Handle, Misuse, Value, splice, trace_arrays};
 
 use crate::ufunc::Trace;
@@ -28,6 +28,23 @@ pub trait Kind {
 
     #[doc(hidden)]
     fn apply<I, K, R: Results>(function: &impl Vectorized<I, R>, operands: &impl Operands<I, K>) -> Self::Applied<R>;
+
+    /// The same, unless `refusal` applies to an element. A call from inside another kernel cannot fail, and goes ahead.
+    #[doc(hidden)]
+    fn apply_unless<I, K, R: Results>(
+        function: &impl Vectorized<I, R>,
+        operands: &impl Operands<I, K>,
+        refusal: Option<Refusal<impl Vectorized<I, Expr<bool>>, impl Fn() -> String>>,
+    ) -> Self::Applied<R>;
+}
+
+/// Arguments that a function does not take.
+#[doc(hidden)]
+pub struct Refusal<F, M> {
+    /// A kernel that is true of them.
+    pub applies: F,
+    /// Gives the text of the error.
+    pub message: M,
 }
 
 /// The kind of plain numbers.
@@ -54,6 +71,14 @@ impl Kind for Scalars {
     fn apply<I, K, R: Results>(function: &impl Vectorized<I, R>, operands: &impl Operands<I, K>) -> Self::Applied<R> {
         R::items(Arrays::apply(function, operands)?)
     }
+
+    fn apply_unless<I, K, R: Results>(
+        function: &impl Vectorized<I, R>,
+        operands: &impl Operands<I, K>,
+        refusal: Option<Refusal<impl Vectorized<I, Expr<bool>>, impl Fn() -> String>>,
+    ) -> Self::Applied<R> {
+        R::items(Arrays::apply_unless(function, operands, refusal)?)
+    }
 }
 
 impl Kind for Arrays {
@@ -64,6 +89,19 @@ impl Kind for Arrays {
 
     fn apply<I, K, R: Results>(function: &impl Vectorized<I, R>, operands: &impl Operands<I, K>) -> Self::Applied<R> {
         function.with_traced(|traced| R::map(traced.kernel()?, operands.inputs()?.as_ref()))
+    }
+
+    fn apply_unless<I, K, R: Results>(
+        function: &impl Vectorized<I, R>,
+        operands: &impl Operands<I, K>,
+        refusal: Option<Refusal<impl Vectorized<I, Expr<bool>>, impl Fn() -> String>>,
+    ) -> Self::Applied<R> {
+        if let Some(Refusal { applies, message }) = refusal
+            && crate::sum(&Self::apply(&applies, operands)?)?.item()? > 0
+        {
+            return Err(Error::InvalidArgument(message()));
+        }
+        Self::apply(function, operands)
     }
 }
 
@@ -78,6 +116,14 @@ impl Kind for Traced {
             Ok(kernel) => splice(&kernel.description, &operands.handles()),
             Err(misuse) => misuse.report(),
         })
+    }
+
+    fn apply_unless<I, K, R: Results>(
+        function: &impl Vectorized<I, R>,
+        operands: &impl Operands<I, K>,
+        _: Option<Refusal<impl Vectorized<I, Expr<bool>>, impl Fn() -> String>>,
+    ) -> Self::Applied<R> {
+        Self::apply(function, operands)
     }
 }
 
@@ -101,6 +147,12 @@ pub trait Operand<T: Element, K> {
     #[doc(hidden)]
     fn expr(&self) -> Expr<T> {
         Misuse::ArrayInKernel.report()
+    }
+
+    /// Its value, if it is a plain number.
+    #[doc(hidden)]
+    fn number(&self) -> Option<T> {
+        None
     }
 }
 
@@ -139,6 +191,10 @@ impl<T: Element> Operand<T, Scalars> for T {
 
     fn expr(&self) -> Expr<T> {
         Expr::constant(*self)
+    }
+
+    fn number(&self) -> Option<T> {
+        Some(*self)
     }
 }
 

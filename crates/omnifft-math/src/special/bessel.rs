@@ -9,6 +9,9 @@ use omnifft_ir::vectorize;
 
 use super::{FRAC_1_SQRT_PI, GAMMA_MINUS_LN_2};
 
+/// The recurrences take one step for each order, so they go no higher than this.
+pub(crate) const MAX_ORDER: u32 = 1_000_000;
+
 /// The least |x| for Hankel's expansion, whose smallest term is about exp(−2|x|).
 pub(super) const ASYMPTOTIC: f64 = 20.0;
 
@@ -18,6 +21,13 @@ pub(super) const LN_UNDERFLOW: f64 = -746.0;
 /// Stands in for a denominator that cancels exactly, at a zero of J.
 pub(super) const CANCELLED: f64 = 1e-30;
 
+/// Whether Jₙ(x) and Yₙ(x) would take a recurrence past [`MAX_ORDER`]. They are NaN then.
+#[vectorize(crate = omnifft_ir)]
+pub(crate) fn is_past_limit(n: i32, x: f64) -> bool {
+    let order = (n as f64).abs();
+    order > MAX_ORDER as f64 && x.is_finite() && !is_out_of_range(order, x.abs())
+}
+
 /// The Bessel function of the first kind, Jₙ(x).
 #[vectorize(crate = omnifft_ir)]
 pub(crate) fn jn(n: i32, x: f64) -> f64 {
@@ -25,6 +35,9 @@ pub(crate) fn jn(n: i32, x: f64) -> f64 {
     let size = x.abs();
     if x.is_nan() {
         return x;
+    }
+    if is_past_limit(n, x) {
+        return f64::NAN;
     }
     let value = if x.is_infinite() || is_out_of_range(order, size) {
         0.0
@@ -41,7 +54,7 @@ pub(crate) fn jn(n: i32, x: f64) -> f64 {
 #[vectorize(crate = omnifft_ir)]
 pub(crate) fn yn(n: i32, x: f64) -> f64 {
     let order = (n as f64).abs();
-    if x.is_nan() || x < 0.0 {
+    if x.is_nan() || x < 0.0 || is_past_limit(n, x) {
         return f64::NAN;
     }
     let value = if x.is_infinite() {

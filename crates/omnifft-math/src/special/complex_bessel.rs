@@ -6,7 +6,9 @@ use num_complex::Complex64;
 use omnifft_ir::vectorize;
 
 use super::FRAC_1_SQRT_PI;
-use super::bessel::{ASYMPTOTIC, CANCELLED, LN_UNDERFLOW, expansion_ratios, expansion_terms, is_odd, miller_start};
+use super::bessel::{
+    ASYMPTOTIC, CANCELLED, LN_UNDERFLOW, MAX_ORDER, expansion_ratios, expansion_terms, is_odd, miller_start,
+};
 
 /// A bound on ln |J| above this means overflow: the bound is loose by about √|z|, which is below e^355.
 const LN_OVERFLOW: f64 = 1100.0;
@@ -24,17 +26,38 @@ pub(crate) fn complex_jn(n: i32, z: Complex64) -> Complex64 {
     let order = (n as f64).abs();
     let folded = Complex64::new(z.re.abs(), z.im.abs());
     let size = folded.abs();
-    let bound = ln_bound(order, folded, size);
-    if z.im.is_infinite() || (folded.im > LN_OVERFLOW && bound > LN_OVERFLOW) {
+    let (overflows, underflows) = leaves_range(order, folded, size);
+    if overflows {
         return Complex64::new(f64::INFINITY, f64::INFINITY);
     }
-    if z.re.is_infinite() || (size < order && bound < LN_UNDERFLOW) {
+    if underflows {
         return Complex64::new(0.0, 0.0);
+    }
+    if order > MAX_ORDER as f64 {
+        return Complex64::new(f64::NAN, f64::NAN);
     }
     let value = first_quadrant(order, folded, size);
     // J(conj z) = conj J(z), and both −z and −n give a factor (−1)ⁿ.
     let value = if z.re.is_sign_negative() != z.im.is_sign_negative() { value.conj() } else { value };
     if is_odd(order) && (n < 0) != z.re.is_sign_negative() { -value } else { value }
+}
+
+/// Whether Jₙ(z) would take a recurrence past [`MAX_ORDER`]. It is NaN then.
+#[vectorize(crate = omnifft_ir)]
+pub(crate) fn complex_is_past_limit(n: i32, z: Complex64) -> bool {
+    let (order, folded) = ((n as f64).abs(), Complex64::new(z.re.abs(), z.im.abs()));
+    let (overflows, underflows) = leaves_range(order, folded, folded.abs());
+    order > MAX_ORDER as f64 && z.is_finite() && !overflows && !underflows
+}
+
+/// Whether J surely overflows, and whether it surely underflows, for x, y ≥ 0.
+#[vectorize(crate = omnifft_ir)]
+fn leaves_range(order: f64, z: Complex64, size: f64) -> (bool, bool) {
+    let bound = ln_bound(order, z, size);
+    (
+        z.im.is_infinite() || (z.im > LN_OVERFLOW && bound > LN_OVERFLOW),
+        z.re.is_infinite() || (size < order && bound < LN_UNDERFLOW),
+    )
 }
 
 /// (J₀, J₁) e^−y for y ≥ 0, where `size` is |z|.

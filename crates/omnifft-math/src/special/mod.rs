@@ -6,8 +6,8 @@ mod error_function;
 mod hankel;
 mod inverse_error_function;
 
-pub(crate) use bessel::{jn, yn};
-pub(crate) use complex_bessel::complex_jn;
+pub(crate) use bessel::{MAX_ORDER, is_past_limit, jn, yn};
+pub(crate) use complex_bessel::{complex_is_past_limit, complex_jn};
 pub(crate) use error_function::{erfcx, normcdf};
 pub(crate) use hankel::hankel1_01;
 pub(crate) use inverse_error_function::{erfcinv, erfinv, normcdfinv};
