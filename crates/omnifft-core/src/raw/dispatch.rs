@@ -238,7 +238,7 @@ impl Dispatcher {
         }
         if spread::applies(&self.scheme, [&input, &output])? {
             // SAFETY: the views have the shapes that `interpret` gives, and the output came from a `ViewMut`.
-            return Spread::run(&self.scheme, true, |spread| unsafe {
+            return Spread::run(&self.scheme, |spread| unsafe {
                 spread.transform(&self.transform, direction, &input, &output)
             });
         }
@@ -282,9 +282,11 @@ impl Dispatcher {
         if data.is_on_host() && spread::applies(&self.scheme, [&data])? {
             let [input, output] = if direction == Direction::Forward { [&signal, &data] } else { [&data, &signal] };
             // SAFETY: the data is on the host, and came from a `ViewMut`.
-            return Spread::run(&self.scheme, false, |spread| unsafe {
-                spread.transform(&self.transform, direction, input, output)
-            });
+            return unsafe {
+                Spread::run_in_place(&self.scheme, &data, |spread| {
+                    spread.transform(&self.transform, direction, input, output)
+                })
+            };
         }
         let staged = Staged::output(&self.scheme, &data, true)?;
         let spectrum = staged.view();

@@ -86,7 +86,7 @@ pub fn run_into(function: &Arc<Function>, inputs: &[Input<'_>], outputs: &[Outpu
     let scheme = scheme_for(inputs, outputs)?;
     if spread::applies(&scheme, inputs.iter().filter_map(Input::view).chain(outputs.iter().map(|output| &output.0)))? {
         let rows = Rows::new(&signature(function, inputs, None)?)?;
-        return Spread::run(&scheme, true, |spread| spread.fused(function, &rows, inputs, outputs));
+        return Spread::run(&scheme, |spread| spread.fused(function, &rows, inputs, outputs));
     }
     run_whole(&scheme, function, inputs, outputs)
 }
@@ -119,7 +119,7 @@ pub fn run_new<R>(
     if let Some(rows) = rows_for_new(&scheme, function, inputs)? {
         let site = Site::new(scheme.clone(), inputs.iter().filter_map(Input::view));
         return allocate(&site, &rows.shapes, &|outputs| {
-            Spread::run(&scheme, true, |spread| spread.fused(function, &rows, inputs, outputs))
+            Spread::run(&scheme, |spread| spread.fused(function, &rows, inputs, outputs))
         });
     }
     prepared(&scheme, (function, inputs), None, |schedule, arguments| {

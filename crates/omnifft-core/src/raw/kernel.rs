@@ -128,7 +128,13 @@ fn run_staged(scheme: &Scheme, kernel: &Elementwise, inputs: &[Input<'_>], outpu
     loops(kernel, inputs, outputs)?;
     let in_place = inputs.iter().any(|input| matches!(input, Input::Output));
     if spread::applies(scheme, inputs.iter().filter_map(Input::view).chain(outputs.iter().map(|output| &output.0)))? {
-        return Spread::run(scheme, !in_place, |spread| spread.map(kernel, inputs, outputs));
+        let call = |spread: Spread<'_>| spread.map(kernel, inputs, outputs);
+        return if in_place {
+            // SAFETY: an `Output` is exclusive.
+            unsafe { Spread::run_in_place(scheme, &outputs[0].0, call) }
+        } else {
+            Spread::run(scheme, call)
+        };
     }
     let sources = inputs.iter().map(|input| input.view().map(|view| Staged::input(scheme, view)).transpose());
     let sources = sources.collect::<Result<Vec<_>>>()?;
@@ -230,7 +236,7 @@ pub fn reduce<T: Element, U: Element>(
             from.acquire(scheme, Access::Read)?;
             fold(scheme, reduction, from, axes, &to)?;
         } else if !to.lives_on(scheme) || spread::applies(scheme, [from])? {
-            Spread::run(scheme, true, |spread| spread.reduce(reduction, from, axes, &to))?;
+            Spread::run(scheme, |spread| spread.reduce(reduction, from, axes, &to))?;
         } else {
             fold(scheme, reduction, &Staged::input(scheme, from)?.view(), axes, &to)?;
         }

@@ -246,6 +246,9 @@ impl Spread<'_> {
         if self.rehearses {
             return Ok(());
         }
+        if pieces > 1 {
+            self.keep_input()?;
+        }
         // Under a limit, a pool may hold only what the next piece takes again.
         let trim = |lane: &Scheme| self.scheme.memory_limit().inspect(|_| lane.own_stream().release_idle());
         team.iter().for_each(|lane| _ = trim(lane));

@@ -5,8 +5,9 @@
 //!
 //! - `batch`: choosing the pieces, and running them on threads.
 //! - `kernels`: ufuncs, reductions and fused functions. `transform`: transforms, an N-d one axis by axis.
-//! - `line`: one long line.
+//! - `line`: one long line. `backup`: undoing a call in place that fails.
 
+mod backup;
 mod batch;
 mod kernels;
 mod line;
@@ -14,6 +15,7 @@ mod transform;
 
 use omnifft_ir::DType;
 
+use self::backup::Backup;
 use super::contracts::Address;
 use super::memory::{Access, HostMemory};
 use super::transfer::{refusal, staged_bytes};
@@ -38,6 +40,8 @@ pub(super) struct Spread<'a> {
     room: usize,
     /// Whether it is only planned and explained.
     rehearses: bool,
+    /// For a call in place.
+    backup: Option<&'a Backup<'a>>,
 }
 
 /// Whether a call on these operands is one for this module.
@@ -62,11 +66,15 @@ pub(super) fn stand_in(layout: Layout, dtype: DType) -> RawView<'static> {
 }
 
 impl<'a> Spread<'a> {
-    /// Runs `call`. A device can have less memory free than it has in all, so if an allocation on one fails, a call that
-    /// `keeps_its_inputs` starts again with less.
-    pub fn run(scheme: &'a Scheme, keeps_its_inputs: bool, call: impl Fn(Self) -> Result<()>) -> Result<()> {
-        let mut spread = Self { scheme, room: scheme.room(), rehearses: false };
-        for _ in (0..RETRIES).filter(|_| keeps_its_inputs) {
+    fn new(scheme: &'a Scheme) -> Self {
+        Self { scheme, room: scheme.room(), rehearses: false, backup: None }
+    }
+
+    /// Runs `call`, which keeps its inputs. A device can have less memory free than it has in all, so if an allocation
+    /// on one fails, the call starts again with less.
+    pub fn run(scheme: &'a Scheme, call: impl Fn(Self) -> Result<()>) -> Result<()> {
+        let mut spread = Self::new(scheme);
+        for _ in 0..RETRIES {
             match call(spread) {
                 Err(Error::OutOfMemory { device, .. }) if device != "cpu" && !device.contains(LIMIT) => {
                     cache::release(scheme);
@@ -78,6 +86,25 @@ impl<'a> Spread<'a> {
         call(spread)
     }
 
+    /// [`run`](Self::run) for a call that overwrites `data`. After an error the data is as it was.
+    ///
+    /// # Safety
+    ///
+    /// `data` must be the caller's to write.
+    pub unsafe fn run_in_place(
+        scheme: &Scheme,
+        data: &RawView<'_>,
+        call: impl Fn(Spread<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let data = data.reborrow();
+        let backup = Backup::new(&data);
+        Spread::run(scheme, |spread| {
+            // SAFETY: the caller's promise.
+            call(Spread { backup: Some(&backup), ..spread })
+                .or_else(|error| unsafe { backup.restore() }.and(Err(error)))
+        })
+    }
+
     /// What a call gets that needs `bytes` at once.
     fn over_limit(&self, bytes: usize) -> Error {
         Error::OutOfMemory { device: format!("{}, {LIMIT} {} bytes", self.scheme, self.room), bytes }
@@ -86,8 +113,14 @@ impl<'a> Spread<'a> {
     /// Plans what `call` does, and gives its steps without running them.
     pub fn rehearse(scheme: &'a Scheme, call: impl FnOnce(Self) -> Result<()>) -> Result<Explanation> {
         let (outcome, explanation) =
-            explain::unrecorded(|| explain::explain(|| call(Self { scheme, room: scheme.room(), rehearses: true })));
+            explain::unrecorded(|| explain::explain(|| call(Self { rehearses: true, ..Self::new(scheme) })));
         outcome.map(|()| explanation)
+    }
+
+    /// To be called before a step that writes only part of the result. A call in one step needs no backup, since it has
+    /// all its memory before it writes.
+    fn keep_input(&self) -> Result<()> {
+        self.backup.map_or(Ok(()), Backup::save)
     }
 
     /// Host memory for the length of the call, and where it starts.

@@ -6,6 +6,7 @@ use crate::fusion::rows::Cut;
 use crate::layout::Layout;
 use crate::primes::prime_factors;
 use crate::problem::{Direction, Kind, Pipeline, Precision};
+use crate::raw::transfer::copy;
 use crate::raw::view::RawView;
 use crate::transform::{Placement, Transform};
 use crate::{Explanation, Result, Scheme, cache, explain};
@@ -111,6 +112,7 @@ impl Spread<'_> {
                 }
             }
         };
+        self.keep_input()?;
         split(0)?;
         explain::unrecorded(|| (1..batch.rows()).filter(|_| !self.rehearses).try_for_each(split))
     }
@@ -145,7 +147,23 @@ impl Spread<'_> {
         // SAFETY: the middle is on the host, and is new or else the output.
         unsafe {
             self.transform(first, direction, input, &middle)?;
-            self.transform(second, direction, &middle, output)
+            self.transform(second, direction, &middle, output)?;
+        }
+        if transform.kind != Kind::Real || direction != Direction::Forward || self.rehearses {
+            return Ok(());
+        }
+        // The last step was a complex transform, whose rounding is left in the bins that must be real.
+        let mut bins = output.layout.as_ref().clone();
+        for &axis in &transform.axes {
+            bins.shape[axis] = 2 - transform.shape[axis] % 2;
+            bins.strides[axis] *= transform.shape[axis] as isize / 2;
+        }
+        bins.strides.iter_mut().for_each(|stride| *stride *= 2);
+        let imaginary = RawView { dtype: output.dtype.part(), ..output.reborrow() }.rearranged(1, bins);
+        let (zero, constant) = (0u64, Layout::strided(imaginary.shape(), &vec![0; imaginary.shape().len()])?);
+        // SAFETY: the zero is as large as any part, and is only read. The bins are the output's.
+        unsafe {
+            copy(&RawView::host((&raw const zero).cast_mut().cast(), constant, imaginary.dtype), &imaginary, None)
         }
     }
 }
