@@ -2,11 +2,16 @@
 //!
 //! A test whose needs this machine does not meet is listed as ignored, with the reason. It fails
 //! instead if `OMNIFFT_REQUIRE`, a list such as `fftw,mkl,data`, names what is missing.
+//!
+//! Compiling kernels takes most of a run's time. So unless [`is_full`], tests with little data take Oclgrind as their
+//! OpenCL device, whose compiler is ten times as quick as PoCL's, and the others take [fewer cases](thinned).
 
 use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Mutex;
+use std::time::Instant;
 
 use libtest_mimic::{Arguments, Trial};
 use omnifft::Scheme;
@@ -20,6 +25,15 @@ pub const SCHEMES: [&str; 9] =
 
 /// One scheme for each kind of device, for tests that involve no transform.
 pub const DEVICES: [&str; 3] = ["cpu", "cuda", "opencl"];
+
+/// In a list of schemes, `opencl` for a test whose data is small enough for a simulator.
+pub const SMALL_OPENCL: &str = "opencl with little data";
+
+/// [`SCHEMES`] and [`DEVICES`] for such tests.
+pub const SMALL_SCHEMES: [&str; 9] =
+    ["cpu", "simd", "fftw", "mkl", "mirror", "cuda", "cuda/cufft", "cuda/generated", SMALL_OPENCL];
+#[allow(missing_docs)]
+pub const SMALL_DEVICES: [&str; 3] = ["cpu", "cuda", SMALL_OPENCL];
 
 /// Oclgrind's stand-in for the OpenCL library.
 pub const OCLGRIND: &str = "/usr/lib/oclgrind/liboclgrind-rt.so";
@@ -42,6 +56,25 @@ pub const UNOPTIMISED: &[(&str, &str)] = &[
     ("OMNIFFT_CACHE_DIR", ""),
 ];
 
+/// Oclgrind as a plain device, with its own limits.
+const PLAIN: &[(&str, &str)] = &[SIMULATED[1], UNOPTIMISED[3], UNOPTIMISED[4], ("OCLGRIND_NUM_THREADS", "1")];
+
+/// Whether `OMNIFFT_TEST_FULL` asks for the whole matrix.
+pub fn is_full() -> bool {
+    env::var_os("OMNIFFT_TEST_FULL").is_some_and(|value| !value.is_empty())
+}
+
+/// Whether each case on the current scheme compiles kernels, and this run is to take only some.
+pub fn takes_fewer() -> bool {
+    let scheme = Scheme::current().unwrap();
+    !is_full() && (matches!(scheme.device_kind(), "cuda" | "opencl") || scheme.to_string().starts_with("mirror:1"))
+}
+
+/// Every case, or every `step`-th where the run [`takes_fewer`].
+pub fn thinned<I: IntoIterator>(cases: I, step: usize) -> impl Iterator<Item = I::Item> {
+    cases.into_iter().step_by(if takes_fewer() { step } else { 1 })
+}
+
 /// What the folder of real data holds.
 const DATA: [&str; 6] = ["ligo", "audio", "image", "dct", "umath", "libdevice-names.txt"];
 
@@ -52,6 +85,11 @@ pub fn data_folder() -> PathBuf {
 }
 
 fn why_missing(need: &str) -> Option<String> {
+    static KNOWN: Mutex<BTreeMap<String, Option<String>>> = Mutex::new(BTreeMap::new());
+    KNOWN.lock().unwrap().entry(need.into()).or_insert_with(|| look_for(need)).clone()
+}
+
+fn look_for(need: &str) -> Option<String> {
     match need {
         "data" => (!DATA.iter().all(|name| data_folder().join(name).exists()))
             .then(|| "set OMNIFFT_TEST_DATA to the real data (docs/testing.md)".into()),
@@ -66,6 +104,9 @@ fn why_missing(need: &str) -> Option<String> {
         }))
         .then(|| "opencl:0 is not an NVIDIA GPU".into()),
         "glibc" => (!cfg!(all(target_os = "linux", target_env = "gnu"))).then(|| "this is not Linux with glibc".into()),
+        #[cfg(unix)]
+        // SAFETY: the call has no preconditions.
+        "root" => (unsafe { libc::geteuid() } != 0).then(|| "only root can give a file to another user".into()),
         "nvrtc" => omnifft::cuda::Nvrtc::load().err().map(|error| error.to_string()),
         "mpi" => {
             let version = Command::new("mpirun").arg("--version").output().map(|output| output.stdout);
@@ -84,17 +125,31 @@ pub struct Tests {
 }
 
 impl Tests {
-    /// Adds a test that needs these schemes, or `data`, `glibc`, `mpi`, `nvidia-opencl`, `nvrtc`, `pocl` or `oclgrind`.
+    /// Adds a test that needs these schemes, or `data`, `glibc`, `mpi`, `nvidia-opencl`, `nvrtc`, `pocl`, `oclgrind` or `root`.
     pub fn add(&mut self, name: &str, needs: &[&str], test: impl FnOnce() -> Outcome + Send + 'static) {
         let mut unmet = needs.iter().filter_map(|need| Some((need.to_string(), why_missing(need)?))).peekable();
         let ignored = unmet.peek().is_some();
         self.missing.extend(unmet);
-        self.trials.push(Trial::test(name, move || Ok(test()?)).with_ignored_flag(ignored));
+        let title = name.to_owned();
+        let timed = move || {
+            let start = Instant::now();
+            let outcome = test();
+            if env::var_os("OMNIFFT_TEST_TIMES").is_some() {
+                println!("{:.2} s {title}", start.elapsed().as_secs_f64());
+            }
+            Ok(outcome?)
+        };
+        self.trials.push(Trial::test(name, timed).with_ignored_flag(ignored));
     }
 
     /// Adds a test for each of `schemes`. It runs in the scope of a scheme with counts of its own.
     pub fn add_on(&mut self, schemes: &[&'static str], name: &str, needs: &[&str], test: fn(&Scheme) -> Outcome) {
-        for &text in schemes {
+        for &listed in schemes {
+            let text = if listed == SMALL_OPENCL { "opencl" } else { listed };
+            if listed == SMALL_OPENCL && !is_full() && why_missing("oclgrind").is_none() {
+                self.add_child_with(name, needs, PLAIN, test);
+                continue;
+            }
             self.add(&format!("{text}::{name}"), &[&[text], needs].concat(), move || {
                 let scheme: Scheme = text.parse()?;
                 scheme.run(|| test(&scheme))
@@ -105,10 +160,20 @@ impl Tests {
     /// Adds a test on `opencl` that starts this program again with `variables` set, and runs there. A device's
     /// limits are fixed when it opens.
     pub fn add_child(&mut self, name: &str, variables: &'static [(&str, &str)], test: fn(&Scheme) -> Outcome) {
+        self.add_child_with(name, &[], variables, test);
+    }
+
+    fn add_child_with(
+        &mut self,
+        name: &str,
+        needs: &[&str],
+        variables: &'static [(&str, &str)],
+        test: fn(&Scheme) -> Outcome,
+    ) {
         const CHILD: &str = "OMNIFFT_TEST_CHILD";
         let (name, simulated) = (format!("opencl::{name}"), variables.iter().any(|&(_, value)| value == OCLGRIND));
         let driver = if variables.iter().any(|(name, _)| name.starts_with("POCL_")) { "pocl" } else { "opencl" };
-        self.add(&name.clone(), &[if simulated { "oclgrind" } else { driver }], move || {
+        self.add(&name.clone(), &[&[if simulated { "oclgrind" } else { driver }], needs].concat(), move || {
             if env::var_os(CHILD).is_some() {
                 let device = omnifft::survey().schemes.into_iter().find(|scheme| scheme.name == "opencl:0");
                 assert_eq!(device.ok_or("no device")?.status?.contains("Oclgrind"), simulated);
@@ -159,10 +224,12 @@ impl Tests {
     }
 }
 
-/// Adds each function as a test named for its path: on every scheme, on those listed, or once.
+/// Adds each function as a test named for its path: on every scheme, the same for a test with
+/// [little data](SMALL_OPENCL), once, or on the schemes listed.
 #[macro_export]
 macro_rules! add {
     ($tests:expr, all: $($test:path),* $(,)?) => { $($tests.add_on_all($crate::add!(@name $test), &[], $test);)* };
+    ($tests:expr, small: $($test:path),* $(,)?) => { $($tests.add_on(&$crate::SMALL_SCHEMES, $crate::add!(@name $test), &[], $test);)* };
     ($tests:expr, once: $($test:path),* $(,)?) => { $($tests.add($crate::add!(@name $test), &[], $test);)* };
     ($tests:expr, $schemes:tt: $($test:path),* $(,)?) => { $($tests.add_on(&$schemes, $crate::add!(@name $test), &[], $test);)* };
     (@name $test:path) => { &format!("{}::{}", module_path!().rsplit(':').next().unwrap(), stringify!($test)) };

@@ -5,12 +5,13 @@
 
 mod harness;
 pub mod mirror;
-#[path = "../../crates/omnifft/examples/outside_backend/radix2.rs"]
-#[allow(missing_docs)]
-pub mod radix2;
 mod values;
 
-pub use harness::{DEVICES, OCLGRIND, Outcome, SCHEMES, SIMULATED, Tests, UNOPTIMISED, data_folder};
+pub use harness::{
+    DEVICES, OCLGRIND, Outcome, SCHEMES, SIMULATED, SMALL_DEVICES, SMALL_OPENCL, SMALL_SCHEMES, Tests, UNOPTIMISED,
+    data_folder, is_full, takes_fewer, thinned,
+};
+pub use omnifft_radix2 as radix2;
 pub use values::{assert_as_scipy, assert_close, assert_invalid, c, noise, sample, widened};
 
 /// The manual's Rust snippets, as tests. Those of `docs/scaling.md` need MPI, so `omnifft-mpi` has them.

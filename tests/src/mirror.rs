@@ -32,6 +32,9 @@ pub const SMALL_MEMORY: usize = 4 << 20;
 /// The bytes of it that are allocated now, and the most that have been.
 pub static ALLOCATED: Mutex<[usize; 2]> = Mutex::new([0; 2]);
 
+/// How many more allocations it grants, whatever their size.
+pub static ALLOCATIONS_LEFT: AtomicUsize = AtomicUsize::new(usize::MAX);
+
 /// The limits that kernels are compiled for.
 pub const H200: Limits = Limits { threads: 1024, shared_bytes: 227 << 10, unit_shared_bytes: 228 << 10, double: true };
 
@@ -143,7 +146,8 @@ unsafe impl Device for MirrorDevice {
     fn allocate(&self, bytes: usize) -> Result<Address> {
         if self.is_small {
             let [now, most] = &mut *ALLOCATED.lock().unwrap();
-            if *now + bytes > SMALL_MEMORY {
+            let granted = ALLOCATIONS_LEFT.try_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1));
+            if granted.is_err() || *now + bytes > SMALL_MEMORY {
                 return Err(Error::out_of_memory("mirror:2", bytes));
             }
             *now += bytes;
@@ -164,6 +168,10 @@ unsafe impl Device for MirrorDevice {
 
     fn queue(&self) -> Result<Box<dyn Queue>> {
         Ok(Box::new(MirrorQueue(self.cpu.clone())))
+    }
+
+    fn has_compiler(&self) -> bool {
+        true
     }
 
     fn compile(&self, work: &Work, scheme: &Scheme) -> Result<Box<dyn Kernel>> {

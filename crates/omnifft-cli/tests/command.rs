@@ -221,3 +221,33 @@ fn tuning_from_several_processes_keeps_every_winner_for_later_runs() {
         assert_eq!(omnifft(path, "", usage).status.code(), Some(2), "{usage}");
     }
 }
+
+#[test]
+fn a_read_only_output_is_left_as_it_is() {
+    let folder = Folder::new(&doubles("(1,)", &[3.0]));
+    let path = folder.0.path().join("out.npy");
+    fs::write(&path, "old").unwrap();
+    let mut permissions = fs::metadata(&path).unwrap().permissions();
+    permissions.set_readonly(true);
+    fs::set_permissions(&path, permissions).unwrap();
+    let output = folder.run("fft");
+    assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains("read-only"), "{output:?}");
+    assert_eq!(fs::read_to_string(path).unwrap(), "old");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn wisdom_serves_a_process_that_has_fewer_cores() {
+    let folder = Folder::new(&npy(1, "'<c8'", false, "(8,)", &[0; 64]));
+    let tuned = omnifft(folder.0.path(), "", "tune --scheme cpu:1 8");
+    assert!(tuned.status.success(), "{tuned:?}");
+    let allowed = fs::read_to_string("/proc/self/status").unwrap();
+    let first_core = allowed.split("Cpus_allowed_list:").nth(1).unwrap().trim().split(['-', ',', '\n']).next().unwrap();
+    let mut command = Command::new("taskset");
+    command
+        .args(["-c", first_core, env!("CARGO_BIN_EXE_omnifft")])
+        .args("transform fft in.npy -o out.npy --explain".split(' '));
+    command.env("OMNIFFT_SCHEME", "cpu:1").env("OMNIFFT_CACHE_DIR", "cache").env_remove("OMNIFFT_WISDOM");
+    let output = command.current_dir(folder.0.path()).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("chosen by wisdom"), "{output:?}");
+}

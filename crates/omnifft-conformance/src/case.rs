@@ -8,7 +8,8 @@ use omnifft_core::{Fft, Ifft, Norm, Plan, PlanBuilder, Scheme, TrigType, View, V
 use omnifft_ir::{Complex16, DType, Real, Sample, f16};
 
 use crate::arrangement::{Arrangement, Buffer};
-use crate::measure::{Outcome, bound_of, epsilon, nan, noise, same_bits, widen, within};
+use crate::measure::{Outcome, bound_of, epsilon, nan, noise, real_bins_are_real, same_bits, widen, within};
+use crate::memo::Memo;
 use crate::reference::{Exact, period};
 
 /// Which transform a case is.
@@ -66,26 +67,30 @@ impl Display for Case {
 }
 
 impl Case {
-    pub fn check(&self, scheme: &Scheme) -> Outcome {
+    pub fn check(&self, scheme: &Scheme, memo: &Memo) -> Outcome {
         match (self.family, self.dtype) {
             (Family::Trig { sine, number, orthogonalize }, dtype) => {
                 let kind = TrigType::new(number)?.orthogonalize(orthogonalize);
                 if dtype == DType::F32 {
-                    self.check_trig::<f32>(scheme, sine, kind)
+                    self.check_trig::<f32>(scheme, memo, sine, kind)
                 } else {
-                    self.check_trig::<f64>(scheme, sine, kind)
+                    self.check_trig::<f64>(scheme, memo, sine, kind)
                 }
             }
-            (Family::Mixed { spectrum: DType::C16, .. }, DType::F32) => self.check_as::<f32, Complex16>(scheme),
-            (Family::Mixed { spectrum: DType::C16, .. }, DType::C32) => self.check_as::<Complex32, Complex16>(scheme),
-            (Family::Mixed { spectrum: DType::C32, .. }, DType::C16) => self.check_as::<Complex16, Complex32>(scheme),
-            (Family::Mixed { spectrum: DType::C64, .. }, DType::F16) => self.check_as::<f16, Complex64>(scheme),
-            (_, DType::F16) => self.check_as::<f16, Complex16>(scheme),
-            (_, DType::C16) => self.check_as::<Complex16, Complex16>(scheme),
-            (_, DType::F32) => self.check_as::<f32, Complex32>(scheme),
-            (_, DType::F64) => self.check_as::<f64, Complex64>(scheme),
-            (_, DType::C32) => self.check_as::<Complex32, Complex32>(scheme),
-            _ => self.check_as::<Complex64, Complex64>(scheme),
+            (Family::Mixed { spectrum: DType::C16, .. }, DType::F32) => self.check_as::<f32, Complex16>(scheme, memo),
+            (Family::Mixed { spectrum: DType::C16, .. }, DType::C32) => {
+                self.check_as::<Complex32, Complex16>(scheme, memo)
+            }
+            (Family::Mixed { spectrum: DType::C32, .. }, DType::C16) => {
+                self.check_as::<Complex16, Complex32>(scheme, memo)
+            }
+            (Family::Mixed { spectrum: DType::C64, .. }, DType::F16) => self.check_as::<f16, Complex64>(scheme, memo),
+            (_, DType::F16) => self.check_as::<f16, Complex16>(scheme, memo),
+            (_, DType::C16) => self.check_as::<Complex16, Complex16>(scheme, memo),
+            (_, DType::F32) => self.check_as::<f32, Complex32>(scheme, memo),
+            (_, DType::F64) => self.check_as::<f64, Complex64>(scheme, memo),
+            (_, DType::C32) => self.check_as::<Complex32, Complex32>(scheme, memo),
+            _ => self.check_as::<Complex64, Complex64>(scheme, memo),
         }
     }
 
@@ -97,9 +102,9 @@ impl Case {
         self.axes.iter().map(|&axis| size(self.shape[axis])).product()
     }
 
-    /// Judges `output` as the transform of `input`. Both are in C order.
-    fn judge<A: Sample, B: Sample>(&self, input_shape: &[usize], input: &[A], output: &[B]) -> Outcome {
-        let mut exact = Exact::new(input_shape, &input.iter().copied().map(widen).collect::<Vec<_>>());
+    /// The exact transform of `input`. Both are in C order.
+    fn expected(&self, input_shape: &[usize], input: &[Complex64]) -> Vec<Complex64> {
+        let mut exact = Exact::new(input_shape, input);
         let spectrum = spectrum_shape(self.dtype, &self.shape, &self.axes);
         let forward = self.direction == Direction::Forward;
         for &axis in &self.axes {
@@ -122,10 +127,20 @@ impl Case {
             (Norm::Forward, true) | (Norm::Backward, false) => self.points() as f64,
             _ => 1.0,
         };
-        let stored = Precision::of(B::DTYPE);
+        exact.rounded(divisor)
+    }
+
+    /// Judges `output` as the transform of `input`.
+    fn judge<A: Sample, B: Sample>(&self, memo: &Memo, input_shape: &[usize], input: &[A], output: &[B]) -> Outcome {
+        let compute = || self.expected(input_shape, &Vec::from_iter(input.iter().copied().map(widen)));
+        let (expected, stored) = (memo.get(format!("{self:?}"), compute), Precision::of(B::DTYPE));
         let compute = if let Family::Mixed { compute, .. } = self.family { compute } else { stored };
         let narrowing = if stored.real().size() < compute.real().size() { epsilon(stored) / 2.0 } else { 0.0 };
-        within("values", output, &exact.rounded(divisor), bound_of(compute, self.points()) + narrowing)
+        let error = within("values", output, &expected, bound_of(compute, self.points()) + narrowing)?;
+        if !A::DTYPE.is_complex() && B::DTYPE.is_complex() {
+            real_bins_are_real(output, &self.shape, &self.axes)?;
+        }
+        Ok(error)
     }
 
     fn builder<T: Sample>(&self, scheme: &Scheme) -> PlanBuilder<T> {
@@ -134,28 +149,36 @@ impl Case {
         if let Family::Mixed { compute, .. } = self.family { builder.compute(compute) } else { builder }
     }
 
-    fn check_as<T: Sample, S: Sample<Spectrum = S>>(&self, scheme: &Scheme) -> Outcome {
+    fn check_as<T: Sample, S: Sample<Spectrum = S>>(&self, scheme: &Scheme, memo: &Memo) -> Outcome {
         let (plan, device) = (self.builder::<T>(scheme).spectrum::<S>().build()?, self.on_device.then_some(scheme));
         match (&self.input, self.direction) {
-            (Some(input), Direction::Forward) => self.out_of_place(device, input, |from, to| plan.fft_view(from, to)),
-            (Some(input), Direction::Inverse) => self.out_of_place(device, input, |from, to| plan.ifft_view(from, to)),
-            (None, Direction::Forward) => self.in_place::<T, S, _>(device, |data| plan.fft_view_in_place(data)),
-            (None, Direction::Inverse) => self.in_place::<S, T, _>(device, |data| plan.ifft_view_in_place(data)),
+            (Some(input), Direction::Forward) => {
+                self.out_of_place(device, memo, input, |from, to| plan.fft_view(from, to))
+            }
+            (Some(input), Direction::Inverse) => {
+                self.out_of_place(device, memo, input, |from, to| plan.ifft_view(from, to))
+            }
+            (None, Direction::Forward) => self.in_place::<T, S, _>(device, memo, |data| plan.fft_view_in_place(data)),
+            (None, Direction::Inverse) => self.in_place::<S, T, _>(device, memo, |data| plan.ifft_view_in_place(data)),
         }
     }
 
-    fn check_trig<T: Real>(&self, scheme: &Scheme, sine: bool, kind: TrigType) -> Outcome {
+    fn check_trig<T: Real>(&self, scheme: &Scheme, memo: &Memo, sine: bool, kind: TrigType) -> Outcome {
         let (builder, device) = (self.builder::<T>(scheme), self.on_device.then_some(scheme));
         let plan = if sine { builder.build_dst(kind)? } else { builder.build_dct(kind)? };
         match (&self.input, self.direction) {
             (Some(input), Direction::Forward) => {
-                self.out_of_place(device, input, |from, mut to| plan.forward(&from, &mut to))
+                self.out_of_place(device, memo, input, |from, mut to| plan.forward(&from, &mut to))
             }
             (Some(input), Direction::Inverse) => {
-                self.out_of_place(device, input, |from, mut to| plan.inverse(&from, &mut to))
+                self.out_of_place(device, memo, input, |from, mut to| plan.inverse(&from, &mut to))
             }
-            (None, Direction::Forward) => self.in_place::<T, T, _>(device, |mut data| plan.forward_in_place(&mut data)),
-            (None, Direction::Inverse) => self.in_place::<T, T, _>(device, |mut data| plan.inverse_in_place(&mut data)),
+            (None, Direction::Forward) => {
+                self.in_place::<T, T, _>(device, memo, |mut data| plan.forward_in_place(&mut data))
+            }
+            (None, Direction::Inverse) => {
+                self.in_place::<T, T, _>(device, memo, |mut data| plan.inverse_in_place(&mut data))
+            }
         }
     }
 
@@ -191,6 +214,7 @@ impl Case {
     fn out_of_place<A: Sample, B: Sample>(
         &self,
         device: Option<&Scheme>,
+        memo: &Memo,
         at: &Arrangement,
         transform: impl Fn(View<'_, A>, ViewMut<'_, B>) -> omnifft_core::Result<()>,
     ) -> Outcome {
@@ -203,12 +227,13 @@ impl Case {
         if !same_bits(&input.view().to_vec()?, &flat) {
             return Err("it changed its input".into());
         }
-        self.judge(&at.shape, &values, &repeated_result(&runs, &self.output.positions())?)
+        self.judge(memo, &at.shape, &values, &repeated_result(&runs, &self.output.positions())?)
     }
 
     fn in_place<A: Sample, B: Sample, C: Sample>(
         &self,
         device: Option<&Scheme>,
+        memo: &Memo,
         transform: impl Fn(ViewMut<'_, C>) -> omnifft_core::Result<()>,
     ) -> Outcome {
         let mut signal = Arrangement { shape: self.shape.clone(), ..self.output.clone() };
@@ -222,7 +247,7 @@ impl Case {
         let mut flat = vec![nan::<C>(); self.output.buffer_len];
         let values = self.fill::<A>(bytemuck::cast_slice_mut(&mut flat), &from.positions());
         let runs = self.run_twice(device, &flat, transform)?.map(|run| bytemuck::cast_slice::<C, B>(&run).to_vec());
-        self.judge(&from.shape, &values, &repeated_result(&runs, &to.positions())?)
+        self.judge(memo, &from.shape, &values, &repeated_result(&runs, &to.positions())?)
     }
 }
 

@@ -10,19 +10,17 @@ use omnifft_ir::{Complex16, Sample, f16};
 use crate::measure::{Outcome, epsilon, error_bound, nan, noise, same_bits, widen, within};
 use crate::reference::dft;
 
-type Check = fn(&Scheme) -> Outcome;
+/// A name, roughly how many values it transforms, and the check.
+pub(crate) type Check = (&'static str, usize, fn(&Scheme) -> Outcome);
 
-pub(crate) const CHECKS: [(&str, Check); 5] = [
-    ("bad calls are errors, after which the scheme works", bad_calls),
-    ("an empty batch gives an empty result", empty_batch),
-    ("the imaginary parts of DC and Nyquist are ignored", imaginary_ends),
-    ("FFTW's strides, distances and embeddings", advanced_layout),
-    ("threads and streams share a plan", sharing),
-];
-
-pub(crate) const HALF_CHECKS: [(&str, Check); 2] = [
-    ("half precision is scaled before it is narrowed", no_overflow),
-    ("half precision with strides, distances and embeddings", half_layout),
+pub(crate) const CHECKS: [Check; 7] = [
+    ("bad calls are errors, after which the scheme works", 8, bad_calls),
+    ("an empty batch gives an empty result", 0, empty_batch),
+    ("the imaginary parts of DC and Nyquist are ignored", 1024, imaginary_ends),
+    ("FFTW's strides, distances and embeddings", 72, advanced_layout),
+    ("threads and streams share a plan", 20_014, sharing),
+    ("half precision is scaled before it is narrowed", 1 << 18, no_overflow),
+    ("half precision with strides, distances and embeddings", 1024, half_layout),
 ];
 
 /// The sum of these values is twice the greatest `f16`.

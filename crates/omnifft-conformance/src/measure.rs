@@ -1,9 +1,9 @@
 //! Errors, and the contract's bound on them.
 
 use bytemuck::{Pod, cast_slice};
-use num_complex::Complex64;
+use num_complex::{Complex32, Complex64};
 use omnifft_core::backend::Precision;
-use omnifft_ir::{DType, Sample, f16};
+use omnifft_ir::{Complex16, DType, Sample, f16};
 
 /// What a check returns: its largest error as a fraction of the bound, or what went wrong.
 pub(crate) type Outcome = Result<f64, Box<dyn std::error::Error>>;
@@ -31,7 +31,7 @@ pub(crate) fn widen<T: Sample>(value: T) -> Complex64 {
     fn from<P: Pod + Into<f64>>(parts: &[P]) -> Complex64 {
         Complex64::new(parts[0].into(), parts.get(1).map_or(0.0, |&im| im.into()))
     }
-    match T::DTYPE.part() {
+    match const { T::DTYPE.part() } {
         DType::F16 => from::<f16>(cast_slice(&[value])),
         DType::F32 => from::<f32>(cast_slice(&[value])),
         _ => from::<f64>(cast_slice(&[value])),
@@ -40,7 +40,7 @@ pub(crate) fn widen<T: Sample>(value: T) -> Complex64 {
 
 /// The nearest `T`. A real `T` takes the real part.
 pub(crate) fn narrow<T: Sample>(Complex64 { re, im }: Complex64) -> T {
-    match T::DTYPE.part() {
+    match const { T::DTYPE.part() } {
         DType::F16 => cast_slice(&[re, im].map(f16::from_f64))[0],
         DType::F32 => cast_slice(&[re as f32, im as f32])[0],
         _ => cast_slice(&[re, im])[0],
@@ -49,12 +49,26 @@ pub(crate) fn narrow<T: Sample>(Complex64 { re, im }: Complex64) -> T {
 
 /// ‖actual − expected‖ / ‖expected‖, or infinity if the lengths differ. It is NaN if any value is.
 pub fn relative_error<T: Sample>(actual: &[T], expected: &[Complex64]) -> f64 {
-    let difference: f64 = actual.iter().zip(expected).map(|(&a, e)| (widen(a) - e).norm_sqr()).sum();
-    match difference {
-        _ if actual.len() != expected.len() => f64::INFINITY,
-        0.0 => 0.0,
-        _ => (difference / expected.iter().map(Complex64::norm_sqr).sum::<f64>()).sqrt(),
+    error_of_bytes(T::DTYPE, cast_slice(actual), expected)
+}
+
+/// This is not generic, so that it is compiled here and optimised even if the caller is not.
+fn error_of_bytes(dtype: DType, actual: &[u8], expected: &[Complex64]) -> f64 {
+    fn squared_distance<T: Sample>(actual: &[u8], expected: &[Complex64]) -> f64 {
+        cast_slice::<u8, T>(actual).iter().zip(expected).map(|(&a, e)| (widen(a) - e).norm_sqr()).sum()
     }
+    if actual.len() != expected.len() * dtype.size() {
+        return f64::INFINITY;
+    }
+    let difference = match dtype {
+        DType::F16 => squared_distance::<f16>(actual, expected),
+        DType::F32 => squared_distance::<f32>(actual, expected),
+        DType::F64 => squared_distance::<f64>(actual, expected),
+        DType::C16 => squared_distance::<Complex16>(actual, expected),
+        DType::C32 => squared_distance::<Complex32>(actual, expected),
+        _ => squared_distance::<Complex64>(actual, expected),
+    };
+    if difference == 0.0 { 0.0 } else { (difference / expected.iter().map(Complex64::norm_sqr).sum::<f64>()).sqrt() }
 }
 
 pub(crate) fn within<T: Sample>(what: &str, actual: &[T], expected: &[Complex64], bound: f64) -> Outcome {
@@ -79,4 +93,25 @@ pub(crate) fn nan<T: Sample>() -> T {
 pub(crate) fn noise<T: Sample>(len: usize, seed: u64, mean: bool) -> Vec<T> {
     let (mut random, offset) = (fastrand::Rng::with_seed(seed), if mean { 0.0 } else { 0.5 });
     (0..len).map(|_| narrow(Complex64::new(random.f64() - offset, random.f64() - offset))).collect()
+}
+
+/// Checks the bins of a real signal's spectrum that are their own conjugates. `shape` is the signal's.
+pub(crate) fn real_bins_are_real<T: Sample>(
+    spectrum: &[T],
+    shape: &[usize],
+    axes: &[usize],
+) -> Result<(), Box<dyn std::error::Error>> {
+    let mut positions = vec![0];
+    for (axis, &len) in shape.iter().enumerate() {
+        let bins = if axes.last() == Some(&axis) { len / 2 + 1 } else { len };
+        let indices = match axes.contains(&axis) {
+            true => [0, len / 2][..2 - len % 2].to_vec(),
+            false => (0..len).collect(),
+        };
+        positions = positions.iter().flat_map(|start| indices.iter().map(move |index| start * bins + index)).collect();
+    }
+    match positions.into_iter().find(|&position| widen(spectrum[position]).im.abs() > 0.0) {
+        Some(position) => Err(format!("bin {position} must be real, and is {:e}", widen(spectrum[position])).into()),
+        None => Ok(()),
+    }
 }

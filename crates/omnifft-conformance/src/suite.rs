@@ -1,6 +1,8 @@
 //! Runs the checks, and reports.
 
+use std::cmp::Reverse;
 use std::fmt::{self, Display};
+use std::ops::RangeInclusive;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Mutex, mpsc};
 use std::thread;
@@ -9,7 +11,8 @@ use omnifft_core::Scheme;
 
 use crate::case::Case;
 use crate::measure::Outcome;
-use crate::{cases, contract, large};
+use crate::memo::Memo;
+use crate::{cases, contract, large, sweep};
 
 /// How much of the suite to run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,7 +20,7 @@ use crate::{cases, contract, large};
 pub enum Depth {
     /// A sample of each kind of check, for a sanitizer or for a quick look.
     Quick,
-    /// Every kind of check and every length, but each length in one type and direction. It is for
+    /// Every kind of check and every short length, but each length in one type and direction. It is for
     /// backends that compile a kernel for each problem, where the compiler is slow.
     Sparse,
     /// Everything.
@@ -33,6 +36,8 @@ pub struct Suite {
     depth: Depth,
     seed: u64,
     jobs: usize,
+    sizes: RangeInclusive<usize>,
+    memo: Memo,
 }
 
 /// A check that did not pass.
@@ -81,22 +86,26 @@ impl Display for Report {
     }
 }
 
+type Run = dyn Fn(&Scheme, &Memo) -> Outcome + Send;
+
 struct Check {
     name: String,
-    run: Box<dyn Fn(&Scheme) -> Outcome + Send>,
+    /// Roughly how many values it transforms at once.
+    values: usize,
+    run: Box<Run>,
 }
 
 impl Check {
-    fn new(name: String, run: impl Fn(&Scheme) -> Outcome + Send + 'static) -> Self {
-        Self { name, run: Box::new(run) }
+    fn new(name: String, values: usize, run: impl Fn(&Scheme, &Memo) -> Outcome + Send + 'static) -> Self {
+        Self { name, values, run: Box::new(run) }
     }
 
     fn of_case(case: Case) -> Self {
-        Self::new(case.to_string(), move |scheme| case.check(scheme))
+        Self::new(case.to_string(), case.shape.iter().product(), move |scheme, memo| case.check(scheme, memo))
     }
 
-    fn run(&self, scheme: &Scheme) -> Result<f64, String> {
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| (self.run)(scheme)));
+    fn run(&self, scheme: &Scheme, memo: &Memo) -> Result<f64, String> {
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| (self.run)(scheme, memo)));
         outcome.unwrap_or_else(|_| Err("it panicked".into())).map_err(|reason| reason.to_string())
     }
 }
@@ -105,7 +114,24 @@ impl Suite {
     /// The full suite on `scheme`.
     pub fn new(scheme: &Scheme) -> Self {
         let jobs = thread::available_parallelism().map_or(1, usize::from).min(16);
-        Self { scheme: scheme.clone(), depth: Depth::default(), seed: 0, jobs }
+        Self {
+            scheme: scheme.clone(),
+            depth: Depth::default(),
+            seed: 0,
+            jobs,
+            sizes: 0..=usize::MAX,
+            memo: Memo::default(),
+        }
+    }
+
+    /// The same checks on another scheme. While both suites exist, each reference is computed once and kept.
+    pub fn on(&self, scheme: &Scheme) -> Self {
+        Self { scheme: scheme.clone(), ..self.clone() }
+    }
+
+    /// Keeps only the checks that transform about so many values at once, as for a simulator or another very slow device.
+    pub fn sizes(self, sizes: RangeInclusive<usize>) -> Self {
+        Self { sizes, ..self }
     }
 
     /// Sets how much of it to run.
@@ -126,8 +152,9 @@ impl Suite {
     fn checks(&self) -> Vec<Check> {
         let (quick, full, mut seeds) =
             (self.depth == Depth::Quick, self.depth == Depth::Full, fastrand::Rng::with_seed(self.seed));
-        let mut checks: Vec<Check> =
-            contract::CHECKS.into_iter().map(|(name, run)| Check::new(name.into(), run)).collect();
+        let of_contract =
+            |(name, values, run): contract::Check| Check::new(name.into(), values, move |scheme, _| run(scheme));
+        let mut checks = Vec::from_iter(contract::CHECKS.map(of_contract));
         let large: &[&[usize]] = match self.depth {
             Depth::Quick => &[&[1 << 16], &[10007]],
             Depth::Sparse => &[&[1 << 20], &[65537], &[96, 100]],
@@ -137,8 +164,9 @@ impl Suite {
         };
         for &shape in large {
             let (name, seed) = (|precision| format!("{precision} of shape {shape:?}"), seeds.u64(..));
-            checks.push(Check::new(name("f32"), move |scheme| large::check::<f32>(scheme, shape, seed)));
-            checks.push(Check::new(name("f64"), move |scheme| large::check::<f64>(scheme, shape, seed)));
+            let values = shape.iter().product();
+            checks.push(Check::new(name("f32"), values, move |scheme, _| large::check::<f32>(scheme, shape, seed)));
+            checks.push(Check::new(name("f64"), values, move |scheme, _| large::check::<f64>(scheme, shape, seed)));
         }
         let lengths = match quick {
             true => vec![1, 2, 3, 4, 8, 15, 16, 31, 37, 64, 74, 83, 127, 166, 243, 256, 509, 1000, 2048, 4096],
@@ -158,7 +186,12 @@ impl Suite {
         }
         checks.extend((0..if full { 600 } else { 40 }).map(|_| Check::of_case(cases::random(seeds.u64(..)))));
         checks.extend(self.other_cases(&mut seeds).into_iter().map(Check::of_case));
-        checks.extend(contract::HALF_CHECKS.into_iter().map(|(name, run)| Check::new(name.into(), run)));
+        for sweep in sweep::sweeps([1, 5, 96][self.depth as usize], full, &mut seeds) {
+            checks.push(Check::new(sweep.to_string(), 2 * sweep.len, move |scheme, memo| sweep.check(scheme, memo)));
+        }
+        checks.retain(|check| self.sizes.contains(&check.values));
+        // The long ones go first, so that no core is left alone with one at the end.
+        checks.sort_by_key(|check| Reverse(check.values));
         checks
     }
 
@@ -203,11 +236,11 @@ impl Suite {
         let (queue, (sender, results)) = (Mutex::new(checks.into_iter()), mpsc::channel());
         let next = || queue.lock().ok()?.next();
         thread::scope(|scope| {
-            for _ in 0..self.jobs.clamp(1, total) {
+            for _ in 0..self.jobs.min(total).max(1) {
                 let sender = sender.clone();
                 scope.spawn(move || {
                     std::iter::from_fn(next)
-                        .try_for_each(|check| sender.send((check.run(&self.scheme), check.name)).ok())
+                        .try_for_each(|check| sender.send((check.run(&self.scheme, &self.memo), check.name)).ok())
                 });
             }
             drop(sender);

@@ -78,6 +78,12 @@ pub trait FftBackend: Send + Sync {
     /// threads and effort.
     fn plan(&self, problem: &Problem, scheme: &Scheme) -> Result<Box<dyn FftPlan>>;
 
+    /// For a vendor's library on the CPU, the backend that each new plan must agree with before it serves a call.
+    #[doc(hidden)]
+    fn checked_against(&self) -> Option<&'static str> {
+        None
+    }
+
     /// [`consider`](Self::consider), for a problem with hooks.
     #[doc(hidden)]
     fn consider_pipeline(&self, pipeline: &Pipeline, scheme: &Scheme) -> Verdict {

@@ -10,7 +10,8 @@
 //! - `trig`, `hankel`: the mathematics of cosine, sine and Hankel transforms.
 //! - `problem`, `planner`, [`cache`], `explain`: from a transform to the steps that compute it.
 //! - `fusion`: from a traced function of arrays to the fewest passes over memory.
-//! - [`wisdom`]: what measuring has found. `primes`: factoring lengths.
+//! - [`wisdom`]: what measuring has found. `files`: replacing a user's file.
+//! - `primes`: factoring lengths. `capacity`: what could never fit in memory.
 //! - [`backend`], [`device`]: the traits that hardware support implements.
 //! - `raw`: everything that touches memory through a pointer.
 #![deny(unsafe_code)]
@@ -20,9 +21,11 @@ pub mod backend;
 mod basics;
 mod builder;
 pub mod cache;
+mod capacity;
 pub mod device;
 mod error;
 mod explain;
+mod files;
 mod fusion;
 mod hankel;
 mod layout;
@@ -80,7 +83,9 @@ pub mod internal {
     pub use inventory;
 
     pub use crate::array::Site;
+    pub use crate::capacity::check_host_capacity;
     pub use crate::explain::unrecorded;
+    pub use crate::files::inherit_access;
     pub use crate::layout::{Layout, broadcast_shape, resolve_axes, resolve_axis, resolve_range};
     pub use crate::planner::ops::Op;
     pub use crate::planner::recipe::root_of_unity;

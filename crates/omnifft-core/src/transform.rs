@@ -81,8 +81,16 @@ pub(crate) struct Transform {
     pub norm: Norm,
 }
 
+/// The longest axis that can be transformed. One such line of `Complex32` would fill the address space of x86-64.
+const MAX_LEN: u64 = 1 << 44;
+
 /// Checks that `axes` of a signal of `shape` can have a transform of this kind.
 pub(crate) fn check_axes(kind: Kind, shape: &[usize], axes: &[usize]) -> Result<()> {
+    if let Some(len) = axes.iter().map(|&axis| shape[axis]).find(|&len| len as u64 > MAX_LEN) {
+        let device =
+            format!("any device, since a transform's length is at most 2^{} and this is {len}", MAX_LEN.ilog2());
+        return Err(Error::out_of_memory(device, len.saturating_mul(DType::C32.size())));
+    }
     let (name, least) = match kind {
         Kind::Trig(trig) if trig.period(1) == 0 => ("a DCT of type I", 2),
         _ => ("a transform", 1),

@@ -37,8 +37,8 @@ impl Platform for Cpu {
     }
 
     fn devices(&self) -> Result<Vec<DeviceInfo>> {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        Ok(vec![DeviceInfo::new(format!("{}{}, {cores} threads", model(), instruction_set()), false)])
+        // Wisdom is keyed by this text, so it has nothing that differs between runs, such as the cores that one may use.
+        Ok(vec![DeviceInfo::new(format!("{}{}", model(), instruction_set()), false)])
     }
 
     fn open(&self, _index: usize) -> Result<Arc<dyn Device>> {
@@ -71,6 +71,10 @@ unsafe impl Device for Cpu {
 
     fn queue(&self) -> Result<Box<dyn Queue>> {
         Ok(Box::new(Cpu))
+    }
+
+    fn has_compiler(&self) -> bool {
+        true
     }
 
     fn compile(&self, work: &Work, scheme: &Scheme) -> Result<Box<dyn Kernel>> {

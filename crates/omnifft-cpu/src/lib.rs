@@ -5,6 +5,7 @@
 //! - `kernel`: elementwise kernels and reductions. `elementary`: their exp, sin and the like.
 //! - `simd`: omnifft's own FFT. `fused`: the same with a user's hooks. `prefetch`: asking for memory early.
 //! - `rustfft_backend`: rustfft and realfft. `trig`: cosine and sine transforms. `lines`: either over strided lines.
+#![cfg_attr(test, allow(dead_code, unused_imports))]
 
 mod device;
 mod elementary;
@@ -17,8 +18,15 @@ mod simd;
 mod trig;
 mod workers;
 
-use omnifft_core::backend::{Registration, submit};
+#[doc(hidden)]
+pub use simd::portable_backend;
 
-submit!(Registration::Platform(&device::Cpu));
-submit!(Registration::Backend(&simd::SIMD));
-submit!(Registration::Backend(&rustfft_backend::RustFft));
+// The unit tests need no device. Without one they do not compile the engine a second time.
+#[cfg(not(test))]
+mod registrations {
+    use omnifft_core::backend::{Registration, submit};
+
+    submit!(Registration::Platform(&crate::device::Cpu));
+    submit!(Registration::Backend(&crate::simd::SIMD));
+    submit!(Registration::Backend(&crate::rustfft_backend::RustFft));
+}

@@ -130,6 +130,10 @@ unsafe impl Device for CudaDevice {
         Ok(Box::new(Stream::new(self.context)?))
     }
 
+    fn has_compiler(&self) -> bool {
+        true
+    }
+
     fn compile(&self, work: &Work, _: &Scheme) -> Result<Box<dyn Kernel>> {
         omnifft_codegen::compile(self, work)
     }

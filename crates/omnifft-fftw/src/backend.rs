@@ -1,7 +1,6 @@
 //! Which problems FFTW and MKL take.
 
 use omnifft_core::backend::{FftBackend, FftPlan, Kind, Precision, Problem, Side, Verdict};
-use omnifft_core::internal::prime_factors;
 use omnifft_core::{Result, Scheme};
 
 use crate::load::Vendor;
@@ -9,10 +8,6 @@ use crate::plan::Plan;
 
 /// MKL's FFTW interface stops at this rank.
 const MKL_MAX_RANK: usize = 7;
-
-/// On Intel's CPUs, MKL 2026 misses the accuracy bound in `f64` at most composite lengths with a larger prime
-/// factor, such as 34. In `f32` its real inverse is off by 1% at many, such as 20,014.
-const MKL_MAX_PRIME: usize = 13;
 
 impl FftBackend for Vendor {
     fn name(&self) -> &'static str {
@@ -34,7 +29,6 @@ impl FftBackend for Vendor {
         );
         let strides = [Side::Input, Side::Output].map(|side| problem.strides(side)).concat();
         let (rank, complex_to_real, mkl) = (problem.dims().len(), problem.is_complex_to_real(), *self == Self::Mkl);
-        let is_rough = |len: usize| prime_factors(len).last().is_some_and(|&prime| prime > MKL_MAX_PRIME);
         let trig = if let Kind::Trig(trig) = problem.kind() { Some(trig) } else { None };
         Verdict::decline(match () {
             _ if !known => "it has no such transform",
@@ -50,14 +44,15 @@ impl FftBackend for Vendor {
             _ if mkl && complex_to_real && !problem.is_prepared() => "it reads the imaginary parts of DC and Nyquist",
             _ if mkl && problem.loops().len() > 1 => "it takes one batch dimension",
             _ if mkl && rank > MKL_MAX_RANK => "it takes seven dimensions",
-            _ if mkl && problem.dims().iter().any(|dim| is_rough(dim.len)) => {
-                "it is inaccurate at prime factors above 13"
-            }
             _ => return Verdict::ACCEPT,
         })
     }
 
     fn plan(&self, problem: &Problem, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
         Ok(Box::new(Plan::new(*self, problem, scheme)?))
+    }
+
+    fn checked_against(&self) -> Option<&'static str> {
+        Some("simd")
     }
 }

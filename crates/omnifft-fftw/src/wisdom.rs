@@ -6,6 +6,7 @@ use std::io::Write;
 use std::path::Path;
 
 use omnifft_core::backend::Precision;
+use omnifft_core::internal::inherit_access;
 use omnifft_core::{Error, Result};
 
 use crate::api::Pointer;
@@ -15,7 +16,8 @@ fn file_error(path: &Path, reason: impl Display) -> Error {
     Error::file(path, reason)
 }
 
-/// Writes what FFTW has measured in one precision to `path`, which is replaced atomically.
+/// Writes what FFTW has measured in one precision to `path`, which is replaced atomically. It keeps its owner and
+/// mode, and one that is read-only is an error.
 pub fn export_wisdom(precision: Precision, path: impl AsRef<Path>) -> Result<()> {
     extern "C" fn push(byte: c_char, text: Pointer) {
         // SAFETY: FFTW hands back the pointer that it was given below.
@@ -26,13 +28,16 @@ pub fn export_wisdom(precision: Precision, path: impl AsRef<Path>) -> Result<()>
     // SAFETY: the lock is held, and `text` outlives the call.
     unsafe { (api.export_wisdom)(push, (&raw mut text).cast()) };
     drop(planner);
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    // A link is kept.
+    let target = std::fs::canonicalize(path).unwrap_or_else(|_| path.into());
+    let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let write = || -> std::io::Result<()> {
         // Opened as any new file is, so that it gets the usual permissions.
         let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
+        inherit_access(file.as_file(), &target)?;
         file.write_all(&text)?;
         file.as_file().sync_all()?;
-        file.persist(path)?;
+        file.persist(&target)?;
         Ok(())
     };
     write().map_err(|error| file_error(path, error))

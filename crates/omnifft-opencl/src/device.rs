@@ -45,7 +45,12 @@ impl OpenClDevice {
         let (device, description, query) = (&found.device, found.info.description.clone(), failed("clGetDeviceInfo"));
         let context = Context::from_device(device).map_err(failed("clCreateContext"))?;
         let rounds_correctly = device.single_fp_config().map_err(&query)? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
-        let options = if rounds_correctly { "-w -cl-fp32-correctly-rounded-divide-sqrt" } else { "-w" };
+        // PoCL takes the latest language unless it is told, and is slower to read its headers for that.
+        let options = if rounds_correctly {
+            "-w -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt"
+        } else {
+            "-w -cl-std=CL1.2"
+        };
         Ok(Self {
             index,
             service: CommandQueue::new(&context)?,
@@ -146,6 +151,10 @@ unsafe impl Device for OpenClDevice {
 
     fn queue(&self) -> Result<Box<dyn Queue>> {
         Ok(Box::new(CommandQueue::new(&self.context)?))
+    }
+
+    fn has_compiler(&self) -> bool {
+        true
     }
 
     fn compile(&self, work: &Work, _: &Scheme) -> Result<Box<dyn Kernel>> {

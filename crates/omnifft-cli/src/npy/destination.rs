@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use npyz::{AutoSerialize, WriteOptions, WriterBuilder};
 use omnifft::{Array, Signal};
+use omnifft_core::internal::inherit_access;
 use tempfile::NamedTempFile;
 
 use super::about;
@@ -32,7 +33,7 @@ impl Destination {
         }
         let destination = Self { name: path.into(), target: fs::canonicalize(path).unwrap_or_else(|_| path.into()) };
         if !is_stream(path) {
-            destination.temporary().map_err(|error| about(path, format!("cannot be written: {}", error.kind())))?;
+            destination.temporary().map_err(|error| about(path, format!("cannot be written: {error}")))?;
         }
         Ok(destination)
     }
@@ -40,7 +41,10 @@ impl Destination {
     fn temporary(&self) -> io::Result<NamedTempFile> {
         let folder = self.target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         // Opened as any new file is, so that it gets the usual permissions.
-        tempfile::Builder::new().prefix(".omnifft-").make_in(folder, |path| File::create_new(path))
+        let file = tempfile::Builder::new().prefix(".omnifft-").make_in(folder, |path| File::create_new(path));
+        // tempfile's own message names the temporary file, which the user knows nothing of.
+        let file = file.map_err(|error| error.kind())?;
+        inherit_access(file.as_file(), &self.target).map(|()| file)
     }
 
     pub fn write<T: Signal + AutoSerialize>(self, array: &Array<T>) -> Result<()> {
@@ -57,9 +61,6 @@ impl Destination {
         };
         let replace = || -> io::Result<()> {
             let file = self.temporary()?;
-            if let Ok(old) = fs::metadata(&self.target) {
-                file.as_file().set_permissions(old.permissions())?;
-            }
             fill(file.as_file())?;
             file.as_file().sync_all()?;
             Ok(file.persist(&self.target).map(drop)?)

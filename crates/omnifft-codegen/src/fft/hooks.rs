@@ -202,6 +202,10 @@ impl Printer<'_> {
         if access.format != Format::Raw {
             emit!(self.writer, "z = pair(z.x * scale, z.y * signed_scale);");
         }
+        // DC and Nyquist are real, but a convolution or a twiddle factor leaves its rounding in them.
+        if access.format == Format::Half {
+            emit!(self.writer, "if (at == 0 || 2 * at == {n}) z.y = 0;");
+        }
         match access.format {
             Format::Real => self.deliver("at", &["z.x"]),
             Format::Pairs { aligned: true } => emit!(self.writer, "((GLOBAL real2*)to)[at] = z;"),

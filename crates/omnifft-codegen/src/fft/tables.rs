@@ -44,9 +44,9 @@ fn collect(len: usize, value: impl Fn(usize) -> Complex64) -> Result<Vec<Complex
 }
 
 fn scaled_spectrum(len: usize, value: impl Fn(usize) -> Complex64) -> Result<Vec<Complex64>> {
-    let mut values = collect(len, |index| value(index) / len as f64)?;
     // rustfft aborts if it runs out of memory, so find out first.
-    drop(try_vec::<Complex64>(3 * len)?);
+    drop(try_vec::<Complex64>(4 * len)?);
+    let mut values = collect(len, |index| value(index) / len as f64)?;
     FftPlannerScalar::new().plan_fft_forward(len).process(&mut values);
     Ok(values)
 }

@@ -16,7 +16,7 @@ use self::recipe::{Contents, Place, Recipe, Slot, Step, TableSpec};
 use self::region::Region;
 use crate::backend::{FftBackend, Verdict};
 use crate::layout::Layout;
-use crate::problem::{Dim, Kind, Pipeline, Precision, Problem, Side};
+use crate::problem::{Dim, Direction, Kind, Pipeline, Precision, Problem, Side};
 use crate::space::Space;
 use crate::{Result, Scheme, invalid};
 
@@ -79,7 +79,15 @@ pub(crate) fn plan(scheme: &Scheme, pipeline: &Pipeline, refusals: &[Refusal]) -
         declined: Vec::new(),
     };
     let input = if problem.in_place { Place::OUTPUT } else { Place::INPUT };
-    planner.solve(Job { pipeline: pipeline.clone(), input, output: Place::OUTPUT })?;
+    let job = Job { pipeline: pipeline.clone(), input, output: Place::OUTPUT };
+    planner.solve(job.clone())?;
+    // Along the leading axes a real transform is a complex one, whose rounding cancels exactly only at a power of two.
+    if (problem.kind, problem.direction) == (Kind::Real, Direction::Forward)
+        && problem.dims.iter().rev().skip(1).any(|dim| !dim.len.is_power_of_two())
+        && scheme.device().has_compiler()
+    {
+        planner.zero_real_bins(&job.region(Side::Output), &Vec::from_iter(problem.dims.iter().map(|dim| dim.len)));
+    }
     Ok(planner.recipe)
 }
 
@@ -177,7 +185,7 @@ impl Planner<'_> {
             return Err(invalid!("shape {shape:?} is too large: the size of its scratch overflows"));
         }
         self.recipe.scratch_bytes = self.recipe.scratch_bytes.max(self.scratch_top);
-        Ok(Region { place, dtype, shape: shape.to_vec(), strides: layout.strides.to_vec() })
+        Ok(Region::packed(place, dtype, shape.to_vec()))
     }
 
     fn scratch_like(&mut self, region: &Region) -> Result<Region> {

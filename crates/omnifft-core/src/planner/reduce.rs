@@ -69,7 +69,7 @@ impl Planner<'_> {
             if trig.orthogonalize { self.weigh_ends(job, trig) } else { self.through_fourier(job, trig) }
         } else if self.is_taken(other_placement) {
             self.move_input(job)
-        } else if problem.points().is_power_of_two() {
+        } else if problem.points().is_power_of_two() && !self.takes_convolution(&job) {
             Err(Error::Unsupported(format!(
                 "no FFT backend of the scheme {} takes the {problem}: {reasons}",
                 self.scheme
@@ -203,11 +203,20 @@ impl Planner<'_> {
         if self.is_taken(job.clone()) {
             return self.solve(job);
         }
-        let mut ends = copy.columns(0..2 - len % 2).part(1);
-        ends.strides[copy.last_axis()] *= len as isize / 2;
-        self.map(Op::Zero, &[], &ends);
+        self.zero_real_bins(copy, &[len]);
         job.pipeline.problem.prepared = true;
         self.solve(job)
+    }
+
+    /// Clears the imaginary parts of the bins that are their own conjugates: those at DC or Nyquist along every axis of
+    /// a real transform of these lengths.
+    pub(super) fn zero_real_bins(&mut self, spectrum: &Region, lens: &[usize]) {
+        let mut bins = spectrum.part(1);
+        for (axis, &len) in (spectrum.shape.len() - lens.len()..).zip(lens) {
+            bins.shape[axis] = 2 - len % 2;
+            bins.strides[axis] *= len as isize / 2;
+        }
+        self.map(Op::Zero, &[], &bins);
     }
 
     /// The transform over the last dimension alone, of the rows that are not padding.
@@ -321,8 +330,24 @@ impl Planner<'_> {
             self.map(Op::Convert(input.dtype), &[&input], &work);
             self.solve(rows)?;
             self.map(Op::Copy, &[&half], &output);
+            self.zero_real_bins(&output, &[len]);
         }
         Ok(())
+    }
+
+    /// Whether a backend takes both transforms of [`bluestein`](Self::bluestein) as they are. That serves a power of two
+    /// at which a vendor's plan is wrong.
+    fn takes_convolution(&self, job: &Job) -> bool {
+        let work =
+            Region::packed(Slot::Scratch.into(), job.pipeline.problem.dtype(Input), Self::convolution_shape(job));
+        [Direction::Forward, Direction::Inverse]
+            .into_iter()
+            .all(|way| self.is_taken(Self::complex_rows(job, &work, way)))
+    }
+
+    fn convolution_shape(job: &Job) -> Vec<usize> {
+        let problem = &job.pipeline.problem;
+        problem.loops.iter().map(|dim| dim.len).chain([(2 * problem.points() - 1).next_power_of_two()]).collect()
     }
 
     /// With jk = (j² + k² − (k − j)²)/2, a transform is a convolution between two chirps, and a
@@ -330,10 +355,8 @@ impl Planner<'_> {
     fn bluestein(&mut self, job: Job) -> Result<()> {
         let problem = &job.pipeline.problem;
         let (input, n) = (job.region(Input), problem.points());
-        let padded = (2 * n - 1).next_power_of_two();
-        let mut shape = input.shape.clone();
-        shape[input.last_axis()] = padded;
-        let work = self.scratch(input.dtype, &shape)?;
+        let work = self.scratch(input.dtype, &Self::convolution_shape(&job))?;
+        let padded = work.shape[work.last_axis()];
         let chirp = self.table(Contents::Chirp(problem.direction), &input);
         let filter = self.table(Contents::Filter(problem.direction, n), &work);
         self.map(Op::Multiply, &[&input, &chirp], &work.columns(0..n));

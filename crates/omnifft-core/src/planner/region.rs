@@ -5,6 +5,7 @@ use std::ops::Range;
 use omnifft_ir::DType;
 
 use super::recipe::Place;
+use crate::layout::packed_strides;
 use crate::problem::{Problem, Side};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -18,6 +19,10 @@ pub(super) struct Region {
 impl Region {
     pub fn of(problem: &Problem, side: Side, place: Place) -> Self {
         Self { place, dtype: problem.dtype(side), shape: problem.shape(side), strides: problem.strides(side) }
+    }
+
+    pub fn packed(place: Place, dtype: DType, shape: Vec<usize>) -> Self {
+        Self { place, dtype, strides: packed_strides(&shape).to_vec(), shape }
     }
 
     pub fn last_axis(&self) -> usize {

@@ -84,6 +84,12 @@ pub unsafe trait Device: Any + Send + Sync {
     /// A new queue.
     fn queue(&self) -> Result<Box<dyn Queue>>;
 
+    /// Whether [`compile`](Self::compile) works.
+    #[doc(hidden)]
+    fn has_compiler(&self) -> bool {
+        false
+    }
+
     /// Compiles a kernel. The description of its work is internal, and changes between releases.
     #[doc(hidden)]
     fn compile(&self, work: &Work, scheme: &Scheme) -> Result<Box<dyn Kernel>> {

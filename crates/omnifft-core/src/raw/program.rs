@@ -4,12 +4,14 @@ use num_complex::Complex;
 use omnifft_ir::Real;
 use smallvec::SmallVec;
 
+use super::check::checked_plan;
 use super::contracts::{Address, Call, FftPlan, Kernel};
 use super::memory::{Table, try_vec, with_scratch};
+use crate::capacity::check_capacity;
 use crate::device::{Argument, Work};
 use crate::planner::recipe::{Place, Recipe, Slot, Step, TableSpec};
 use crate::planner::{self, Refusal};
-use crate::problem::{Dim, Pipeline, Precision, Side};
+use crate::problem::{Dim, Pipeline, Precision, Problem, Side};
 use crate::{Error, Result, Scheme, explain};
 
 /// What a program counts for in the plan cache apart from its tables.
@@ -45,6 +47,7 @@ impl Program {
     /// The program that the scheme's rules give.
     pub fn new(scheme: &Scheme, pipeline: &Pipeline) -> Result<Self> {
         let _span = tracing::info_span!("plan", %scheme, %pipeline).entered();
+        check_capacity(scheme, line_bytes(&pipeline.problem))?;
         let mut refusals = Vec::new();
         loop {
             match Self::build(scheme, planner::plan(scheme, pipeline, &refusals)?)? {
@@ -56,11 +59,17 @@ impl Program {
 
     /// Follows `recipe`, unless a backend goes back on one of its steps.
     fn build(scheme: &Scheme, recipe: Recipe) -> Result<Result<Self, Box<Refusal>>> {
+        let table_bytes = recipe.tables.iter().map(|spec| spec.len * spec.precision.complex().size());
+        check_capacity(scheme, table_bytes.fold(0, usize::saturating_add))?;
         let (mut stages, mut stage_scratch, mut bytes) = (Vec::new(), 0, BASE_BYTES);
         for step in &recipe.steps {
             stages.push(match step {
                 &Step::Transform { backend, ref pipeline, input, output, mut repeat, .. } => {
-                    let plan = match backend.plan_pipeline(pipeline, scheme) {
+                    let planned = match backend.checked_against() {
+                        Some(reference) => checked_plan(backend, reference, &pipeline.problem, scheme),
+                        None => backend.plan_pipeline(pipeline, scheme),
+                    };
+                    let plan = match planned {
                         Err(Error::Unsupported(reason)) => {
                             return Ok(Err(Box::new(Refusal {
                                 backend: backend.name(),
@@ -152,6 +161,13 @@ impl Program {
             Ok(())
         })
     }
+}
+
+/// The least memory that the longest line takes, with its result. Its tables would take seconds to make.
+fn line_bytes(problem: &Problem) -> usize {
+    let longest = |side| problem.shape(side)[problem.loops().len()..].iter().copied().max().unwrap_or(0);
+    let copies = if problem.is_in_place() { 1 } else { 2 };
+    longest(Side::Output).saturating_mul(copies * problem.dtype(Side::Output).size())
 }
 
 fn make_table<T: Real>(scheme: &Scheme, spec: &TableSpec) -> Result<Table> {

@@ -9,6 +9,8 @@ use super::contracts::{Address, Kernel};
 use super::kernel::{pick, reduce_work};
 use super::memory::{Table, try_vec, with_scratch};
 use super::program::Program;
+use crate::backend::Kind;
+use crate::capacity::check_capacity;
 use crate::device::{Argument, Work};
 use crate::fusion::Signature;
 use crate::fusion::arrangement::Arrangement;
@@ -153,6 +155,10 @@ impl Builder<'_> {
                 return Ok(Stage { runner: Runner::Program(program), bindings: vec![input.0, output.0] });
             }
             Step::Fused { fusion, backend, offer } => {
+                // The tables of a long line take seconds to make, and its passes need room for one line.
+                let element =
+                    if fusion.kind == Kind::Complex { fusion.precision.complex() } else { fusion.precision.real() };
+                check_capacity(scheme, fusion.len.saturating_mul(element.size()))?;
                 let passes = if offer.passes == 1 { "1 pass".into() } else { format!("{} passes", offer.passes) };
                 explanation.add_step(
                     scheme,

@@ -13,6 +13,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use super::{Choice, Entries};
+use crate::files::{check_replaceable, inherit_access};
 use crate::{Effort, Error, Result};
 
 const MAGIC: &str = "omnifft wisdom ";
@@ -84,10 +85,14 @@ fn replace(path: &Path, text: &str) -> io::Result<()> {
     // The draft of a writer that was killed may belong to another user.
     _ = fs::remove_file(&draft);
     let mut file = File::create_new(&draft)?;
-    let written = file
-        .write_all(text.as_bytes())
-        .and_then(|()| fs::metadata(path).map_or(Ok(()), |old| file.set_permissions(old.permissions())))
-        .and_then(|()| file.sync_all());
+    // A file that root starts in a user's folder is that user's, who could otherwise never add to it.
+    #[cfg(unix)]
+    if let Some(Ok(folder)) = path.parent().map(fs::metadata) {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        _ = fchown(&file, Some(folder.uid()), Some(folder.gid()));
+    }
+    let written =
+        inherit_access(&file, path).and_then(|()| file.write_all(text.as_bytes())).and_then(|()| file.sync_all());
     drop(file);
     written.and_then(|()| fs::rename(&draft, path)).inspect_err(|_| _ = fs::remove_file(&draft))
 }
@@ -107,8 +112,9 @@ pub(super) fn add(path: &Path, entries: Entries) -> Result<()> {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Entries::new()),
             loaded => loaded,
         };
-        // Nothing is put beside a file that is not wisdom.
+        // Nothing is put beside a file that is not wisdom, or is not to be written.
         existing()?;
+        check_replaceable(&path)?;
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
         let _lock = lock(&path.with_added_extension("lock"))?;
         let (mut merged, mut text) = (existing()?, String::from(HEADER));

@@ -100,13 +100,28 @@ fn key(scheme: &Scheme, pipeline: &Pipeline) -> String {
     fields.map(|field| field.replace(char::is_control, " ")).join("\t")
 }
 
+/// The entry for `key` that took the most effort.
+///
+/// In stored files a processor's name may be followed by the cores that the measuring process could use, as in
+/// `, 8 threads`. No winner depends on that.
+fn find<'a>(entries: &'a Entries, key: &str) -> Option<&'a (Effort, Choice)> {
+    let (device, rest) = key.split_once('\t')?;
+    let with_cores = format!("{device}, ");
+    let is_count = |text: &str| text.strip_suffix(" threads").is_some_and(|count| count.parse::<usize>().is_ok());
+    let stored =
+        entries.range(with_cores.clone()..).map_while(|(key, entry)| Some((key.strip_prefix(&with_cores)?, entry)));
+    let same =
+        stored.filter(|(key, _)| key.split_once('\t').is_some_and(|(cores, own)| own == rest && is_count(cores)));
+    same.map(|(_, entry)| entry).chain(entries.get(key)).max_by_key(|(effort, _)| *effort)
+}
+
 /// The winner of a measurement that took at least `scheme`'s effort.
 pub(crate) fn recall(scheme: &Scheme, pipeline: &Pipeline) -> Option<Choice> {
     if WISDOM.lock().entries.is_empty() {
         return None;
     }
     let key = key(scheme, pipeline);
-    let (effort, choice) = WISDOM.lock().entries.get(&key).cloned()?;
+    let (effort, choice) = find(&WISDOM.lock().entries, &key)?.clone();
     (effort >= scheme.effort()).then_some(choice)
 }
 

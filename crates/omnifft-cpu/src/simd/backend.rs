@@ -12,6 +12,8 @@ use super::design::{Long, Short};
 use super::isa::{self, Isa};
 use super::pass::CACHED_BYTES;
 use super::plan::Plan;
+use super::portable::Portable;
+use crate::rustfft_backend::loses_digits;
 use crate::{fused, trig};
 
 /// The longest line in a tile. Its eight or so lines then fill an L3 cache.
@@ -121,6 +123,7 @@ fn rustfft_is_faster(problem: &Problem, design: &Design, lanes: usize) -> Option
 }
 
 /// The engine on one instruction set.
+#[derive(Clone, Copy)]
 pub struct Simd {
     pub name: &'static str,
     pub isa: fn() -> (Isa<f32>, Isa<f64>),
@@ -128,12 +131,18 @@ pub struct Simd {
 
 pub const SIMD: Simd = Simd { name: "simd", isa: isa::best };
 
+/// The engine on plain arrays of so many `f32` and `f64` values, so that tests can run any width on any processor.
+pub const fn portable_backend<const SINGLE: usize, const DOUBLE: usize>(name: &'static str) -> impl FftBackend + Copy {
+    // SAFETY: portable vectors run anywhere.
+    Simd { name, isa: || unsafe { (Isa::of::<Portable<f32, SINGLE>>(""), Isa::of::<Portable<f64, DOUBLE>>("")) } }
+}
+
 impl Simd {
     fn design(&self, pipeline: &Pipeline, scheme: &Scheme) -> Result<Design, &'static str> {
         let ((single, double), problem) = ((self.isa)(), &pipeline.problem);
         let lanes = if problem.precision() == Precision::Single { single.lanes } else { double.lanes };
         let mut designs = designs(pipeline, lanes)?;
-        if scheme.picks_between(["simd", "rustfft"]) {
+        if scheme.picks_between(["simd", "rustfft"]) && !loses_digits(problem) {
             if single.name == isa::PORTABLE {
                 return Err("rustfft is faster without AVX2");
             }

@@ -18,18 +18,16 @@ mod native;
 mod pass;
 mod plan;
 mod pointwise;
-#[cfg(any(test, not(target_arch = "aarch64")))]
 mod portable;
 mod stage;
-mod tables;
-#[cfg(test)]
-mod tests;
+pub(crate) mod tables;
 mod tile;
 mod transfer;
 mod twiddles;
 mod vector;
 
 pub(crate) use backend::SIMD;
+pub use backend::portable_backend;
 pub(crate) use design::{Long, Short};
 pub(crate) use isa::Isa;
 pub(crate) use tile::Tile;

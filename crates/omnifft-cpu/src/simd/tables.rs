@@ -3,7 +3,7 @@
 use num_complex::{Complex, Complex64};
 use omnifft_core::Result;
 use omnifft_core::backend::Direction;
-use omnifft_core::internal::{root_of_unity, root_powers, try_vec};
+use omnifft_core::internal::{check_host_capacity, root_of_unity, root_powers, try_vec};
 use omnifft_ir::Real;
 
 pub fn narrow<T: Real>(value: Complex64) -> Complex<T> {
@@ -22,14 +22,20 @@ pub fn fold_factor(k: usize, half: usize, direction: Direction) -> Complex64 {
     root_of_unity((2 * k + half) as u128, 4 * half, direction)
 }
 
+/// Asks whether there is room to make a filter of `len` values, before any time goes into it. rustfft, which transforms
+/// it, would abort if it ran out of memory.
+fn check_room_for_filter(len: usize) -> Result<()> {
+    const COPIES: usize = 5;
+    check_host_capacity(len.saturating_mul(COPIES * size_of::<Complex64>()))?;
+    try_vec::<Complex64>(len.saturating_mul(COPIES)).map(drop)
+}
+
 /// The forward transform of `values`, over their number. The length must be smooth.
-fn spectrum(mut values: Vec<Complex64>) -> Result<Vec<Complex64>> {
+fn spectrum(mut values: Vec<Complex64>) -> Vec<Complex64> {
     let len = values.len();
-    // rustfft aborts if it runs out of memory, so find out first.
-    drop(try_vec::<Complex64>(3 * len)?);
     rustfft::FftPlanner::new().plan_fft_forward(len).process(&mut values);
     values.iter_mut().for_each(|value| *value /= len as f64);
-    Ok(values)
+    values
 }
 
 /// The tables of Rader's algorithm for a prime p with a primitive root g. Taken in the order of the
@@ -42,9 +48,10 @@ pub struct Rader {
 
 impl Rader {
     pub fn new(prime: usize, direction: Direction) -> Result<Self> {
+        check_room_for_filter(prime)?;
         let (len, mut powers) = (prime - 1, try_vec(prime)?);
         powers.extend(root_powers(prime as u32));
-        let mut filter = spectrum(table(len, |q| root_of_unity(powers[(len - q) % len].into(), prime, direction))?)?;
+        let mut filter = spectrum(table(len, |q| root_of_unity(powers[(len - q) % len].into(), prime, direction))?);
         // These are Gauss sums, whose sizes are known. An error in the first would be multiplied by the
         // input's mean and reach every output.
         filter.iter_mut().for_each(|value| *value *= (prime as f64).sqrt() / len as f64 / value.norm());
@@ -62,8 +69,9 @@ pub struct Bluestein {
 
 impl Bluestein {
     pub fn new(len: usize, padded: usize, direction: Direction) -> Result<Self> {
+        check_room_for_filter(padded)?;
         let chirp = table(len, |j| root_of_unity(j as u128 * j as u128, 2 * len, direction))?;
         let lagged = |at: usize| chirp.get(at.min(padded - at)).map_or(Complex64::ZERO, Complex64::conj);
-        Ok(Self { filter: spectrum(table(padded, lagged)?)?, chirp })
+        Ok(Self { filter: spectrum(table(padded, lagged)?), chirp })
     }
 }

@@ -1,5 +1,7 @@
 //! The `rustfft` backend: rustfft for complex lines and realfft for real ones.
 
+mod bluestein;
+
 use std::sync::Arc;
 
 use num_complex::Complex;
@@ -8,17 +10,25 @@ use omnifft_core::internal::{Pipeline, prime_factors, try_vec};
 use omnifft_core::{Result, Scheme};
 use omnifft_ir::Real;
 use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
-use rustfft::algorithm::{BluesteinsAlgorithm, MixedRadix};
+use rustfft::algorithm::MixedRadix;
 use rustfft::{Fft, FftDirection, FftNum, FftPlanner};
 
+use self::bluestein::Bluestein;
 use crate::lines::{LinePlan, Rows};
 
-/// On input with a mean, the error of rustfft's Rader algorithm in `f64` grows with the prime: it is
-/// 0.6 of the contract's bound below this one, 1.2 at 379 and 20 at 476,929. In `f32` it stays small.
-const MAX_RADER_PRIME: usize = 100;
-
-/// The largest prime that rustfft has a butterfly for.
+/// The largest prime that rustfft has a butterfly for. Above it, the error of its Rader and Bluestein algorithms in `f64`
+/// grows with the prime on input that has a mean or is a chirp, to 20 times the contract's bound. In `f32` it stays small.
 const MAX_BUTTERFLY_PRIME: usize = 31;
+
+/// rustfft rounds each angle before it takes the sine. In `f64`, that gives the butterflies of these sizes two or three
+/// times the error of NumPy's.
+const INEXACT_RADICES: [usize; 4] = [13, 19, 23, 27];
+
+/// Whether `simd` should have `problem` for its accuracy, where the user has not chosen between the two.
+pub(crate) fn loses_digits(problem: &Problem) -> bool {
+    problem.precision() == Precision::Double
+        && INEXACT_RADICES.iter().any(|&radix| problem.points().is_multiple_of(radix))
+}
 
 /// The product of the prime factors of `n` above `limit`.
 fn rough_part(n: usize, limit: usize) -> usize {
@@ -27,23 +37,21 @@ fn rough_part(n: usize, limit: usize) -> usize {
 
 /// The factor of the length that rustfft's own planner must not be left to handle.
 fn inaccurate_part(problem: &Problem) -> usize {
-    if problem.precision() == Precision::Double { rough_part(problem.points(), MAX_RADER_PRIME) } else { 1 }
+    if problem.precision() == Precision::Double { rough_part(problem.points(), MAX_BUTTERFLY_PRIME) } else { 1 }
 }
 
 /// rustfft's plan, but with Bluestein's algorithm for the factor `rough`.
-fn complex_fft<T: FftNum>(len: usize, rough: usize, direction: FftDirection) -> Arc<dyn Fft<T>> {
+fn complex_fft<T: Real + FftNum>(len: usize, rough: usize, direction: FftDirection) -> Result<Arc<dyn Fft<T>>> {
     let mut planner = FftPlanner::new();
     if rough == 1 {
-        return planner.plan_fft(len, direction);
+        return Ok(planner.plan_fft(len, direction));
     }
-    let power = (2 * rough - 1).next_power_of_two();
-    let padded = if power / 4 * 3 >= 2 * rough - 1 { power / 4 * 3 } else { power };
-    let bluestein = Arc::new(BluesteinsAlgorithm::new(rough, planner.plan_fft(padded, direction)));
-    if rough == len {
+    let bluestein = Arc::new(Bluestein::new(rough, direction, &mut planner)?);
+    Ok(if rough == len {
         bluestein
     } else {
         Arc::new(MixedRadix::new(planner.plan_fft(len / rough, direction), bluestein))
-    }
+    })
 }
 
 pub(crate) struct RustFft;
@@ -65,11 +73,14 @@ impl FftBackend for RustFft {
         Ok("rustfft and realfft, with SIMD chosen at run time".into())
     }
 
-    fn consider(&self, problem: &Problem, _: &Scheme) -> Verdict {
+    fn consider(&self, problem: &Problem, scheme: &Scheme) -> Verdict {
         match (problem.kind(), problem.precision(), problem.dims()) {
             _ if problem.converts() => Verdict::decline("it cannot convert"),
             (Kind::Real, _, [_]) if inaccurate_part(problem) > 1 => {
-                Verdict::decline(format!("realfft loses accuracy in f64 on prime factors above {MAX_RADER_PRIME}"))
+                Verdict::decline(format!("realfft loses accuracy in f64 on prime factors above {MAX_BUTTERFLY_PRIME}"))
+            }
+            (Kind::Real, _, [_]) if loses_digits(problem) && scheme.picks_between(["simd", "rustfft"]) => {
+                Verdict::decline("realfft loses digits in f64 at this length")
             }
             (Kind::Complex | Kind::Real, Precision::Single | Precision::Double, [_]) => Verdict::ACCEPT,
             (_, _, [_, _, ..]) => Verdict::decline("it transforms one axis at a time"),
@@ -110,7 +121,7 @@ fn plan<T: Real + FftNum>(pipeline: &Pipeline, threads: usize) -> Result<Box<dyn
         (_, direction) => {
             let direction = if direction == Direction::Forward { FftDirection::Forward } else { FftDirection::Inverse };
             Box::new(LinePlan::new(
-                complex_fft::<T>(len, inaccurate_part(problem), direction),
+                complex_fft::<T>(len, inaccurate_part(problem), direction)?,
                 pipeline,
                 threads,
                 tables,
