@@ -20,12 +20,6 @@ const TAPER: usize = 8192;
 /// The frequencies that are searched, in Hz.
 const BAND: Range<f64> = 20.0..1024.0;
 
-/// The power of two that brings `values` near 1, which changes no SNR. Strain is near 1e-21, and
-/// its square would underflow in single precision.
-fn dynamic_range(values: impl Iterator<Item = f64>) -> f64 {
-    (-values.map(f64::abs).fold(0.0, f64::max).log2().round()).exp2()
-}
-
 fn tapered_spectrum<T: Signal>(samples: &Array<T>) -> Result<FrequencySeries<T::Spectrum>> {
     let len = samples.len();
     let rise = |m: usize| if m < TAPER { 0.5 - 0.5 * (PI * m as f64 / TAPER as f64).cos() } else { 1.0 };
@@ -37,39 +31,38 @@ fn tapered_spectrum<T: Signal>(samples: &Array<T>) -> Result<FrequencySeries<T::
 /// Strain that is ready to be searched.
 pub struct Data<T: Real> {
     pub spectrum: FrequencySeries<Complex<T>>,
-    /// The noise density at Welch's spacing.
-    psd: FrequencySeries<T>,
+    /// The noise density at Welch's spacing. It is near 1e-46, which is too small for `f32`.
+    psd: FrequencySeries<f64>,
     /// The samples at which the filter does not wrap around.
     pub valid: Range<usize>,
 }
 
 impl<T: Real> Data<T> {
     pub fn new(strain: &[f64]) -> Result<Self> {
-        let (len, gain) = (strain.len(), dynamic_range(strain.iter().copied()));
+        let len = strain.len();
         if !len.is_multiple_of(SEGMENT) || len <= 2 * SEGMENT {
             let rule = format!("the strain needs a length that is a multiple of {SEGMENT} above {}", 2 * SEGMENT);
             return Err(Error::InvalidArgument(format!("{rule}; got {len}")));
         }
-        let strain =
-            TimeSeries::new(&strain.iter().map(|x| T::narrow(x * gain)).collect::<Vec<_>>(), 1.0 / RATE as f64)?;
-        let psd = strain.psd(&Segments::new(SEGMENT).detrend(Detrend::None))?;
+        let strain = TimeSeries::new(&strain.iter().copied().map(T::narrow).collect::<Vec<_>>(), 1.0 / RATE as f64)?;
+        let psd = strain.psd_f64(&Segments::new(SEGMENT).detrend(Detrend::None))?;
         Ok(Self { spectrum: tapered_spectrum(strain.data())?, psd, valid: SEGMENT..len - SEGMENT })
     }
 
     fn bank(&self, templates: FrequencySeries<Complex<T>>) -> Result<TemplateBank<T>> {
-        TemplateBank::new(templates, &self.psd.interpolate(self.spectrum.delta_f())?, BAND)
+        TemplateBank::with_f64_psd(templates, &self.psd.interpolate(self.spectrum.delta_f())?, BAND)
     }
 
     /// The bank of one `template`, whose merger is in its middle.
     pub fn bank_of(&self, template: &[Complex64]) -> Result<TemplateBank<T>> {
-        let (len, gain) = (self.spectrum.signal_len(), dynamic_range(template.iter().map(Complex64::l1_norm)));
+        let len = self.spectrum.signal_len();
         if template.len() != len {
             return Err(Error::InvalidArgument(format!(
                 "the template needs the strain's length {len}, got {}",
                 template.len()
             )));
         }
-        let narrowed = |h: &Complex64| Complex::new(T::narrow(h.re * gain), T::narrow(h.im * gain));
+        let narrowed = |h: &Complex64| Complex::new(T::narrow(h.re), T::narrow(h.im));
         let spectrum = tapered_spectrum(&Array::from_data(&template.iter().map(narrowed).collect::<Vec<_>>())?)?;
         self.bank(spectrum.with_epoch(-(len as f64) / 2.0 / RATE as f64))
     }

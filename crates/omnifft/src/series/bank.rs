@@ -5,10 +5,12 @@ use std::ops::{Range, RangeBounds};
 use omnifft_core::internal::resolve_range;
 use omnifft_core::invalid;
 
-use super::{FrequencySeries, TimeSeries, agree, points_within};
+use super::sampling::{Sampling, agree, points_within};
+use super::whitening::Noise;
+use super::{FrequencySeries, TimeSeries};
 use crate::prelude::*;
 use crate::vectorize::Results;
-use crate::{Array, Complex, Expr, Norm, Real, Result, fuse};
+use crate::{Array, Complex, Expr, Norm, Real, Result, View, fuse};
 
 /// A peak in one template's signal-to-noise ratio.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,14 +32,13 @@ pub struct Trigger {
 /// z(t) = (4·Δf/σ)·Σ d·h̄/S·exp(2πi·f·t), where σ² = 4·Δf·Σ |h|²/S. Time t is where the template's own time 0
 /// falls in the data, so a template whose merger is 16 s from its start should have an epoch of −16.
 ///
-/// The bank runs on its templates' scheme. Strain near 10⁻²¹ underflows in `f32`: scale the data and the templates
-/// near 1 first, and estimate the density from the scaled data, or multiply it by the square of the data's factor.
-/// No SNR changes.
+/// The bank runs on its templates' scheme. It scales templates and data by itself, so strain near 10⁻²¹ works in `f32`.
+/// The density of such strain needs `f64`: see [`with_f64_psd`](Self::with_f64_psd).
 #[derive(Debug)]
 pub struct TemplateBank<T: Real> {
+    /// Within the band, each is h/(σ·√S).
     templates: FrequencySeries<Complex<T>>,
-    /// The density within the band.
-    density: Array<T>,
+    noise: Noise<T>,
     band: Range<usize>,
     sigmas: Array<T>,
 }
@@ -47,17 +48,46 @@ struct Search {
     samples: Range<usize>,
     /// How far the series is rolled, so that it starts near the data's epoch.
     lag: isize,
-    epoch: f64,
-    delta_t: f64,
+    sampling: Sampling,
 }
 
 impl<T: Real> TemplateBank<T> {
     /// Takes one template or a row for each, a density with their `delta_f`, and the frequencies to use, in hertz.
-    /// A band with no end goes up to the last positive frequency that both have.
+    /// An open end of the band stops short of 0 Hz or of the Nyquist frequency, as in PyCBC.
     pub fn new(
         templates: FrequencySeries<Complex<T>>,
         psd: &FrequencySeries<T>,
         band: impl RangeBounds<f64>,
+    ) -> Result<Self> {
+        Self::with_noise(templates, psd, band, Noise::new)
+    }
+
+    /// [`new`](Self::new) with a density in `f64`, as [`TimeSeries::psd_f64`] gives it. The search is still in `T`.
+    ///
+    /// ```
+    /// use omnifft::series::{TemplateBank, TimeSeries};
+    /// use omnifft::signal::Segments;
+    ///
+    /// let strain: Vec<f32> = (0..4096).map(|i| 1e-21 * (0.001 * (i * i) as f32).sin()).collect();
+    /// let strain = TimeSeries::new(&strain, 1.0 / 1024.0)?;
+    /// let psd = strain.psd_f64(&Segments::new(512))?.interpolate(strain.delta_f())?;
+    /// let bank = TemplateBank::with_f64_psd(strain.to_frequency_series()?, &psd, 20.0..)?;
+    /// assert_eq!(bank.peaks(&strain.to_frequency_series()?, ..)?[0].sample, 0);
+    /// # Ok::<(), omnifft::Error>(())
+    /// ```
+    pub fn with_f64_psd(
+        templates: FrequencySeries<Complex<T>>,
+        psd: &FrequencySeries<f64>,
+        band: impl RangeBounds<f64>,
+    ) -> Result<Self> {
+        Self::with_noise(templates, psd, band, Noise::from_f64)
+    }
+
+    fn with_noise<D: Real>(
+        mut templates: FrequencySeries<Complex<T>>,
+        psd: &FrequencySeries<D>,
+        band: impl RangeBounds<f64>,
+        noise_of: fn(View<'_, D>) -> Result<Noise<T>>,
     ) -> Result<Self> {
         let (delta_f, shapes) = (templates.delta_f(), [templates.data().shape(), psd.data().shape()]);
         if shapes[0].len() > 2 || shapes[1].len() > 1 {
@@ -70,7 +100,7 @@ impl<T: Real> TemplateBank<T> {
             ));
         }
         let bins = templates.len().min(psd.len());
-        let positive = bins.min(templates.signal_len().min(psd.signal_len()) / 2 + 1);
+        let positive = 1..bins.min(templates.signal_len().min(psd.signal_len()).div_ceil(2));
         let Some(band) = points_within(&band, 0.0, delta_f, positive).filter(|band| band.end <= bins) else {
             return Err(invalid!(
                 "the band {:?} needs at least one bin, and must lie within 0..{} Hz",
@@ -78,17 +108,11 @@ impl<T: Real> TemplateBank<T> {
                 bins as f64 * delta_f
             ));
         };
-        let density = templates.data().scheme().run(|| Array::from_data(&psd.data().slice(-1, band.clone())?))?;
-        let norm = fuse(|h: Expr<Complex<T>>, density: Expr<T>, delta_f: Expr<T>| {
-            ((h.norm_sqr() / density).sum(-1) * delta_f * T::narrow(4.0)).sqrt()
-        });
-        let arguments = (templates.data().slice(-1, band.clone())?, &density, T::narrow(delta_f));
-        let sigmas = templates.data().scheme().run(|| norm.apply(arguments))?;
-        if let Some((at, sigma)) = sigmas.to_vec()?.into_iter().enumerate().find(|(_, sigma)| !sigma.is_normal()) {
-            let causes = "it is empty, it or the density has NaN, the density has zeros, or f32 is out of range";
-            return Err(invalid!("template {at} has a σ of {} over the band: {causes}", sigma.widen()));
-        }
-        Ok(Self { templates, density, band, sigmas })
+        templates.data().scheme().clone().run(|| {
+            let noise = noise_of(psd.data().slice(-1, band.clone())?)?;
+            let sigmas = noise.normalise(templates.data_mut().slice(-1, band.clone())?, band.start, delta_f)?;
+            Ok(Self { templates, noise, band, sigmas })
+        })
     }
 
     /// Each template's σ: the SNR that it would have as data.
@@ -114,8 +138,8 @@ impl<T: Real> TemplateBank<T> {
             return Err(invalid!("a search needs some samples and finite epochs, got {samples:?} and {epochs:?}"));
         }
         let lag = (-self.templates.epoch() / delta_t).round();
-        let epoch = data.epoch() - (self.templates.epoch() + lag * delta_t);
-        Ok(Search { samples, lag: lag as isize, epoch, delta_t })
+        let sampling = data.sampling.delayed(-(self.templates.epoch() + lag * delta_t));
+        Ok(Search { samples, lag: lag as isize, sampling })
     }
 
     /// Computes what `then` makes of the searched part of the SNR without its normalisation, and of that factor.
@@ -126,22 +150,26 @@ impl<T: Real> TemplateBank<T> {
         then: impl Fn(Expr<Complex<T>>, Expr<T>) -> R,
     ) -> Result<R::Arrays> {
         let (band, len) = (&self.band, data.signal_len());
-        let function =
-            fuse(|h: Expr<Complex<T>>, d: Expr<Complex<T>>, density: Expr<T>, sigma: Expr<T>, delta_f: Expr<T>| {
-                let product = (h.conj() * (d / density)).pad(-1, band.start, len - band.end);
-                let series = product.ifftn(-1, Norm::None).roll(-1, search.lag).slice(-1, search.samples.clone());
-                then(series, delta_f * T::narrow(4.0) / sigma)
-            });
-        let [h, d] = [&self.templates, data].map(|series| series.data().slice(-1, band.clone()));
-        let arguments = (h?, d?, &self.density, &self.sigmas, T::narrow(data.delta_f()));
-        self.sigmas.scheme().run(|| function.apply(arguments))
+        let function = fuse(|h: Expr<Complex<T>>, d: Expr<Complex<T>>, peak: Expr<T>, delta_f: Expr<T>| {
+            let product = (h.conj() * d).pad(-1, band.start, len - band.end);
+            let series = product.ifftn(-1, Norm::None).roll(-1, search.lag).slice(-1, search.samples.clone());
+            then(series, peak * (delta_f * T::narrow(4.0)))
+        });
+        self.sigmas.scheme().run(|| {
+            let (whitened, peak) = self.noise.whiten(data.data().slice(-1, band.clone())?)?;
+            function.apply((
+                self.templates.data().slice(-1, band.clone())?,
+                &whitened,
+                &peak,
+                T::narrow(data.delta_f()),
+            ))
+        })
     }
 
     /// The complex SNR of each template, at the data's sample rate.
     pub fn complex_snr(&self, data: &FrequencySeries<Complex<T>>) -> Result<TimeSeries<Complex<T>>> {
         let search = self.search(data, ..)?;
-        let series = self.filter(data, &search, |z, factor| z.scale(factor.new_axis(-1)))?;
-        Ok(TimeSeries::from_array(series, search.delta_t)?.with_epoch(search.epoch))
+        Ok(TimeSeries { data: self.filter(data, &search, |z, factor| z.scale(factor))?, sampling: search.sampling })
     }
 
     /// Each template's loudest point among these `samples`. No SNR series is stored. Leave out the ends, where
@@ -176,7 +204,7 @@ impl<T: Real> TemplateBank<T> {
         let stretches = search.samples.len().div_ceil(stretch);
         let (snrs, positions) = self.filter(data, &search, |z, factor| {
             let power = z.norm_sqr().pad_to(stretches * stretch).frames(stretch, stretch);
-            (power.max_axis(-1).sqrt() * factor.new_axis(-1), power.argmax(-1))
+            (power.max_axis(-1).sqrt() * factor, power.argmax(-1))
         })?;
         let (snrs, positions) = (snrs.to_vec()?, positions.to_vec()?);
         let position = |at: usize| at % stretches * stretch + positions[at] as usize;
@@ -196,10 +224,10 @@ impl<T: Real> TemplateBank<T> {
 impl Search {
     fn trigger<T: Real>(&self, template: usize, position: usize, snr: T) -> Result<Trigger> {
         if !snr.is_finite() {
-            let causes = "the data has gaps (NaN), or f32 is out of range";
-            return Err(invalid!("the SNR of template {template} is not finite: {causes}"));
+            let causes = "the data has NaN or infinity, or is far louder than the density allows";
+            return Err(invalid!("the SNR of template {template} is not finite in {}: {causes}", T::DTYPE));
         }
         let sample = self.samples.start + position;
-        Ok(Trigger { template, sample, time: self.epoch + sample as f64 * self.delta_t, snr: snr.widen() })
+        Ok(Trigger { template, sample, time: self.sampling.time(sample), snr: snr.widen() })
     }
 }

@@ -3,6 +3,7 @@
 use omnifft_core::internal::try_vec;
 use omnifft_core::invalid;
 
+use super::sampling::{Sampling, agree, check_spacing, snapped};
 use super::{TimeSeries, check_replacement, checked_len};
 use crate::prelude::*;
 use crate::signal::restore;
@@ -12,13 +13,10 @@ use crate::{Array, AsView, AsViewMut, Complex, Expr, Norm, Real, Result, Signal,
 /// as its data is.
 #[derive(Debug)]
 pub struct FrequencySeries<T: Signal> {
-    data: Array<T>,
-    bins: usize,
-    signal_len: usize,
+    pub(super) data: Array<T>,
+    pub(super) sampling: Sampling,
     /// Whether the signal is known to be complex. Below three samples, the number of bins does not tell.
     pub(super) of_complex: bool,
-    delta_f: f64,
-    epoch: f64,
 }
 
 impl<T: Signal> FrequencySeries<T> {
@@ -30,24 +28,23 @@ impl<T: Signal> FrequencySeries<T> {
 
     /// [`new`](Self::new), with no copy.
     pub fn from_array(data: Array<T>, delta_f: f64, signal_len: usize) -> Result<Self> {
-        let bins = checked_len(&data, "delta_f", delta_f)?;
+        let bins = checked_len(&data)?;
         if signal_len < bins {
             return Err(invalid!("a signal of {signal_len} samples cannot have {bins} bins"));
         }
-        Ok(Self { data, bins, signal_len, of_complex: false, delta_f, epoch: 0.0 })
+        Ok(Self { data, sampling: Sampling::in_frequency(signal_len, delta_f)?, of_complex: false })
     }
 
     /// The same bins, of a signal that starts at another time.
     #[must_use]
     pub fn with_epoch(self, epoch: f64) -> Self {
-        Self { epoch, ..self }
+        Self { sampling: self.sampling.with_epoch(epoch), ..self }
     }
 
     /// Other values at the same frequencies, such as the result of math on this series. The last axis must be as long.
     pub fn with_data<U: Signal>(&self, data: Array<U>) -> Result<FrequencySeries<U>> {
-        let &Self { bins, signal_len, of_complex, delta_f, epoch, .. } = self;
-        check_replacement(&data, bins)?;
-        Ok(FrequencySeries { data, bins, signal_len, of_complex, delta_f, epoch })
+        check_replacement(&data, self.len())?;
+        Ok(FrequencySeries { data, sampling: self.sampling, of_complex: self.of_complex })
     }
 
     /// The bins.
@@ -63,7 +60,7 @@ impl<T: Signal> FrequencySeries<T> {
     /// The number of bins along the last axis, which is never 0.
     #[allow(clippy::len_without_is_empty)]
     pub fn len(&self) -> usize {
-        self.bins
+        self.data.shape()[self.data.shape().len() - 1]
     }
 
     /// The bins, without their frequencies.
@@ -73,30 +70,30 @@ impl<T: Signal> FrequencySeries<T> {
 
     /// The frequency between bins.
     pub fn delta_f(&self) -> f64 {
-        self.delta_f
+        self.sampling.delta_f
     }
 
     /// The time at which the signal starts.
     pub fn epoch(&self) -> f64 {
-        self.epoch
+        self.sampling.time(0)
     }
 
     /// The number of samples in the signal.
     pub fn signal_len(&self) -> usize {
-        self.signal_len
+        self.sampling.len
     }
 
     /// The time between the signal's samples.
     pub fn delta_t(&self) -> f64 {
-        (self.signal_len as f64 * self.delta_f).recip()
+        self.sampling.delta_t
     }
 
     /// The frequency of each bin. In a two-sided series those from half the sample rate on are negative, as in
     /// [`fftfreq`](crate::fft::fftfreq).
     pub fn sample_frequencies(&self) -> Vec<f64> {
-        let wraps = |bin: usize| self.is_two_sided() && 2 * bin >= self.signal_len;
-        let signed = |bin: usize| bin as f64 - if wraps(bin) { self.signal_len as f64 } else { 0.0 };
-        (0..self.bins).map(|bin| signed(bin) * self.delta_f).collect()
+        let wraps = |bin: usize| self.is_two_sided() && 2 * bin >= self.signal_len();
+        let signed = |bin: usize| bin as f64 - if wraps(bin) { self.signal_len() as f64 } else { 0.0 };
+        (0..self.len()).map(|bin| signed(bin) * self.delta_f()).collect()
     }
 
     /// The one-sided series at another spacing, by straight lines between its bins, up to its last frequency.
@@ -104,41 +101,56 @@ impl<T: Signal> FrequencySeries<T> {
     /// This is computed on the host, because positions need `f64`, which some devices lack. The result is on the
     /// series' own scheme.
     pub fn interpolate(&self, delta_f: f64) -> Result<Self> {
-        checked_len(&self.data, "delta_f", delta_f)?;
+        check_spacing("delta_f", delta_f)?;
         if self.is_two_sided() {
             return Err(invalid!("interpolate needs a one-sided series, and this one is two-sided"));
         }
-        let (ratio, last) = (self.delta_f / delta_f, self.bins - 1);
+        let (ratio, last) = (self.delta_f() / delta_f, self.len() - 1);
         let bins = ((last as f64 * ratio * (1.0 + 1e-12)) as usize).saturating_add(1);
         let (old, mut shape, parts) = (self.data.to_vec()?, self.data.shape().to_vec(), T::DTYPE.parts());
-        let mut values = try_vec((old.len() / self.bins * parts).saturating_mul(bins))?;
-        for row in bytemuck::cast_slice::<T, T::Real>(&old).chunks(self.bins * parts) {
+        let mut values = try_vec((old.len() / self.len() * parts).saturating_mul(bins))?;
+        for row in bytemuck::cast_slice::<T, T::Real>(&old).chunks(self.len() * parts) {
             values.extend((0..bins * parts).map(|at| {
-                let position = ((at / parts) as f64 / ratio).min(last as f64);
+                let exact = (at / parts) as f64 / ratio;
+                let position = snapped(exact, 4.0 * f64::EPSILON * exact).min(last as f64);
                 let [left, right] =
                     [position, position.ceil()].map(|bin| row[bin as usize * parts + at % parts].widen());
-                T::Real::narrow(if left == right { left } else { left + (right - left) * position.fract() })
+                T::Real::narrow(between(left, right, position.fract()))
             }));
         }
         shape.splice(shape.len() - 1.., [bins]);
         let data = self.data.scheme().run(|| Array::from_data(bytemuck::cast_slice(&values)))?.reshape(&shape[..])?;
-        let signal_len = ((self.signal_len as f64 * ratio).round() as usize).max(2 * (bins - 1)).max(1);
-        Ok(Self::from_array(data, delta_f, signal_len)?.with_epoch(self.epoch))
+        let exact_len = self.signal_len() as f64 * ratio;
+        let len = (exact_len.round() as usize).max(2 * (bins - 1)).max(1);
+        let mut sampling = self.sampling.with_len(len);
+        sampling.delta_f = delta_f;
+        if !agree(exact_len, len as f64) {
+            sampling = Sampling::in_frequency(len, delta_f)?.with_epoch(self.epoch());
+        }
+        Ok(Self { data, sampling, of_complex: false })
     }
 
     fn is_two_sided(&self) -> bool {
-        self.of_complex || self.bins > self.signal_len / 2 + 1
+        self.of_complex || self.len() > self.signal_len() / 2 + 1
+    }
+}
+
+/// The point that is `part` of the way from `left` to `right`. Next to an infinity it is that infinity.
+fn between(left: f64, right: f64, part: f64) -> f64 {
+    match right - left {
+        _ if part == 0.0 => left,
+        step if step.is_finite() => left + step * part,
+        _ => left * (1.0 - part) + right * part,
     }
 }
 
 impl<T: Real> FrequencySeries<Complex<T>> {
     fn in_time<S: Signal<Real = T>>(&self) -> Result<TimeSeries<S>> {
-        let len = self.signal_len;
+        let len = self.signal_len();
         let transform = fuse(|bins: Expr<Complex<T>>, delta_f: Expr<T>| {
             restore::<S>(bins.pad_to(crate::signal::bins::<S>(len)), &[-1], len, Norm::None).scale(delta_f)
         });
-        let samples = transform.apply((&self.data, T::narrow(self.delta_f)))?;
-        Ok(TimeSeries::from_array(samples, self.delta_t())?.with_epoch(self.epoch))
+        Ok(TimeSeries { data: transform.apply((&self.data, T::narrow(self.delta_f())))?, sampling: self.sampling })
     }
 
     /// The real signal that has this one-sided spectrum.

@@ -14,20 +14,17 @@
 
 mod bank;
 mod frequency;
+mod sampling;
 mod time;
-
-use std::ops::{Bound, Range, RangeBounds};
+mod whitening;
 
 pub use self::bank::{TemplateBank, Trigger};
 pub use self::frequency::FrequencySeries;
 pub use self::time::TimeSeries;
 use crate::{Array, Element, Result};
 
-/// The length of the last axis of a series' data, if that and its `spacing` make sense.
-fn checked_len<T: Element>(data: &Array<T>, name: &str, spacing: f64) -> Result<usize> {
-    if !(spacing > 0.0 && spacing.is_finite()) {
-        return Err(omnifft_core::invalid!("a series needs a finite {name} above 0, got {spacing}"));
-    }
+/// The length of the last axis of a series' data, which must not be empty.
+fn checked_len<T: Element>(data: &Array<T>) -> Result<usize> {
     crate::signal::samples("a series", &data.view())
 }
 
@@ -37,32 +34,4 @@ fn check_replacement<T: Element>(data: &Array<T>, len: usize) -> Result<()> {
         [.., last] if *last == len => Ok(()),
         shape => Err(omnifft_core::invalid!("the series needs {len} values along its last axis, got shape {shape:?}")),
     }
-}
-
-/// The numbers of the points `origin + k·spacing` that lie in `range`, where an open end stands for `len`. A bound
-/// that misses a point only by rounding is on it. `None` if there are none, or if the range starts before the first.
-fn points_within(range: &impl RangeBounds<f64>, origin: f64, spacing: f64, len: usize) -> Option<Range<usize>> {
-    let position = |value: f64| {
-        let exact = (value - origin) / spacing;
-        let slack = 1e-12 * exact.abs() + f64::EPSILON * origin.abs() / spacing;
-        Some(if (exact - exact.round()).abs() <= slack { exact.round() } else { exact }).filter(|&at| at >= 0.0)
-    };
-    let from = |value| position(value).map(|at| at.ceil() as usize);
-    let after = |value| position(value).map(|at| (at.floor() + 1.0) as usize);
-    let start = match range.start_bound() {
-        Bound::Included(&value) => from(value)?,
-        Bound::Excluded(&value) => after(value)?,
-        Bound::Unbounded => 0,
-    };
-    let end = match range.end_bound() {
-        Bound::Included(&value) => after(value)?,
-        Bound::Excluded(&value) => from(value)?,
-        Bound::Unbounded => len,
-    };
-    (start < end).then_some(start..end)
-}
-
-/// Whether two spacings are the same but for rounding.
-fn agree(a: f64, b: f64) -> bool {
-    (a - b).abs() <= 1e-12 * a.abs()
 }

@@ -2,17 +2,22 @@
 
 use std::ops::RangeBounds;
 
-use super::{FrequencySeries, check_replacement, checked_len, points_within};
-use crate::signal::{Segments, spectrum};
+use num_traits::Float;
+use omnifft_core::invalid;
+
+use super::sampling::Sampling;
+use super::{FrequencySeries, check_replacement, checked_len};
+use crate::prelude::*;
+use crate::signal::{Segments, peaks, spectrum};
 use crate::{Array, AsView, AsViewMut, Expr, Norm, Real, Result, Signal, View, ViewMut, fuse};
 
 /// Samples that are `delta_t` seconds apart, starting at the time `epoch`. It is an operand as its data is.
+///
+/// Through any chain of slices and transforms, each sample keeps the very time that it had.
 #[derive(Debug)]
 pub struct TimeSeries<T: Signal> {
-    data: Array<T>,
-    len: usize,
-    delta_t: f64,
-    epoch: f64,
+    pub(super) data: Array<T>,
+    pub(super) sampling: Sampling,
 }
 
 impl<T: Signal> TimeSeries<T> {
@@ -23,33 +28,29 @@ impl<T: Signal> TimeSeries<T> {
 
     /// [`new`](Self::new), with no copy.
     pub fn from_array(data: Array<T>, delta_t: f64) -> Result<Self> {
-        Ok(Self { len: checked_len(&data, "delta_t", delta_t)?, data, delta_t, epoch: 0.0 })
+        Ok(Self { sampling: Sampling::in_time(checked_len(&data)?, delta_t)?, data })
     }
 
     /// The same samples, starting at another time.
     #[must_use]
     pub fn with_epoch(self, epoch: f64) -> Self {
-        Self { epoch, ..self }
+        Self { sampling: self.sampling.with_epoch(epoch), ..self }
     }
 
     /// Other values at the same times, such as the result of math on this series. The last axis must be as long.
     pub fn with_data<U: Signal>(&self, data: Array<U>) -> Result<TimeSeries<U>> {
-        check_replacement(&data, self.len)?;
-        Ok(TimeSeries { data, len: self.len, delta_t: self.delta_t, epoch: self.epoch })
+        check_replacement(&data, self.len())?;
+        Ok(TimeSeries { data, sampling: self.sampling })
     }
 
     /// A copy of the samples whose times lie in `times`, on the same scheme. They must all exist, and be one or more.
     pub fn time_slice(&self, times: impl RangeBounds<f64>) -> Result<Self> {
-        let Some(samples) = points_within(&times, self.epoch, self.delta_t, self.len).filter(|at| at.end <= self.len)
-        else {
-            let (times, whole) = ((times.start_bound(), times.end_bound()), self.epoch..self.end_time());
-            return Err(omnifft_core::invalid!(
-                "the times {times:?} need at least one sample, and must lie within {whole:?}"
-            ));
+        let Some(samples) = self.sampling.samples_within(&times) else {
+            let (times, whole) = ((times.start_bound(), times.end_bound()), self.epoch()..self.end_time());
+            return Err(invalid!("the times {times:?} need at least one sample, and must lie within {whole:?}"));
         };
-        let epoch = self.epoch + samples.start as f64 * self.delta_t;
-        let part = self.data.slice(-1, samples)?;
-        Ok(self.data.scheme().run(|| Self::new(&part, self.delta_t))?.with_epoch(epoch))
+        let data = self.data.scheme().run(|| Array::from_data(&self.data.slice(-1, samples.clone())?))?;
+        Ok(Self { data, sampling: self.sampling.slice(samples) })
     }
 
     /// The samples.
@@ -65,7 +66,7 @@ impl<T: Signal> TimeSeries<T> {
     /// The number of samples along the last axis, which is never 0.
     #[allow(clippy::len_without_is_empty)]
     pub fn len(&self) -> usize {
-        self.len
+        self.sampling.len
     }
 
     /// The samples, without their times.
@@ -75,56 +76,76 @@ impl<T: Signal> TimeSeries<T> {
 
     /// The time between samples.
     pub fn delta_t(&self) -> f64 {
-        self.delta_t
+        self.sampling.delta_t
     }
 
     /// The time of the first sample.
     pub fn epoch(&self) -> f64 {
-        self.epoch
+        self.sampling.time(0)
     }
 
     /// The time one step after the last sample.
     pub fn end_time(&self) -> f64 {
-        self.epoch + self.duration()
+        self.sampling.time(self.len())
     }
 
     /// The samples in a second.
     pub fn sample_rate(&self) -> f64 {
-        self.delta_t.recip()
+        self.sampling.sample_rate()
     }
 
     /// The number of samples times `delta_t`.
     pub fn duration(&self) -> f64 {
-        self.len as f64 * self.delta_t
+        self.len() as f64 * self.delta_t()
     }
 
     /// The spacing of its spectrum.
     pub fn delta_f(&self) -> f64 {
-        self.duration().recip()
+        self.sampling.delta_f
     }
 
     /// The time of each sample.
     pub fn sample_times(&self) -> Vec<f64> {
-        (0..self.len).map(|sample| self.epoch + sample as f64 * self.delta_t).collect()
-    }
-
-    /// `bins` as a spectrum of `len` of these samples.
-    fn in_frequency<S: Signal>(&self, bins: Array<S>, len: usize) -> Result<FrequencySeries<S>> {
-        let mut series = FrequencySeries::from_array(bins, (len as f64 * self.delta_t).recip(), len)?;
-        series.of_complex = T::DTYPE.is_complex();
-        Ok(series.with_epoch(self.epoch))
+        (0..self.len()).map(|sample| self.sampling.time(sample)).collect()
     }
 
     /// The spectrum: one-sided for a real series, and in the FFT's order for a complex one.
     pub fn to_frequency_series(&self) -> Result<FrequencySeries<T::Spectrum>> {
         let transform = fuse(|x: Expr<T>, delta_t: Expr<T::Real>| spectrum(x, &[-1], Norm::None).scale(delta_t));
-        self.in_frequency(transform.apply((&self.data, T::Real::narrow(self.delta_t)))?, self.len)
+        let data = transform.apply((&self.data, T::Real::narrow(self.delta_t())))?;
+        Ok(FrequencySeries { data, sampling: self.sampling, of_complex: T::DTYPE.is_complex() })
     }
 
     /// The power spectral density, by [`Segments::welch`] at this series' sample rate.
+    ///
+    /// A density outside the range of the series' type is an error. That of strain, near 10⁻⁴⁶, is too small for `f32`:
+    /// use [`psd_f64`](Self::psd_f64).
     pub fn psd(&self, segments: &Segments) -> Result<FrequencySeries<T::Real>> {
-        let density = segments.clone().sample_rate(self.sample_rate()).welch(&self.data)?;
-        self.in_frequency(density, segments.transform_len())
+        let data = segments.clone().sample_rate(self.sample_rate()).welch(&self.data)?;
+        let sampling = self.sampling.with_len(segments.transform_len());
+        Ok(FrequencySeries { data, sampling, of_complex: T::DTYPE.is_complex() })
+    }
+
+    /// [`psd`](Self::psd) as `f64` values, which hold the density of any `f32` series.
+    /// [`TemplateBank::with_f64_psd`](super::TemplateBank::with_f64_psd) takes it.
+    ///
+    /// The estimate is made in the series' own precision, from a copy that is scaled near 1. The host scales it back,
+    /// because some devices lack `f64`. The result is on the series' own scheme.
+    pub fn psd_f64(&self, segments: &Segments) -> Result<FrequencySeries<f64>> {
+        self.data.scheme().run(|| {
+            let peaks = peaks(&self.data.view())?.to_vec()?;
+            let unit = |peak: &T::Real| if peak.is_normal() { peak.widen().log2().floor().exp2() } else { 1.0 };
+            let units: Vec<f64> = peaks.iter().map(unit).collect();
+            let divisors = Vec::from_iter(units.iter().copied().map(T::Real::narrow));
+            let rows = [&self.data.shape()[..self.data.shape().len() - 1], &[1]].concat();
+            let divisors = Array::from_data(&divisors)?.reshape(&rows[..])?;
+            let scaled = (|x: Expr<T>, unit: Expr<T::Real>| x.scale(unit.recip())).apply((&self.data, &divisors))?;
+            let density = self.with_data(scaled)?.psd(segments)?;
+            let values = density.data.to_vec()?;
+            let restored =
+                values.iter().enumerate().map(|(at, value)| value.widen() * units[at / density.len()].powi(2));
+            density.with_data(Array::from_data(&restored.collect::<Vec<_>>())?.reshape(density.data.shape())?)
+        })
     }
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use omnifft_core::internal::resolve_axes;
 use omnifft_core::invalid;
 
+use super::gaps::{confined, is_spoilt};
 use super::{restore, spectrum};
 use crate::fft::next_fast_len;
 use crate::prelude::*;
@@ -16,7 +17,7 @@ use crate::{Array, AsView, Axes, Expr, Norm, Result, Signal, fuse};
 pub enum Mode {
     /// Every point at which the two overlap.
     Full,
-    /// The middle of that, with the shape of the first.
+    /// The middle of that, as long as the first along the axes that are convolved.
     Same,
     /// The points at which one lies wholly within the other.
     Valid,
@@ -47,8 +48,9 @@ pub(super) fn block_filter<T: Signal>(taps: Expr<T>, block: usize) -> Expr<T::Sp
     spectrum(taps.pad_to(block), &[-1], Norm::Forward)
 }
 
-/// The part of the full result that `mode` keeps along each axis.
-fn kept(shapes: [&[usize]; 2], axes: &[usize], mode: Mode) -> Result<Vec<Range<usize>>> {
+/// The part of the full result that `mode` keeps along each axis. Those that are not `named` are kept whole, and `axes`
+/// are the named ones along which both arrays are longer than 1.
+fn kept(shapes: [&[usize]; 2], named: &[usize], axes: &[usize], mode: Mode) -> Result<Vec<Range<usize>>> {
     let [a, b] = shapes;
     if mode == Mode::Valid && axes.iter().any(|&at| a[at] < b[at]) && axes.iter().any(|&at| a[at] > b[at]) {
         return Err(invalid!(
@@ -65,7 +67,7 @@ fn kept(shapes: [&[usize]; 2], axes: &[usize], mode: Mode) -> Result<Vec<Range<u
             a
         };
         let len = match mode {
-            Mode::Same => a.min(full),
+            Mode::Same if named.contains(&axis) => a,
             Mode::Valid if convolved => a.abs_diff(b) + 1,
             _ => full,
         };
@@ -92,21 +94,22 @@ fn filter<T: Signal>(
     // Along an axis on which either has one value, a convolution is a product.
     let mut axes: Vec<usize> = named.iter().copied().filter(|&axis| a[axis] > 1 && b[axis] > 1).collect();
     axes.sort_unstable();
-    let (kept, signed) = (kept(shapes, &axes, mode)?, Vec::from_iter(axes.iter().map(|&axis| axis as isize)));
+    let (kept, signed) = (kept(shapes, &named, &axes, mode)?, Vec::from_iter(axes.iter().map(|&axis| axis as isize)));
     // What wraps around may land anywhere but in the part that is kept. Real transforms like an even length.
     let least = |axis: usize| (a[axis] + b[axis] - 1 - kept[axis].start).max(kept[axis].end).max(a[axis]).max(b[axis]);
     let lens = axes.iter().map(|&axis| Ok(2 * next_fast_len(least(axis).div_ceil(2))?)).collect::<Result<Vec<_>>>()?;
     let crop =
         |full: Expr<T>, count: usize| (0..count).fold(full, |part, axis| part.slice(axis as isize, kept[axis].clone()));
+    // A long signal and a short filter along the last axis alone go in blocks.
+    let (len, taps) = axes.last().map_or((1, 1), |&last| (a[last].max(b[last]), a[last].min(b[last])));
+    let block = Some(block_len(taps)).filter(|&block| len > 2 * block && axes == [a.len() - 1]);
     let function = fuse(|x: Expr<T>, mut y: Expr<T>| {
         if correlates {
             y = named.iter().fold(y, |y, &axis| y.step_by(axis as isize, -1)).conj();
         }
         let Some(&last) = axes.last() else { return crop(x * y, a.len()) };
-        let ((long, len), (short, taps)) =
-            if a[last] < b[last] { ((y, b[last]), (x, a[last])) } else { ((x, a[last]), (y, b[last])) };
-        let block = block_len(taps);
-        if axes == [a.len() - 1] && len > 2 * block {
+        let (long, short) = if a[last] < b[last] { (y, x) } else { (x, y) };
+        if let Some(block) = block {
             let lead = taps - 1 - kept[last].start.min(taps - 1);
             let skipped = kept[last].start.saturating_sub(taps - 1);
             let signal = (long.slice(-1, skipped..).pad(-1, lead, 0), len - skipped + lead);
@@ -116,13 +119,17 @@ fn filter<T: Signal>(
         let product = spectrum(padded(long), &signed, Norm::None) * spectrum(padded(short), &signed, Norm::Forward);
         crop(restore(product, &signed, lens[lens.len() - 1], Norm::None), a.len())
     });
-    function.apply((&first, &second))
+    let result = function.apply((&first, &second))?;
+    if axes.is_empty() || !is_spoilt(&result, &signed, block.map_or(usize::MAX, |block| block - (taps - 1)))? {
+        return Ok(result);
+    }
+    result.scheme().run(|| confined([&first, &second], |x, y| function.apply((x, y))))
 }
 
 /// The convolution of two arrays over all their axes, as `scipy.signal.fftconvolve` gives it.
 ///
 /// A long signal and a short filter go by overlap-save. As with any FFT, errors are relative to the largest
-/// values, and one NaN spreads far.
+/// values. A NaN or an infinity reaches only the results that have it in a term, as in `numpy.convolve`.
 pub fn convolve<T: Signal>(
     first: &(impl AsView<Element = T> + ?Sized),
     second: &(impl AsView<Element = T> + ?Sized),

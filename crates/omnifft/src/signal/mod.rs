@@ -18,13 +18,18 @@
 //! ```
 
 mod convolution;
+mod czt;
 mod fourier;
+mod gaps;
+mod range;
 mod segments;
 mod stream;
 mod window;
 
 pub use self::convolution::{Mode, convolve, convolve_axis, correlate, correlate_axis};
-pub use self::fourier::{czt, hilbert, resample};
+pub use self::czt::czt;
+pub use self::fourier::{hilbert, resample};
+pub(crate) use self::range::{peaks, size};
 pub use self::segments::{Detrend, Scaling, Segments};
 pub use self::stream::FirFilter;
 pub use self::window::Window;

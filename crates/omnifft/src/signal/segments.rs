@@ -1,11 +1,16 @@
 //! Spectra of overlapping segments.
 
+use num_traits::Float;
 use omnifft_core::internal::try_vec;
 use omnifft_core::invalid;
 
+use super::range::check_power;
 use super::{Window, bins, restore, samples, spectrum, table};
 use crate::prelude::*;
 use crate::{Array, AsView, Expr, Norm, Real, Result, Signal, View, fft, fuse};
+
+/// `istft` refuses a window that covers some sample with less than this part of its largest squared weight.
+const LEAST_COVER: f64 = 1e-10;
 
 /// What is taken from each segment before it is windowed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +47,7 @@ pub enum Scaling {
 /// | [`welch`](Self::welch) | Hann | Half | Constant | Density |
 ///
 /// Segments come before frequencies in a result's shape, which is the transpose of SciPy's. Real data gives
-/// one-sided spectra, and complex data two-sided ones.
+/// one-sided spectra, and complex data two-sided ones. A power outside the range of the data's type is an error.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Segments {
@@ -208,19 +213,22 @@ impl Segments {
                 return Err(invalid!("istft needs a shape of [.., segments, {}], got {shape:?}", bins::<T>(fft_len)));
             }
         };
-        if (0..hop).any(|phase| window[phase..].iter().step_by(hop).map(|weight| weight * weight).sum::<f64>() <= 1e-10)
-        {
+        let top = window.iter().fold(f64::MIN_POSITIVE, |top, weight| weight.abs().max(top));
+        let square = |at: usize| (window[at] / top).powi(2);
+        if (0..hop).any(|phase| (phase..len).step_by(hop).map(square).sum::<f64>() <= LEAST_COVER) {
             return Err(invalid!(
                 "with this window and overlap some samples have no weight, so istft cannot restore them"
             ));
         }
-        let weights = table(&spectra, len, |at| T::Real::narrow(window[at] / scale))?;
-        let squares = table(&spectra, len, |at| T::Real::narrow(window[at] * window[at]))?;
+        let weights = table(&spectra, len, |at| T::Real::narrow(window[at] / top / (top * scale)))?;
+        let squares = table(&spectra, len, |at| T::Real::narrow(square(at)))?;
         let edge = if self.padded { len / 2 } else { 0 };
         let inverse = fuse(|spectra: Expr<T::Spectrum>, weights: Expr<T::Real>, squares: Expr<T::Real>| {
             let segments = restore::<T>(spectra, &[-1], fft_len, Norm::Backward).slice(-1, ..len).scale(weights);
             let (sum, cover) = (settings.overlap_add(segments), settings.overlap_add(squares));
-            let signal = cover.greater(T::Real::narrow(1e-10)).select(sum.scale(cover.recip()), sum);
+            // At the very ends a weight can be so small that rounding has left nothing of its sample.
+            let signal =
+                sum.scale(cover.greater(T::Real::epsilon().powi(2)).select(cover.recip(), T::Real::narrow(0.0)));
             signal.slice(-1, edge..(count - 1) * hop + len - edge)
         });
         inverse.apply((&spectra, &weights, squares.view().broadcast([count, len])?))
@@ -282,7 +290,14 @@ impl Settings {
             let power = if averages { power.mean(-2) } else { power };
             if doubles { power * sides } else { power }
         });
-        estimate.apply((&signal, &window, &sides))
+        let power = estimate.apply((&signal, &window, &sides))?;
+        let mut by_segment = power.shape().to_vec();
+        if averages {
+            by_segment.insert(by_segment.len() - 1, 1);
+        }
+        let gain = self.window.iter().map(|weight| (weight * self.scale).powi(2)).sum();
+        check_power(&signal, power.view().reshape(&by_segment[..])?, gain)?;
+        Ok(power)
     }
 
     /// Adds up `[.., segments, len]` with each segment a hop after the last. The result ends with some zeros.

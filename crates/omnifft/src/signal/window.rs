@@ -84,8 +84,9 @@ impl Window {
         // Twice the distance from the middle, in samples and as a part of the whole.
         let (off, len) = ((2 * at).abs_diff(span) as f64, span as f64 + 1.0);
         let out = off / span as f64;
-        let cosines =
-            |weights: &[f64]| (0..).zip(weights).map(|(k, weight)| weight * (PI * f64::from(k) * out).cos()).sum();
+        let cosines = |weights: &[f64]| -> f64 {
+            (0..).zip(weights).map(|(k, weight)| weight * (PI * f64::from(k) * out).cos()).sum()
+        };
         match self {
             Self::Boxcar => 1.0,
             Self::Bartlett => 1.0 - out,
@@ -93,7 +94,8 @@ impl Window {
             Self::Cosine => (PI / 2.0 * off / len).cos(),
             Self::Hann => cosines(&[0.5, 0.5]),
             Self::Hamming => cosines(&[0.54, 0.46]),
-            Self::Blackman => cosines(&[0.42, 0.5, 0.08]),
+            // The terms 0.42, 0.5 and 0.08, as a product whose ends are exactly 0.
+            Self::Blackman => cosines(&[1.0, 1.0]) * cosines(&[0.34, 0.16]),
             Self::BlackmanHarris => cosines(&[0.35875, 0.48829, 0.14128, 0.01168]),
             Self::Nuttall => cosines(&[0.3635819, 0.4891775, 0.1365995, 0.0106411]),
             Self::Flattop => cosines(&[0.21557895, 0.41663158, 0.277263158, 0.083578947, 0.006947368]),
