@@ -3,15 +3,15 @@
 use omnifft::prelude::*;
 use omnifft::signal::Segments;
 use omnifft::{Array, Complex64, Error, Expr, Scheme, View, fft, fuse, vectorize};
-use omnifft_tests::{Outcome, Tests, add, assert_close, noise};
+use omnifft_tests::{Outcome, SMALL_OPENCL, Tests, add, assert_close, noise};
 
 pub fn add(tests: &mut Tests) {
-    add!(tests, ["cpu", "fftw", "cuda", "opencl"]:
+    add!(tests, ["cpu", "fftw", "cuda", SMALL_OPENCL]:
         two_slices_of_a_transform_meet,
         a_constant_result_keeps_its_shape,
         a_loop_never_sees_padding,
-        a_short_first_axis_does_not_unbound_scratch
     );
+    add!(tests, ["cpu", "fftw", "cuda", "opencl"]: a_short_first_axis_does_not_unbound_scratch);
     add!(tests, ["cpu"]: long_chains_are_planned, unread_rows_of_a_merge_are_skipped, an_absurd_length_is_an_error);
 }
 

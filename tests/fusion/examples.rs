@@ -10,14 +10,14 @@ mod solver;
 use omnifft::signal::{self, Mode, Scaling, Segments};
 use omnifft::vectorize::{argmax, max, sum};
 use omnifft::{Array, Real, Scheme, View, math};
-use omnifft_tests::{Outcome, Tests, add, data_folder};
+use omnifft_tests::{Outcome, Tests, add, data_folder, takes_fewer};
 
 pub fn add(tests: &mut Tests) {
     tests.add_on_all("examples::the_trumpet", &["data"], |_| {
-        the_trumpet::<f64>(1e-10).and_then(|()| the_trumpet::<f32>(2e-6))
+        the_trumpet::<f32>(2e-6).and_then(|()| if takes_fewer() { Ok(()) } else { the_trumpet::<f64>(1e-10) })
     });
     tests.add_on_all("examples::the_camera", &["data"], |_| {
-        the_camera::<f64>(1e-9).and_then(|()| the_camera::<f32>(1e-5))
+        the_camera::<f64>(1e-9).and_then(|()| if takes_fewer() { Ok(()) } else { the_camera::<f32>(1e-5) })
     });
     add!(tests, all: the_solver_converges_to_the_exact_solution);
 }

@@ -7,7 +7,7 @@ mod search;
 
 use omnifft::series::Trigger;
 use omnifft::{Complex64, Real, Scheme};
-use omnifft_tests::{Outcome, Tests, add, assert_invalid, data_folder};
+use omnifft_tests::{Outcome, Tests, add, assert_invalid, data_folder, takes_fewer, thinned};
 
 use self::search::{Data, chirp_masses};
 
@@ -25,6 +25,8 @@ pub fn add(tests: &mut Tests) {
     add!(tests, all: a_simulated_chirp_is_found_on_the_device);
 }
 
+type Search = fn(&[f64], &[Complex64]) -> omnifft::Result<Trigger>;
+
 fn search<T: Real>(strain: &[f64], template: &[Complex64]) -> omnifft::Result<Trigger> {
     let data = Data::<T>::new(strain)?;
     Ok(data.bank_of(template)?.peaks(&data.spectrum, data.valid.clone())?[0])
@@ -34,14 +36,11 @@ fn the_events_are_found(_: &Scheme) -> Outcome {
     for (event, detector, sample, snr) in EVENTS {
         let strain = input::read_strain(&data_folder().join(format!("ligo/{event}_{detector}.npy")))?;
         let template = input::read_template(&data_folder().join(format!("ligo/{event}_template.npy")))?;
-        let (double, single) = (search::<f64>(&strain, &template)?, search::<f32>(&strain, &template)?);
-        assert_eq!([double.sample, single.sample], [sample; 2], "{event} {detector}");
-        assert!(
-            (double.snr - snr).abs() < 1e-6 && (single.snr - snr).abs() < 2e-3,
-            "{} and {}",
-            double.snr,
-            single.snr
-        );
+        let searches: [(Search, f64); 2] = [(search::<f32>, 2e-3), (search::<f64>, 1e-6)];
+        for (search, bound) in thinned(searches, 2) {
+            let found = search(&strain, &template)?;
+            assert!(found.sample == sample && (found.snr - snr).abs() < bound, "{event} {detector}: {found:?}");
+        }
     }
     Ok(())
 }
@@ -61,14 +60,16 @@ fn a_simulated_chirp_is_found_on_the_device(scheme: &Scheme) -> Outcome {
         found.snr,
         found.sample
     );
+    // The density comes back to be scaled and to be interpolated, and its band for the square root.
+    let (density, band) = (search::SEGMENT as u64 / 2 + 1, (1024 - 20) * (strain.len() / search::RATE) as u64);
     assert_eq!(
         scheme.stats().downloaded_bytes,
-        if scheme.is_host() { 0 } else { 4 * (search::SEGMENT as u64 / 2 + 1) + 4 + 12 },
-        "only the density to interpolate, σ, the peak and its index come back"
+        if scheme.is_host() { 0 } else { (4 + 8) * density + 8 * band + 3 * 4 + 12 },
+        "only the density, its scale and its top, σ, the peak and its index come back"
     );
     let louder: Vec<_> = template.iter().map(|h| h * 1e21).collect();
     assert!((search::<f32>(&strain, &louder)?.snr - found.snr).abs() < 2e-3, "units change no SNR");
-    let (data, masses) = (Data::<f32>::new(&strain)?, chirp_masses(200));
+    let (data, masses) = (Data::<f32>::new(&strain)?, chirp_masses(if takes_fewer() { 40 } else { 200 }));
     let triggers = data.bank_of_chirps(&masses)?.triggers(&data.spectrum, data.valid.clone(), 8.0, 4096)?;
     assert!(
         !triggers.is_empty() && triggers.iter().all(|found| found.sample.abs_diff(input::SIMULATED_MERGER) < 400),

@@ -2,16 +2,30 @@
 
 mod corners;
 mod examples;
+mod filters;
 mod graph;
 mod ligo;
 mod pipelines;
 mod random;
+mod range;
+mod sampling;
 mod series;
 mod signal;
 
 fn main() {
     let mut tests = omnifft_tests::Tests::default();
-    for add in [random::add, pipelines::add, corners::add, signal::add, series::add, ligo::add, examples::add] {
+    for add in [
+        random::add,
+        pipelines::add,
+        corners::add,
+        signal::add,
+        filters::add,
+        series::add,
+        sampling::add,
+        range::add,
+        ligo::add,
+        examples::add,
+    ] {
         add(&mut tests);
     }
     tests.run(None)

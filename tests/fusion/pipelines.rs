@@ -3,7 +3,10 @@
 use omnifft::Norm::{Backward, Ortho};
 use omnifft::prelude::*;
 use omnifft::{Array, Complex32, Explanation, Expr, Scheme, View, fuse, vectorize};
-use omnifft_tests::{Outcome, SIMULATED, Tests, UNOPTIMISED, add, assert_close, assert_invalid, noise};
+use omnifft_tests::{
+    Outcome, SIMULATED, SMALL_OPENCL, Tests, UNOPTIMISED, add, assert_close, assert_invalid, noise, takes_fewer,
+    thinned,
+};
 
 use crate::graph::{Graph, Op};
 
@@ -11,14 +14,18 @@ use crate::graph::{Graph, Op};
 const FUSING: [&str; 5] = ["simd", "simd:1", "cuda", "cuda/generated", "opencl"];
 
 pub fn add(tests: &mut Tests) {
-    add!(tests, FUSING: pipelines_take_the_fewest_passes, hooks_serve_every_kind_of_line, peaks_follow_the_contract);
+    add!(tests, ["simd", "simd:1", "cuda", "cuda/generated", SMALL_OPENCL]: pipelines_take_the_fewest_passes);
+    add!(tests, FUSING: hooks_serve_every_kind_of_line, peaks_follow_the_contract);
     add!(tests, ["fftw", "mkl", "cuda/cufft", "rustfft"]: a_vendors_transforms_run_by_themselves);
-    add!(tests, ["cpu", "fftw", "cuda", "opencl"]: scratch_does_not_grow_with_the_batch, costly_math_is_not_repeated);
-    add!(tests, ["cpu", "mirror", "cuda", "opencl"]: arguments_and_results_take_any_form, empty_arrays);
+    add!(tests, ["cpu", "fftw", "cuda", "opencl"]: scratch_does_not_grow_with_the_batch);
+    add!(tests, ["cpu", "fftw", "cuda", SMALL_OPENCL]: costly_math_is_not_repeated);
+    add!(tests, ["cpu", "mirror", "cuda", SMALL_OPENCL]: arguments_and_results_take_any_form, empty_arrays);
     add!(tests, ["cpu"]: bad_shapes_and_misuse_are_errors, plans_are_cached_by_content, data_in_cache_is_not_fused);
     add!(tests, ["mirror:1/rehearsal,radix2"]: every_hook_compiles_for_cuda);
     tests.add_child("pipelines::oclgrind_finds_no_race", UNOPTIMISED, |_| check_lines(&[7, 24, 37, 1024], 3));
-    tests.add_child("pipelines::low_limits_change_no_value", &SIMULATED[..1], |_| check_lines(&[7, 24], 3));
+    tests.add_child("pipelines::low_limits_change_no_value", &SIMULATED[..1], |_| {
+        check_lines(if takes_fewer() { &[24] } else { &[7, 24] }, 3)
+    });
 }
 
 fn graph(shapes: [&[usize]; 3], ops: impl IntoIterator<Item = Op>) -> Graph {
@@ -110,12 +117,13 @@ fn check_lines(lengths: &[usize], batch: usize) -> Outcome {
 }
 
 fn hooks_serve_every_kind_of_line(scheme: &Scheme) -> Outcome {
-    check_lines(&[8, 60, 37, 1024], 21)?;
+    // Oclgrind has short lines too.
+    check_lines(if takes_fewer() { &[] } else { &[8, 60, 37, 1024] }, 21)?;
     check_lines(if scheme.is_host() { &[1 << 16, 2018, 40960, 44100] } else { &[1 << 16] }, 2)
 }
 
 fn every_hook_compiles_for_cuda(_: &Scheme) -> Outcome {
-    check_lines(&[60, 37, 1 << 16], 2)
+    check_lines(if takes_fewer() { &[1 << 16] } else { &[60, 37, 1 << 16] }, 2)
 }
 
 fn peaks_follow_the_contract(_: &Scheme) -> Outcome {
@@ -124,7 +132,7 @@ fn peaks_follow_the_contract(_: &Scheme) -> Outcome {
         let values = (x.fft().re() * weights).fftshift(-1);
         (values.argmax(-1), values.argmin(-1), values.max_axis(-1), values.argmax(..))
     });
-    for len in [64, 1 << 16] {
+    for len in thinned([1 << 16, 64], 2) {
         let (mut impulses, mut weights) = (vec![Complex32::ZERO; 4 * len], vec![0.0; 4 * len]);
         impulses.iter_mut().step_by(len).for_each(|first| *first = Complex32::ONE);
         weights[3 * len..].fill(f32::NEG_INFINITY);

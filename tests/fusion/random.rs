@@ -2,12 +2,13 @@
 
 use fastrand::Rng;
 use omnifft::{Norm, Scheme};
-use omnifft_tests::{Outcome, Tests, UNOPTIMISED, add};
+use omnifft_tests::{Outcome, Tests, UNOPTIMISED, add, is_full};
 
 use crate::graph::{Graph, Op};
 
 pub fn add(tests: &mut Tests) {
-    add!(tests, all: small_graphs, small_graphs_in_pieces, large_graphs);
+    add!(tests, small: small_graphs, small_graphs_in_pieces);
+    add!(tests, all: large_graphs);
     tests.add_child("random::oclgrind_finds_no_race", UNOPTIMISED, |_| check_seeds(5000, 12, SMALL));
 }
 
@@ -116,9 +117,14 @@ fn check_seeds(first: u64, count: u64, sizes: Sizes) -> Outcome {
     Ok(())
 }
 
-/// Where each graph compiles kernels, there are fewer.
+/// Where each graph compiles kernels, there are fewer. A scheme that cannot fuse repeats the others' work, so by default
+/// it has fewer too.
 fn count(scheme: &Scheme, interpreted: u64, compiled: u64) -> u64 {
-    if matches!(scheme.device_kind(), "cuda" | "opencl") { compiled } else { interpreted }
+    match scheme.device_kind() {
+        "cuda" | "opencl" => compiled,
+        _ if is_full() || scheme.fft_backends().contains(&"simd") => interpreted,
+        _ => interpreted / 5,
+    }
 }
 
 fn small_graphs(scheme: &Scheme) -> Outcome {
@@ -130,5 +136,7 @@ fn small_graphs_in_pieces(scheme: &Scheme) -> Outcome {
 }
 
 fn large_graphs(scheme: &Scheme) -> Outcome {
-    scheme.with_piece_bytes(1 << 19).run(|| check_seeds(2000, count(scheme, 40, 5), LARGE))
+    scheme
+        .with_piece_bytes(1 << 19)
+        .run(|| check_seeds(2000, count(scheme, if is_full() { 40 } else { 20 }, if is_full() { 5 } else { 1 }), LARGE))
 }

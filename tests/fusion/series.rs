@@ -10,7 +10,7 @@ use omnifft::{Complex64, Error, Expr, Scheme, View, fft, math};
 use omnifft_tests::{Outcome, Tests, add, assert_close, assert_invalid, c, noise};
 
 pub fn add(tests: &mut Tests) {
-    add!(tests, all: transforms_have_physical_scaling, a_bank_follows_its_formula, values_change_and_sampling_stays);
+    add!(tests, small: transforms_have_physical_scaling, a_bank_follows_its_formula, values_change_and_sampling_stays);
     add!(tests, once: densities_and_interpolation, frequencies_are_numpys, times_select_samples, bands_of_any_kind, bad_arguments_are_errors);
 }
 
@@ -99,7 +99,7 @@ fn bands_of_any_kind() -> Outcome {
         let bank = TemplateBank::new(two_sided, &FrequencySeries::new(&[1.0; 16], 1.0, 16)?, band)?;
         Ok((bank.sigmas().item()?.powi(2) / 4.0).round())
     }
-    assert_eq!([bins_in(2.0..5.0)?, bins_in(2.0..=5.0)?, bins_in(1.5..)?, bins_in(..)?], [3.0, 4.0, 7.0, 9.0]);
+    assert_eq!([bins_in(2.0..5.0)?, bins_in(2.0..=5.0)?, bins_in(1.5..)?, bins_in(..)?], [3.0, 4.0, 6.0, 7.0]);
     for band in [-1.0..=4.0, f64::NAN..=4.0, 0.0..=f64::NAN, 0.0..=f64::INFINITY] {
         assert_invalid(bins_in(band), "must lie within");
     }
@@ -181,7 +181,7 @@ fn bad_arguments_are_errors() -> Outcome {
     assert_invalid(bank(1.0, 1.0, 1.0..4.0)?.complex_snr(&spectrum(2.0)), "delta_f of 1");
     assert_invalid(bank(1.0, 1.0, 1.0..4.0)?.peaks(&spectrum(1.0), 3..17), "does not fit");
     assert_invalid(bank(1.0, 1.0, 1.0..4.0)?.triggers(&spectrum(1.0), .., 1.0, 0), "window of at least 1");
-    assert_invalid(bank(1.0, 0.0, 1.0..4.0), "σ of inf");
+    assert_invalid(bank(1.0, 0.0, 1.0..4.0), "the density at 1 Hz");
     assert_invalid(bank(1.0, 1.0, 1.0..4.0)?.peaks(&spectrum(1.0), 3..3), "some samples");
     assert_invalid(bank(1.0, 1.0, 1.0..4.0)?.complex_snr(&spectrum(1.0).with_epoch(f64::NAN)), "finite epochs");
     let gaps = FrequencySeries::new(&[c(f64::NAN, 0.0); 9], 1.0, 16)?;

@@ -2,24 +2,17 @@
 
 use omnifft::signal::{self, Detrend, FirFilter, Mode, Scaling, Segments, Window};
 use omnifft::{Array, Complex32, Complex64, Scheme, Signal, View};
-use omnifft_tests::{Outcome, Tests, add, assert_as_scipy, assert_close, assert_invalid, noise, sample, widened};
+use omnifft_tests::{
+    Outcome, Tests, add, assert_as_scipy, assert_close, assert_invalid, noise, sample, thinned, widened,
+};
 
 pub fn add(tests: &mut Tests) {
     add!(tests, once: windows, bad_arguments_are_errors);
-    add!(tests, all: convolutions, whole_spectra, segments, long_signals_go_by_overlap_save, chunks_filter_as_one_signal);
+    add!(tests, small: convolutions, whole_spectra, segments, long_signals_go_by_overlap_save, chunks_filter_as_one_signal);
 }
 
 fn kind<T: Signal>() -> &'static str {
     if T::DTYPE.is_complex() { "complex" } else { "real" }
-}
-
-/// Every case, or where each compiles kernels, every `step`-th.
-fn thinned<I: IntoIterator>(cases: I, step: usize) -> impl Iterator<Item = I::Item> {
-    cases.into_iter().step_by(if matches!(Scheme::current().unwrap().device_kind(), "cuda" | "opencl") {
-        step
-    } else {
-        1
-    })
 }
 
 fn windows() -> Outcome {
@@ -114,12 +107,7 @@ fn long_signals_go_by_overlap_save(_: &Scheme) -> Outcome {
     ) {
         let (a, b) = if swapped { (&filter, &rows) } else { (&rows, &filter) };
         let (result, explanation) = omnifft::explain(|| signal::convolve_axis(a, b, mode, -1));
-        let count = if (mode, swapped) == (Mode::Same, true) { 1 } else { 2 };
-        assert_close(
-            &result?,
-            &full[..count].iter().flat_map(|row| row[kept.clone()].to_vec()).collect::<Vec<_>>(),
-            1024,
-        );
+        assert_close(&result?, &full.iter().flat_map(|row| row[kept.clone()].to_vec()).collect::<Vec<_>>(), 1024);
         assert!(explanation.to_string().contains("1024"), "{explanation}");
     }
     Ok(())

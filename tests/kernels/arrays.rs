@@ -2,10 +2,10 @@
 
 use omnifft::prelude::*;
 use omnifft::{Array, Complex64, DType, Expr, Scheme};
-use omnifft_tests::{DEVICES, Outcome, Tests, add, assert_invalid, c};
+use omnifft_tests::{Outcome, SMALL_DEVICES, Tests, add, assert_invalid, c};
 
 pub fn add(tests: &mut Tests) {
-    add!(tests, DEVICES: constructors, rearranging, operators, reading_and_writing, numbers_stand_for_exprs);
+    add!(tests, SMALL_DEVICES: constructors, rearranging, operators, reading_and_writing, numbers_stand_for_exprs);
 }
 
 fn constructors(_: &Scheme) -> Outcome {

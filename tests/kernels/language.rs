@@ -3,10 +3,11 @@
 use omnifft::prelude::*;
 use omnifft::vectorize::{repeat, ufunc};
 use omnifft::{Complex, Complex32, Expr, Integer, Number, Real, Scheme, View, math, vectorize};
-use omnifft_tests::{DEVICES, Outcome, Tests, add, assert_close, assert_invalid};
+use omnifft_tests::{Outcome, SMALL_DEVICES, Tests, add, assert_close, assert_invalid};
 
 pub fn add(tests: &mut Tests) {
-    add!(tests, DEVICES: branches, loops, generics, calls, integers, casts);
+    add!(tests, SMALL_DEVICES: branches, loops, generics, calls, integers, casts);
+    add!(tests, once: recursion_is_an_error);
 }
 
 /// Defines each function twice: in `kernel` as a kernel, and in `plain` as it stands.
@@ -243,5 +244,22 @@ fn casts(_: &Scheme) -> Outcome {
     };
     let (bools, floats) = truth.apply((&[-0.0, 0.5, f32::NAN], &[false, true, false]))?;
     assert_eq!((bools.to_vec()?, floats.to_vec()?), (vec![false, false, true], vec![5.0, 1.0, 5.0]));
+    Ok(())
+}
+
+#[vectorize]
+fn ping(x: f32) -> f32 {
+    if x < 1.0 { x } else { pong(x - 1.0) + pong(x - 2.0) }
+}
+
+#[vectorize]
+fn pong(x: f32) -> f32 {
+    ping(x) * ping(x / 2.0)
+}
+
+fn recursion_is_an_error() -> Outcome {
+    assert_invalid(ping.apply(&[3.0]), "cannot be recursive");
+    assert_invalid(omnifft::fuse(|x: Expr<f32>| pong(x).rfft()).apply(&[3.0]), "cannot be recursive");
+    assert_eq!(soft_clip.apply((0.0f32, 1.0))?, 0.0, "the next trace starts afresh");
     Ok(())
 }

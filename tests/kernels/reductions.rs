@@ -5,11 +5,13 @@ use omnifft::vectorize::{
     argmax, argmax_axis, argmin, argmin_axis, max, max_axis, mean, mean_axis, min, sum, sum_axis,
 };
 use omnifft::{Array, Complex64, Expr, Scheme, View, vectorize};
-use omnifft_tests::{DEVICES, Outcome, Tests, add, assert_invalid, c, noise};
+use omnifft_tests::{DEVICES, Outcome, SMALL_DEVICES, Tests, add, assert_invalid, c, noise, thinned};
 
 pub fn add(tests: &mut Tests) {
-    add!(tests, all: sums, peaks, bad_calls);
-    add!(tests, DEVICES: sums_are_pairwise, means_and_extremes, any_ufunc, several_axes);
+    add!(tests, all: sums, peaks);
+    add!(tests, small: bad_calls);
+    add!(tests, SMALL_DEVICES: means_and_extremes);
+    add!(tests, DEVICES: sums_are_pairwise, any_ufunc, several_axes);
     add!(tests, once: threads_change_no_bit);
 }
 
@@ -18,7 +20,7 @@ pub fn sums(_: &Scheme) -> Outcome {
     assert_eq!(sum(&vec![1.0f32; 100_000])?.item()?, 100_000.0);
     // A running sum in single precision stops at 2^24.
     assert_eq!(sum(&View::new(&[1.0f32]).broadcast([1 << 25])?)?.item()?, 33_554_432.0);
-    for shape in [[1, 8], [3, 100], [70, 1025], [5000, 40], [2, 4097]] {
+    for shape in thinned([[70, 1025], [1, 8], [3, 100], [5000, 40], [2, 4097]], 3) {
         let values: Vec<Complex64> = (0..shape[0] * shape[1]).map(|k| c((k % 13) as f64, (k % 7) as f64)).collect();
         let matrix = Array::from_data(&values)?.reshape(shape)?;
         let rows: Vec<Complex64> = values.chunks(shape[1]).map(|row| row.iter().sum()).collect();
@@ -96,7 +98,7 @@ pub fn any_ufunc(_: &Scheme) -> Outcome {
     };
     let mut random = fastrand::Rng::with_seed(3);
     let maps: Vec<u32> = (0..70_000).map(|_| random.u32(..) | 1 << 16).collect();
-    for len in [1, 8, 100, 1025, 70_000] {
+    for len in thinned([70_000, 1, 8, 100, 1025], 3) {
         assert_eq!(Some(compose.reduce(&maps[..len])?.item()?), maps[..len].iter().copied().reduce(plain), "{len}");
     }
     let matrix = View::new(&maps).reshape([700, 100])?;

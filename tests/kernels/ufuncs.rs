@@ -7,13 +7,14 @@ use omnifft::cuda::Nvrtc;
 use omnifft::prelude::*;
 use omnifft::vectorize::{Out, ufunc};
 use omnifft::{Array, Complex32, Complex64, Error, Expr, Scheme, View, ViewMut, math};
-use omnifft_tests::{Outcome, Tests, add, assert_close, assert_invalid, c, mirror, noise};
+use omnifft_tests::{Outcome, SMALL_OPENCL, Tests, add, assert_close, assert_invalid, c, is_full, mirror, noise};
 
 use crate::{language, reductions};
 
 pub fn add(tests: &mut Tests) {
-    add!(tests, all: real_arithmetic, complex_arithmetic, layouts_and_broadcasting, bad_calls);
-    add!(tests, ["cpu", "mirror", "cuda", "opencl"]:
+    add!(tests, all: real_arithmetic);
+    add!(tests, small: complex_arithmetic, layouts_and_broadcasting, bad_calls);
+    add!(tests, ["cpu", "mirror", "cuda", SMALL_OPENCL]:
         any_rank_in_any_layout, every_alignment_and_tail, in_place, several_results, operators_are_not_fused);
     tests.add("ufuncs::source_and_ptx_need_no_gpu", &["nvrtc"], source_and_ptx_need_no_gpu);
     tests.add_on(&["mirror:1"], "ufuncs::every_kernel_compiles_for_cuda", &["nvrtc"], every_kernel_compiles_for_cuda);
@@ -188,7 +189,7 @@ fn every_kernel_compiles_for_cuda(scheme: &Scheme) -> Outcome {
     for test in own.into_iter().chain([reductions::sums, reductions::peaks, reductions::any_ufunc, language::loops]) {
         test(scheme)?;
     }
-    let report = Suite::new(scheme).depth(Depth::Quick).run();
+    let report = Suite::new(scheme).depth(Depth::Quick).sizes(0..=if is_full() { usize::MAX } else { 128 }).run();
     assert!(report.passed() && mirror::COMPILED.load(Ordering::Relaxed) > 50, "{report}");
     assert!(matches!(Nvrtc::load()?.compile("nonsense", 90), Err(Error::Compile { log, .. }) if log.contains("error")));
     Ok(())

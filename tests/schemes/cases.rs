@@ -6,10 +6,10 @@ use std::thread;
 use omnifft::backend::Direction;
 use omnifft::conformance::reference::dft;
 use omnifft::{Array, Complex32, Complex64, Effort, Error, Plan, Scheme, View, fft};
-use omnifft_tests::{Outcome, Tests, add, assert_close, assert_invalid, c, noise};
+use omnifft_tests::{Outcome, SMALL_OPENCL, Tests, add, assert_close, assert_invalid, c, noise, thinned};
 
 pub fn add(tests: &mut Tests) {
-    add!(tests, all:
+    add!(tests, small:
         the_inverse_real_transform_keeps_its_input,
         imaginary_dc_changes_nothing,
         an_odd_length_survives,
@@ -20,16 +20,18 @@ pub fn add(tests: &mut Tests) {
         repeated_axes_are_an_error,
         fortran_order,
         negative_and_zero_strides,
-        reals_not_aligned_to_a_complex_element,
         a_size_beyond_memory_is_an_error,
+        the_scale_factor_is_double,
+        teardown_in_every_order,
+    );
+    add!(tests, all:
+        reals_not_aligned_to_a_complex_element,
         the_chirp_index_does_not_overflow,
         input_with_a_mean,
         the_real_inverse_of_twice_a_large_prime,
-        the_scale_factor_is_double,
         a_cached_plan_repeats_its_bits,
-        teardown_in_every_order,
     );
-    add!(tests, ["cpu", "cuda/generated", "opencl"]: a_nan_stays_in_its_row);
+    add!(tests, ["cpu", "cuda/generated", SMALL_OPENCL]: a_nan_stays_in_its_row);
     add!(tests, ["cuda/cufft", "cuda/generated"]: more_than_2_to_the_31_elements);
     add!(tests, ["fftw", "mkl"]: planners_do_not_race);
     tests.add("cases::fftw_and_mkl_in_one_process", &["fftw", "mkl"], fftw_and_mkl_in_one_process);
@@ -134,7 +136,7 @@ fn more_than_2_to_the_31_elements(scheme: &Scheme) -> Outcome {
 }
 
 fn the_chirp_index_does_not_overflow(_: &Scheme) -> Outcome {
-    for n in [65537, 100_003] {
+    for n in thinned([100_003, 65537], 2) {
         let angle =
             |k: usize| -std::f64::consts::TAU * (if 2 * k > n { k as f64 - n as f64 } else { k as f64 }) / n as f64;
         let expected: Vec<Complex64> = (0..n).map(|k| Complex64::cis(angle(k))).collect();
@@ -152,7 +154,7 @@ fn input_with_a_mean(_: &Scheme) -> Outcome {
             (signal, spectrum)
         })
     });
-    for (signal, spectrum) in &*CASES {
+    for (signal, spectrum) in thinned(&*CASES, 5) {
         assert_close(&fft::fft(signal)?, spectrum, signal.len());
         assert_close(&fft::rfft(signal)?, &spectrum[..=signal.len() / 2], signal.len());
     }

@@ -1,16 +1,23 @@
 //! The conformance suite passes on every backend, and fails on wrong ones.
 
+use std::sync::OnceLock;
+
 use omnifft::backend::{
     Call, Direction, FftBackend, FftPlan, Precision, Problem, Registration, Side, Verdict, register,
 };
 use omnifft::conformance::{Depth, Suite};
 use omnifft::{Complex, Complex32, Complex64, Error, Real, Result, Scheme, View, explain, fft};
 use omnifft_tests::radix2::Radix2;
-use omnifft_tests::{Outcome, Tests, add, assert_close, noise, widened};
+use omnifft_tests::{Outcome, Tests, add, assert_close, is_full, noise, widened};
 
 pub fn add(tests: &mut Tests) {
-    add!(tests, ["cpu", "simd", "rustfft", "fftw", "mkl", "mirror", "cuda", "cuda/cufft", "cuda/generated"]: the_full_suite_passes);
-    add!(tests, ["opencl"]: the_sparse_suite_passes);
+    add!(tests, ["cpu", "mkl", "cuda", "cuda/cufft", "cuda/generated"]: the_full_suite_passes);
+    // `cpu` is made of the first two. The mirror's backend takes only packed powers of two, so it tests core's reductions.
+    add!(tests, ["simd", "rustfft", "fftw", "mirror"]: the_suite_passes);
+    // By default `opencl` has only the quick suite, which is in `generated`.
+    if is_full() {
+        add!(tests, ["opencl"]: the_sparse_suite_passes);
+    }
     add!(tests, ["radix2"]: the_quick_suite_passes);
     add!(tests, once: backends_agree, a_backend_may_decline_while_planning);
     for (backend, symptom) in [
@@ -21,21 +28,44 @@ pub fn add(tests: &mut Tests) {
     ] {
         tests.add(&format!("conformance::catches_{}", backend.name()), &[], move || {
             register(Registration::Backend(backend))?;
-            let report = Suite::new(&backend.name().parse()?).depth(Depth::Quick).run();
+            let report = suite(&backend.name().parse()?, Depth::Quick).run();
             assert!(report.failures.iter().any(|failure| failure.reason.contains(symptom)), "{report}");
             Ok(())
         });
     }
 }
 
+/// One suite of each depth computes the references for every scheme.
+pub fn suite(scheme: &Scheme, depth: Depth) -> Suite {
+    static SUITES: [OnceLock<Suite>; 3] = [const { OnceLock::new() }; 3];
+    SUITES[depth as usize].get_or_init(|| Suite::new(scheme).depth(depth)).on(scheme)
+}
+
 pub fn passes(scheme: &Scheme, depth: Depth) -> Outcome {
-    let report = Suite::new(scheme).depth(depth).run();
+    let report = suite(scheme, depth).run();
     assert!(report.passed(), "{report}");
     Ok(())
 }
 
+pub fn full_or_sparse() -> Depth {
+    if is_full() { Depth::Full } else { Depth::Sparse }
+}
+
+fn the_suite_passes(scheme: &Scheme) -> Outcome {
+    passes(scheme, full_or_sparse())
+}
+
+/// By default the largest checks are those of the sparse suite.
 fn the_full_suite_passes(scheme: &Scheme) -> Outcome {
-    passes(scheme, Depth::Full)
+    const LARGE: usize = 140_000;
+    if is_full() {
+        return passes(scheme, Depth::Full);
+    }
+    for (depth, sizes) in [(Depth::Full, 0..=LARGE), (Depth::Sparse, LARGE + 1..=usize::MAX)] {
+        let report = suite(scheme, depth).sizes(sizes).run();
+        assert!(report.passed(), "{report}");
+    }
+    Ok(())
 }
 
 /// OpenCL's compilers take about half a second for each of the full suite's 4,000 kernels.
@@ -50,7 +80,7 @@ fn the_quick_suite_passes(scheme: &Scheme) -> Outcome {
 /// Each scheme in single precision against each in double, whose own error is negligible.
 fn backends_agree() -> Outcome {
     let schemes = Tests::schemes_present();
-    for shape in [&[30030][..], &[4099], &[120, 77], &[9, 16, 25]] {
+    for shape in [&[30030][..], &[4099], &[120, 77], &[9, 16, 25]].into_iter().step_by(if is_full() { 1 } else { 2 }) {
         let points = shape.iter().product();
         let single = noise::<Complex32>(points, 1);
         let double = widened(&single);

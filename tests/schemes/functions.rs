@@ -5,7 +5,7 @@ use omnifft::{Array, Complex64, Norm, Plan, Scheme, View, fft};
 use omnifft_tests::{Outcome, Tests, add, assert_close, assert_invalid, c, noise};
 
 pub fn add(tests: &mut Tests) {
-    add!(tests, all: default_axes_and_shapes, cropping_and_padding, the_four_norms, hermitian_transforms, shifts, ndarray_operands);
+    add!(tests, small: default_axes_and_shapes, cropping_and_padding, the_four_norms, hermitian_transforms, shifts, ndarray_operands);
     add!(tests, once: bad_options, frequencies, fast_lengths);
 }
 

@@ -1,22 +1,33 @@
 //! The FFT generator: every shape of kernel on small devices, under a race detector and through NVRTC.
 
-use omnifft::conformance::{Depth, relative_error};
+use std::ops::RangeInclusive;
+
+use omnifft::conformance::{Depth, Suite, relative_error};
 use omnifft::vectorize::{Vectorized, argmax, sum_axis};
 use omnifft::{
     Array, Complex32, Error, Explanation, Expr, Norm, Plan, PlanBuilder, Real, Scheme, TrigType, View, explain, f16,
     fft,
 };
-use omnifft_tests::{Outcome, SIMULATED, Tests, UNOPTIMISED, add, assert_close, noise, widened};
+use omnifft_tests::{
+    Outcome, SIMULATED, SMALL_OPENCL, Tests, UNOPTIMISED, add, assert_close, is_full, noise, thinned, widened,
+};
 
 const LIMITS: &str = "OMNIFFT_OPENCL_LIMITS";
+
+/// Oclgrind takes the suite's checks up to this size.
+const SIMULATED_VALUES: usize = 2048;
 
 pub fn add(tests: &mut Tests) {
     let small = &[(LIMITS, "local_memory=32768,work_items=256")];
     tests.add_child("generated::a_small_device_conforms", small, a_small_device_conforms);
+    tests.add_child("generated::oclgrind_conforms", UNOPTIMISED, |scheme| {
+        quick_suite_passes(scheme, 0..=SIMULATED_VALUES)
+    });
     tests.add_child("generated::f64_without_it_is_an_error", &[(LIMITS, "f64=0")], f64_without_it_is_an_error);
     tests.add_child("generated::oclgrind_finds_no_race", SIMULATED, oclgrind_finds_no_race);
     tests.add_child("generated::oclgrind_finds_vectors_in_bounds", UNOPTIMISED, oclgrind_finds_vectors_in_bounds);
-    add!(tests, ["cuda/generated", "opencl"]: every_shape, scaling_and_padding_cost_no_pass);
+    add!(tests, ["cuda/generated", "opencl"]: every_shape);
+    add!(tests, ["cuda/generated", SMALL_OPENCL]: scaling_and_padding_cost_no_pass);
     add!(tests, ["cuda/generated"]: one_transform_of_more_than_2_to_the_31_points);
     add!(tests, ["cuda/generated", "opencl"]: variants_are_right);
     add!(tests, ["cuda"]: the_default_picks_by_rule_and_says_why);
@@ -57,9 +68,9 @@ const SHAPES: [([usize; 2], isize, usize); 13] = [
 ];
 
 /// Each cosine and sine transform in place, in one pass and on a small device in several, and then half precision.
-fn check_hooks() -> Outcome {
+fn check_hooks(step: usize) -> Outcome {
     let cpu: Scheme = "cpu".parse()?;
-    for (which, len) in [16, 50, 83, 1000, 33, 1000, 64, 21].into_iter().enumerate() {
+    for (which, len) in [16, 50, 83, 1000, 33, 1000, 64, 21].into_iter().enumerate().step_by(step) {
         let (kind, mut data) = (TrigType::new(which as u8 % 4 + 1)?, Array::from_data(&noise::<f32>(2 * len, 1))?);
         let builder = Plan::<f32>::builder(len).batch(2).norm(Norm::Ortho).lazy();
         let plan =
@@ -75,18 +86,23 @@ fn check_hooks() -> Outcome {
     Ok(())
 }
 
-/// Returns what ran.
-fn check_shapes(long: &[usize]) -> Result<String, Box<dyn std::error::Error>> {
-    check_hooks()?;
+/// Checks every `step`-th of the short shapes, and these long lines. Returns what ran.
+fn check_shapes(step: usize, long: &[usize]) -> Result<String, Box<dyn std::error::Error>> {
+    check_hooks(step)?;
     let mut text = String::new();
-    for (shape, axis, len) in SHAPES.into_iter().chain(long.iter().map(|&len| ([1, len], 1, len))) {
+    for (shape, axis, len) in SHAPES.into_iter().step_by(step).chain(long.iter().map(|&len| ([1, len], 1, len))) {
         text += &check::<f32>(shape, axis, len)?.to_string();
     }
-    Ok(text + &check::<f64>([3, 74], 1, 74)?.to_string() + &check::<f64>([2, 1000], 1, 1000)?.to_string())
+    for shape in [[3, 74], [2, 1000]].into_iter().step_by(step) {
+        text += &check::<f64>(shape, 1, shape[1])?.to_string();
+    }
+    Ok(text)
 }
 
 fn every_shape(_: &Scheme) -> Outcome {
-    check_shapes(&[44100, 10007, 12289, 2 * 6481]).map(drop)
+    // Oclgrind has all the short ones.
+    check_shapes(if is_full() { 1 } else { usize::MAX }, &Vec::from_iter(thinned([44100, 10007, 12289, 2 * 6481], 3)))
+        .map(drop)
 }
 
 /// Some of the variants that measuring tries, and fewer where there is no GPU.
@@ -103,7 +119,11 @@ fn variants_are_right(scheme: &Scheme) -> Outcome {
 }
 
 fn every_shape_compiles_for_cuda(_: &Scheme) -> Outcome {
-    let text = check_shapes(&[44100, 40009, 12289, 2 * 12289])?;
+    let text = if is_full() {
+        check_shapes(1, &[44100, 40009, 12289, 2 * 12289])?
+    } else {
+        check_shapes(usize::MAX, &[44100, 40009, 257, 83])?
+    };
     assert!(
         ["1 passes: Rader", "1 passes: Bluestein", "2 passes", "3 passes"].iter().all(|shape| text.contains(shape)),
         "{text}"
@@ -118,7 +138,7 @@ fn oclgrind_finds_vectors_in_bounds(_: &Scheme) -> Outcome {
 }
 
 fn oclgrind_finds_no_race(_: &Scheme) -> Outcome {
-    let text = check_shapes(&[])?;
+    let text = check_shapes(1, &[])?;
     assert!(["(Rader", "(Bluestein", "then Bluestein", "split"].iter().all(|shape| text.contains(shape)), "{text}");
     let ramp: Vec<f32> = (0..3000).map(|k| (k % 1500) as f32).collect();
     assert_eq!((|_: Expr<f32>, last: Expr<f32>| last).reduce(&ramp)?.item()?, 1499.0);
@@ -130,7 +150,13 @@ fn oclgrind_finds_no_race(_: &Scheme) -> Outcome {
 fn a_small_device_conforms(scheme: &Scheme) -> Outcome {
     let (_, explanation) = explain(|| fft::options().n(16384).fft(&[Complex32::ONE]));
     assert!(explanation.to_string().contains(", then "), "16,384 points do not fit 32 KB: {explanation}");
-    crate::conformance::passes(scheme, Depth::Quick)
+    quick_suite_passes(scheme, if is_full() { 0..=usize::MAX } else { SIMULATED_VALUES + 1..=12_000 })
+}
+
+fn quick_suite_passes(scheme: &Scheme, sizes: RangeInclusive<usize>) -> Outcome {
+    let report = Suite::new(scheme).depth(Depth::Quick).sizes(sizes).jobs(1).run();
+    assert!(report.passed() && report.checks > 5, "{report}");
+    Ok(())
 }
 
 fn f64_without_it_is_an_error(_: &Scheme) -> Outcome {

@@ -3,13 +3,13 @@
 use omnifft::conformance::{error_bound, relative_error};
 use omnifft::prelude::*;
 use omnifft::{Array, Complex16, Complex32, Expr, Norm, Plan, Precision, Scheme, explain, f16, fft, fuse, vectorize};
-use omnifft_tests::{DEVICES, Outcome, Tests, add, noise, widened};
+use omnifft_tests::{DEVICES, Outcome, SMALL_OPENCL, Tests, add, noise, widened};
 
 pub fn add(tests: &mut Tests) {
     add!(tests, DEVICES: casts_round_once_to_nearest, arrays_compare_and_sum);
-    add!(tests, all: functions_keep_half_precision);
+    add!(tests, small: functions_keep_half_precision);
     add!(tests, ["cuda"]: cufft_takes_unscaled_powers_of_two);
-    add!(tests, ["cuda", "opencl"]: converting_is_a_hook);
+    add!(tests, ["cuda", SMALL_OPENCL]: converting_is_a_hook);
 }
 
 fn bits(values: &[f16]) -> Vec<Option<u16>> {

@@ -1,6 +1,8 @@
 //! The tests that can share a process, each on every scheme that it applies to.
 
+mod accuracy;
 mod cases;
+mod checked;
 mod conformance;
 mod functions;
 mod generated;
@@ -20,6 +22,8 @@ fn main() {
     for add in [
         generated::add,
         conformance::add,
+        checked::add,
+        accuracy::add,
         cases::add,
         functions::add,
         plans::add,

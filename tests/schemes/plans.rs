@@ -6,11 +6,11 @@ use omnifft::prelude::*;
 use omnifft::{
     Array, AsView, AsViewMut, Complex32, Complex64, Effort, Plan, Scheme, Strides, View, ViewMut, explain, fft,
 };
-use omnifft_tests::{Outcome, Tests, add, assert_close, assert_invalid, c, noise};
+use omnifft_tests::{Outcome, Tests, add, assert_close, assert_invalid, c, noise, thinned};
 
 pub fn add(tests: &mut Tests) {
-    add!(tests, all: the_traits_are_object_safe, a_real_transform_in_place, overlapping_frames, a_long_batch_over_a_middle_axis);
-    add!(tests, all: alignment_changes_no_bit, a_clone_outlives_its_plan);
+    add!(tests, small: the_traits_are_object_safe, a_real_transform_in_place, overlapping_frames, a_clone_outlives_its_plan);
+    add!(tests, all: alignment_changes_no_bit, a_long_batch_over_a_middle_axis);
     add!(tests, ["cpu"]: shapes_and_axes_in_every_form, a_small_batch_rounds_like_its_copy);
     add!(tests, ["fftw"]: measuring_leaves_the_data_alone);
     add!(tests, ["cpu"]: errors_say_what_was_wrong, views_stay_inside_their_memory, scaling_and_padding_are_one_step);
@@ -113,7 +113,7 @@ fn a_long_batch_over_a_middle_axis(_: &Scheme) -> Outcome {
 }
 
 fn alignment_changes_no_bit(_: &Scheme) -> Outcome {
-    for shape in [&[4096][..], &[64, 64], &[1 << 16]] {
+    for shape in thinned([&[64, 64][..], &[4096], &[1 << 16]], 3) {
         let plan = Plan::<f32>::builder(shape).lazy().build()?;
         let samples = Array::from_data(&noise::<f32>(shape.iter().product::<usize>() + 1, 5))?;
         let bins = plan.spectrum_shape().iter().product::<usize>();

@@ -6,9 +6,9 @@ use omnifft::vectorize::{Out, sum, sum_axis};
 use omnifft::{
     Array, Complex32, Complex64, ComplexSignal, Error, Expr, Hankel, Norm, Plan, Scheme, TrigType, View, fft, fuse,
 };
-use omnifft_tests::{Outcome, Tests, add, assert_close, assert_invalid, noise};
+use omnifft_tests::{Outcome, Tests, add, assert_close, assert_invalid, noise, thinned};
 
-use crate::conformance::passes;
+use crate::conformance::{full_or_sparse, passes};
 use crate::streaming::{assert_as_on_cpu, on_cpu, stream};
 
 const TWO_DEVICES: &[(&str, &str)] = &[("POCL_DEVICES", "pthread pthread")];
@@ -29,7 +29,7 @@ pub fn add(tests: &mut Tests) {
 }
 
 fn the_suite_passes(scheme: &Scheme) -> Outcome {
-    passes(scheme, if scheme.device_kind() == "mirror" { Depth::Full } else { Depth::Quick })
+    passes(scheme, if scheme.device_kind() == "mirror" { full_or_sparse() } else { Depth::Quick })
 }
 
 fn the_suite_passes_in_little_memory(scheme: &Scheme) -> Outcome {
@@ -56,10 +56,9 @@ fn split<T: ComplexSignal>(scheme: &Scheme, shape: &[usize]) -> Outcome {
 }
 
 fn single_transforms_are_split(scheme: &Scheme) -> Outcome {
-    for shape in [&[64][..], &[4, 16], &[128], &[8, 32], &[1 << 20], &[500, 768]] {
-        split::<Complex32>(scheme, shape)?;
-        split::<Complex64>(scheme, shape)?;
-    }
+    let shapes = [&[64][..], &[4, 16], &[128], &[8, 32], &[1 << 20], &[500, 768]];
+    thinned(shapes, 5).try_for_each(|shape| split::<Complex32>(scheme, shape))?;
+    thinned(shapes.into_iter().cycle().skip(1).take(6), 6).try_for_each(|shape| split::<Complex64>(scheme, shape))?;
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use omnifft::prelude::*;
 use omnifft::signal::Segments;
 use omnifft::vectorize::sum_axis;
 use omnifft::{Array, Complex16, Complex32, Expr, Norm, Plan, Scheme, Signal, TrigType, View, explain, fft, fuse};
-use omnifft_tests::{Outcome, assert_close, noise};
+use omnifft_tests::{Outcome, assert_close, noise, thinned};
 
 pub fn on_cpu<R>(work: impl FnOnce() -> omnifft::Result<R>) -> R {
     "cpu".parse::<Scheme>().unwrap().run(work).unwrap()
@@ -26,28 +26,32 @@ pub fn stream(len: usize) -> Outcome {
     let (complex, real) = (noise::<Complex32>(len, 1), noise::<f64>(len, 2));
     let (rows, volume) =
         (View::new(&complex).reshape([len / 256, 256])?, View::new(&real).reshape([2, len / 512, 16, 16])?);
-    let steps = [
-        assert_as_on_cpu(|| fft::fft(&rows)),
-        assert_as_on_cpu(|| fft::ifft2(&rows.clone().transpose())),
-        assert_as_on_cpu(|| fft::options().shape([len / 200, 250]).irfft2(&rows, 250)),
-        assert_as_on_cpu(|| fft::options().axes([1, 2, 3]).rfftn(&volume)),
-        assert_as_on_cpu(|| fft::dstn(&volume, TrigType::III)),
-        assert_as_on_cpu(|| fft::ifft(&complex)),
-        assert_as_on_cpu(|| fft::fft(&complex[1..])),
-        assert_as_on_cpu(|| fft::rfft(&real)),
-        assert_as_on_cpu(|| fft::irfft(&complex[..len / 4], len)),
-        assert_as_on_cpu(|| fft::hfft(&complex[..100], len)),
-        assert_as_on_cpu(|| fft::fft(&real[..len / 4])),
-        assert_as_on_cpu(|| Segments::new(256).unpadded().stft(&real)),
-        assert_as_on_cpu(|| fft::options().norm(Norm::Ortho).dct(&real, TrigType::II)),
-        assert_as_on_cpu(|| {
-            fuse(|z: Expr<Complex32>, h: Expr<Complex32>| (z.fft() * h).ifft()).apply((&rows, &complex[..256]))
-        }),
-        assert_as_on_cpu(|| fuse(|x: Expr<f64>| x.frames(256, 128).rfft().norm_sqr()).apply(&real)),
-        assert_as_on_cpu(|| &rows * &rows),
-        assert_as_on_cpu(|| sum_axis(&rows, -1)),
+    let calls: [&dyn Fn() -> String; _] = [
+        &|| assert_as_on_cpu(|| fft::fft(&rows)),
+        &|| assert_as_on_cpu(|| fft::ifft2(&rows.clone().transpose())),
+        &|| assert_as_on_cpu(|| fft::options().shape([len / 200, 250]).irfft2(&rows, 250)),
+        &|| assert_as_on_cpu(|| fft::options().axes([1, 2, 3]).rfftn(&volume)),
+        &|| assert_as_on_cpu(|| fft::dstn(&volume, TrigType::III)),
+        &|| assert_as_on_cpu(|| fft::ifft(&complex)),
+        &|| assert_as_on_cpu(|| fft::fft(&complex[1..])),
+        &|| assert_as_on_cpu(|| fft::rfft(&real)),
+        &|| assert_as_on_cpu(|| fft::irfft(&complex[..len / 4], len)),
+        &|| assert_as_on_cpu(|| fft::hfft(&complex[..100], len)),
+        &|| assert_as_on_cpu(|| fft::fft(&real[..len / 4])),
+        &|| assert_as_on_cpu(|| Segments::new(256).unpadded().stft(&real)),
+        &|| assert_as_on_cpu(|| fft::options().norm(Norm::Ortho).dct(&real, TrigType::II)),
+        &|| {
+            assert_as_on_cpu(|| {
+                fuse(|z: Expr<Complex32>, h: Expr<Complex32>| (z.fft() * h).ifft()).apply((&rows, &complex[..256]))
+            })
+        },
+        &|| assert_as_on_cpu(|| fuse(|x: Expr<f64>| x.frames(256, 128).rfft().norm_sqr()).apply(&real)),
+        &|| assert_as_on_cpu(|| &rows * &rows),
+        &|| assert_as_on_cpu(|| sum_axis(&rows, -1)),
     ];
-    assert!(steps.iter().all(|steps| steps.contains("pieces of")), "{steps:#?}");
+    for steps in thinned(calls, 7).map(|call| call()) {
+        assert!(steps.contains("pieces of"), "{steps}");
+    }
     assert!(fft::fft(&rows)?.as_slice().is_some());
 
     let mut data = complex.clone();

@@ -2,16 +2,15 @@
 
 use omnifft::vectorize::{Vectorized, ufunc};
 use omnifft::{Array, Complex32, Error, Expr, Plan, Scheme, View, ViewMut, fft};
-use omnifft_tests::{Outcome, Tests, add, assert_close, mirror, noise};
+use omnifft_tests::{Outcome, SMALL_OPENCL, Tests, add, assert_close, mirror, noise};
 
 pub fn add(tests: &mut Tests) {
-    add!(tests, ["mirror", "cuda", "opencl"]:
+    add!(tests, ["mirror", "cuda", SMALL_OPENCL]:
         data_stays_on_the_device,
         an_operand_elsewhere_is_copied_and_not_moved,
         a_strict_scheme_refuses_copies,
-        transfers_of_any_size_and_layout,
-        arrays_pass_between_streams,
     );
+    add!(tests, ["mirror", "cuda", "opencl"]: transfers_of_any_size_and_layout, arrays_pass_between_streams);
     add!(tests, ["mirror"]: streams_wait_only_where_they_conflict);
     add!(tests, ["cpu"]: slices_on_the_host_are_not_copied);
 }

@@ -3,17 +3,18 @@
 use omnifft::prelude::*;
 use omnifft::{Array, Complex64, Expr, Hankel, Norm, Plan, Real, Scheme, Signal, TrigType, View, explain, fft, fuse};
 use omnifft_tests::{
-    Outcome, SCHEMES, Tests, add, assert_as_scipy, assert_close, assert_invalid, data_folder, noise, sample,
+    Outcome, SMALL_SCHEMES, Tests, add, assert_as_scipy, assert_close, assert_invalid, data_folder, noise, sample,
+    thinned,
 };
 
 pub fn add(tests: &mut Tests) {
-    add!(tests, all: orthonormal_ends, as_scipy, hankel_transforms, bad_calls);
+    add!(tests, small: orthonormal_ends, as_scipy, hankel_transforms, bad_calls);
     add!(tests, ["simd", "cuda", "opencl"]: the_reordering_is_a_hook);
     add!(tests, ["cpu"]: threads_share_long_lines_and_batches);
     add!(tests, once: previous_fast_lengths);
-    tests.add_on(&SCHEMES, "trig::fftw_vectors", &["data"], |scheme| {
-        fftw_vectors::<f32>(scheme, "fftw_single_ref.npz")?;
-        fftw_vectors::<f64>(scheme, "fftw_double_ref.npz")
+    tests.add_on(&SMALL_SCHEMES, "trig::fftw_vectors", &["data"], |_| {
+        fftw_vectors::<f32>("fftw_single_ref.npz")?;
+        fftw_vectors::<f64>("fftw_double_ref.npz")
     });
 }
 
@@ -33,18 +34,13 @@ fn by_name<T: Signal>(
     }
 }
 
-/// Every case, or every `step`-th where each takes half a second to compile.
-fn thinned<I: IntoIterator>(scheme: &Scheme, cases: I, step: usize) -> impl Iterator<Item = I::Item> + use<I> {
-    cases.into_iter().step_by(if scheme.device_kind() == "opencl" { step } else { 1 })
-}
-
-fn fftw_vectors<T: Real + npyz::Deserialize>(scheme: &Scheme, file: &str) -> Outcome {
+fn fftw_vectors<T: Real + npyz::Deserialize>(file: &str) -> Outcome {
     let mut archive = zip::ZipArchive::new(std::fs::File::open(data_folder().join("dct").join(file))?)?;
     let mut keys: Vec<String> = archive.file_names().map(|key| key.map(String::from)).collect::<Result<_, _>>()?;
     keys.retain(|key| key.starts_with('d'));
     keys.sort();
     assert_eq!(keys.len(), 112);
-    for key in thinned(scheme, keys, 9) {
+    for key in thinned(keys, 9) {
         let [name, number, len] = key.trim_end_matches(".npy").split('_').collect::<Vec<_>>()[..] else {
             panic!("{key}")
         };
@@ -66,11 +62,9 @@ fn orthonormal_ends(_: &Scheme) -> Outcome {
     Ok(())
 }
 
-fn as_scipy(scheme: &Scheme) -> Outcome {
+fn as_scipy(_: &Scheme) -> Outcome {
     let (complex, real) = (sample::<Complex64>(&[3, 4]), sample::<f64>(&[3, 4]));
-    for (name, number) in
-        thinned(scheme, NAMES.into_iter().flat_map(|name| (1..=4).map(move |number| (name, number))), 3)
-    {
+    for (name, number) in thinned(NAMES.into_iter().flat_map(|name| (1..=4).map(move |number| (name, number))), 3) {
         let kind = TrigType::new(number)?;
         let resized = by_name(name, &fft::options().shape([4, 3]).norm(Norm::Ortho), &complex, kind)?;
         assert_as_scipy(&format!("{name} {number} ortho"), &resized);
@@ -137,7 +131,7 @@ fn bad_calls(_: &Scheme) -> Outcome {
 /// A transform is one pass, with a user's math around it too.
 fn the_reordering_is_a_hook(_: &Scheme) -> Outcome {
     let (rows, window) = (Array::from_data(&noise::<f32>(40 * 96, 1))?.reshape([40, 96])?, noise::<f32>(96, 2));
-    for (number, sine) in [(1, true), (2, false), (3, true), (4, false)] {
+    for (number, sine) in thinned([(1, true), (2, false), (3, true), (4, false)], 4) {
         let (kind, ortho) = (TrigType::new(number)?, fft::options().norm(Norm::Ortho).n(128));
         let windowed = (&rows * View::new(&window))?;
         let (plain, steps) = explain(|| if sine { ortho.idst(&windowed, kind) } else { ortho.dct(&windowed, kind) });

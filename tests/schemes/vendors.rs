@@ -12,7 +12,7 @@ use std::{env, fs, thread};
 use omnifft::conformance::Depth;
 use omnifft::prelude::*;
 use omnifft::{Array, Complex32, Complex64, Effort, Error, Expr, Plan, Scheme, fft, fuse};
-use omnifft_tests::{Outcome, Tests, add, assert_close, c, noise};
+use omnifft_tests::{Outcome, SMALL_OPENCL, Tests, add, assert_close, c, noise};
 
 type Pointer = *mut c_void;
 
@@ -43,7 +43,7 @@ pub fn add(tests: &mut Tests) {
     for scheme in ["cuda", "opencl"] {
         add_alone(tests, scheme, "a_forked_child_gets_errors", &[], a_forked_child_gets_errors);
     }
-    add!(tests, ["cpu", "cuda", "opencl"]: a_kernel_takes_an_empty_operand);
+    add!(tests, ["cpu", "cuda", SMALL_OPENCL]: a_kernel_takes_an_empty_operand);
     add!(tests, ["cuda/cufft", "cuda/generated"]: the_thread_keeps_its_context);
 }
 

@@ -4,7 +4,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use omnifft::{Array, Complex32, Complex64, Plan, Scheme, Signal};
-use omnifft_tests::{Outcome, Tests, add};
+use omnifft_tests::{Outcome, Tests, add, thinned};
 
 pub fn add(tests: &mut Tests) {
     add!(tests, all: a_warm_plan_allocates_nothing);
@@ -56,7 +56,7 @@ fn check<T: Signal>(scheme: &Scheme, shape: &[usize], batch: usize) -> Outcome {
 }
 
 fn a_warm_plan_allocates_nothing(scheme: &Scheme) -> Outcome {
-    for (shape, batch) in [(&[1024][..], 128), (&[16], 1), (&[1009], 3), (&[24, 35], 2), (&[1 << 17], 1)] {
+    for (shape, batch) in thinned([(&[24, 35][..], 2), (&[1024], 128), (&[1009], 3), (&[1 << 17], 1), (&[16], 1)], 3) {
         check::<Complex32>(scheme, shape, batch)?;
         check::<Complex64>(scheme, shape, batch)?;
         check::<f64>(scheme, shape, batch)?;

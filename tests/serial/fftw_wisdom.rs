@@ -48,6 +48,13 @@ fn wisdom_round_trips_and_damage_changes_nothing(scheme: &Scheme) -> Outcome {
     import_wisdom(&path)?;
     assert_eq!(entries()?, measured);
     assert_close(&transform()?, &[1.0; 49], 96);
+    let mut permissions = fs::metadata(&path)?.permissions();
+    permissions.set_readonly(true);
+    fs::set_permissions(&path, permissions)?;
+    assert!(
+        matches!(export_wisdom(Precision::Double, &path), Err(Error::File { .. }))
+            && fs::read_to_string(&path)? == text
+    );
     assert!(matches!(export_wisdom(Precision::Double, folder.path().join("no/such/folder")), Err(Error::File { .. })));
     Ok(())
 }

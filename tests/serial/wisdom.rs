@@ -15,6 +15,7 @@ pub fn add(tests: &mut Tests) {
     add!(tests, ["cpu", "fftw", "cuda"]: any_layout_can_be_measured);
     add!(tests, once: a_measurement_reaches_the_plan_cache, a_higher_effort_is_not_overwritten);
     add!(tests, once: the_faster_backend_wins_and_stays, damage_changes_no_result, other_files_are_kept, version_1_opens);
+    add!(tests, once: a_stored_count_of_cores_is_ignored);
 }
 
 /// A backend that is right, but does its work a hundred times over.
@@ -199,6 +200,24 @@ fn version_1_opens() -> Outcome {
     transform(&scheme.with_effort(Effort::Measure), 4096)?;
     let written = fs::read_to_string(&path)?;
     assert!(written.lines().count() == 4 && FILE.lines().all(|line| written.contains(line)), "{written}");
+    wisdom::set_file(None);
+    Ok(())
+}
+
+/// Files of version 1 may name the cores that the measuring process could use.
+fn a_stored_count_of_cores_is_ignored() -> Outcome {
+    let folder = tempfile::tempdir()?;
+    let (path, scheme) = measured_file(&folder)?;
+    let mut text = String::from("omnifft wisdom 1\n");
+    for line in fs::read_to_string(&path)?.lines().skip(1) {
+        let mut fields = Vec::from_iter(line.split('\t').skip(1).map(String::from));
+        fields[3] += ", 96 threads";
+        text += &format!("{:08x}\t{}\n", crc32fast::hash(fields.join("\t").as_bytes()), fields.join("\t"));
+    }
+    fs::write(&path, text)?;
+    wisdom::set_file(Some(&path));
+    assert_eq!(transform(&scheme, 256)?.origins(), [Origin::Wisdom]);
+    assert_eq!(transform(&scheme.with_threads(2)?, 256)?.origins(), [Origin::Rule]);
     wisdom::set_file(None);
     Ok(())
 }

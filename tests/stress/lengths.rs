@@ -1,7 +1,7 @@
 //! Far more lengths than the plan cache holds.
 
 use omnifft::{Scheme, cache};
-use omnifft_tests::{Outcome, Tests};
+use omnifft_tests::{Outcome, Tests, is_full};
 
 use crate::known::check_length;
 use crate::usage::{self, Usage, mebibytes};
@@ -16,7 +16,8 @@ pub fn add(tests: &mut Tests) {
 }
 
 fn within_bounds(scheme: &Scheme) -> Outcome {
-    let count = if scheme.to_string() == "cpu" { 10_000 } else { (crate::calls() / 100).max(4 * MAX_ENTRIES) };
+    let count =
+        if scheme.to_string() == "cpu" && is_full() { 10_000 } else { (crate::calls() / 100).max(4 * MAX_ENTRIES) };
     let (schemes, before) = ([scheme.clone()], cache::info());
     cache::set_limits(MAX_ENTRIES, MAX_BYTES);
     let (mut rests, mut most) = (Vec::new(), [0; 3]);

@@ -18,7 +18,7 @@ macro_rules! entry {
         Entry::new(
             [$title, stringify!($($type),*), $libdevice],
             ufunc(|$($name: Expr<$type>),*| math::$function($($name),*)),
-            Box::new(|| $cases),
+            Box::new($cases),
             $floor,
         )
     };
@@ -29,7 +29,7 @@ macro_rules! computed {
     ($($libdevice:literal $function:ident($($name:ident: $type:ty),*) = $reference:expr $(, in $floor:expr)?;)*) => {
         vec![$(entry!(
             $libdevice, stringify!($function), $function($($name: $type),*),
-            <($($type,)*)>::samples().into_iter().map(|($($name,)*)| (($($name,)*), $reference)).collect(),
+            |count| <($($type,)*)>::samples(count).into_iter().map(|($($name,)*)| (($($name,)*), $reference)).collect(),
             [$($floor,)? |_| 0.0][0]
         )),*]
     };
@@ -45,7 +45,7 @@ macro_rules! elementary {
         ]
     };
     (@ $libdevice:expr, $function:ident, $type:ty, $reference:path) => {
-        entry!($libdevice, stringify!($function), $function(x: $type), <($type,)>::samples().into_iter().map(|(x,)| ((x,), $reference(x))).collect(), |_| 0.0)
+        entry!($libdevice, stringify!($function), $function(x: $type), |count| <($type,)>::samples(count).into_iter().map(|(x,)| ((x,), $reference(x))).collect(), |_| 0.0)
     };
 }
 
@@ -199,7 +199,7 @@ macro_rules! rounded {
     ($entries:ident: $($prefix:literal $($only:literal)? $function:ident[$($generics:tt)*]($($name:ident: $type:ty),*) = $reference:expr;)*) => {$({
         let in_mode = |(suffix, rounding): (&str, Rounding)| {
             let reference: fn($($type,)* Rounding) -> _ = $reference;
-            let cases = move || <($($type,)*)>::samples().into_iter().map(|($($name,)*)| (($($name,)*), reference($($name,)* rounding))).collect();
+            let cases = move |count| <($($type,)*)>::samples(count).into_iter().map(|($($name,)*)| (($($name,)*), reference($($name,)* rounding))).collect();
             let kernel = ufunc(|$($name: Expr<$type>),*| math::$function$($generics)*($($name,)* rounding));
             let entry = Entry::new([stringify!($function), "", ""], kernel, Box::new(cases), |_| 0.0);
             let name = format!("{}_{suffix}", $prefix);
@@ -263,7 +263,7 @@ macro_rules! tabled {
         type T = $real;
         #[allow(dead_code)]
         type Z = $complex;
-        let entry = entry!($libdevice, $title, $function($($name: $type),*), table(include_str!(concat!("../../reference/", $file, ".csv")), $keep), |_| $floor);
+        let entry = entry!($libdevice, $title, $function($($name: $type),*), |_| table(include_str!(concat!("../../reference/", $file, ".csv")), $keep), |_| $floor);
         $entries.push(Entry { title: entry.title.replace('Z', stringify!($complex)), ..entry }.typed(stringify!($real)));
     }};
 }

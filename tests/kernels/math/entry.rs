@@ -4,10 +4,11 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use omnifft::prelude::*;
-use omnifft::vectorize::{Arrays, Results, Ufunc};
+use omnifft::vectorize::{Results, Ufunc};
 use omnifft::{Array, Element, Result};
 
 use super::samples::{Columns, Outcomes};
+use super::trial::{self, Trial, values};
 
 #[derive(Clone)]
 pub struct Entry {
@@ -17,41 +18,52 @@ pub struct Entry {
     pub libdevice: Vec<String>,
     pub is_single: bool,
     pub is_directed: bool,
-    /// The largest error on the current scheme, and where it was.
-    pub measure: Arc<dyn Fn() -> Result<(f64, String)> + Send + Sync>,
+    /// Takes the number of random cases.
+    pub trial: Arc<dyn Fn(usize) -> Trial + Send + Sync>,
     pub ptx: Arc<dyn Fn() -> Result<String> + Send + Sync>,
 }
 
 /// A tuple of arguments.
 pub trait Arguments: Copy + Debug + 'static {
-    fn apply<R: Results>(kernel: &Ufunc<Self, R>, rows: &[Self]) -> Result<R::Arrays>;
+    fn columns(rows: &[Self]) -> trial::Columns;
 }
 
 macro_rules! arguments {
-    ($(($($index:tt $type:ident $kind:ty),*))*) => {$(
+    ($(($($index:tt $type:ident),*))*) => {$(
         impl<$($type: Element),*> Arguments for ($($type,)*) {
-            fn apply<R: Results>(kernel: &Ufunc<Self, R>, rows: &[Self]) -> Result<R::Arrays> {
-                kernel.apply::<($($kind,)*), _>(($(&rows.iter().map(|row| row.$index).collect::<Vec<_>>(),)*))
+            fn columns(rows: &[Self]) -> trial::Columns {
+                vec![$(Box::new(Vec::from_iter(rows.iter().map(|row| row.$index)))),*]
             }
         }
     )*};
 }
-arguments!((0 A Arrays)(0 A Arrays, 1 B Arrays)(0 A Arrays, 1 B Arrays, 2 C Arrays));
+arguments!((0 A)(0 A, 1 B)(0 A, 1 B, 2 C));
 
-/// Arrays that can be read as rows.
+/// Arrays of results, which can be read as rows.
 pub trait Rows<Row> {
-    fn rows(self) -> Result<Vec<Row>>;
+    /// Columns of one zero each.
+    fn columns() -> trial::Columns;
+
+    fn rows(columns: &trial::Columns) -> Vec<Row>;
 }
 
 impl<T: Element> Rows<T> for Array<T> {
-    fn rows(self) -> Result<Vec<T>> {
-        self.to_vec()
+    fn columns() -> trial::Columns {
+        vec![Box::new(vec![<T as bytemuck::Zeroable>::zeroed()])]
+    }
+
+    fn rows(columns: &trial::Columns) -> Vec<T> {
+        values(&*columns[0]).to_vec()
     }
 }
 
 impl<A: Element, B: Element> Rows<(A, B)> for (Array<A>, Array<B>) {
-    fn rows(self) -> Result<Vec<(A, B)>> {
-        Ok(self.0.to_vec()?.into_iter().zip(self.1.to_vec()?).collect())
+    fn columns() -> trial::Columns {
+        Array::<A>::columns().into_iter().chain(Array::<B>::columns()).collect()
+    }
+
+    fn rows(columns: &trial::Columns) -> Vec<(A, B)> {
+        values(&*columns[0]).iter().copied().zip(values(&*columns[1]).iter().copied()).collect()
     }
 }
 
@@ -65,8 +77,8 @@ pub fn table<I: Columns, O: Columns>(text: &str, keep: impl Fn(&mut Vec<f64>) ->
     text.lines().skip(1).filter_map(row).collect()
 }
 
-/// Arguments, each with its right result.
-pub type Cases<I, R> = Box<dyn Fn() -> Vec<(I, <R as Results>::Scalars)> + Send + Sync>;
+/// Arguments, each with its right result, of which so many are random.
+pub type Cases<I, R> = Box<dyn Fn(usize) -> Vec<(I, <R as Results>::Scalars)> + Send + Sync>;
 
 impl Entry {
     /// `floor` is that of [`Outcomes::distance`].
@@ -80,14 +92,19 @@ impl Entry {
         R: Results<Arrays: Rows<R::Scalars>, Scalars: Outcomes> + 'static,
     {
         let for_ptx = kernel.clone();
-        let measure = move || {
-            let (arguments, expected): (Vec<I>, Vec<_>) = cases().into_iter().unzip();
+        let trial = move |count| {
+            let (arguments, expected): (Vec<I>, Vec<_>) = cases(count).into_iter().unzip();
             assert!(arguments.len() >= 10, "only {} cases", arguments.len());
-            let actual = I::apply(&kernel, &arguments)?.rows()?;
-            let errors =
-                (0..arguments.len()).map(|row| (actual[row].distance(expected[row], floor(arguments[row])), row));
-            let (error, row) = errors.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
-            Ok((error, format!("{:?} gave {:?}, not {:?}", arguments[row], actual[row], expected[row])))
+            let columns = I::columns(&arguments);
+            let judge = move |results: &trial::Columns| {
+                let actual = R::Arrays::rows(results);
+                let errors =
+                    (0..arguments.len()).map(|row| (actual[row].distance(expected[row], floor(arguments[row])), row));
+                let (error, row) = errors.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
+                (error, format!("{:?} gave {:?}, not {:?}", arguments[row], actual[row], expected[row]))
+            };
+            let function = kernel.with_traced(|traced| traced.kernel().unwrap().description.clone());
+            Trial { function, arguments: columns, results: R::Arrays::columns(), judge: Box::new(judge) }
         };
         Self {
             function,
@@ -95,7 +112,7 @@ impl Entry {
             libdevice: libdevice.split_whitespace().map(String::from).collect(),
             is_single: signature.contains("f32") || signature.contains("Complex32"),
             is_directed: false,
-            measure: Arc::new(measure),
+            trial: Arc::new(trial),
             ptx: Arc::new(move || for_ptx.ptx(90)),
         }
     }

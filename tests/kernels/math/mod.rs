@@ -1,7 +1,7 @@
 //! Every math function against an independent reference, within the bound that the manual gives it.
 //!
 //! - `catalogue`: the functions, with their references and libdevice names. `exact`: some references.
-//! - `entry`: running one. `samples`: arguments, and the distance between results.
+//! - `entry`: one of them. `trial`: running some. `samples`: arguments, and the distance between results.
 //! - `manual`: the manual's tables. `special_values`: the results that a standard spells out.
 
 mod catalogue;
@@ -10,31 +10,43 @@ mod exact;
 mod manual;
 mod samples;
 mod special_values;
+mod trial;
 
 use std::collections::BTreeSet;
 
 use omnifft::prelude::*;
 use omnifft::{Array, Error, Expr, Real, Scheme, math};
-use omnifft_tests::{DEVICES, Outcome, Tests, add, data_folder};
+use omnifft_tests::{DEVICES, Outcome, SMALL_DEVICES, Tests, add, data_folder, is_full};
 
+use self::entry::Entry;
 use self::samples::Outcomes;
 
+/// The random arguments that a function gets, and those that are enough to see that it is refused.
+const RANDOM_CASES: usize = 40_000;
+const FEW_CASES: usize = 10;
+
+/// With up to four operands each, so many keep within OpenCL's least limit on a kernel's parameters.
+const FUNCTIONS_IN_A_KERNEL: usize = 10;
+
 pub fn add(tests: &mut Tests) {
-    for entry in catalogue::entries() {
-        for device in DEVICES {
-            let entry = entry.clone();
-            tests.add(&format!("{device}::math::{}", entry.title), &[device], move || {
-                let outcome = device.parse::<Scheme>()?.run(|| (entry.measure)());
-                if entry.is_directed && device != "cuda" {
-                    assert!(matches!(&outcome, Err(Error::Unsupported(why)) if why.contains("needs cuda")));
-                    return Ok(());
-                }
-                let ((error, worst), bound) = (outcome?, manual::bound(entry.function, device, entry.is_single));
-                println!("measured {device} {} {error:.1}", entry.title);
-                assert!(error <= bound, "{error} ULP is above {bound}: {worst}");
-                Ok(())
+    let entries = catalogue::entries();
+    for device in DEVICES {
+        let (refused, computed): (Vec<_>, Vec<_>) =
+            entries.iter().cloned().partition(|entry| entry.is_directed && device != "cuda");
+        // Each kernel costs a GPU's compiler a fixed time, so by default several functions share one.
+        for group in computed.chunks(if device == "cpu" || is_full() { 1 } else { FUNCTIONS_IN_A_KERNEL }) {
+            let (group, titles) = (group.to_vec(), Vec::from_iter(group.iter().map(|entry| entry.title.as_str())));
+            tests.add(&format!("{device}::math::{}", titles.join("+")), &[device], move || {
+                keep_their_bounds(device, &group)
             });
         }
+        if !refused.is_empty() {
+            tests.add(&format!("{device}::math::directed_rounding_is_refused"), &[device], move || {
+                are_refused(device, &refused)
+            });
+        }
+    }
+    for entry in entries {
         if !entry.libdevice.is_empty() {
             tests.add(&format!("ptx::{}", entry.title), &["nvrtc"], move || {
                 let ptx = (entry.ptx)()?;
@@ -44,9 +56,30 @@ pub fn add(tests: &mut Tests) {
         }
     }
     tests.add("math::every_libdevice_name_has_a_function", &["data"], every_libdevice_name_has_a_function);
-    tests.add_on(&DEVICES, "math::numpy_validation_sets", &["data"], numpy_validation_sets);
+    tests.add_on(&SMALL_DEVICES, "math::numpy_validation_sets", &["data"], numpy_validation_sets);
     add!(tests, once: manual::lists_the_catalogue);
-    add!(tests, DEVICES: single_sin_and_cos, rsqrt_is_nearest_everywhere, special_values::complex, special_values::real);
+    add!(tests, DEVICES: single_sin_and_cos, rsqrt_is_nearest_everywhere, special_values::whole_powers);
+    add!(tests, SMALL_DEVICES: special_values::complex, special_values::real, special_values::orders_past_the_limit);
+}
+
+fn keep_their_bounds(device: &str, entries: &[Entry]) -> Outcome {
+    let worst = device
+        .parse::<Scheme>()?
+        .run(|| trial::run(entries.iter().map(|entry| (entry.trial)(RANDOM_CASES)).collect()))?;
+    for (entry, (error, case)) in entries.iter().zip(worst) {
+        let bound = manual::bound(entry.function, device, entry.is_single);
+        println!("measured {device} {} {error:.1}", entry.title);
+        assert!(error <= bound, "{}: {error} ULP is above {bound}: {case}", entry.title);
+    }
+    Ok(())
+}
+
+fn are_refused(device: &str, entries: &[Entry]) -> Outcome {
+    for entry in entries {
+        let outcome = device.parse::<Scheme>()?.run(|| trial::run(vec![(entry.trial)(FEW_CASES)]));
+        assert!(matches!(&outcome, Err(Error::Unsupported(why)) if why.contains("needs cuda")), "{}", entry.title);
+    }
+    Ok(())
 }
 
 fn every_libdevice_name_has_a_function() -> Outcome {

@@ -142,15 +142,15 @@ impl<A: Columns, B: Columns> Columns for (A, B) {
 
 /// A tuple of arguments.
 pub trait Samples: Sized {
-    /// Every combination of edges, and then random values.
-    fn samples() -> Vec<Self>;
+    /// Every combination of edges, and then `count` random values.
+    fn samples(count: usize) -> Vec<Self>;
 }
 
 macro_rules! tuples {
     ($(($($type:ident),*))*) => {$(
         impl<$($type: Sample),*> Samples for ($($type,)*) {
             #[allow(non_snake_case)]
-            fn samples() -> Vec<Self> {
+            fn samples(count: usize) -> Vec<Self> {
                 $(let $type = $type::edges();)*
                 let combination = |mut index: usize| {
                     let mut digit = |base: usize| {
@@ -162,7 +162,7 @@ macro_rules! tuples {
                 };
                 let mut random = Rng::with_seed(11);
                 let combinations = (0..[$($type.len()),*].iter().product()).map(combination);
-                combinations.chain((0..40_000).map(|_| ($($type::random(&mut random),)*))).collect()
+                combinations.chain((0..count).map(|_| ($($type::random(&mut random),)*))).collect()
             }
         }
     )*};

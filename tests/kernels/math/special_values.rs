@@ -2,8 +2,9 @@
 
 use std::f64::consts::{FRAC_PI_2, PI};
 
-use omnifft::{Complex, Real, Scheme, math};
-use omnifft_tests::Outcome;
+use omnifft::prelude::*;
+use omnifft::{Complex, Complex64, Expr, Real, Scheme, math};
+use omnifft_tests::{Outcome, assert_invalid};
 
 use super::samples::Outcomes;
 
@@ -76,5 +77,43 @@ pub fn real(_: &Scheme) -> Outcome {
         jn(2_000_000_000): [0.0, 1.0, 1e6, 1e-300, INF, NAN] => [0.0, 0.0, 0.0, 0.0, 0.0, NAN];
         yn(29): [0.0, 1e-300, -1.0, INF, -INF, NAN] => [-INF, -INF, NAN, 0.0, NAN, NAN];
     }
+    Ok(())
+}
+
+/// Every power of a small Gaussian integer that the type holds, and their reciprocals where those are exact.
+fn whole_powers_in<T: Real>() -> Outcome {
+    let (mut bases, mut exponents, mut expected) = (Vec::new(), Vec::new(), Vec::new());
+    let narrow = |z: Complex64| Complex::new(T::narrow(z.re), T::narrow(z.im));
+    for base in (-5i32..=5).flat_map(|re| (-3..=3).map(move |im| Complex::new(re, im))) {
+        let powers = (0..100).map(|n| (n, Complex64::new(base.re.into(), base.im.into()).powi(n)));
+        for (n, power) in powers.take_while(|(_, power)| power.l1_norm() < 1e6) {
+            let has_exact_reciprocal = (base.re * base.re + base.im * base.im).count_ones() == 1;
+            for (n, power) in [(n, power), (-n, power.inv())].into_iter().take(1 + usize::from(has_exact_reciprocal)) {
+                bases.push(narrow(Complex64::new(base.re.into(), base.im.into())));
+                exponents.push(narrow(f64::from(n).into()));
+                expected.push(narrow(power));
+            }
+        }
+    }
+    let actual = math::pow(&bases, &exponents)?.to_vec()?;
+    assert_eq!(
+        (0..actual.len()).find(|&at| actual[at] != expected[at]).map(|at| (bases[at], exponents[at], actual[at])),
+        None
+    );
+    let real = Vec::from_iter((0..bases.len()).filter(|&at| bases[at].im == T::zero()));
+    let parts = |values: &[Complex<T>]| Vec::from_iter(real.iter().map(|&at| values[at].re));
+    assert_eq!(math::pow(&parts(&bases), &parts(&exponents))?.to_vec()?, parts(&expected));
+    Ok(())
+}
+
+pub fn whole_powers(_: &Scheme) -> Outcome {
+    whole_powers_in::<f32>().and_then(|()| whole_powers_in::<f64>())
+}
+
+pub fn orders_past_the_limit(_: &Scheme) -> Outcome {
+    assert_invalid(math::jn(10_000_000, 2e7), "within ±1000000");
+    assert_invalid(math::yn(&[2, -10_000_000], &[2e7]), "within ±1000000");
+    assert_invalid(math::jn(i32::MIN, &[Complex64::new(3e9, 1.0)]), "within ±1000000");
+    assert!((|x: Expr<f64>| math::jn(10_000_000, x)).apply(&[2e7])?.item()?.is_nan());
     Ok(())
 }
