@@ -112,7 +112,7 @@ fn binary(op: Binary, dtype: DType, [a, b]: [&str; 2], dialect: Dialect) -> Stri
         Binary::Rem => call("fmod"),
         Binary::Hypot => call("hypot"),
         Binary::Atan2 => call("atan2"),
-        Binary::Pow => call("pow"),
+        Binary::Pow => format!("power_{}({a}, {b})", c_type(dtype)),
     }
 }
 

@@ -101,6 +101,23 @@ FUNCTION float half_to_float(u16 bits) { return vload_half(0, (const __private h
 FUNCTION u16 half_of_float(float x) { u16 bits; vstore_half_rte(x, 0, (__private half*)&bits); return bits; }
 ";
 
+/// `pow` in the type `REAL`. A vendor's can miss a whole power that the type holds exactly, so those go by products.
+const POWER: &str = "\
+FUNCTION REAL power_REAL(REAL x, REAL y) {
+  bool exact = fabs(y) < 128 && y == trunc(y);
+  REAL result = 1, square = x;
+  for (int n = exact ? (int)fabs(y) : 0; exact && n > 0; n >>= 1) {
+    REAL product = n & 1 ? result * square : result, next = square * square;
+    exact = (!(n & 1) || fma(result, square, -product) == 0) && (n == 1 || fma(square, square, -next) == 0);
+    result = product;
+    square = next;
+  }
+  // Below this, the error of a product could underflow unseen.
+  if (!exact || fabs(result) < TINY) return pow(x, y);
+  return y < 0 ? 1 / result : result;
+}
+";
+
 /// A complete kernel.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Source {
@@ -200,9 +217,14 @@ impl Writer {
             Dialect::Cuda => CUDA_HALVES,
             Dialect::OpenCl { .. } => OPENCL_HALVES,
         };
+        let powers: String = [("float", "0x1p-100f"), ("double", "0x1p-960")]
+            .into_iter()
+            .filter(|(real, _)| own.contains(&format!("power_{real}(")))
+            .map(|(real, tiny)| POWER.replace("REAL", real).replace("TINY", tiny))
+            .collect();
         Source {
             double: own.contains("double"),
-            text: prelude.concat() + halves + &own,
+            text: prelude.concat() + halves + &powers + &own,
             threads,
             groups,
             shared_bytes: 0,

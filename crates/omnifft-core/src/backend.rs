@@ -84,6 +84,12 @@ pub trait FftBackend: Send + Sync {
         None
     }
 
+    /// Whether its real transforms leave rounding in the imaginary part of the Nyquist bin, for core to clear.
+    #[doc(hidden)]
+    fn rounds_nyquist(&self) -> bool {
+        false
+    }
+
     /// [`consider`](Self::consider), for a problem with hooks.
     #[doc(hidden)]
     fn consider_pipeline(&self, pipeline: &Pipeline, scheme: &Scheme) -> Verdict {

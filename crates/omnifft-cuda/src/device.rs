@@ -131,7 +131,7 @@ unsafe impl Device for CudaDevice {
     }
 
     fn has_compiler(&self) -> bool {
-        true
+        Nvrtc::load().is_ok()
     }
 
     fn compile(&self, work: &Work, _: &Scheme) -> Result<Box<dyn Kernel>> {

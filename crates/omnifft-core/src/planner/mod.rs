@@ -82,8 +82,10 @@ pub(crate) fn plan(scheme: &Scheme, pipeline: &Pipeline, refusals: &[Refusal]) -
     let job = Job { pipeline: pipeline.clone(), input, output: Place::OUTPUT };
     planner.solve(job.clone())?;
     // Along the leading axes a real transform is a complex one, whose rounding cancels exactly only at a power of two.
+    let rounds_nyquist = |step: &Step| matches!(step, Step::Transform { backend, .. } if backend.rounds_nyquist());
+    let exact_axes = usize::from(!planner.recipe.steps.iter().any(rounds_nyquist));
     if (problem.kind, problem.direction) == (Kind::Real, Direction::Forward)
-        && problem.dims.iter().rev().skip(1).any(|dim| !dim.len.is_power_of_two())
+        && problem.dims.iter().rev().skip(exact_axes).any(|dim| !dim.len.is_power_of_two())
         && scheme.device().has_compiler()
     {
         planner.zero_real_bins(&job.region(Side::Output), &Vec::from_iter(problem.dims.iter().map(|dim| dim.len)));

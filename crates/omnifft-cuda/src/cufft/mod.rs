@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use self::api::{Api, Execute, Handle, check};
 use crate::driver::Context;
 use crate::generated::{SLOW_PRIMES, has_large_prime, picks_by_rule};
+use crate::nvrtc::Nvrtc;
 use crate::queue::Stream;
 
 /// The most elements that a half-precision plan may span.
@@ -42,6 +43,13 @@ impl Embedding {
     }
 }
 
+/// Whether cuFFT would make one complex transform of two independent real rows, so that a small one takes on the errors
+/// of a large one.
+fn pairs_rows(problem: &Problem) -> bool {
+    let is_odd = problem.dims().last().is_some_and(|dim| dim.len % 2 == 1);
+    problem.kind() == Kind::Real && is_odd && (problem.dims().len() == 1 || !problem.loops().is_empty())
+}
+
 /// The input's and the output's embeddings, or why cuFFT cannot take the problem.
 fn embeddings(problem: &Problem) -> Result<[Embedding; 2], &'static str> {
     let known = matches!(
@@ -65,6 +73,8 @@ fn embeddings(problem: &Problem) -> Result<[Embedding; 2], &'static str> {
         _ if problem.is_complex_to_real() && !problem.is_prepared() => {
             Err("its inverse real transform overwrites the input")
         }
+        // Without NVRTC nothing else could take it.
+        _ if pairs_rows(problem) && Nvrtc::load().is_ok() => Err("at odd lengths it mixes the rounding of real rows"),
         (Some(input), Some(output)) => Ok([input, output]),
         _ => Err("it takes only positive, nested strides"),
     }
@@ -89,6 +99,10 @@ impl FftBackend for CuFft {
 
     fn default_rank(&self) -> Option<u32> {
         Some(20)
+    }
+
+    fn rounds_nyquist(&self) -> bool {
+        true
     }
 
     fn probe(&self) -> Result<String> {
