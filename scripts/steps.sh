@@ -18,6 +18,8 @@ step() {
 two_lanes() {
     local folder
     folder=$(mktemp -d)
+    # A background job ignores Ctrl-C.
+    trap 'kill 0' INT
     (
         seconds=() failed=()
         "$2" >"$folder/output" 2>&1

@@ -7,6 +7,7 @@ use omnifft_tests::{Outcome, Tests, add, assert_close, assert_invalid, c, noise}
 
 pub fn add(tests: &mut Tests) {
     add!(tests, small: a_bank_scales_by_itself, a_power_out_of_range_is_an_error, silence_is_no_error);
+    add!(tests, once: every_segment_is_judged);
 }
 
 /// The peak of a template and data of these sizes, with a density of the third.
@@ -73,5 +74,23 @@ fn silence_is_no_error(_: &Scheme) -> Outcome {
     assert_eq!(segments.spectrogram(&samples)?.shape(), [4, 17]);
     samples[3] = f32::NAN;
     assert!(segments.welch(&samples)?.to_vec()?.iter().all(|power| power.is_nan()));
+    Ok(())
+}
+
+fn every_segment_is_judged() -> Outcome {
+    let (segments, unit) = (Segments::new(32), noise::<f32>(1024, 1));
+    let shaped = |size: fn(usize) -> f32| Vec::from_iter(unit.iter().enumerate().map(|(at, x)| (x - 0.5) * size(at)));
+    let (faint_with_a_gap, loud_at_first) =
+        (shaped(|at| if at == 5 { f32::NAN } else { 1e-23 }), shaped(|at| if at < 100 { 1e22 } else { 1.0 }));
+    for samples in [faint_with_a_gap, loud_at_first] {
+        assert_invalid(segments.spectrogram(&samples), "outside the range of f32");
+    }
+    let fading = segments.spectrogram(&shaped(|at| 0.9f32.powi(at as i32)))?.to_vec()?;
+    assert!(fading[1] > 0.0 && fading[fading.len() - 1] == 0.0);
+    assert_eq!(segments.welch(&[1e-13f32; 128])?.to_vec()?, [0.0; 17]);
+    // A few subnormal bins lose less than rounding takes.
+    let faint = segments.spectrogram(&shaped(|_| 2f32.powi(-55)))?;
+    let expected = segments.spectrogram(&shaped(|_| 1.0))?.to_vec()?;
+    assert_close(&faint, &Vec::from_iter(expected.iter().map(|&power| f64::from(power) / 2f64.powi(110))), 32);
     Ok(())
 }

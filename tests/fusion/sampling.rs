@@ -50,6 +50,10 @@ fn steps_survive_round_trips() -> Outcome {
             assert_eq!((back.sample_rate(), back.delta_t()), (rate, rate.recip()));
         }
     }
+    for rate in [49, 93, 98] {
+        let second = ramp(rate, rate as f64)?;
+        assert_eq!((second.duration(), second.delta_f()), (1.0, 1.0));
+    }
     for delta_f in (1..50).map(|tenths| f64::from(tenths) / 10.0) {
         let series = FrequencySeries::new(&[Complex64::ONE; 4], delta_f, 7)?.to_time_series()?;
         assert_eq!(series.to_frequency_series()?.delta_f(), delta_f);

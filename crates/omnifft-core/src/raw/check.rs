@@ -160,8 +160,9 @@ impl<'a> Operands<'a> {
         let mut reference_problem = Problem { in_place: false, prepared: false, aligned: [true; 2], ..problem.clone() };
         let dense = Layout::strided(&problem.shape(Output), &problem.strides(Output))?.dense();
         reference_problem.set_strides(Output, &dense.strides);
-        // Core can reduce anything but one line to smaller problems, so these leave most of the memory to the caller.
-        let is_line = problem.dims.len() == 1 && problem.loops.is_empty();
+        // Core can reduce anything but one packed line, so other problems leave most of the memory to the caller.
+        let is_packed = problem.is_packed(Input) && problem.is_packed(Output);
+        let is_line = problem.dims.len() == 1 && problem.loops.is_empty() && is_packed;
         let copies = if problem.in_place { 2 } else { 3 } * if is_line { 1 } else { 3 } + 1;
         let allocate = || {
             check_host_capacity((dense.len() * problem.dtype(Output).size()).saturating_mul(copies))?;

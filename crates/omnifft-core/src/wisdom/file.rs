@@ -79,18 +79,32 @@ fn lock(path: &Path) -> io::Result<File> {
     file.lock().map(|()| file)
 }
 
+/// What root starts in a user's folder is that user's, who could otherwise never add to it. Others cannot give a file away.
+#[cfg_attr(not(unix), expect(unused_variables))]
+fn take_folders_owner(new: &File, path: &Path) {
+    #[cfg(unix)]
+    if let Some(Ok(folder)) = path.parent().map(fs::metadata) {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        _ = fchown(new, Some(folder.uid()), Some(folder.gid()));
+    }
+}
+
+fn create_folders(path: &Path) -> io::Result<()> {
+    let missing: Vec<&Path> = path.ancestors().take_while(|folder| !folder.exists()).collect();
+    fs::create_dir_all(path)?;
+    for folder in missing.into_iter().rev() {
+        _ = File::open(folder).map(|new| take_folders_owner(&new, folder));
+    }
+    Ok(())
+}
+
 /// Replaces a file in one step, and leaves no draft if that fails. The caller holds the lock.
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     let draft = path.with_added_extension("draft");
     // The draft of a writer that was killed may belong to another user.
     _ = fs::remove_file(&draft);
     let mut file = File::create_new(&draft)?;
-    // A file that root starts in a user's folder is that user's, who could otherwise never add to it.
-    #[cfg(unix)]
-    if let Some(Ok(folder)) = path.parent().map(fs::metadata) {
-        use std::os::unix::fs::{MetadataExt, fchown};
-        _ = fchown(&file, Some(folder.uid()), Some(folder.gid()));
-    }
+    take_folders_owner(&file, path);
     let written =
         inherit_access(&file, path).and_then(|()| file.write_all(text.as_bytes())).and_then(|()| file.sync_all());
     drop(file);
@@ -115,7 +129,7 @@ pub(super) fn add(path: &Path, entries: Entries) -> Result<()> {
         // Nothing is put beside a file that is not wisdom, or is not to be written.
         existing()?;
         check_replaceable(&path)?;
-        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        path.parent().map_or(Ok(()), create_folders)?;
         let _lock = lock(&path.with_added_extension("lock"))?;
         let (mut merged, mut text) = (existing()?, String::from(HEADER));
         super::merge(&mut merged, entries);

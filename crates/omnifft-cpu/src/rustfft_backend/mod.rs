@@ -21,13 +21,14 @@ use crate::lines::{LinePlan, Rows};
 const MAX_BUTTERFLY_PRIME: usize = 31;
 
 /// rustfft rounds each angle before it takes the sine. In `f64`, that gives the butterflies of these sizes two or three
-/// times the error of NumPy's.
-const INEXACT_RADICES: [usize; 4] = [13, 19, 23, 27];
+/// times the error of NumPy's. So it does at 19 and 23, but there `simd` needs Bluestein's algorithm, which is no better.
+const INEXACT_RADICES: [usize; 2] = [13, 27];
 
 /// Whether `simd` should have `problem` for its accuracy, where the user has not chosen between the two.
 pub(crate) fn loses_digits(problem: &Problem) -> bool {
     problem.precision() == Precision::Double
         && INEXACT_RADICES.iter().any(|&radix| problem.points().is_multiple_of(radix))
+        && rough_part(problem.points(), 13) == 1
 }
 
 /// The product of the prime factors of `n` above `limit`.

@@ -43,7 +43,13 @@ impl Sampling {
 
     /// A longer or shorter signal, with the same start and sample rate.
     pub fn with_len(self, len: usize) -> Self {
-        Self { len, delta_f: (len as f64 * self.delta_t).recip(), ..self }
+        Self { len, delta_f: Self { len, ..self }.duration().recip(), ..self }
+    }
+
+    /// A whole sample rate is exact where `delta_t` is not.
+    pub fn duration(&self) -> f64 {
+        let rate = self.sample_rate();
+        if rate.fract() == 0.0 { self.len as f64 / rate } else { self.len as f64 * self.delta_t }
     }
 
     pub fn slice(self, samples: Range<usize>) -> Self {

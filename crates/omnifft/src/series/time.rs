@@ -96,7 +96,7 @@ impl<T: Signal> TimeSeries<T> {
 
     /// The number of samples times `delta_t`.
     pub fn duration(&self) -> f64 {
-        self.len() as f64 * self.delta_t()
+        self.sampling.duration()
     }
 
     /// The spacing of its spectrum.

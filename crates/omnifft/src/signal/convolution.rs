@@ -5,7 +5,7 @@ use std::ops::Range;
 use omnifft_core::internal::resolve_axes;
 use omnifft_core::invalid;
 
-use super::gaps::{confined, is_spoilt};
+use super::gaps::{can_count, confined, is_spoilt};
 use super::{restore, spectrum};
 use crate::fft::next_fast_len;
 use crate::prelude::*;
@@ -120,7 +120,11 @@ fn filter<T: Signal>(
         crop(restore(product, &signed, lens[lens.len() - 1], Norm::None), a.len())
     });
     let result = function.apply((&first, &second))?;
-    if axes.is_empty() || !is_spoilt(&result, &signed, block.map_or(usize::MAX, |block| block - (taps - 1)))? {
+    let terms = axes.iter().map(|&axis| first.shape()[axis].min(second.shape()[axis])).product();
+    if axes.is_empty()
+        || !can_count::<T>(terms)
+        || !is_spoilt(&result, &signed, block.map_or(usize::MAX, |block| block - (taps - 1)))?
+    {
         return Ok(result);
     }
     result.scheme().run(|| confined([&first, &second], |x, y| function.apply((x, y))))

@@ -19,6 +19,11 @@ pub(super) fn is_spoilt<T: Signal>(result: &Array<T>, axes: &[isize], hop: usize
     Ok(bytemuck::cast_slice::<T, T::Real>(&firsts?.to_vec()?).iter().any(|part| !part.is_finite()))
 }
 
+/// Whether [`confined`] can tell every count of up to so many terms from the next, in spite of an FFT's rounding.
+pub(super) fn can_count<T: Signal>(terms: usize) -> bool {
+    terms as f64 * T::Real::epsilon().widen() <= 1.0 / 32.0
+}
+
 /// What `convolve` would give by sums of products. It is bilinear, and right for finite values.
 ///
 /// The other terms are counted by convolutions too. A real result is infinite if they all are, with one sign, and any

@@ -1,11 +1,10 @@
 //! Tells when a power has left the range of its type. Samples near 10⁻²¹ fit `f32`, and their squares do not.
 
-use num_traits::Float;
 use omnifft_core::invalid;
 
 use crate::prelude::*;
 use crate::vectorize::{max_axis, min_axis};
-use crate::{Array, Element, Expr, Real, Result, Signal, View, fuse};
+use crate::{Array, Expr, Real, Result, Signal, View, fuse};
 
 /// The magnitude of the larger part.
 pub(crate) fn size<T: Signal>(value: Expr<T>) -> Expr<T::Real> {
@@ -17,29 +16,43 @@ pub(crate) fn peaks<T: Signal>(signal: &View<'_, T>) -> Result<Array<T::Real>> {
     fuse(|x: Expr<T>| size(x).max_axis(-1)).apply(signal)
 }
 
-/// An error if the `power` of a row of `signal` has overflowed, or has lost more to underflow than to rounding.
+/// An error if a row of `power` has overflowed, or has lost more to underflow than to the rounding of its greatest value.
 ///
-/// `power` has the shape `[.., segments, bins]`, and `gain` is the power that it gives to noise of variance 1.
-pub(super) fn check_power<T: Signal>(signal: &View<'_, T>, power: View<'_, T::Real>, gain: f64) -> Result<()> {
-    let [least, most, epsilon] =
-        [T::Real::min_positive_value(), T::Real::max_value(), T::Real::epsilon()].map(Real::widen);
+/// `power` has the shape `[.., segments, bins]`, and `gain` is the power that it gives to noise of variance 1. `peaks`
+/// gives the greatest [`size`] in each segment, before and after detrending.
+pub(super) fn check_power<T: Real>(
+    power: View<'_, T>,
+    gain: f64,
+    peaks: impl FnOnce() -> Result<[Array<T>; 2]>,
+) -> Result<()> {
+    let [least, most, epsilon] = [T::min_positive_value(), T::max_value(), T::epsilon()].map(Real::widen);
+    let &[.., segments, bins] = power.shape() else { unreachable!("a power has segments and bins") };
+    let widened = |values: Array<T>| values.to_vec().map(|values| Vec::from_iter(values.into_iter().map(Real::widen)));
     // A spectrum's rounding errors are about eps² of its top. If that is in this range, subnormals are finer than they are.
-    let is_safe = |top: &T::Real| (least / epsilon..=most).contains(&top.widen());
-    // One segment of each row nearly always settles it, and spares a pass over the rest.
-    let middle = power.shape()[power.shape().len() - 2] / 2;
-    if max_axis(&power.clone().index_axis(-2, middle)?, -1)?.to_vec()?.iter().all(is_safe) {
+    let is_safe = |top: f64| (least / epsilon..=most).contains(&top);
+    let tops = widened(max_axis(&power, -1)?)?;
+    if tops.iter().all(|top| top.is_finite()) && tops.chunks(segments).all(|row| row.iter().copied().any(is_safe)) {
         return Ok(());
     }
-    let (tops, bottoms) = (max_axis(&power, [-2, -1])?.to_vec()?, min_axis(&power, [-2, -1])?.to_vec()?);
-    for ((top, bottom), peak) in tops.into_iter().zip(bottoms).zip(peaks(signal)?.to_vec()?) {
-        let peak = peak.widen();
-        // Larger samples have so little power only if it cancels, as a constant's does when it is detrended.
-        let underflows = bottom.widen() < least && (peak * epsilon).powi(2) * gain < least;
-        if peak > 0.0 && peak.is_finite() && !is_safe(&top) && (underflows || !top.is_finite()) {
+    // Detrending can leave nothing at 0 Hz.
+    let bottoms = widened(min_axis(&power.slice(-1, usize::from(bins > 1)..)?, -1)?)?;
+    let [peaks, residues] = peaks()?;
+    let (peaks, residues) = (widened(peaks)?, widened(residues)?);
+    for first in (0..tops.len()).step_by(segments) {
+        // A segment with a NaN or an infinity has no power to judge, and silence has none to lose.
+        let judged = (first..first + segments).filter(|&at| peaks[at] > 0.0 && peaks[at].is_finite());
+        let greatest = |values: &[f64]| judged.clone().map(|at| values[at]).fold(0.0, f64::max);
+        let (top, peak) = (greatest(&tops), greatest(&peaks));
+        let overflows = judged.clone().any(|at| !tops[at].is_finite());
+        // Rounding moves a bin by about eps·√(bin·top), and underflow by eps·least.
+        let is_coarse = !is_safe(top) && judged.clone().any(|at| bottoms[at].sqrt() * top.sqrt() < least);
+        // A constant has no power once it is detrended, and large samples have so little only if a window hides them.
+        let cancels = greatest(&residues) <= 8.0 * epsilon * peak || (peak * epsilon).powi(2) * gain >= least;
+        if overflows || (is_coarse && !cancels) {
             return Err(invalid!(
                 "the power of samples up to {peak:.1e} is outside the range of {}, {least:.1e} to {most:.1e}; \
                  scale them nearer 1, or use f64 or TimeSeries::psd_f64",
-                T::Real::DTYPE
+                T::DTYPE
             ));
         }
     }

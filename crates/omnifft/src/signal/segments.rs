@@ -4,7 +4,7 @@ use num_traits::Float;
 use omnifft_core::internal::try_vec;
 use omnifft_core::invalid;
 
-use super::range::check_power;
+use super::range::{check_power, size};
 use super::{Window, bins, restore, samples, spectrum, table};
 use crate::prelude::*;
 use crate::{Array, AsView, Expr, Norm, Real, Result, Signal, View, fft, fuse};
@@ -265,7 +265,7 @@ impl Settings {
         table(signal, self.len, |at| Real::narrow(self.window[at] * self.scale))
     }
 
-    fn spectra<T: Signal>(&self, signal: Expr<T>, window: Expr<T::Real>) -> Expr<T::Spectrum> {
+    fn detrended<T: Signal>(&self, signal: Expr<T>, window: Expr<T::Real>) -> Expr<T> {
         let mut segments = signal.frames(self.len, self.hop);
         if self.detrend != Detrend::None {
             segments = segments - segments.mean(-1).new_axis(-1);
@@ -276,7 +276,11 @@ impl Settings {
             let line = (window.indices(0).cast::<T::Real>() - T::Real::narrow(middle)) * T::Real::narrow(spread);
             segments = segments - segments.scale(line).mean(-1).new_axis(-1).scale(line);
         }
-        spectrum(segments.scale(window).pad_to(self.fft_len), &[-1], Norm::None)
+        segments
+    }
+
+    fn spectra<T: Signal>(&self, signal: Expr<T>, window: Expr<T::Real>) -> Expr<T::Spectrum> {
+        spectrum(self.detrended(signal, window).scale(window).pad_to(self.fft_len), &[-1], Norm::None)
     }
 
     fn power<T: Signal>(&self, signal: View<'_, T>, averages: bool) -> Result<Array<T::Real>> {
@@ -296,7 +300,15 @@ impl Settings {
             by_segment.insert(by_segment.len() - 1, 1);
         }
         let gain = self.window.iter().map(|weight| (weight * self.scale).powi(2)).sum();
-        check_power(&signal, power.view().reshape(&by_segment[..])?, gain)?;
+        let peaks = |detrends: bool| {
+            let peaks = fuse(|x: Expr<T>, window: Expr<T::Real>| {
+                let segments = if detrends { self.detrended(x, window) } else { x.frames(self.len, self.hop) };
+                let peaks = size(segments).max_axis(-1);
+                if averages { peaks.max_axis(-1) } else { peaks }
+            });
+            peaks.apply((&signal, &window))
+        };
+        check_power(power.view().reshape(&by_segment[..])?, gain, || Ok([peaks(false)?, peaks(true)?]))?;
         Ok(power)
     }
 
