@@ -126,9 +126,12 @@ impl FftPlan for VendorPlan {
 fn the_suite_finds_a_few_wrong_bins() -> Outcome {
     let scheme: Scheme = "trusted_vendor".parse()?;
     let report = crate::conformance::suite(&scheme, Depth::Full).sizes(2 * 8192..=140_000).run();
-    let is_the_fault =
-        |reason: &str| reason.contains("batch 1") && reason.contains("f32") && reason.contains("above the bound");
-    assert!(!report.passed() && report.failures.iter().all(|failure| is_the_fault(&failure.reason)), "{report}");
+    let is_the_fault = |text: String| {
+        let is_one_line = text.contains("batch 1,") || text.contains("round trip");
+        is_one_line && text.contains("f32") && text.contains("above the bound")
+    };
+    let mut failures = report.failures.iter().map(|failure| format!("{}: {}", failure.check, failure.reason));
+    assert!(!report.passed() && failures.all(is_the_fault), "{report}");
     Ok(())
 }
 

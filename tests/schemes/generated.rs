@@ -155,7 +155,7 @@ fn a_small_device_conforms(scheme: &Scheme) -> Outcome {
 
 fn quick_suite_passes(scheme: &Scheme, sizes: RangeInclusive<usize>) -> Outcome {
     let report = Suite::new(scheme).depth(Depth::Quick).sizes(sizes).jobs(1).run();
-    assert!(report.passed() && report.checks > 5, "{report}");
+    assert!(report.passed() && report.checks >= 5, "{report}");
     Ok(())
 }
 

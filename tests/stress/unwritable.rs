@@ -140,5 +140,10 @@ fn another_users_file(scheme: &Scheme) -> Outcome {
     chown(&folder, Some(NOBODY), Some(NOBODY))?;
     run(WRITE, scheme, "root", folder.path());
     assert_eq!(state()?.0, NOBODY, "a new file in a user's folder is the user's");
+    let new = folder.path().join("cache/omnifft");
+    run(WRITE, scheme, "root", &new);
+    for path in new.join("wisdom").ancestors().take(3) {
+        assert_eq!(fs::metadata(path)?.uid(), NOBODY, "{}", path.display());
+    }
     Ok(())
 }
