@@ -8,7 +8,7 @@ use omnifft::backend::{
 };
 use omnifft::conformance::Depth;
 use omnifft::{Array, Complex32, Complex64, Norm, Plan, Result, Scheme, Signal, TrigType, View, explain, fft};
-use omnifft_core::internal::{prime_factors, unrecorded};
+use omnifft_core::internal::{checked_plan, prime_factors, unrecorded};
 use omnifft_tests::{Outcome, Tests, add, assert_close, is_full, noise, widened};
 
 pub fn add(tests: &mut Tests) {
@@ -59,12 +59,12 @@ impl FftBackend for Vendor {
     }
 
     fn plan(&self, problem: &Problem, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
-        let scheme = scheme.with_fft_backends(["simd"])?;
-        Ok(Box::new(VendorPlan { problem: problem.clone(), scheme, is_wrong: is_wrong(problem, self.checked) }))
-    }
-
-    fn checked_against(&self) -> Option<&'static str> {
-        self.checked.then_some("simd")
+        let simd = scheme.with_fft_backends(["simd"])?;
+        let make = |problem: &Problem| -> Result<Box<dyn FftPlan>> {
+            let is_wrong = is_wrong(problem, self.checked);
+            Ok(Box::new(VendorPlan { problem: problem.clone(), scheme: simd.clone(), is_wrong }))
+        };
+        if self.checked { checked_plan(problem, scheme, make) } else { make(problem) }
     }
 }
 

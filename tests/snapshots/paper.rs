@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 use std::sync::Arc;
 
 use omnifft::backend::{Call, FftBackend, FftPlan, Kind, Precision, Problem, Registration, Side, Verdict, submit};
-use omnifft::device::{Address, Device, DeviceInfo, Kernel, Platform, Queue, Work};
+use omnifft::device::{Address, Compiler, Device, DeviceInfo, Platform, Queue};
 use omnifft::{Result, Scheme};
 use omnifft_codegen::fft::{Generated, Host};
 use omnifft_codegen::{Dialect, Function, Gpu, Limits, Parameter, Source};
@@ -103,12 +103,8 @@ unsafe impl Device for Paper {
         Ok(Box::new(Paper))
     }
 
-    fn has_compiler(&self) -> bool {
-        true
-    }
-
-    fn compile(&self, work: &Work, _: &Scheme) -> Result<Box<dyn Kernel>> {
-        omnifft_codegen::compile(self, work)
+    fn compiler(&self) -> Option<Box<dyn Compiler + '_>> {
+        Some(omnifft_codegen::compiler(self, 139 << 30))
     }
 }
 

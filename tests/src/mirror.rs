@@ -9,14 +9,13 @@ use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use omnifft::backend::{FftBackend, FftPlan, Problem, Registration, Verdict, submit};
+use omnifft::backend::{Call, FftBackend, FftPlan, Problem, Registration, Verdict, submit};
 use omnifft::cuda::Nvrtc;
-use omnifft::device::{Address, Device, DeviceInfo, Kernel, Platform, Queue, Work};
+use omnifft::device::{Address, Compiler, Device, DeviceInfo, Kernel, KernelSpec, Platform, Queue};
 use omnifft::{Error, Result, Scheme};
 use omnifft_codegen::fft::Design;
 use omnifft_codegen::{Dialect, Function, Functions, Gpu, Limits, Parameter, Source};
-use omnifft_core::internal::Pipeline;
-use omnifft_core::internal::fusion::{Fusion, Offer};
+use omnifft_core::internal::{Proposals, Request};
 
 use crate::radix2::Radix2;
 
@@ -83,8 +82,22 @@ impl FftBackend for Mirror {
         Radix2.consider(problem, scheme)
     }
 
-    fn plan(&self, problem: &Problem, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
-        Radix2.plan(problem, scheme)
+    fn plan(&self, problem: &Problem, _: &Scheme) -> Result<Box<dyn FftPlan>> {
+        Ok(Box::new(MirrorPlan(Radix2.plan(problem, &Scheme::cpu()?)?)))
+    }
+}
+
+/// A plan for the CPU, which core would refuse on another device.
+struct MirrorPlan(Box<dyn FftPlan>);
+
+impl FftPlan for MirrorPlan {
+    fn table_bytes(&self) -> usize {
+        self.0.table_bytes()
+    }
+
+    unsafe fn execute(&self, call: &Call<'_>) -> Result<()> {
+        // SAFETY: the problem is the same, and the mirror's memory is the CPU's.
+        unsafe { self.0.execute(call) }
     }
 }
 
@@ -112,26 +125,18 @@ impl FftBackend for Rehearsal {
         unreachable!("it accepts nothing")
     }
 
-    fn consider_pipeline(&self, pipeline: &Pipeline, scheme: &Scheme) -> Verdict {
-        let device: &MirrorDevice = (scheme.device() as &dyn Any).downcast_ref().unwrap();
-        Verdict::Decline(Design::new(pipeline, &H200).map_or_else(
-            |reason| reason,
-            |design| {
-                design.plan(device.cuda.as_ref().unwrap(), scheme).unwrap();
-                format!("{} passes: {design}", design.passes())
-            },
-        ))
-    }
-
     fn fuses(&self) -> bool {
         true
     }
 
-    fn consider_fusion(&self, fusion: &Fusion, scheme: &Scheme) -> Result<Offer, String> {
+    unsafe fn propose(&self, request: &Request, scheme: &Scheme) -> Result<Proposals<'_>, String> {
         let device: &MirrorDevice = (scheme.device() as &dyn Any).downcast_ref().unwrap();
-        let design = Design::fused(fusion, &H200, 0)?;
+        let (design, subject) = match request {
+            Request::Plain(full) => (Design::new(full, &H200)?, String::new()),
+            Request::Hooked(hooked) => (Design::fused(hooked, &H200, 0)?, format!("{hooked} in ")),
+        };
         design.plan(device.cuda.as_ref().unwrap(), scheme).unwrap();
-        Err(format!("{fusion} in {} passes: {design}", design.passes()))
+        Err(format!("{subject}{} passes: {design}", design.passes()))
     }
 }
 
@@ -170,15 +175,21 @@ unsafe impl Device for MirrorDevice {
         Ok(Box::new(MirrorQueue(self.cpu.clone())))
     }
 
-    fn has_compiler(&self) -> bool {
-        true
+    fn compiler(&self) -> Option<Box<dyn Compiler + '_>> {
+        Some(Box::new(self))
+    }
+}
+
+impl Compiler for &MirrorDevice {
+    fn piece_bytes(&self) -> usize {
+        512 << 10
     }
 
-    fn compile(&self, work: &Work, scheme: &Scheme) -> Result<Box<dyn Kernel>> {
+    fn compile(&self, work: &KernelSpec, scheme: &Scheme) -> Result<Box<dyn Kernel>> {
         if let Some(cuda) = &self.cuda {
-            omnifft_codegen::compile(cuda, work)?;
+            omnifft_codegen::compiler(cuda, 0).compile(work, scheme)?;
         }
-        self.cpu.device().compile(work, scheme)
+        self.cpu.device().compiler().unwrap().compile(work, scheme)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use omnifft_core::device::{Address, Argument, Kernel};
-use omnifft_core::internal::fusion::{Feed, Form, Formula, Place, Test, Variable};
+use omnifft_core::internal::fusion::{AffineIndex, Feed, Formula, Place, RangeCheck, Variable};
 use omnifft_core::{Result, Scheme};
 use omnifft_ir::DType;
 
@@ -108,7 +108,7 @@ pub(crate) fn all(tests: &[usize], k: usize) -> String {
 
 impl Point<'_> {
     /// The value of `form` at point `k`, as an `i64`.
-    pub fn form(&mut self, form: &Form, k: usize) -> String {
+    pub fn form(&mut self, form: &AffineIndex, k: usize) -> String {
         let is_fixed = self.line.is_some()
             && !form.terms.iter().any(|term| matches!(term.0, Variable::Axis(axis) if axis < self.batch.len()));
         let mut number = |value: i64| match value {
@@ -119,7 +119,7 @@ impl Point<'_> {
         let mut text = number(form.constant);
         for &(variable, factor) in &form.terms {
             text += &match (variable, &self.line) {
-                (Variable::Test(test), _) => format!(" + (test{test}_{k} ? {} : 0)", number(factor)),
+                (Variable::Check(test), _) => format!(" + (test{test}_{k} ? {} : 0)", number(factor)),
                 (Variable::Axis(axis), Some(line)) if axis == self.batch.len() => {
                     format!(" + (i64)({} + {k}) * {factor}", line.at)
                 }
@@ -129,7 +129,7 @@ impl Point<'_> {
         format!("({text})")
     }
 
-    fn test(&mut self, Test { form, len }: &Test, k: usize) -> String {
+    fn test(&mut self, RangeCheck { form, len }: &RangeCheck, k: usize) -> String {
         let (value, line) = (self.form(form, k), Variable::Axis(self.batch.len()));
         match (&self.line, &form.terms[..]) {
             (Some(Line { window: Some((start, span)), .. }), &[(axis, 1)]) if axis == line => {
@@ -144,9 +144,9 @@ impl Point<'_> {
     }
 
     /// Whether the two points can move `place` as one vector, where `guards` hold.
-    fn moves_pairs<'t>(&self, place: &Place, dtype: DType, guards: impl Iterator<Item = &'t Test>) -> bool {
+    fn moves_pairs<'t>(&self, place: &Place, dtype: DType, guards: impl Iterator<Item = &'t RangeCheck>) -> bool {
         let line = Variable::Axis(self.batch.len());
-        let in_pairs = |form: &Form| {
+        let in_pairs = |form: &AffineIndex| {
             let fits =
                 |&(variable, factor): &(Variable, i64)| if variable == line { factor == 1 } else { factor % 2 == 0 };
             form.constant % 2 == 0 && !form.has_tests() && form.terms.iter().all(fits)
@@ -180,7 +180,7 @@ impl Point<'_> {
             points.clone().for_each(|k| emit!(self.writer, "{element} feed{number}_{k};"));
             for k in points.clone() {
                 let value = match feed {
-                    Feed::Test(test) => format!("test{test}_{k}"),
+                    Feed::Check(test) => format!("test{test}_{k}"),
                     Feed::Index(form) => format!("(u64){}", self.form(form, k)),
                     Feed::Transformed => transformed[k].clone(),
                     Feed::Value(argument) => {

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use omnifft_core::device::{Address, Argument, Kernel};
-use omnifft_core::internal::Space;
+use omnifft_core::internal::LoopNest;
 use omnifft_core::{Result, Scheme};
 use omnifft_ir::DType;
 use omnifft_ir::graph::Graph;
@@ -34,7 +34,7 @@ pub(crate) struct Map {
 }
 
 /// The neighbouring points that a thread takes together, and how many such vectors it takes.
-fn geometry(graph: &Graph, space: &Space, arrays: &[(usize, DType)], aligned: bool) -> [usize; 2] {
+fn geometry(graph: &Graph, space: &LoopNest, arrays: &[(usize, DType)], aligned: bool) -> [usize; 2] {
     let widest = arrays.iter().map(|(_, dtype)| dtype.size()).max().unwrap_or(16);
     let (copies, inner) = ((UNROLLED_WEIGHT / graph.weight().max(1)).max(1), space.shape.len() - 1);
     let width = (16 / widest).min(1 << copies.ilog2());
@@ -52,7 +52,7 @@ pub(crate) fn print(
     dialect: Dialect,
     threads: usize,
     graph: &Graph,
-    space: &Space,
+    space: &LoopNest,
     by_value: &[bool],
     aligned: bool,
 ) -> Result<Printed> {
@@ -132,7 +132,7 @@ pub(crate) fn print(
 }
 
 impl Map {
-    pub fn new(gpu: &dyn Gpu, graph: &Graph, space: &Space, by_value: &[bool], aligned: bool) -> Result<Self> {
+    pub fn new(gpu: &dyn Gpu, graph: &Graph, space: &LoopNest, by_value: &[bool], aligned: bool) -> Result<Self> {
         let Printed { source, groups, values } =
             print(gpu.dialect(), gpu.limits().usual_threads(), graph, space, by_value, aligned)?;
         Ok(Self { function: gpu.load(source)?, groups, values })

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use omnifft_core::device::{Address, Argument, Kernel};
-use omnifft_core::internal::Space;
+use omnifft_core::internal::LoopNest;
 use omnifft_core::{Result, Scheme};
 use omnifft_ir::DType;
 use omnifft_ir::reducer::Reducer;
@@ -57,7 +57,7 @@ impl Shape<'_> {
     }
 
     /// Folds this thread's elements, of which it has `count`, into the state `s0[0]` and so on.
-    fn fold_own(&self, w: &mut Writer, along: &Space) -> Loops {
+    fn fold_own(&self, w: &mut Writer, along: &LoopNest) -> Loops {
         let &Self { reducer, lanes, run, .. } = self;
         // Neighbouring threads read neighbouring elements, unless the order of combining matters.
         let (lane_step, step) = if reducer.commutative { (1, lanes) } else { (run, 1) };
@@ -78,7 +78,7 @@ impl Shape<'_> {
     }
 
     /// Loads `count` elements, `step` apart, and folds them as a tree.
-    fn fold_run(&self, w: &mut Writer, along: &Space, loops: &Loops, step: usize) {
+    fn fold_run(&self, w: &mut Writer, along: &LoopNest, loops: &Loops, step: usize) {
         let &Self { reducer, run, first, .. } = self;
         if first {
             emit!(w, "{} elements[{run}];", c_type(reducer.input()));
@@ -107,7 +107,14 @@ impl Shape<'_> {
     }
 
     /// Prints the pass, and gives the values of the parameters of its loops.
-    fn print(&self, w: &mut Writer, dialect: Dialect, lines: &Space, along: &Space, pieces: usize) -> Result<Vec<i64>> {
+    fn print(
+        &self,
+        w: &mut Writer,
+        dialect: Dialect,
+        lines: &LoopNest,
+        along: &LoopNest,
+        pieces: usize,
+    ) -> Result<Vec<i64>> {
         let &Self { reducer, threads, lanes, run, first, last } = self;
         let state = reducer.state();
         let steps =
@@ -159,7 +166,7 @@ impl Shape<'_> {
 }
 
 impl Reduce {
-    pub fn new(gpu: &dyn Gpu, reducer: &Reducer, lines: &Space, along: &Space) -> Result<Self> {
+    pub fn new(gpu: &dyn Gpu, reducer: &Reducer, lines: &LoopNest, along: &LoopNest) -> Result<Self> {
         let (mut reduce, count, total) =
             (Self { passes: Vec::new(), scratch_bytes: 0 }, lines.points(), along.points());
         let packed = |unit: usize| -> Vec<isize> {
@@ -184,7 +191,7 @@ impl Reduce {
                 (false, false) => (packed(pieces), 1),
             };
             let (mut writer, space) =
-                (Writer::default(), Space { shape: lines.shape.clone(), strides: vec![from, to.clone()] });
+                (Writer::default(), LoopNest { shape: lines.shape.clone(), strides: vec![from, to.clone()] });
             let loops = shape.print(&mut writer, gpu.dialect(), &space, &along, pieces)?;
             let stored = if shape.last { &[] } else { reducer.state() };
             let results = stored.iter().map(|&dtype| reduce.reserve(count * pieces, dtype)).collect();
@@ -200,7 +207,7 @@ impl Reduce {
             if shape.last {
                 return Ok(reduce);
             }
-            (from, along) = (to, Space { shape: vec![pieces], strides: vec![vec![piece_stride]] });
+            (from, along) = (to, LoopNest { shape: vec![pieces], strides: vec![vec![piece_stride]] });
         }
     }
 

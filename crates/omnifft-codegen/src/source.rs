@@ -1,6 +1,6 @@
 //! Kernels are printed once, in a C whose few differences between runtimes are macros.
 
-use omnifft_core::internal::Space;
+use omnifft_core::internal::LoopNest;
 use omnifft_ir::DType;
 
 /// The name of every kernel's entry point.
@@ -232,7 +232,7 @@ impl Writer {
     }
 }
 
-/// The loops of a [`Space`] as parameters, so that a new shape of the same rank compiles nothing.
+/// The loops of a [`LoopNest`] as parameters, so that a new shape of the same rank compiles nothing.
 pub(crate) struct Loops {
     /// What the names of its indices and lengths start with.
     prefix: &'static str,
@@ -244,12 +244,17 @@ pub(crate) struct Loops {
 
 impl Loops {
     /// Takes the operands that are named, each with its position in `space`.
-    pub fn declare(writer: &mut Writer, space: &Space, operands: &[(usize, String)]) -> Self {
+    pub fn declare(writer: &mut Writer, space: &LoopNest, operands: &[(usize, String)]) -> Self {
         Self::declare_as("i", writer, space, operands)
     }
 
     /// For a kernel's second set of loops, whose indices need other names.
-    pub fn declare_as(prefix: &'static str, writer: &mut Writer, space: &Space, operands: &[(usize, String)]) -> Self {
+    pub fn declare_as(
+        prefix: &'static str,
+        writer: &mut Writer,
+        space: &LoopNest,
+        operands: &[(usize, String)],
+    ) -> Self {
         let (rank, mut values) = (space.shape.len(), Vec::new());
         let mut add = |name: String, value: i64| {
             writer.value("i64", &name);

@@ -6,6 +6,7 @@ use std::ops::RangeBounds;
 
 use omnifft_ir::Element;
 
+use crate::any_array::AnyArray;
 use crate::layout::Layout;
 use crate::raw::memory::{Access, Buffer};
 use crate::raw::transfer::staged_bytes;
@@ -14,14 +15,14 @@ use crate::{AsView, Error, Result, Scheme, Shape, View, ViewMut, invalid};
 
 /// Where the new arrays of a call go.
 #[derive(Clone)]
-pub struct Site {
+pub struct ResultAllocator {
     /// The scheme of the call.
     pub scheme: Scheme,
     /// The bytes of its inputs that are on the host, if its scheme has a device that they can stream through.
     host_bytes: usize,
 }
 
-impl Site {
+impl ResultAllocator {
     /// For a call on `scheme` that reads `inputs`.
     pub fn new<'a>(scheme: Scheme, inputs: impl IntoIterator<Item = &'a RawView<'a>>) -> Self {
         let on_host = inputs.into_iter().filter(|view| !scheme.is_host() && !scheme.is_strict() && view.is_on_host());
@@ -31,8 +32,9 @@ impl Site {
     /// An array with arbitrary contents, for a call that writes all of it.
     pub fn array<T: Element>(&self, shape: &[usize]) -> Result<Array<T>> {
         // A result stays on the host unless the device has room for it, as much scratch, and the inputs.
-        let streams =
-            |bytes: usize| self.host_bytes > 0 && self.host_bytes.saturating_add(2 * bytes) > self.scheme.room();
+        let streams = |bytes: usize| {
+            self.host_bytes > 0 && self.host_bytes.saturating_add(2 * bytes) > self.scheme.memory_budget()
+        };
         match Array::allocate(&self.scheme, shape, streams) {
             Err(Error::OutOfMemory { .. }) if self.host_bytes > 0 => Array::allocate(&self.scheme, shape, |_| true),
             array => array,
@@ -41,7 +43,7 @@ impl Site {
 
     /// An array for the inputs on their way to `result`. It is on the host if the call may stream, so that it still can.
     pub fn interim<T: Element, U: Element>(&self, shape: &[usize], result: &Array<U>) -> Result<Array<T>> {
-        let streams = self.host_bytes > 0 && (self.scheme.memory_limit().is_some() || result.buffer.is_on_host());
+        let streams = self.host_bytes > 0 && (self.scheme.memory_limit().is_some() || result.any.buffer.is_on_host());
         if streams { Array::allocate(&self.scheme, shape, |_| true) } else { self.array(shape) }
     }
 }
@@ -55,9 +57,9 @@ impl Site {
 /// `+`, `-`, `*`, `/` and `%` work between arrays, views and numbers of one type, and broadcast. A complex
 /// left side also takes a real right side. Each gives a `Result` with a new array. A ufunc does
 /// a longer formula in one pass.
+#[repr(transparent)]
 pub struct Array<T> {
-    buffer: Buffer,
-    layout: Layout,
+    any: AnyArray,
     element: PhantomData<T>,
 }
 
@@ -72,7 +74,7 @@ impl<T: Element> Array<T> {
         let layout = Layout::packed(shape)?;
         let bytes = layout.len() * size_of::<T>();
         let new = if scheme.device_count() > 1 || too_large(bytes) { Buffer::on_host } else { Buffer::new };
-        Ok(Self { buffer: new(scheme, bytes)?, layout, element: PhantomData })
+        Ok(Self { any: AnyArray { buffer: new(scheme, bytes)?, layout, dtype: T::DTYPE }, element: PhantomData })
     }
 
     /// A copy of `data`: a slice, a view or another array. It is made on the scheme of the innermost
@@ -86,17 +88,17 @@ impl<T: Element> Array<T> {
 
     /// The scheme that made this array.
     pub fn scheme(&self) -> &Scheme {
-        &self.buffer.scheme
+        &self.any.buffer.scheme
     }
 
     /// The length of each axis.
     pub fn shape(&self) -> &[usize] {
-        &self.layout.shape
+        &self.any.layout.shape
     }
 
     /// The number of elements.
     pub fn len(&self) -> usize {
-        self.layout.len()
+        self.any.layout.len()
     }
 
     /// Whether there are no elements.
@@ -106,7 +108,7 @@ impl<T: Element> Array<T> {
 
     /// The same elements with another shape. Nothing is copied.
     pub fn reshape(self, shape: impl Into<Shape>) -> Result<Self> {
-        Ok(Self { layout: self.layout.reshaped(shape.into().as_ref())?, ..self })
+        Ok(Self { any: AnyArray { layout: self.any.layout.reshaped(shape.into().as_ref())?, ..self.any }, ..self })
     }
 
     /// A view of the part that lies in `range` along `axis`. A negative axis counts from the end.
@@ -144,7 +146,7 @@ impl<T: Element> Array<T> {
     /// A copy on the same scheme. It stands in for `Clone`, since an allocation can fail.
     pub fn try_clone(&self) -> Result<Self> {
         let mut copy =
-            Self::allocate(self.scheme(), self.shape(), |_| self.buffer.is_on_host() && !self.scheme().is_host())?;
+            Self::allocate(self.scheme(), self.shape(), |_| self.any.buffer.is_on_host() && !self.scheme().is_host())?;
         copy.copy_from(self).map(|()| copy)
     }
 
@@ -190,12 +192,41 @@ impl<T: Element> Array<T> {
 
     #[inline]
     pub(crate) fn parts(&self) -> (&Buffer, &Layout) {
-        (&self.buffer, &self.layout)
+        (&self.any.buffer, &self.any.layout)
     }
 }
 
 impl<T: Element> Debug for Array<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Array<{}> of shape {:?} on {}", T::DTYPE, self.shape(), self.scheme())
+    }
+}
+
+impl<T> From<Array<T>> for AnyArray {
+    fn from(array: Array<T>) -> Self {
+        array.any
+    }
+}
+
+#[allow(unsafe_code)]
+impl AnyArray {
+    /// The array under its type, or an error if that is not `T`.
+    pub fn into_typed<T: Element>(self) -> Result<Array<T>> {
+        match self.dtype == T::DTYPE {
+            true => Ok(Array { any: self, element: PhantomData }),
+            false => Err(invalid!("an array of {} is needed, got one of {}", T::DTYPE, self.dtype)),
+        }
+    }
+
+    /// The array under its type, if that is `T`.
+    pub fn as_typed<T: Element>(&self) -> Option<&Array<T>> {
+        // SAFETY: an `Array` is a transparent wrapper, whose only rule is that of the type.
+        (self.dtype == T::DTYPE).then(|| unsafe { &*std::ptr::from_ref(self).cast() })
+    }
+
+    /// [`as_typed`](Self::as_typed), for writing.
+    pub fn as_typed_mut<T: Element>(&mut self) -> Option<&mut Array<T>> {
+        // SAFETY: as in `as_typed`.
+        (self.dtype == T::DTYPE).then(|| unsafe { &mut *std::ptr::from_mut(self).cast() })
     }
 }

@@ -5,14 +5,13 @@
 //! The example `outside_backend` in the `omnifft` crate is one.
 
 pub use crate::problem::{Dim, Direction, Kind, Precision, Problem, Side};
+pub use crate::proposal::sealed;
 pub use crate::raw::contracts::{Call, FftPlan};
 pub use crate::registry::{Registration, register};
 pub use crate::trig::Trig;
 
-use crate::device::Kernel;
-use crate::fusion::work::{Fusion, Offer};
-use crate::problem::Pipeline;
-use crate::{Error, Result, Scheme};
+use crate::proposal::{Proposal, Proposals, Request, propose_bare};
+use crate::{Result, Scheme};
 
 /// Adds a [`Registration`] to the program as it is linked. Write it outside any function:
 /// `submit!(Registration::Backend(&MyBackend));`.
@@ -27,8 +26,6 @@ macro_rules! submit {
 }
 #[doc(inline)]
 pub use crate::submit;
-
-const NO_HOOKS: &str = "it cannot scale, pad or convert";
 
 /// A backend's answer to a problem. Any text in it appears in [`explain`](crate::explain()).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -65,61 +62,41 @@ pub trait FftBackend: Send + Sync {
     }
 
     /// Loads whatever the backend needs. Returns a description with its version, or an
-    /// [`Error::Unavailable`] that says what to install.
+    /// [`Error::Unavailable`](crate::Error::Unavailable) that says what to install.
     fn probe(&self) -> Result<String>;
 
     /// Whether the backend computes `problem`. This should be quick, and reserve no memory.
     fn consider(&self, problem: &Problem, scheme: &Scheme) -> Verdict;
 
+    /// The estimated seconds of one run of a problem that it accepts. On the CPU that is the time on one thread.
+    ///
+    /// A scheme that names no backends takes the cheapest. A backend with no estimate wins only if its
+    /// [`default_rank`](Self::default_rank) puts it before that one.
+    fn cost(&self, _problem: &Problem, _scheme: &Scheme) -> Option<f64> {
+        None
+    }
+
     /// Plans a problem that [`consider`](Self::consider) accepted.
     ///
-    /// Returning [`Error::Unsupported`] declines after all, for a library that only says no when
+    /// Returning [`Error::Unsupported`](crate::Error::Unsupported) declines after all, for a library that only says no when
     /// it is asked to plan. The plan is cached, and serves every scheme that has the same device,
     /// threads and effort.
     fn plan(&self, problem: &Problem, scheme: &Scheme) -> Result<Box<dyn FftPlan>>;
 
-    /// For a vendor's library on the CPU, the backend that each new plan must agree with before it serves a call.
+    /// The designs that it has for `request`, or why it has none. This is all that core asks.
+    ///
+    /// # Safety
+    ///
+    /// What a proposal builds must be run only for this request, on this scheme's device.
     #[doc(hidden)]
-    fn checked_against(&self) -> Option<&'static str> {
-        None
+    #[allow(unsafe_code)]
+    unsafe fn propose(&self, request: &Request, scheme: &Scheme) -> Result<Proposals<'_>, String> {
+        propose_bare(self, request, scheme).map(Proposal::alone)
     }
 
-    /// Whether its real transforms leave rounding in the imaginary part of the Nyquist bin, for core to clear.
-    #[doc(hidden)]
-    fn rounds_nyquist(&self) -> bool {
-        false
-    }
-
-    /// [`consider`](Self::consider), for a problem with hooks.
-    #[doc(hidden)]
-    fn consider_pipeline(&self, pipeline: &Pipeline, scheme: &Scheme) -> Verdict {
-        if pipeline.is_bare() { self.consider(&pipeline.problem, scheme) } else { Verdict::decline(NO_HOOKS) }
-    }
-
-    /// [`plan`](Self::plan), for a problem with hooks.
-    #[doc(hidden)]
-    fn plan_pipeline(&self, pipeline: &Pipeline, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
-        match pipeline.is_bare() {
-            true => self.plan(&pipeline.problem, scheme),
-            false => Err(Error::Unsupported(NO_HOOKS.into())),
-        }
-    }
-
-    /// Whether the backend can run a user's math inside its transforms.
+    /// Whether it ever takes a hooked request. The scheduler then splits N-d transforms into lines, for hooks to go on.
     #[doc(hidden)]
     fn fuses(&self) -> bool {
         false
-    }
-
-    /// How it would run `fusion`, or why that would be slower than running the parts.
-    #[doc(hidden)]
-    fn consider_fusion(&self, _fusion: &Fusion, _scheme: &Scheme) -> Result<Offer, String> {
-        Err("it cannot fuse".into())
-    }
-
-    /// Plans a fusion that it made an offer for, or the same with a shorter first axis.
-    #[doc(hidden)]
-    fn plan_fusion(&self, _fusion: &Fusion, _scheme: &Scheme) -> Result<Box<dyn Kernel>> {
-        Err(Error::Unsupported("it cannot fuse".into()))
     }
 }

@@ -11,7 +11,7 @@ use lru::LruCache;
 use parking_lot::Mutex;
 
 use crate::fusion::Signature;
-use crate::problem::Pipeline;
+use crate::problem::FullProblem;
 use crate::raw::measure;
 use crate::raw::program::Program;
 use crate::raw::schedule::Schedule;
@@ -39,7 +39,7 @@ pub struct CacheInfo {
 #[derive(Clone, PartialEq, Eq, Hash)]
 #[allow(clippy::large_enum_variant)] // A box would make each look-up allocate.
 enum Subject {
-    Transform(Pipeline),
+    Transform(FullProblem),
     Function(Signature),
 }
 
@@ -90,7 +90,7 @@ pub fn clear() {
 }
 
 /// Drops the plans of one pipeline, on every scheme.
-pub(crate) fn forget(pipeline: &Pipeline) {
+pub(crate) fn forget(pipeline: &FullProblem) {
     drop_where(|key| matches!(&key.1, Subject::Transform(known) if known == pipeline));
 }
 
@@ -148,7 +148,7 @@ fn fetch<P: Any + Send + Sync>(
     Ok(winner)
 }
 
-pub(crate) fn program(scheme: &Scheme, pipeline: Pipeline) -> Result<Arc<Program>> {
+pub(crate) fn program(scheme: &Scheme, pipeline: FullProblem) -> Result<Arc<Program>> {
     let make = || measure::program(scheme, &pipeline).map(|program| (program.bytes, program));
     fetch(scheme, Subject::Transform(pipeline.clone()), make)
 }

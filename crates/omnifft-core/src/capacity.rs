@@ -28,5 +28,5 @@ pub fn check_host_capacity(bytes: usize) -> Result<()> {
 
 /// The same for data that may be on `scheme`'s device instead.
 pub(crate) fn check_capacity(scheme: &Scheme, bytes: usize) -> Result<()> {
-    if !scheme.is_host() && bytes <= scheme.room() { Ok(()) } else { check_host_capacity(bytes) }
+    if !scheme.is_host() && bytes <= scheme.memory_budget() { Ok(()) } else { check_host_capacity(bytes) }
 }

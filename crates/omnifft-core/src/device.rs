@@ -10,9 +10,9 @@ use crate::Result;
 use crate::fusion::work::{Formula, Place};
 #[doc(hidden)]
 pub use crate::raw::contracts::Kernel;
-pub use crate::raw::contracts::{Address, Device, Queue};
+pub use crate::raw::contracts::{Address, Compiler, Device, Queue};
 pub use crate::raw::memory::Table;
-use crate::space::Space;
+use crate::space::LoopNest;
 
 /// A family of devices, such as all the NVIDIA GPUs of this machine.
 pub trait Platform: Send + Sync {
@@ -48,14 +48,14 @@ impl DeviceInfo {
 /// What a kernel is to do, with its loops. Internal: it changes between releases.
 #[doc(hidden)]
 #[derive(Clone, Debug)]
-pub enum Work {
+pub enum KernelSpec {
     /// `graph` at every point of `space`, whose operands are the inputs and then the outputs. An
     /// input that is `by_value` arrives as an [`Argument::Value`]. `aligned` says that every other
     /// operand starts on a multiple of 16 bytes.
-    Map { graph: Arc<Graph>, space: Space, by_value: Vec<bool>, aligned: bool },
+    Map { graph: Arc<Graph>, space: LoopNest, by_value: Vec<bool>, aligned: bool },
     /// Folds one line at every point of `lines`, whose operands are the input and the output. A
     /// line's elements are the first operand of `along`, which has at least one point.
-    Reduce { reducer: Arc<Reducer>, lines: Space, along: Space },
+    Reduce { reducer: Arc<Reducer>, lines: LoopNest, along: LoopNest },
     /// `formula` at every point of `shape`, with one store for each of its outputs.
     Formula { shape: Vec<usize>, formula: Formula, stores: Vec<Place> },
 }

@@ -6,7 +6,7 @@ use std::mem::{ManuallyDrop, take};
 use std::time::Duration;
 
 use crate::Scheme;
-use crate::device::Work;
+use crate::device::KernelSpec;
 use crate::planner::recipe::{Recipe, Step};
 
 /// The steps that compute something, and why they were chosen. Print it to read them.
@@ -190,13 +190,13 @@ pub(crate) fn record_explanation(explanation: &Explanation) {
     }
 }
 
-pub(crate) fn record_kernel(scheme: &Scheme, work: &Work) {
+pub(crate) fn record_kernel(scheme: &Scheme, work: &KernelSpec) {
     if RECORDING.get() {
         RECORD.with_borrow_mut(|record| record.add_step(scheme, work, 1));
     }
 }
 
-impl Display for Work {
+impl Display for KernelSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (graph, points) = match self {
             Self::Map { graph, space, .. } => (graph, space.points()),

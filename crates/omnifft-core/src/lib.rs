@@ -16,16 +16,18 @@
 //! - `raw`: everything that touches memory through a pointer.
 #![deny(unsafe_code)]
 
+mod any_array;
 mod array;
 pub mod backend;
 mod basics;
 mod builder;
 pub mod cache;
 mod capacity;
+mod convolution;
 pub mod device;
 mod error;
 mod explain;
-mod files;
+mod filters;
 mod fusion;
 mod hankel;
 mod layout;
@@ -35,6 +37,7 @@ mod planner;
 mod prepared;
 mod primes;
 mod problem;
+mod proposal;
 #[allow(unsafe_code)]
 mod raw;
 mod reducers;
@@ -42,6 +45,7 @@ mod registry;
 mod scheme;
 mod shape;
 mod space;
+mod support;
 mod transform;
 mod trig;
 mod trig_plan;
@@ -74,28 +78,40 @@ pub mod internal {
 
     /// Functions of whole arrays, and what devices and backends are asked to do for them.
     pub mod fusion {
-        pub use crate::fusion::form::{Form, Test, Variable};
+        pub use crate::fusion::form::{AffineIndex, RangeCheck, Variable};
         pub use crate::fusion::operation::{Function, Operation, Shift, Statistic};
-        pub use crate::fusion::work::{Feed, Fold, Formula, Fusion, Offer, Place, Sink, Target};
+        pub use crate::fusion::work::{Aggregate, Feed, Formula, HookedTransform, Place, Sink, Target};
         pub use crate::raw::fused::{Fill, explain, run_into, run_new};
+    }
+
+    /// Plumbing.
+    pub mod support {
+        pub use crate::support::*;
     }
 
     pub use inventory;
 
-    pub use crate::array::Site;
+    pub use crate::any_array::AnyArray;
+    pub use crate::array::ResultAllocator;
     pub use crate::capacity::check_host_capacity;
+    pub use crate::convolution::{chirp, convolution_lengths};
     pub use crate::explain::unrecorded;
-    pub use crate::files::inherit_access;
+    pub use crate::filters::{Bluestein, Rader};
     pub use crate::layout::{Layout, broadcast_shape, resolve_axes, resolve_axis, resolve_range};
     pub use crate::planner::ops::Op;
     pub use crate::planner::recipe::root_of_unity;
     pub use crate::prepared::{Elementwise, Reduction, once_for_type};
     pub use crate::primes::{prime_factors, root_powers};
-    pub use crate::problem::Pipeline;
+    pub use crate::problem::FullProblem;
+    pub use crate::proposal::{
+        Executable, Proposal, Proposals, Request, consider_by_proposal, plan_by_proposal, propose_bare,
+    };
+    pub use crate::raw::check::checked_plan;
     pub use crate::raw::kernel::{Input, Output, map, map_into, reduce, result_of};
-    pub use crate::raw::memory::try_vec;
+    pub use crate::raw::memory::{try_collect, try_vec};
+    pub use crate::raw::program::inner_plan;
     pub use crate::raw::view::RawView;
-    pub use crate::space::Space;
+    pub use crate::space::LoopNest;
     pub use crate::trig::Roots;
     pub use crate::wisdom::file::cache_folder;
 }

@@ -9,7 +9,7 @@ use omnifft_ir::reducer::Reducer;
 use parking_lot::{Mutex, RwLock};
 use smallvec::SmallVec;
 
-use crate::device::{Kernel, Work};
+use crate::device::{Kernel, KernelSpec};
 use crate::layout::Layout;
 use crate::{Result, Scheme};
 
@@ -54,7 +54,7 @@ impl Key {
 
 pub(crate) struct Compiled {
     key: Key,
-    pub work: Work,
+    pub work: KernelSpec,
     pub kernel: Box<dyn Kernel>,
 }
 
@@ -77,13 +77,13 @@ impl<Description> Prepared<Description> {
         &self,
         scheme: &Scheme,
         key: Key,
-        work: impl FnOnce() -> Result<Work>,
+        work: impl FnOnce() -> Result<KernelSpec>,
     ) -> Result<Arc<Compiled>> {
         if let Some(known) = self.compiled.lock().iter().rfind(|known| known.key == key) {
             return Ok(known.clone());
         }
         let work = work()?;
-        let new = Arc::new(Compiled { kernel: scheme.device().compile(&work, scheme)?, key, work });
+        let new = Arc::new(Compiled { kernel: scheme.compile(&work)?, key, work });
         // Dropping a kernel can wait for its device, so the lock goes first.
         let _evicted = {
             let mut compiled = self.compiled.lock();

@@ -136,6 +136,28 @@ pub struct Problem {
 }
 
 impl Problem {
+    /// Transforms along `line` for each index of `lines`, out of place and between aligned operands.
+    #[doc(hidden)]
+    pub fn of_lines(kind: Kind, direction: Direction, precision: Precision, line: Dim, lines: Dim) -> Self {
+        Self {
+            kind,
+            direction,
+            precision,
+            stored: [precision; 2],
+            dims: [line].into_iter().collect(),
+            loops: [lines].into_iter().filter(|lines| lines.len > 1).collect(),
+            in_place: false,
+            aligned: [true; 2],
+            prepared: false,
+        }
+    }
+
+    /// The same in place. Both sides must have the same type and strides.
+    #[doc(hidden)]
+    pub fn made_in_place(self) -> Self {
+        Self { in_place: true, ..self }
+    }
+
     /// The family of the transform.
     pub fn kind(&self) -> Kind {
         self.kind
@@ -280,7 +302,7 @@ impl Display for Problem {
 
 /// A problem with the hooks around it: zero padding as it loads, scaling as it stores, and converting at both.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Pipeline {
+pub struct FullProblem {
     /// The transform between the hooks.
     pub problem: Problem,
     /// How many input elements exist along each transformed dimension, if any are missing.
@@ -288,13 +310,14 @@ pub struct Pipeline {
     scale_bits: u64,
 }
 
-impl Pipeline {
+impl FullProblem {
     /// `problem` with no hooks.
     pub fn bare(problem: Problem) -> Self {
         Self { problem, present: None, scale_bits: 1f64.to_bits() }
     }
 
-    pub(crate) fn scaled(self, scale: f64) -> Self {
+    /// The same with this factor on every output.
+    pub fn scaled(self, scale: f64) -> Self {
         Self { scale_bits: scale.to_bits(), ..self }
     }
 
@@ -311,7 +334,7 @@ impl Pipeline {
 
     /// How many input elements exist along each transformed dimension, if any are missing. The
     /// rest count as zeros, and must not be read.
-    pub fn present(&self) -> Option<&[usize]> {
+    pub fn unpadded_lens(&self) -> Option<&[usize]> {
         self.present.as_deref()
     }
 
@@ -321,10 +344,10 @@ impl Pipeline {
     }
 }
 
-impl Display for Pipeline {
+impl Display for FullProblem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.problem)?;
-        if let Some(present) = self.present() {
+        if let Some(present) = self.unpadded_lens() {
             write!(f, ", padded from {present:?}")?;
         }
         if self.scale() != 1.0 {

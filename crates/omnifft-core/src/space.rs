@@ -7,14 +7,14 @@ use std::cmp::Reverse;
 /// There is at least one loop. They are sorted by the last operand's strides, and merged wherever
 /// every operand allows it, so that packed operands make a single loop.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Space {
+pub struct LoopNest {
     /// The length of each loop.
     pub shape: Vec<usize>,
     /// For each operand, its stride in each loop, in elements.
     pub strides: Vec<Vec<isize>>,
 }
 
-impl Space {
+impl LoopNest {
     /// The canonical loops over `shape`.
     pub fn new(shape: &[usize], strides: &[&[isize]]) -> Self {
         let mut order: Vec<usize> = (0..shape.len()).filter(|&axis| shape[axis] != 1).collect();
@@ -84,10 +84,10 @@ mod tests {
 
     #[test]
     fn loops_merge_only_where_every_operand_agrees() {
-        let fortran = Space::new(&[2, 1, 3, 4], &[&[1, 9, 2, 6], &[1, 0, 2, 6]]);
-        assert_eq!(fortran, Space { shape: vec![24], strides: vec![vec![1], vec![1]] });
-        let broadcast = Space::new(&[2, 3, 4], &[&[0, 4, 1], &[12, 4, 1]]);
-        assert_eq!(broadcast, Space { shape: vec![2, 12], strides: vec![vec![0, 1], vec![12, 1]] });
+        let fortran = LoopNest::new(&[2, 1, 3, 4], &[&[1, 9, 2, 6], &[1, 0, 2, 6]]);
+        assert_eq!(fortran, LoopNest { shape: vec![24], strides: vec![vec![1], vec![1]] });
+        let broadcast = LoopNest::new(&[2, 3, 4], &[&[0, 4, 1], &[12, 4, 1]]);
+        assert_eq!(broadcast, LoopNest { shape: vec![2, 12], strides: vec![vec![0, 1], vec![12, 1]] });
         assert_eq!(broadcast.offset(0, 17), 5);
     }
 }

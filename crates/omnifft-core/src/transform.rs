@@ -7,7 +7,7 @@ use std::str::FromStr;
 use omnifft_ir::DType;
 
 use crate::layout::{Layout, PerAxis, resolve_axes};
-use crate::problem::{Dim, Direction, Kind, Pipeline, Precision, Problem};
+use crate::problem::{Dim, Direction, FullProblem, Kind, Precision, Problem};
 use crate::{Error, Result, invalid};
 
 /// How a transform of `n` points in all is scaled.
@@ -149,7 +149,7 @@ impl Transform {
 
     /// The pipeline between two operands. Along the transformed axes the input may have any length
     /// but 0, and is cropped or padded to fit.
-    pub fn pipeline(&self, direction: Direction, input: &Layout, output: &Layout, placement: Placement) -> Pipeline {
+    pub fn pipeline(&self, direction: Direction, input: &Layout, output: &Layout, placement: Placement) -> FullProblem {
         let dim = |axis: usize| match self.shape[axis] {
             1 => Dim::ONCE,
             len => Dim { len, input_stride: input.strides[axis], output_stride: output.strides[axis] },
@@ -186,7 +186,7 @@ impl Transform {
                 |&axis: &usize| self.norm.scale(direction, trig.period(self.shape[axis])) * alone(self.shape[axis]);
             scale = self.axes.iter().map(factor).product();
         }
-        let mut pipeline = Pipeline::bare(problem).scaled(scale);
+        let mut pipeline = FullProblem::bare(problem).scaled(scale);
         let needed = if forward { self.shape.clone() } else { self.spectrum_shape() };
         if axes.iter().any(|&axis| input.shape[axis] < needed[axis]) {
             pipeline.present = Some(axes.iter().map(|&axis| input.shape[axis].min(needed[axis])).collect());

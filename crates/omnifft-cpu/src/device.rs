@@ -4,7 +4,7 @@ use std::alloc::{self, Layout};
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
-use omnifft_core::device::{Address, Device, DeviceInfo, Kernel, Platform, Queue, Work};
+use omnifft_core::device::{Address, Compiler, Device, DeviceInfo, Kernel, KernelSpec, Platform, Queue};
 use omnifft_core::{Error, Result, Scheme};
 
 use crate::kernel::formula::Standalone;
@@ -73,15 +73,29 @@ unsafe impl Device for Cpu {
         Ok(Box::new(Cpu))
     }
 
-    fn has_compiler(&self) -> bool {
+    fn is_host(&self) -> bool {
         true
     }
 
-    fn compile(&self, work: &Work, scheme: &Scheme) -> Result<Box<dyn Kernel>> {
+    fn compiler(&self) -> Option<Box<dyn Compiler + '_>> {
+        Some(Box::new(Cpu))
+    }
+}
+
+impl Compiler for Cpu {
+    fn piece_bytes(&self) -> usize {
+        512 << 10
+    }
+
+    fn compile(&self, work: &KernelSpec, scheme: &Scheme) -> Result<Box<dyn Kernel>> {
         Ok(match work {
-            Work::Map { graph, space, by_value, .. } => Box::new(Map::new(graph, space, by_value, scheme.threads())?),
-            Work::Reduce { reducer, lines, along } => Box::new(Reduce::new(reducer, lines, along, scheme.threads())?),
-            Work::Formula { shape, formula, stores } => {
+            KernelSpec::Map { graph, space, by_value, .. } => {
+                Box::new(Map::new(graph, space, by_value, scheme.threads())?)
+            }
+            KernelSpec::Reduce { reducer, lines, along } => {
+                Box::new(Reduce::new(reducer, lines, along, scheme.threads())?)
+            }
+            KernelSpec::Formula { shape, formula, stores } => {
                 Box::new(Standalone::new(shape, formula, stores, scheme.threads())?)
             }
         })

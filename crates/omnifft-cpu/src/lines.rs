@@ -13,7 +13,7 @@ use num_complex::Complex;
 use omnifft_core::Result;
 use omnifft_core::backend::{Call, Dim, FftPlan, Side};
 use omnifft_core::device::Address;
-use omnifft_core::internal::{Pipeline, Space};
+use omnifft_core::internal::{FullProblem, LoopNest};
 use omnifft_ir::{Real, Signal};
 
 use crate::kernel::with_simd;
@@ -134,7 +134,7 @@ pub(crate) struct LinePlan<R: Rows> {
     rows: R,
     input: Lines,
     output: Lines,
-    batch: Space,
+    batch: LoopNest,
     in_place: bool,
     scale: Option<R::Real>,
     /// The most lines that are transformed at once.
@@ -150,7 +150,7 @@ pub(crate) struct LinePlan<R: Rows> {
 }
 
 impl<R: Rows> LinePlan<R> {
-    pub fn new(rows: R, pipeline: &Pipeline, threads: usize, table_bytes: usize) -> Self {
+    pub fn new(rows: R, pipeline: &FullProblem, threads: usize, table_bytes: usize) -> Self {
         let problem = &pipeline.problem;
         let (dim, loops) = (problem.dims()[0], problem.loops());
         let strides = [Side::Input, Side::Output].map(|side| problem.strides(side));
@@ -160,7 +160,7 @@ impl<R: Rows> LinePlan<R> {
             let distance = strides[..loops.len()].last().copied().unwrap_or(isize::MAX);
             Lines { present: len, len, stride: strides[loops.len()], distance }
         });
-        input.present = pipeline.present().map_or(input.len, |present| present[0]);
+        input.present = pipeline.unpadded_lens().map_or(input.len, |present| present[0]);
         let scale = (pipeline.scale() != 1.0).then(|| Real::narrow(pipeline.scale()));
 
         let tile = if let Some(rows) = rows.rows() {
@@ -183,7 +183,7 @@ impl<R: Rows> LinePlan<R> {
         Self {
             input,
             output,
-            batch: Space::new(&lengths, &[&strides[0], &strides[1]]),
+            batch: LoopNest::new(&lengths, &[&strides[0], &strides[1]]),
             in_place: problem.is_in_place(),
             scale,
             tile,

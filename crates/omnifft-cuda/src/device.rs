@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use cudarc::driver::sys::{self, CUdevice, CUdevice_attribute as Attribute, CUresult};
 use omnifft_codegen::{Dialect, DiskCache, Function, Functions, Gpu, Limits, Source};
-use omnifft_core::device::{Address, Device, DeviceInfo, Kernel, Platform, Queue, Work};
-use omnifft_core::{Error, Result, Scheme};
+use omnifft_core::device::{Address, Compiler, Device, DeviceInfo, Platform, Queue};
+use omnifft_core::{Error, Result};
 
 use crate::driver::{self, Context, call, fetch};
 use crate::module::Module;
@@ -122,20 +122,12 @@ unsafe impl Device for CudaDevice {
         self.memory / 4
     }
 
-    fn piece_bytes(&self) -> usize {
-        omnifft_codegen::piece_bytes(self.memory)
-    }
-
     fn queue(&self) -> Result<Box<dyn Queue>> {
         Ok(Box::new(Stream::new(self.context)?))
     }
 
-    fn has_compiler(&self) -> bool {
-        Nvrtc::load().is_ok()
-    }
-
-    fn compile(&self, work: &Work, _: &Scheme) -> Result<Box<dyn Kernel>> {
-        omnifft_codegen::compile(self, work)
+    fn compiler(&self) -> Option<Box<dyn Compiler + '_>> {
+        Some(omnifft_codegen::compiler(self, self.memory))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use omnifft_codegen::fft::{Design, Host};
 use omnifft_core::backend::{Kind, Problem, Verdict};
-use omnifft_core::internal::{Pipeline, prime_factors};
+use omnifft_core::internal::{FullProblem, prime_factors};
 use omnifft_core::{Result, Scheme};
 
 use crate::cufft;
@@ -27,7 +27,7 @@ impl Host for CudaDevice {
         Ok(format!("omnifft's own kernels, compiled by {}", Nvrtc::load()?))
     }
 
-    fn weigh(pipeline: &Pipeline, design: &Design, scheme: &Scheme) -> Verdict {
+    fn weigh(pipeline: &FullProblem, design: &Design, scheme: &Scheme) -> Verdict {
         if !picks_by_rule(scheme) {
             return Verdict::ACCEPT;
         }

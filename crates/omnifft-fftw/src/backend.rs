@@ -1,6 +1,7 @@
 //! Which problems FFTW and MKL take.
 
 use omnifft_core::backend::{FftBackend, FftPlan, Kind, Precision, Problem, Side, Verdict};
+use omnifft_core::internal::checked_plan;
 use omnifft_core::{Result, Scheme};
 
 use crate::load::Vendor;
@@ -49,10 +50,6 @@ impl FftBackend for Vendor {
     }
 
     fn plan(&self, problem: &Problem, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
-        Ok(Box::new(Plan::new(*self, problem, scheme)?))
-    }
-
-    fn checked_against(&self) -> Option<&'static str> {
-        Some("simd")
+        checked_plan(problem, scheme, |slice| Ok(Box::new(Plan::new(*self, slice, scheme)?)))
     }
 }

@@ -6,7 +6,7 @@ use std::io::Write;
 use std::path::Path;
 
 use omnifft_core::backend::Precision;
-use omnifft_core::internal::inherit_access;
+use omnifft_core::internal::support::files::inherit_access;
 use omnifft_core::{Error, Result};
 
 use crate::api::Pointer;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use omnifft_codegen::fft::Host;
 use omnifft_codegen::{Dialect, DiskCache, Function, Functions, Gpu, Limits, Source};
-use omnifft_core::device::{Address, Device, Kernel, Queue, Work};
-use omnifft_core::{Error, Result, Scheme};
+use omnifft_core::device::{Address, Compiler, Device, Queue};
+use omnifft_core::{Error, Result};
 use opencl3::context::Context;
 use opencl3::device::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
 use opencl3::error_codes::{
@@ -145,20 +145,12 @@ unsafe impl Device for OpenClDevice {
         self.memory / 4
     }
 
-    fn piece_bytes(&self) -> usize {
-        omnifft_codegen::piece_bytes(self.memory)
-    }
-
     fn queue(&self) -> Result<Box<dyn Queue>> {
         Ok(Box::new(CommandQueue::new(&self.context)?))
     }
 
-    fn has_compiler(&self) -> bool {
-        true
-    }
-
-    fn compile(&self, work: &Work, _: &Scheme) -> Result<Box<dyn Kernel>> {
-        omnifft_codegen::compile(self, work)
+    fn compiler(&self) -> Option<Box<dyn Compiler + '_>> {
+        Some(omnifft_codegen::compiler(self, self.memory))
     }
 }
 

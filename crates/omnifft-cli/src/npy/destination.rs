@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use npyz::{AutoSerialize, WriteOptions, WriterBuilder};
 use omnifft::{Array, Signal};
-use omnifft_core::internal::inherit_access;
+use omnifft_core::internal::support::files::inherit_access;
 use tempfile::NamedTempFile;
 
 use super::about;

@@ -4,9 +4,8 @@ use std::any::Any;
 use std::marker::PhantomData;
 
 use omnifft_core::backend::{FftBackend, FftPlan, Problem, Verdict};
-use omnifft_core::device::Kernel;
-use omnifft_core::internal::Pipeline;
-use omnifft_core::internal::fusion::{Fusion, Offer};
+use omnifft_core::internal::FullProblem;
+use omnifft_core::internal::{Executable, Proposal, Proposals, Request, consider_by_proposal, plan_by_proposal};
 use omnifft_core::{Error, Result, Scheme};
 
 use super::Design;
@@ -21,7 +20,7 @@ pub trait Host: Gpu + Any {
     fn probe() -> Result<String>;
 
     /// Whether the generator should take `pipeline`, or leave it to another backend of `scheme`.
-    fn weigh(_pipeline: &Pipeline, _design: &Design, _scheme: &Scheme) -> Verdict {
+    fn weigh(_pipeline: &FullProblem, _design: &Design, _scheme: &Scheme) -> Verdict {
         Verdict::ACCEPT
     }
 }
@@ -35,11 +34,6 @@ impl<D: Host> Generated<D> {
 
     fn device(scheme: &Scheme) -> Result<&D, String> {
         Ok((scheme.device() as &dyn Any).downcast_ref().ok_or("it does not run on this device")?)
-    }
-
-    fn design<'a>(pipeline: &Pipeline, scheme: &'a Scheme) -> Result<(Design, &'a D), String> {
-        let device = Self::device(scheme)?;
-        Ok((Design::variant(pipeline, device.limits(), scheme.variant())?, device))
     }
 }
 
@@ -61,42 +55,42 @@ impl<D: Host> FftBackend for Generated<D> {
     }
 
     fn consider(&self, problem: &Problem, scheme: &Scheme) -> Verdict {
-        self.consider_pipeline(&Pipeline::bare(problem.clone()), scheme)
+        consider_by_proposal(self, problem, scheme)
     }
 
     fn plan(&self, problem: &Problem, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
-        self.plan_pipeline(&Pipeline::bare(problem.clone()), scheme)
-    }
-
-    fn consider_pipeline(&self, pipeline: &Pipeline, scheme: &Scheme) -> Verdict {
-        let design = match Self::design(pipeline, scheme) {
-            Ok((design, _)) => design,
-            Err(reason) => return Verdict::Decline(reason),
-        };
-        match D::weigh(pipeline, &design, scheme) {
-            Verdict::Accept(why) if why.is_empty() => Verdict::Accept(design.to_string()),
-            Verdict::Accept(why) => Verdict::Accept(format!("{design}; {why}")),
-            declined => declined,
-        }
-    }
-
-    fn plan_pipeline(&self, pipeline: &Pipeline, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
-        let (design, device) = Self::design(pipeline, scheme).map_err(Error::Unsupported)?;
-        Ok(design.plan(device, scheme)?)
+        plan_by_proposal(self, problem, scheme)
     }
 
     fn fuses(&self) -> bool {
         true
     }
 
-    fn consider_fusion(&self, fusion: &Fusion, scheme: &Scheme) -> Result<Offer, String> {
-        let design = Design::fused(fusion, Self::device(scheme)?.limits(), scheme.variant())?;
-        Ok(Offer { passes: design.passes(), work_bytes: design.scratch_bytes(), note: design.to_string() })
-    }
-
-    fn plan_fusion(&self, fusion: &Fusion, scheme: &Scheme) -> Result<Box<dyn Kernel>> {
-        let device = Self::device(scheme).map_err(Error::Unsupported)?;
-        let design = Design::fused(fusion, device.limits(), scheme.variant()).map_err(Error::Unsupported)?;
-        Ok(design.plan(device, scheme)?)
+    unsafe fn propose(&self, request: &Request, scheme: &Scheme) -> Result<Proposals<'_>, String> {
+        let (request, scheme) = (request.clone(), scheme.clone());
+        let propose = move |variant: usize| {
+            let limits = Self::device(&scheme)?.limits();
+            let design = match &request {
+                Request::Plain(full) => Design::variant(full, limits, variant)?,
+                Request::Hooked(hooked) => Design::fused(hooked, limits, variant)?,
+            };
+            let id = design.to_string();
+            let description = match &request {
+                Request::Hooked(_) => id.clone(),
+                Request::Plain(full) => match D::weigh(full, &design, &scheme) {
+                    Verdict::Accept(why) if !why.is_empty() => format!("{design}; {why}"),
+                    Verdict::Decline(why) => return Err(why),
+                    _ => id.clone(),
+                },
+            };
+            let (passes, batch_scratch_bytes) = (design.passes(), design.scratch_bytes());
+            let (is_hooked, scheme) = (matches!(request, Request::Hooked(_)), scheme.clone());
+            let build = move || {
+                let plan = design.plan(Self::device(&scheme).map_err(Error::Unsupported)?, &scheme)?;
+                Ok(if is_hooked { Executable::Kernel(plan) } else { Executable::Plan(plan) })
+            };
+            Ok(Proposal { description, passes, batch_scratch_bytes, ..Proposal::new(id, build) })
+        };
+        Ok(Box::new([propose(0)?].into_iter().chain((1..36).filter_map(move |variant| propose(variant).ok()))))
     }
 }

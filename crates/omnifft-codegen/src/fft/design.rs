@@ -12,8 +12,8 @@ use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use omnifft_core::backend::{Direction, Kind, Precision, Trig};
-use omnifft_core::internal::Pipeline;
-use omnifft_core::internal::fusion::Fusion;
+use omnifft_core::internal::FullProblem;
+use omnifft_core::internal::fusion::HookedTransform;
 
 use super::pass::{Access, Core, Format, Pass, Slot, Task};
 use super::request::{Request, products};
@@ -47,7 +47,7 @@ pub struct Design {
     /// The factors on the imaginary parts that are loaded, and on both parts that are stored.
     pub(super) factors: [f64; 3],
     pub(super) scratch_elements: usize,
-    pub(super) fusion: Option<Arc<Fusion>>,
+    pub(super) fusion: Option<Arc<HookedTransform>>,
     /// The estimated time, in copies of the complex data.
     cost: f64,
 }
@@ -66,18 +66,18 @@ struct Designer<'a> {
 
 impl Design {
     /// The cheapest design, or why there is none.
-    pub fn new(pipeline: &Pipeline, limits: &Limits) -> Result<Self, String> {
+    pub fn new(pipeline: &FullProblem, limits: &Limits) -> Result<Self, String> {
         Self::variant(pipeline, limits, 0)
     }
 
     /// One of the designs that are worth timing. Two of every three variants are the cheapest passes in
     /// another geometry, and the third is other passes.
-    pub fn variant(pipeline: &Pipeline, limits: &Limits, variant: usize) -> Result<Self, String> {
+    pub fn variant(pipeline: &FullProblem, limits: &Limits, variant: usize) -> Result<Self, String> {
         Self::for_request(&Request::of_pipeline(pipeline)?, limits, variant)
     }
 
     /// [`variant`](Self::variant), for a transform with a user's hooks.
-    pub fn fused(fusion: &Fusion, limits: &Limits, variant: usize) -> Result<Self, String> {
+    pub fn fused(fusion: &HookedTransform, limits: &Limits, variant: usize) -> Result<Self, String> {
         Self::for_request(&Request::of_fusion(fusion)?, limits, variant)
     }
 

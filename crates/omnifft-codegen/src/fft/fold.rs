@@ -5,7 +5,7 @@
 //! those. The order never depends on timing.
 
 use omnifft_core::backend::Precision;
-use omnifft_core::internal::fusion::{Fold, Fusion, Target};
+use omnifft_core::internal::fusion::{Aggregate, HookedTransform, Target};
 use omnifft_ir::DType;
 
 use super::design::Design;
@@ -18,9 +18,9 @@ use crate::{Gpu, Source};
 const FAN_IN: usize = 8;
 
 /// Each sink that folds, with its number.
-pub(super) fn folds(fusion: &Fusion) -> impl Iterator<Item = (usize, Fold, &Target)> {
+pub(super) fn folds(fusion: &HookedTransform) -> impl Iterator<Item = (usize, Aggregate, &Target)> {
     fusion.sinks.iter().enumerate().filter_map(|(number, sink)| match sink.target {
-        Target::Fold { fold, .. } => Some((number, fold, &sink.target)),
+        Target::Reduce { fold, .. } => Some((number, fold, &sink.target)),
         Target::Store(_) => None,
     })
 }
@@ -30,26 +30,26 @@ pub(super) fn state(value: &str, position: &str) -> String {
 }
 
 /// The state that changes no other.
-fn neutral(fold: Fold) -> String {
+fn neutral(fold: Aggregate) -> String {
     let value = match fold {
-        Fold::Sum { .. } => "0",
-        Fold::Max => "F32(0xff800000u)",
-        Fold::Min => "F32(0x7f800000u)",
+        Aggregate::Sum { .. } => "0",
+        Aggregate::Max => "F32(0xff800000u)",
+        Aggregate::Min => "F32(0x7f800000u)",
     };
     state(value, "0xffffffffu")
 }
 
 /// Defines `fold{number}`, which combines two states.
-pub(super) fn definitions(fusion: &Fusion) -> String {
+pub(super) fn definitions(fusion: &HookedTransform) -> String {
     let mut text = String::from(match fusion.precision {
         Precision::Single => "#define FROM_POSITION(p) F32(p)\n#define POSITION(z) BITS32(z.y)\n",
         _ => "#define FROM_POSITION(p) F64((u64)p)\n#define POSITION(z) (u32)BITS64(z.y)\n",
     });
     for (number, fold, target) in folds(fusion) {
-        let beats = if fold == Fold::Max { '>' } else { '<' };
+        let beats = if fold == Aggregate::Max { '>' } else { '<' };
         let body = match (fold, target) {
-            (Fold::Sum { .. }, _) => "return pair(a.x + b.x, a.y);".into(),
-            (_, Target::Fold { position: None, .. }) => format!("return (a.x {beats} b.x) | (a.x != a.x) ? a : b;"),
+            (Aggregate::Sum { .. }, _) => "return pair(a.x + b.x, a.y);".into(),
+            (_, Target::Reduce { position: None, .. }) => format!("return (a.x {beats} b.x) | (a.x != a.x) ? a : b;"),
             _ => format!(
                 "bool first = POSITION(b) < POSITION(a), stays = (a.x {beats}= b.x) | (a.x != a.x); \
                  return (first & ((b.x {beats}= a.x) | (b.x != b.x))) | !(first | stays) ? b : a;"
@@ -62,9 +62,9 @@ pub(super) fn definitions(fusion: &Fusion) -> String {
 
 /// Writes the results of the state `total`.
 fn finish(point: &mut Point<'_>, target: &Target, real: DType) {
-    let Target::Fold { fold, value, position } = target else { return };
+    let Target::Reduce { fold, value, position } = target else { return };
     if let Some(place) = value {
-        let divisor = if let Fold::Sum { divisor } = *fold { divisor } else { 1 };
+        let divisor = if let Aggregate::Sum { divisor } = *fold { divisor } else { 1 };
         point.assign(place, real, &format!("total.x / (real){divisor}"));
     }
     if let Some((_, place)) = position {
@@ -120,7 +120,7 @@ impl Tree {
 
 impl Printer<'_> {
     /// Declares the states of the last stage's items.
-    pub(super) fn start_folds(&mut self, fusion: &Fusion, rounds: usize) {
+    pub(super) fn start_folds(&mut self, fusion: &HookedTransform, rounds: usize) {
         for (number, fold, _) in folds(fusion) {
             emit!(self.writer, "real2 state{number}[{rounds}];");
             emit!(self.writer, "UNROLL for (int u = 0; u < {rounds}; u++) state{number}[u] = {};", neutral(fold));
@@ -128,7 +128,7 @@ impl Printer<'_> {
     }
 
     /// Folds those states. A piece's goes to `out`, and a whole line's becomes its results.
-    pub(super) fn finish_folds(&mut self, fusion: &Fusion, last: usize, count: usize) {
+    pub(super) fn finish_folds(&mut self, fusion: &HookedTransform, last: usize, count: usize) {
         let (pass, geometry, design) = (self.pass, &self.pass.geometry, self.design);
         let tree = Tree { lines: geometry.lines, count, threads: geometry.threads, split: geometry.split };
         for (which, (number, _, target)) in folds(fusion).enumerate() {
@@ -156,7 +156,12 @@ impl Printer<'_> {
 
 /// The kernel that folds the `pieces` states of each line, with a work group for each. Its parameters are
 /// the states and then the bindings.
-pub(super) fn closing_kernel(gpu: &dyn Gpu, design: &Design, fusion: &Fusion, pieces: usize) -> (Source, Bindings) {
+pub(super) fn closing_kernel(
+    gpu: &dyn Gpu,
+    design: &Design,
+    fusion: &HookedTransform,
+    pieces: usize,
+) -> (Source, Bindings) {
     let (mut writer, mut bindings) = (Writer::default(), Bindings::default());
     let (w, threads, kinds) =
         (&mut writer, gpu.limits().usual_threads().min(pieces.next_power_of_two()), folds(fusion).count());

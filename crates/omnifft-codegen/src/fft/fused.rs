@@ -2,7 +2,7 @@
 
 use omnifft_core::Result;
 use omnifft_core::backend::Direction;
-use omnifft_core::internal::fusion::{Fusion, Target};
+use omnifft_core::internal::fusion::{HookedTransform, Target};
 use omnifft_ir::{DType, Value};
 
 use super::fold;
@@ -15,7 +15,7 @@ use crate::source::emit;
 
 impl<'a> Printer<'a> {
     /// The fusion, if this pass has its load (`side` 0) or its sinks (1).
-    pub(super) fn fusion_at(&self, side: usize) -> Option<&'a Fusion> {
+    pub(super) fn fusion_at(&self, side: usize) -> Option<&'a HookedTransform> {
         let is_end = [self.pass.load.slot == Slot::Input, self.pass.store.slot == Slot::Output][side];
         self.design.fusion.as_deref().filter(|_| is_end)
     }
@@ -27,7 +27,7 @@ impl<'a> Printer<'a> {
     }
 
     /// Defines the functions of this pass's hooks, and the design's factors as constants.
-    pub(super) fn define_hooks(&mut self, fusion: &Fusion, dialect: Dialect) -> Result<()> {
+    pub(super) fn define_hooks(&mut self, fusion: &HookedTransform, dialect: Dialect) -> Result<()> {
         if self.fusion_at(0).is_some() {
             define(&mut self.writer, "load_hook", &fusion.load.graph, dialect)?;
         }
@@ -67,7 +67,7 @@ impl<'a> Printer<'a> {
     }
 
     /// Sets each of `targets` to a neighbouring input of the transform.
-    pub(super) fn hooked_load(&mut self, fusion: &Fusion, at: &str, targets: &[&str]) {
+    pub(super) fn hooked_load(&mut self, fusion: &HookedTransform, at: &str, targets: &[&str]) {
         self.at_points(self.line(at, targets.len()), targets.len(), |point| {
             point.evaluate("load_hook", &fusion.load, &[]);
             for (k, target) in targets.iter().enumerate() {
@@ -77,13 +77,13 @@ impl<'a> Printer<'a> {
     }
 
     /// Hands neighbouring outputs of the transform to every sink.
-    pub(super) fn hooked_store(&mut self, fusion: &Fusion, at: &str, values: &[String]) {
+    pub(super) fn hooked_store(&mut self, fusion: &HookedTransform, at: &str, values: &[String]) {
         for (number, sink) in fusion.sinks.iter().enumerate() {
             self.at_points(self.line(at, values.len()), values.len(), |point| {
                 point.evaluate(&format!("sink{number}"), &sink.formula, values);
                 match &sink.target {
                     Target::Store(place) => point.store(&sink.formula, 0, place),
-                    Target::Fold { position, .. } => {
+                    Target::Reduce { position, .. } => {
                         for k in 0..values.len() {
                             let position = position.as_ref().map_or("0".into(), |(form, _)| point.form(form, k));
                             let (state, exists) = (format!("state{number}[u]"), all(&sink.formula.guards, k));
@@ -97,7 +97,7 @@ impl<'a> Printer<'a> {
     }
 
     /// Replaces the bin `value`, whose index is `at`, by what the middle hook makes of it times `factors`.
-    fn filter(&mut self, fusion: &Fusion, at: &str, value: &str, factors: [f64; 2]) {
+    fn filter(&mut self, fusion: &HookedTransform, at: &str, value: &str, factors: [f64; 2]) {
         let Some((middle, _)) = &fusion.middle else { return };
         let scale = fusion.norm.scale(fusion.direction, fusion.len);
         let [re, im] = factors.map(|factor| self.literal(factor * scale));
@@ -108,7 +108,7 @@ impl<'a> Printer<'a> {
     }
 
     /// Runs the middle hook on the spectrum in `values`. The inverse of the two transforms conjugates.
-    pub(super) fn hooked_middle(&mut self, fusion: &Fusion, stage: &Stage, values: &str) {
+    pub(super) fn hooked_middle(&mut self, fusion: &HookedTransform, stage: &Stage, values: &str) {
         let forward = fusion.direction == Direction::Forward;
         self.open_values(self.pass.pieces, None, stage);
         self.filter(fusion, "at", &format!("{values}[r]"), [1.0, if forward { 1.0 } else { -1.0 }]);
@@ -119,7 +119,7 @@ impl<'a> Printer<'a> {
     }
 
     /// Unfolds bins `i` and `n − i` of a real transform, runs the middle hook, and folds them for the inverse.
-    pub(super) fn refold(&mut self, fusion: &Fusion, values: &str) {
+    pub(super) fn refold(&mut self, fusion: &HookedTransform, values: &str) {
         let n = self.design.n;
         self.unfold(values);
         self.filter(fusion, "i", "low", [0.5; 2]);

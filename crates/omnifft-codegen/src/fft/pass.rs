@@ -5,7 +5,7 @@
 //! `(i / step)·step·len + i % step + j·step` in its line. That one formula covers both sides of a
 //! Stockham pass and the in-place passes of a long convolution.
 
-use omnifft_core::internal::Space;
+use omnifft_core::internal::LoopNest;
 
 /// Where a pass reads or writes. Scratch has an offset in elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -175,7 +175,7 @@ pub(super) struct Pass {
 impl Pass {
     /// One point for each work group. Its operands are the offsets in the input and the output, the
     /// number of the piece, the number of the tile's first line, and the index along each batch loop.
-    pub fn groups(&self, batch: &[usize]) -> Space {
+    pub fn groups(&self, batch: &[usize]) -> LoopNest {
         let operands = 4 + batch.len();
         let unit = |operand: usize| -> Vec<isize> { (0..operands).map(|at| (at == operand).into()).collect() };
         let batch_loop = |at: usize| {
@@ -189,7 +189,7 @@ impl Pass {
         strides.iter_mut().for_each(|stride| *stride *= self.geometry.lines as isize);
         loops.retain(|&(len, _)| len > 1);
         loops.push((len.div_ceil(self.geometry.lines), strides));
-        Space {
+        LoopNest {
             shape: loops.iter().map(|&(len, _)| len).collect(),
             strides: (0..operands).map(|operand| loops.iter().map(|(_, strides)| strides[operand]).collect()).collect(),
         }

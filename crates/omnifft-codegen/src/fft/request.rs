@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use omnifft_core::backend::{Direction, Kind, Precision, Side, Trig};
-use omnifft_core::internal::Pipeline;
-use omnifft_core::internal::fusion::{Formula, Fusion, Target};
+use omnifft_core::internal::FullProblem;
+use omnifft_core::internal::fusion::{Formula, HookedTransform, Target};
 
 /// Unrolled for every value of a thread, heavier hooks take long to compile and leave the transform no
 /// registers. By themselves they are bound by arithmetic anyway.
@@ -29,7 +29,7 @@ pub(super) struct Request {
     pub scale: f64,
     /// Whether passes may keep their values in the output: from the first on, and from the second on.
     pub output_is_free: [bool; 2],
-    pub fusion: Option<Arc<Fusion>>,
+    pub fusion: Option<Arc<HookedTransform>>,
 }
 
 /// What a hook costs, in complex products with a value from memory.
@@ -38,7 +38,7 @@ pub(super) fn products(formula: &Formula) -> usize {
 }
 
 impl Request {
-    pub fn of_pipeline(pipeline: &Pipeline) -> Result<Self, String> {
+    pub fn of_pipeline(pipeline: &FullProblem) -> Result<Self, String> {
         let (problem, sides) = (&pipeline.problem, [Side::Input, Side::Output]);
         if problem.precision() == Precision::Half {
             return Err("it has no arithmetic in half precision".into());
@@ -56,7 +56,7 @@ impl Request {
             batch: problem.loops().iter().map(|dim| dim.len).collect(),
             strides: sides.map(|side| problem.strides(side)),
             aligned: sides.map(|side| problem.is_aligned(side) && !problem.converts()),
-            present: pipeline.present().map(|present| present[0]),
+            present: pipeline.unpadded_lens().map(|present| present[0]),
             scale: pipeline.scale(),
             output_is_free: [!problem.is_in_place(), true].map(|free| free && holds_values),
             fusion: None,
@@ -70,7 +70,7 @@ impl Request {
         Self { trig: Some((trig, self.len)), kind, direction, len, scale, aligned: [false; 2], ..self }
     }
 
-    pub fn of_fusion(fusion: &Fusion) -> Result<Self, String> {
+    pub fn of_fusion(fusion: &HookedTransform) -> Result<Self, String> {
         let weight = |formula: &Formula| formula.graph.weight() + 4 * (formula.feeds.len() + formula.tests.len());
         if fusion.formulas().map(weight).sum::<usize>() > MAX_HOOK_WEIGHT {
             return Err("math this heavy runs faster by itself".into());

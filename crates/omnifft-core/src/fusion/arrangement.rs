@@ -67,7 +67,7 @@ impl Arrangement {
     pub fn scratch_bytes(&self) -> usize {
         let own = self.sections.iter().flat_map(|Section { steps, rows, .. }| {
             let [rows, piece] = rows.unwrap_or([1; 2]);
-            steps.iter().map(move |step| step.work_bytes() / rows * piece)
+            steps.iter().map(move |step| step.batch_scratch_bytes() / rows * piece)
         });
         self.buffer_bytes.saturating_add(own.max().unwrap_or(0))
     }

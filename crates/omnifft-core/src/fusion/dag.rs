@@ -8,7 +8,7 @@ use omnifft_ir::reducer::Reducer;
 use omnifft_ir::{DType, Untyped, trace_untyped};
 
 use super::Signature;
-use super::form::Form;
+use super::form::AffineIndex;
 use super::operation::{Operation, Shift, Statistic};
 use crate::hankel::Factors;
 use crate::layout::{Layout, broadcast_shape, resolve_axes, resolve_axis};
@@ -24,13 +24,13 @@ pub(super) type Id = usize;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Action {
     Argument(usize),
-    Index(Form),
+    Index(AffineIndex),
     /// Constants, which are computed when the function is planned.
     Table(Factors),
     /// Elementwise, with broadcasting.
     Map(Arc<Graph>),
     /// The input's index along each of its axes, as forms over this node's.
-    View(Vec<Form>),
+    View(Vec<AffineIndex>),
     Pad {
         axis: usize,
         before: usize,
@@ -97,8 +97,8 @@ pub(super) struct Dag {
 }
 
 /// Each axis's own index.
-pub(super) fn identity(rank: usize) -> Vec<Form> {
-    (0..rank).map(Form::axis).collect()
+pub(super) fn identity(rank: usize) -> Vec<AffineIndex> {
+    (0..rank).map(AffineIndex::axis).collect()
 }
 
 impl Dag {
@@ -180,12 +180,13 @@ impl Dag {
         self.add(Node { dtype: graph.outputs()[0], action: Action::Map(Arc::new(graph)), inputs: Vec::new(), shape })
     }
 
-    pub fn view(&mut self, input: Id, shape: Vec<usize>, index: Vec<Form>) -> Result<Id> {
+    pub fn view(&mut self, input: Id, shape: Vec<usize>, index: Vec<AffineIndex>) -> Result<Id> {
         if shape == self.nodes[input].shape && index == identity(shape.len()) {
             return Ok(input);
         }
-        let moving = |(axis, &len): (usize, &usize)| if len > 1 { Form::axis(axis) } else { Form::default() };
-        let own: Vec<Form> = shape.iter().enumerate().map(moving).collect();
+        let moving =
+            |(axis, &len): (usize, &usize)| if len > 1 { AffineIndex::axis(axis) } else { AffineIndex::default() };
+        let own: Vec<AffineIndex> = shape.iter().enumerate().map(moving).collect();
         self.derive(input, Action::View(index.iter().map(|form| form.at(&own)).collect()), shape)
     }
 
@@ -193,7 +194,7 @@ impl Dag {
     pub fn strided(&mut self, input: Id, axis: usize, first: usize, step: isize, len: usize) -> Result<Id> {
         let mut shape = self.nodes[input].shape.clone();
         let mut index = identity(shape.len());
-        (shape[axis], index[axis]) = (len, Form::axis(axis) * step as i64 + first);
+        (shape[axis], index[axis]) = (len, AffineIndex::axis(axis) * step as i64 + first);
         self.view(input, shape, index)
     }
 
@@ -220,7 +221,7 @@ impl Dag {
         shape[axis] = shape[axis].checked_sub(len).map_or(0, |rest| rest / hop + 1);
         shape.insert(axis + 1, len);
         let mut index = identity(shape.len());
-        index[axis] = index.remove(axis + 1) + Form::axis(axis) * hop as i64;
+        index[axis] = index.remove(axis + 1) + AffineIndex::axis(axis) * hop as i64;
         self.view(input, shape, index)
     }
 
@@ -236,7 +237,7 @@ impl Dag {
             return self.derive(copy, Action::Merge { axis }, shape);
         };
         let mut index = identity(shape.len());
-        index.insert(axis + idle, Form::default());
+        index.insert(axis + idle, AffineIndex::default());
         self.view(input, shape, index)
     }
 
@@ -299,7 +300,12 @@ impl Dag {
             Operation::Index(axis) => {
                 let axis = find(axis)?;
                 (0..rank).filter(|&other| other != axis).for_each(|other| shape[other] = 1);
-                self.add(Node { action: Action::Index(Form::axis(axis)), inputs: Vec::new(), shape, dtype: DType::U64 })
+                self.add(Node {
+                    action: Action::Index(AffineIndex::axis(axis)),
+                    inputs: Vec::new(),
+                    shape,
+                    dtype: DType::U64,
+                })
             }
             Operation::Transform { ref axes, kind, direction, norm, real_len } => {
                 self.transform(input, &find_all(axes)?, (kind, direction, norm), real_len)

@@ -2,18 +2,18 @@
 
 use std::ops::{Add, Mul, Range, Sub};
 
-/// What a [`Form`] is a function of.
+/// What a [`AffineIndex`] is a function of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Variable {
     /// The index along an axis.
     Axis(usize),
-    /// 1 where a [`Test`] holds, and 0 elsewhere. A circular shift adds its length times one.
-    Test(usize),
+    /// 1 where a [`RangeCheck`] holds, and 0 elsewhere. A circular shift adds its length times one.
+    Check(usize),
 }
 
 /// A constant plus multiples of variables. Its arithmetic wraps.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Form {
+pub struct AffineIndex {
     /// The value where every variable is 0.
     pub constant: i64,
     /// In order of their variables, and none with a factor of 0.
@@ -23,24 +23,24 @@ pub struct Form {
 /// Whether 0 ≤ `form` < `len`. The form may use earlier tests.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
-pub struct Test {
-    pub form: Form,
+pub struct RangeCheck {
+    pub form: AffineIndex,
     pub len: usize,
 }
 
-impl From<Variable> for Form {
+impl From<Variable> for AffineIndex {
     fn from(variable: Variable) -> Self {
         Self { constant: 0, terms: vec![(variable, 1)] }
     }
 }
 
-impl From<usize> for Form {
+impl From<usize> for AffineIndex {
     fn from(constant: usize) -> Self {
         Self { constant: constant as i64, terms: Vec::new() }
     }
 }
 
-impl Form {
+impl AffineIndex {
     /// The index along `axis`.
     pub fn axis(axis: usize) -> Self {
         Variable::Axis(axis).into()
@@ -61,15 +61,15 @@ impl Form {
 
     /// Whether any variable is a test.
     pub fn has_tests(&self) -> bool {
-        self.terms.iter().any(|term| matches!(term.0, Variable::Test(_)))
+        self.terms.iter().any(|term| matches!(term.0, Variable::Check(_)))
     }
 
     /// Whether an axis that `picks` changes the value, by itself or through one of `tests`.
-    pub fn varies_with(&self, tests: &[Test], picks: &impl Fn(usize) -> bool) -> bool {
+    pub fn varies_with(&self, tests: &[RangeCheck], picks: &impl Fn(usize) -> bool) -> bool {
         let varies = |form: &Self, earlier: &[bool]| {
             form.terms.iter().any(|term| match term.0 {
                 Variable::Axis(axis) => picks(axis),
-                Variable::Test(test) => earlier[test],
+                Variable::Check(test) => earlier[test],
             })
         };
         let mut varying = Vec::new();
@@ -95,7 +95,7 @@ impl Form {
     }
 }
 
-impl<Other: Into<Self>> Add<Other> for Form {
+impl<Other: Into<Self>> Add<Other> for AffineIndex {
     type Output = Self;
 
     fn add(mut self, other: Other) -> Self {
@@ -112,7 +112,7 @@ impl<Other: Into<Self>> Add<Other> for Form {
     }
 }
 
-impl<Other: Into<Self>> Sub<Other> for Form {
+impl<Other: Into<Self>> Sub<Other> for AffineIndex {
     type Output = Self;
 
     fn sub(self, other: Other) -> Self {
@@ -120,7 +120,7 @@ impl<Other: Into<Self>> Sub<Other> for Form {
     }
 }
 
-impl Mul<i64> for Form {
+impl Mul<i64> for AffineIndex {
     type Output = Self;
 
     fn mul(mut self, factor: i64) -> Self {

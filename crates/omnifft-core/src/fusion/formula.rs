@@ -8,7 +8,7 @@ use omnifft_ir::{DType, Inputs, Untyped, splice_untyped, trace_untyped};
 
 use super::dag::{Action, Id};
 use super::demand::{Region, points, whole};
-use super::form::{Form, Test, Variable};
+use super::form::{AffineIndex, RangeCheck, Variable};
 use super::planner::Planner;
 use super::work::{Feed, Formula};
 
@@ -28,8 +28,8 @@ pub(super) struct Missing(pub Id);
 
 /// An element of a node for each point of a step.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Spot {
-    pub index: Vec<Form>,
+pub(super) struct GuardedIndex {
+    pub index: Vec<AffineIndex>,
     /// The tests that hold where there is one.
     pub guards: Vec<usize>,
 }
@@ -39,14 +39,14 @@ pub(super) struct Writer<'a> {
     planner: &'a Planner<'a>,
     /// The step's axes.
     space: Region,
-    pub tests: Vec<Test>,
+    pub tests: Vec<RangeCheck>,
     /// Where the results of the transform that was [started](Self::start) land in each node.
-    pushed: HashMap<Id, Option<Spot>>,
+    pushed: HashMap<Id, Option<GuardedIndex>>,
     anchor: Option<Id>,
     /// Whether the whole formula has guards.
     guarded: bool,
     feeds: Vec<(Feed, Untyped)>,
-    pulled: HashMap<Id, Vec<(Spot, Untyped)>>,
+    pulled: HashMap<Id, Vec<(GuardedIndex, Untyped)>>,
 }
 
 impl<'a> Writer<'a> {
@@ -56,20 +56,20 @@ impl<'a> Writer<'a> {
     }
 
     /// Makes this a hook after `transform`, which gives its elements at `index`.
-    pub fn start(mut self, transform: Id, index: &[Form]) -> Self {
-        let spot = self.settled(transform, Spot { index: index.to_vec(), guards: Vec::new() });
+    pub fn start(mut self, transform: Id, index: &[AffineIndex]) -> Self {
+        let spot = self.settled(transform, GuardedIndex { index: index.to_vec(), guards: Vec::new() });
         self.pushed.insert(transform, Some(spot));
         Self { anchor: Some(transform), ..self }
     }
 
     /// The number of the test whether 0 ≤ `form` < `len`, or else its answer at all points.
-    fn test(&mut self, form: Form, len: usize) -> Result<usize, bool> {
+    fn test(&mut self, form: AffineIndex, len: usize) -> Result<usize, bool> {
         match form.bounds(&self.space) {
             bounds if bounds.start >= 0 && bounds.end <= len as i128 => return Err(true),
             bounds if bounds.end <= 0 || bounds.start >= len as i128 || len == 0 => return Err(false),
             _ => {}
         }
-        let test = Test { form, len };
+        let test = RangeCheck { form, len };
         Ok(self.tests.iter().position(|known| *known == test).unwrap_or_else(|| {
             self.tests.push(test);
             self.tests.len() - 1
@@ -77,7 +77,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Narrows `spot` to where 0 ≤ `form` < `len`, unless that is nowhere.
-    pub fn guard(&mut self, spot: &mut Spot, form: Form, len: usize) -> Option<()> {
+    pub fn guard(&mut self, spot: &mut GuardedIndex, form: AffineIndex, len: usize) -> Option<()> {
         match self.test(form, len) {
             Ok(test) if !spot.guards.contains(&test) => spot.guards.push(test),
             Err(false) => return None,
@@ -87,24 +87,24 @@ impl<'a> Writer<'a> {
     }
 
     /// `index − by`, brought back into `0..len`.
-    fn wrapped(&mut self, index: &Form, by: usize, len: usize) -> Form {
-        let wraps: Form = match self.test(index.clone(), by) {
-            Ok(test) => Variable::Test(test).into(),
+    fn wrapped(&mut self, index: &AffineIndex, by: usize, len: usize) -> AffineIndex {
+        let wraps: AffineIndex = match self.test(index.clone(), by) {
+            Ok(test) => Variable::Check(test).into(),
             Err(always) => usize::from(always).into(),
         };
         index.clone() - by + wraps * len as i64
     }
 
     /// `spot` with 0 along the axes of `id` that have length 1, which is also how they broadcast.
-    fn settled(&self, id: Id, Spot { index, guards }: Spot) -> Spot {
+    fn settled(&self, id: Id, GuardedIndex { index, guards }: GuardedIndex) -> GuardedIndex {
         let shape = &self.planner.dag.nodes[id].shape;
-        let own = |(form, &len): (&Form, &usize)| if len == 1 { Form::default() } else { form.clone() };
-        Spot { index: index[index.len() - shape.len()..].iter().zip(shape).map(own).collect(), guards }
+        let own = |(form, &len): (&AffineIndex, &usize)| if len == 1 { AffineIndex::default() } else { form.clone() };
+        GuardedIndex { index: index[index.len() - shape.len()..].iter().zip(shape).map(own).collect(), guards }
     }
 
     /// Where each result of the transform lands in `id`, if every element of `id` comes from just one
     /// of them, and from arrays that are there already.
-    pub fn push(&mut self, id: Id) -> Option<Spot> {
+    pub fn push(&mut self, id: Id) -> Option<GuardedIndex> {
         if let Some(known) = self.pushed.get(&id) {
             return known.clone();
         }
@@ -113,7 +113,7 @@ impl<'a> Writer<'a> {
         spot
     }
 
-    fn push_through(&mut self, id: Id) -> Option<Spot> {
+    fn push_through(&mut self, id: Id) -> Option<GuardedIndex> {
         let planner = self.planner;
         let node = &planner.dag.nodes[id];
         if node.is_heavy() || planner.is_ready(id) {
@@ -124,18 +124,18 @@ impl<'a> Writer<'a> {
         let (mut spot, shape) = (self.push(input)?, &planner.dag.nodes[input].shape);
         match node.action {
             Action::Map(ref graph) if !has_loop(graph) => {
-                let guards = |spot: &Spot| BTreeSet::from_iter(spot.guards.clone());
+                let guards = |spot: &GuardedIndex| BTreeSet::from_iter(spot.guards.clone());
                 for other in waiting {
                     self.push(other).filter(|more| more.index == spot.index && guards(more) == guards(&spot))?;
                     (planner.dag.nodes[other].shape == *shape).then_some(())?;
                 }
                 (planner.dag.nodes[input].len() == node.len()).then_some(())?;
-                spot.index.splice(..0, vec![Form::default(); node.shape.len() - shape.len()]);
+                spot.index.splice(..0, vec![AffineIndex::default(); node.shape.len() - shape.len()]);
             }
             Action::View(ref forms) => {
-                let index = std::mem::replace(&mut spot.index, vec![Form::default(); node.shape.len()]);
+                let index = std::mem::replace(&mut spot.index, vec![AffineIndex::default(); node.shape.len()]);
                 for ((form, from), &had) in forms.iter().zip(index).zip(shape) {
-                    let from = from - Form { constant: form.constant, terms: Vec::new() };
+                    let from = from - AffineIndex { constant: form.constant, terms: Vec::new() };
                     let (own, len) = match form.terms[..] {
                         [] => (from, 1),
                         [(Variable::Axis(axis), step @ (1 | -1))] => {
@@ -167,7 +167,7 @@ impl<'a> Writer<'a> {
     }
 
     /// The elements of `id` at `spot`.
-    fn pull(&mut self, inputs: &mut Inputs, id: Id, spot: Spot) -> Result<Untyped, Missing> {
+    fn pull(&mut self, inputs: &mut Inputs, id: Id, spot: GuardedIndex) -> Result<Untyped, Missing> {
         let (planner, spot) = (self.planner, self.settled(id, spot));
         let node = &planner.dag.nodes[id];
         let Some(region) = &planner.needed[id] else { return Ok(Untyped::zero(node.dtype)) };
@@ -194,7 +194,7 @@ impl<'a> Writer<'a> {
     fn pull_inside(
         &mut self,
         inputs: &mut Inputs,
-        (id, mut spot): (Id, Spot),
+        (id, mut spot): (Id, GuardedIndex),
         [axis, before]: [usize; 2],
         otherwise: Untyped,
     ) -> Result<Untyped, Missing> {
@@ -205,12 +205,12 @@ impl<'a> Writer<'a> {
             Ok(test) => {
                 spot.guards.push(test);
                 let inside = self.pull(inputs, id, spot)?;
-                Ok(self.feed(inputs, Feed::Test(test), DType::Bool).select(inside, otherwise))
+                Ok(self.feed(inputs, Feed::Check(test), DType::Bool).select(inside, otherwise))
             }
         }
     }
 
-    fn compute(&mut self, inputs: &mut Inputs, id: Id, mut spot: Spot) -> Result<Untyped, Missing> {
+    fn compute(&mut self, inputs: &mut Inputs, id: Id, mut spot: GuardedIndex) -> Result<Untyped, Missing> {
         let planner = self.planner;
         let node = &planner.dag.nodes[id];
         let (input, pushed) = (node.inputs.first().copied().unwrap_or(id), !planner.is_ready(id));
@@ -226,11 +226,11 @@ impl<'a> Writer<'a> {
             }
             _ if pushed => {
                 let index = self.push(input).ok_or(Missing(input))?.index;
-                self.pull(inputs, input, Spot { index, ..spot })
+                self.pull(inputs, input, GuardedIndex { index, ..spot })
             }
             Action::View(ref forms) => {
                 let index = forms.iter().map(|form| form.at(&spot.index)).collect();
-                self.pull(inputs, input, Spot { index, ..spot })
+                self.pull(inputs, input, GuardedIndex { index, ..spot })
             }
             Action::Pad { axis, before } => {
                 self.pull_inside(inputs, (input, spot), [axis, before], Untyped::zero(node.dtype))
@@ -248,7 +248,7 @@ impl<'a> Writer<'a> {
                 let (copy, len) = (&planner.dag.nodes[input], planner.dag.nodes[input].shape[axis + 1] as i64);
                 let mut homes = [input, copy.inputs[0]].into_iter().filter_map(|id| planner.homes[id].as_ref());
                 let home = homes.find(|home| home.at.step(axis) == home.at.step(axis + 1) * len);
-                spot.index.insert(axis, Form::default());
+                spot.index.insert(axis, AffineIndex::default());
                 let place = home.ok_or(Missing(input))?.place(&spot.index);
                 Ok(self.feed(inputs, Feed::Memory(place, spot.guards), node.dtype))
             }
@@ -257,8 +257,8 @@ impl<'a> Writer<'a> {
     }
 
     /// The formula with an output for each of `roots`, which holds where `spot` does.
-    pub fn finish(mut self, roots: &[Id], Spot { index, guards }: Spot) -> Result<Formula, Missing> {
-        let (mut missing, spot) = (None, Spot { index, guards: Vec::new() });
+    pub fn finish(mut self, roots: &[Id], GuardedIndex { index, guards }: GuardedIndex) -> Result<Formula, Missing> {
+        let (mut missing, spot) = (None, GuardedIndex { index, guards: Vec::new() });
         self.guarded = !guards.is_empty();
         let graph = trace_untyped(|inputs| {
             let value = |&root: &Id| match self.planner.homes[root].is_some() || self.planner.needed[root].is_none() {
@@ -273,8 +273,8 @@ impl<'a> Writer<'a> {
     }
 
     /// The formula of a transform's input, in which padding that comes last is a guard.
-    pub fn load(mut self, mut id: Id, index: &[Form]) -> Result<Formula, Missing> {
-        let (planner, mut spot) = (self.planner, Spot { index: index.to_vec(), guards: Vec::new() });
+    pub fn load(mut self, mut id: Id, index: &[AffineIndex]) -> Result<Formula, Missing> {
+        let (planner, mut spot) = (self.planner, GuardedIndex { index: index.to_vec(), guards: Vec::new() });
         while planner.homes[id].is_none() && planner.needed[id].is_some() {
             let node = &planner.dag.nodes[id];
             spot = self.settled(id, spot);

@@ -7,7 +7,7 @@ use omnifft_ir::graph::Graph;
 use omnifft_ir::reducer::Reducer;
 use omnifft_ir::{Expr, splice_untyped, trace_untyped};
 
-use super::form::Form;
+use super::form::AffineIndex;
 use super::step::{Buffer, Step};
 use super::work::Place;
 use crate::Result;
@@ -81,9 +81,9 @@ fn in_two_stages(step: &mut Step, pieces: usize, buffers: &mut Vec<Buffer>) -> R
     states[0] = pieces;
     let mut strides = packed_strides(&states);
     buffers.push(Buffer { dtype, scratch: Some([pieces, strides[0] as usize]) });
-    let from = Place { buffer: buffers.len() - 1, at: Form::strided(&strides), aligned: true, by_row: false };
+    let from = Place { buffer: buffers.len() - 1, at: AffineIndex::strided(&strides), aligned: true, by_row: false };
     strides[0] = 0;
-    let to = std::mem::replace(to, Place { at: Form::strided(&strides), ..from.clone() });
+    let to = std::mem::replace(to, Place { at: AffineIndex::strided(&strides), ..from.clone() });
     let [keep, finish] = [false, true].map(|finishes| {
         trace_untyped(|inputs| {
             let (state, _) = (inputs.declare_untyped(dtype), inputs.declare::<u64>());
@@ -109,7 +109,11 @@ pub(crate) fn cut(
         let Some(rows) = steps[seed].rows().filter(|_| !tried[seed]) else { continue };
         let (members, local) = group(&steps, buffers, outside, seed, rows);
         tried.iter_mut().zip(&members).for_each(|(tried, member)| *tried |= member);
-        let own = steps.iter().zip(&members).filter(|(_, member)| **member).map(|(step, _)| step.work_bytes() / rows);
+        let own = steps
+            .iter()
+            .zip(&members)
+            .filter(|(_, member)| **member)
+            .map(|(step, _)| step.batch_scratch_bytes() / rows);
         let between = local.iter().map(|&at| buffers[at].scratch.map_or(0, |[_, len]| len * buffers[at].dtype.size()));
         let row_bytes = between.sum::<usize>() + own.max().unwrap_or(0);
         // A round number of rows suits SIMD tiles and keeps pieces aligned.

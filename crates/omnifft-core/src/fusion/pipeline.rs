@@ -1,17 +1,18 @@
 //! Builds the largest pipeline around a transform that the backend takes.
 
 use super::dag::{Action, Id};
-use super::form::Form;
-use super::formula::{Missing, Spot, Writer};
+use super::form::AffineIndex;
+use super::formula::{GuardedIndex, Missing, Writer};
 use super::operation::Statistic;
 use super::planner::{Home, Planner};
 use super::step::{Buffer, Step};
-use super::work::{Fold, Fusion, Sink, Target};
+use super::work::{Aggregate, HookedTransform, Sink, Target};
 use crate::problem::{Direction, Kind, Precision};
+use crate::proposal::{Request, ask};
 
 /// A pipeline, and what it would change.
 struct Candidate {
-    fusion: Fusion,
+    fusion: HookedTransform,
     transforms: Vec<Id>,
     homes: Vec<(Id, Home)>,
     buffers: Vec<Buffer>,
@@ -32,7 +33,9 @@ impl Planner<'_> {
         for [merges, folds] in [[true, true], [true, false], [false, true], [false, false]] {
             let Some(candidate) = self.written(|planner| planner.candidate(id, merges, folds)) else { continue };
             let Candidate { fusion, transforms, homes, buffers } = candidate;
-            match backend.consider_fusion(&fusion, self.scheme) {
+            match ask(backend, Request::Hooked(fusion.clone().into()), self.scheme)
+                .and_then(|offer| offer.drawback.clone().map_or(Ok(offer), Err))
+            {
                 Err(why) => self.planned.reasons.push(format!("{} declined to fuse: {why}", backend.name())),
                 Ok(offer) => {
                     transforms.into_iter().for_each(|id| self.absorbed[id] = true);
@@ -52,7 +55,7 @@ impl Planner<'_> {
     }
 
     /// Where the results of `id` land, within the region of it that is read.
-    fn landing(&self, writer: &mut Writer<'_>, id: Id) -> Option<Spot> {
+    fn landing(&self, writer: &mut Writer<'_>, id: Id) -> Option<GuardedIndex> {
         let mut spot = writer.push(id)?;
         for (axis, range) in self.needed[id].as_ref()?.iter().enumerate() {
             if range.len() < self.dag.nodes[id].shape[axis] {
@@ -149,7 +152,7 @@ impl Planner<'_> {
             else {
                 return Ok(None);
             };
-            middle = Some((hook.finish(&[input], Spot { index: index.clone(), guards: Vec::new() })?, *norm));
+            middle = Some((hook.finish(&[input], GuardedIndex { index: index.clone(), guards: Vec::new() })?, *norm));
             hook = Writer::new(self, &shapes[0]).start(second, &index);
             transforms.push(second);
         }
@@ -162,7 +165,7 @@ impl Planner<'_> {
             return Ok(None);
         }
         let precision = Precision::of(node.dtype);
-        let fusion = Fusion { batch, len, kind, direction, precision, norm, load, middle, sinks: Vec::new() };
+        let fusion = HookedTransform { batch, len, kind, direction, precision, norm, load, middle, sinks: Vec::new() };
         let mut candidate = Candidate { fusion, transforms, homes: Vec::new(), buffers: self.planned.buffers.clone() };
         for exit in exits {
             let mut writer = hook.clone();
@@ -175,32 +178,33 @@ impl Planner<'_> {
     }
 
     /// Gives homes to what an exit makes. The greatest value and its position are one target.
-    fn targets(&self, candidate: &mut Candidate, exit: &Exit, index: &[Form]) -> Vec<Target> {
-        let mut settle = |id: Id, index: &[Form]| {
+    fn targets(&self, candidate: &mut Candidate, exit: &Exit, index: &[AffineIndex]) -> Vec<Target> {
+        let mut settle = |id: Id, index: &[AffineIndex]| {
             let home = self.new_home(id, &self.region(id, &[]), &mut candidate.buffers);
             candidate.homes.push_mut((id, home)).1.place(index)
         };
         let mut targets = Vec::from_iter(exit.stored.then(|| Target::Store(settle(exit.id, index))));
-        let mut folds: Vec<(usize, Fold, _, _)> = Vec::new();
+        let mut folds: Vec<(usize, Aggregate, _, _)> = Vec::new();
         for &id in &exit.folds {
             let Action::Reduce { ref axes, statistic, .. } = self.dag.nodes[id].action else { continue };
             let (axis, mut kept) = (axes[0], index.to_vec());
             let fold = match statistic {
-                Statistic::Sum => Fold::Sum { divisor: 1 },
-                Statistic::Mean => Fold::Sum { divisor: self.dag.nodes[exit.id].shape[axis] },
-                Statistic::Max | Statistic::ArgMax => Fold::Max,
-                Statistic::Min | Statistic::ArgMin => Fold::Min,
+                Statistic::Sum => Aggregate::Sum { divisor: 1 },
+                Statistic::Mean => Aggregate::Sum { divisor: self.dag.nodes[exit.id].shape[axis] },
+                Statistic::Max | Statistic::ArgMax => Aggregate::Max,
+                Statistic::Min | Statistic::ArgMin => Aggregate::Min,
             };
             let (along, locates) = (kept.remove(axis), matches!(statistic, Statistic::ArgMax | Statistic::ArgMin));
-            let shared =
-                folds.iter().position(|known| (known.0, known.1) == (axis, fold) && !matches!(fold, Fold::Sum { .. }));
+            let shared = folds
+                .iter()
+                .position(|known| (known.0, known.1) == (axis, fold) && !matches!(fold, Aggregate::Sum { .. }));
             let (_, _, value, position) = match shared {
                 Some(at) => &mut folds[at],
                 None => folds.push_mut((axis, fold, None, None)),
             };
             if locates { *position = Some((along, settle(id, &kept))) } else { *value = Some(settle(id, &kept)) }
         }
-        targets.extend(folds.into_iter().map(|(_, fold, value, position)| Target::Fold { fold, value, position }));
+        targets.extend(folds.into_iter().map(|(_, fold, value, position)| Target::Reduce { fold, value, position }));
         targets
     }
 }

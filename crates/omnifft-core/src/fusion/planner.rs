@@ -7,8 +7,8 @@ use omnifft_ir::{splice_untyped, trace_untyped};
 
 use super::dag::{Action, Dag, Id};
 use super::demand::{Region, demand, points};
-use super::form::Form;
-use super::formula::{Missing, Spot, Writer};
+use super::form::AffineIndex;
+use super::formula::{GuardedIndex, Missing, Writer};
 use super::step::{Buffer, Constants, Step};
 use super::work::Place;
 use super::{Operand, Signature};
@@ -22,7 +22,7 @@ use crate::{Result, Scheme, invalid};
 #[derive(Clone, Debug)]
 pub(super) struct Home {
     buffer: usize,
-    pub at: Form,
+    pub at: AffineIndex,
     aligned: bool,
     /// The axis along which its rows run, and the index of the first.
     rows: Option<(usize, usize)>,
@@ -31,11 +31,11 @@ pub(super) struct Home {
 impl Home {
     fn of(buffer: usize, Operand { layout, aligned }: &Operand) -> Self {
         let rows = layout.shape.iter().position(|&len| len > 1).map(|axis| (axis, 0));
-        Self { buffer, at: Form::strided(&layout.strides), aligned: *aligned, rows }
+        Self { buffer, at: AffineIndex::strided(&layout.strides), aligned: *aligned, rows }
     }
 
-    pub fn place(&self, index: &[Form]) -> Place {
-        let by_row = self.rows.is_some_and(|(axis, first)| index[axis] == Form::axis(0) + first);
+    pub fn place(&self, index: &[AffineIndex]) -> Place {
+        let by_row = self.rows.is_some_and(|(axis, first)| index[axis] == AffineIndex::axis(0) + first);
         Place { buffer: self.buffer, at: self.at.at(index), aligned: self.aligned, by_row }
     }
 }
@@ -48,12 +48,12 @@ fn lead_with_rows(axes: &mut [usize], region: &Region, short: usize) {
 }
 
 /// The axes of a step over `region`: those longer than 1, and then `last`. Also the index of each point.
-fn space(region: &Region, last: &[usize], short: usize) -> (Vec<usize>, Vec<Form>) {
-    let mut index: Vec<Form> = region.iter().map(|range| range.start.into()).collect();
+fn space(region: &Region, last: &[usize], short: usize) -> (Vec<usize>, Vec<AffineIndex>) {
+    let mut index: Vec<AffineIndex> = region.iter().map(|range| range.start.into()).collect();
     let mut axes = Vec::from_iter((0..region.len()).filter(|axis| region[*axis].len() > 1 && !last.contains(axis)));
     lead_with_rows(&mut axes, region, short);
     axes.extend(last);
-    axes.iter().enumerate().for_each(|(own, &axis)| index[axis] = Form::axis(own) + region[axis].start);
+    axes.iter().enumerate().for_each(|(own, &axis)| index[axis] = AffineIndex::axis(own) + region[axis].start);
     (axes.iter().map(|&axis| region[axis].len()).collect(), index)
 }
 
@@ -182,16 +182,17 @@ impl<'a> Planner<'a> {
         let mut axes = Vec::from_iter(0..region.len());
         lead_with_rows(&mut axes, region, if is_merged || self.short == 1 { usize::MAX } else { self.short });
         let shape: Vec<usize> = axes.iter().map(|&axis| region[axis].len()).collect();
-        let relative: Vec<Form> = axes.iter().map(|&axis| Form::axis(axis) - region[axis].start).collect();
+        let relative: Vec<AffineIndex> =
+            axes.iter().map(|&axis| AffineIndex::axis(axis) - region[axis].start).collect();
         let axis = axes.into_iter().find(|&axis| region[axis].len() > 1);
         let rows = axis.map_or(1, |axis| region[axis].len());
         buffers.push(Buffer { dtype: self.dag.nodes[id].dtype, scratch: Some([rows, points(region) / rows]) });
-        let at = Form::strided(&packed_strides(&shape)).at(&relative);
+        let at = AffineIndex::strided(&packed_strides(&shape)).at(&relative);
         Home { buffer: buffers.len() - 1, at, aligned: true, rows: axis.map(|axis| (axis, region[axis].start)) }
     }
 
     /// Gives `id` a home, and the place in it of each point at `index`.
-    fn settle(&mut self, id: Id, region: &Region, index: &[Form]) -> Place {
+    fn settle(&mut self, id: Id, region: &Region, index: &[AffineIndex]) -> Place {
         let mut buffers = std::mem::take(&mut self.planned.buffers);
         let home = self.new_home(id, region, &mut buffers);
         self.planned.buffers = buffers;
@@ -212,7 +213,7 @@ impl<'a> Planner<'a> {
     fn store(&mut self, ids: &[Id]) {
         let region = self.region(ids[0], &[]);
         let (shape, index) = space(&region, &[], self.short);
-        let spot = Spot { index, guards: Vec::new() };
+        let spot = GuardedIndex { index, guards: Vec::new() };
         // One of them can turn out to be needed for another.
         let (ids, formula) = self.written(|planner| {
             let ids: Vec<Id> = ids.iter().copied().filter(|&id| planner.homes[id].is_none()).collect();
@@ -228,7 +229,7 @@ impl<'a> Planner<'a> {
         axes.iter().for_each(|&axis| region.insert(axis, 0..self.dag.nodes[input].shape[axis]));
         // A position counts through several axes in their own order.
         let (shape, mut index) = space(&region, &[], if axes.len() > 1 { 1 } else { self.short });
-        let spot = Spot { index: index.clone(), guards: Vec::new() };
+        let spot = GuardedIndex { index: index.clone(), guards: Vec::new() };
         let formula = self.written(|planner| {
             let formula = Writer::new(planner, &shape).finish(&[input], spot.clone())?;
             formula.only_place().cloned().map(|from| (formula.graph, from)).ok_or(Missing(input))
@@ -237,8 +238,8 @@ impl<'a> Planner<'a> {
             let element = splice_untyped(&formula.0, &[inputs.declare_untyped(formula.0.inputs()[0]).parts]);
             splice_untyped(&reducer.start, &[element[0].parts])
         })?;
-        let folded: Vec<Form> = axes.iter().rev().map(|&axis| index.remove(axis)).collect();
-        let is_folded = |axis: &usize| folded.contains(&Form::axis(*axis));
+        let folded: Vec<AffineIndex> = axes.iter().rev().map(|&axis| index.remove(axis)).collect();
+        let is_folded = |axis: &usize| folded.contains(&AffineIndex::axis(*axis));
         let axes = (0..shape.len()).filter(is_folded).fold(0, |mask, axis| mask | 1 << axis);
         let (reducer, to) = (Arc::new(Reducer { start, ..Reducer::clone(reducer) }), self.settle(id, &kept, &index));
         self.planned.steps.push(Step::Reduce { shape, axes, reducer, from: formula.1, to });
@@ -246,7 +247,7 @@ impl<'a> Planner<'a> {
     }
 
     /// The shape of the step that transforms `id`'s lines, at its input and at its output, and their index.
-    pub fn lines(&self, id: Id, axes: &[usize]) -> ([Vec<usize>; 2], Vec<Form>) {
+    pub fn lines(&self, id: Id, axes: &[usize]) -> ([Vec<usize>; 2], Vec<AffineIndex>) {
         let (output, index) = space(&self.region(id, axes), axes, self.short);
         let (mut input, from) = (output.clone(), &self.dag.nodes[self.dag.nodes[id].inputs[0]]);
         input.iter_mut().rev().zip(axes.iter().rev()).for_each(|(len, &axis)| *len = from.shape[axis]);

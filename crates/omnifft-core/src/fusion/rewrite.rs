@@ -8,7 +8,7 @@ use omnifft_ir::reducer::Reducer;
 use omnifft_ir::{DType, Real, Untyped, Value, trace};
 
 use super::dag::{Action, Dag, Id, Node};
-use super::form::Form;
+use super::form::AffineIndex;
 use super::formula::worth_keeping;
 use super::operation::Statistic;
 use crate::hankel::{Factors, Stage};
@@ -219,7 +219,7 @@ impl Dag {
         let mut strides = vec![0; shape.len()];
         axes.iter().zip(packed).for_each(|(&axis, stride)| strides[axis] = stride);
         let step = strides.remove(line) as u64;
-        let (action, shape) = (Action::Index(Form::strided(&strides)), self.nodes[values].shape.clone());
+        let (action, shape) = (Action::Index(AffineIndex::strided(&strides)), self.nodes[values].shape.clone());
         let starts = self.add(Node { action, inputs: Vec::new(), shape, dtype: DType::U64 })?;
         let candidate = trace(|inputs| {
             let ([value, overall], [position, start]) =

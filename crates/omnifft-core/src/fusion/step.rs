@@ -6,10 +6,11 @@ use omnifft_ir::DType;
 use omnifft_ir::graph::Op;
 use omnifft_ir::reducer::Reducer;
 
-use super::work::{Formula, Fusion, Offer, Place, Sink};
+use super::work::{Formula, HookedTransform, Place, Sink};
 use crate::backend::FftBackend;
 use crate::hankel::Factors;
 use crate::problem::Direction;
+use crate::proposal::Proposal;
 use crate::transform::Transform;
 
 /// A table that the steps read.
@@ -50,9 +51,9 @@ pub(crate) enum Step {
         to: Place,
     },
     Fused {
-        fusion: Box<Fusion>,
+        fusion: Box<HookedTransform>,
         backend: &'static dyn FftBackend,
-        offer: Offer,
+        offer: Proposal<'static>,
     },
 }
 
@@ -78,8 +79,8 @@ impl Step {
     }
 
     /// What a pipeline holds between its own passes.
-    pub fn work_bytes(&self) -> usize {
-        if let Self::Fused { offer, .. } = self { offer.work_bytes } else { 0 }
+    pub fn batch_scratch_bytes(&self) -> usize {
+        if let Self::Fused { offer, .. } = self { offer.batch_scratch_bytes } else { 0 }
     }
 
     /// The length of the first axis, if the step can take it in pieces. A reduction along it can if its

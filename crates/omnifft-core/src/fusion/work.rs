@@ -1,6 +1,6 @@
 //! What devices and backends are given, as plain data.
 //!
-//! The kernel of a [`Formula`] or a [`Fusion`] gets every buffer of its function as an argument, and
+//! The kernel of a [`Formula`] or a [`HookedTransform`] gets every buffer of its function as an argument, and
 //! then an `origin` as a `u64`, which it adds to the index along the first axis.
 
 use std::fmt::{self, Display};
@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use omnifft_ir::graph::Graph;
 
-use super::form::{Form, Test};
+use super::form::{AffineIndex, RangeCheck};
 use crate::Norm;
 use crate::problem::{Direction, Kind, Precision};
 
@@ -18,7 +18,7 @@ pub struct Place {
     /// The number of the kernel's argument.
     pub buffer: usize,
     /// The offset in elements.
-    pub at: Form,
+    pub at: AffineIndex,
     /// Whether the buffer starts at a multiple of 16 bytes.
     pub aligned: bool,
     /// Whether the index along the first axis is that of the buffer's row.
@@ -33,9 +33,9 @@ pub enum Feed {
     /// Memory, which exists only where these tests hold. Elsewhere any value will do.
     Memory(Place, Vec<usize>),
     /// Whether the test of this number holds.
-    Test(usize),
+    Check(usize),
     /// The form's value, as a `u64`.
-    Index(Form),
+    Index(AffineIndex),
     /// What the transform before this hook gives at the point.
     Transformed,
 }
@@ -47,7 +47,7 @@ pub struct Formula {
     pub graph: Arc<Graph>,
     /// One for each input of the graph.
     pub feeds: Vec<Feed>,
-    pub tests: Vec<Test>,
+    pub tests: Vec<RangeCheck>,
     /// Unless these tests all hold nothing may be read: a load gives zero, and a sink does nothing.
     pub guards: Vec<usize>,
 }
@@ -67,7 +67,7 @@ impl Formula {
 /// How the reals of a line, in the transform's precision, become one. `Max` and `Min` give NaN if there is one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
-pub enum Fold {
+pub enum Aggregate {
     Sum { divisor: usize },
     Max,
     Min,
@@ -80,10 +80,10 @@ pub enum Target {
     Store(Place),
     /// Each line has at least one value, and one place for each result. `position` gets the least
     /// value of its form, which is below 2³¹, among the points that have the result.
-    Fold {
-        fold: Fold,
+    Reduce {
+        fold: Aggregate,
         value: Option<Place>,
-        position: Option<(Form, Place)>,
+        position: Option<(AffineIndex, Place)>,
     },
 }
 
@@ -100,7 +100,7 @@ impl Sink {
     pub fn places(&self) -> impl Iterator<Item = &Place> {
         match &self.target {
             Target::Store(place) => [Some(place), None],
-            Target::Fold { value, position, .. } => [value.as_ref(), position.as_ref().map(|position| &position.1)],
+            Target::Reduce { value, position, .. } => [value.as_ref(), position.as_ref().map(|position| &position.1)],
         }
         .into_iter()
         .flatten()
@@ -110,7 +110,7 @@ impl Sink {
 /// A transform of lines with hooks around it. Their axes are those of the batch, and then the line.
 #[derive(Clone, Debug, PartialEq)]
 #[allow(missing_docs)]
-pub struct Fusion {
+pub struct HookedTransform {
     pub batch: Vec<usize>,
     /// The length of the signal, which is at least 2.
     pub len: usize,
@@ -125,7 +125,7 @@ pub struct Fusion {
     pub sinks: Vec<Sink>,
 }
 
-impl Fusion {
+impl HookedTransform {
     /// Every hook.
     pub fn formulas(&self) -> impl Iterator<Item = &Formula> {
         let middle = self.middle.iter().map(|middle| &middle.0);
@@ -152,27 +152,16 @@ impl Fusion {
     }
 }
 
-impl Display for Fusion {
+impl Display for HookedTransform {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = |(direction, _)| self.kind.name(direction);
         let action = |sink: &Sink| match sink.target {
             Target::Store(_) => "store",
-            Target::Fold { .. } => "reduce",
+            Target::Reduce { .. } => "reduce",
         };
         let transforms = self.transforms().map(name).collect::<Vec<_>>().join(", middle, ");
         let sinks = self.sinks.iter().map(action).collect::<Vec<_>>().join(" and ");
         let (dtype, batch) = (self.precision.real(), self.batch.iter().product::<usize>());
         write!(f, "fused load, {transforms}, {sinks}; {dtype} lines of {}, batch {batch}", self.len)
     }
-}
-
-/// How a backend would run a [`Fusion`].
-#[derive(Clone, Debug, PartialEq)]
-pub struct Offer {
-    /// Its passes over memory.
-    pub passes: usize,
-    /// The scratch that grows with the batch.
-    pub work_bytes: usize,
-    /// Its design, in words.
-    pub note: String,
 }

@@ -16,8 +16,9 @@ use self::recipe::{Contents, Place, Recipe, Slot, Step, TableSpec};
 use self::region::Region;
 use crate::backend::{FftBackend, Verdict};
 use crate::layout::Layout;
-use crate::problem::{Dim, Direction, Kind, Pipeline, Precision, Problem, Side};
-use crate::space::Space;
+use crate::problem::{Dim, Direction, FullProblem, Kind, Precision, Problem, Side};
+use crate::proposal::{Proposal, Request, ask};
+use crate::space::LoopNest;
 use crate::{Result, Scheme, invalid};
 
 /// Enough for any device's allocations and cuFFT's work areas.
@@ -26,14 +27,14 @@ pub(crate) const SCRATCH_ALIGNMENT: usize = 256;
 /// A backend that accepted a pipeline and then could not plan it.
 pub(crate) struct Refusal {
     pub backend: &'static str,
-    pub pipeline: Pipeline,
+    pub pipeline: FullProblem,
     pub reason: String,
 }
 
 /// A pipeline with its operands' places.
 #[derive(Clone)]
 struct Job {
-    pipeline: Pipeline,
+    pipeline: FullProblem,
     input: Place,
     output: Place,
 }
@@ -68,7 +69,7 @@ struct Planner<'a> {
     declined: Vec<String>,
 }
 
-pub(crate) fn plan(scheme: &Scheme, pipeline: &Pipeline, refusals: &[Refusal]) -> Result<Recipe> {
+pub(crate) fn plan(scheme: &Scheme, pipeline: &FullProblem, refusals: &[Refusal]) -> Result<Recipe> {
     let problem = &pipeline.problem;
     let mut planner = Planner {
         scheme,
@@ -82,11 +83,11 @@ pub(crate) fn plan(scheme: &Scheme, pipeline: &Pipeline, refusals: &[Refusal]) -
     let job = Job { pipeline: pipeline.clone(), input, output: Place::OUTPUT };
     planner.solve(job.clone())?;
     // Along the leading axes a real transform is a complex one, whose rounding cancels exactly only at a power of two.
-    let rounds_nyquist = |step: &Step| matches!(step, Step::Transform { backend, .. } if backend.rounds_nyquist());
+    let rounds_nyquist = |step: &Step| matches!(step, Step::Transform { proposal, .. } if proposal.rounds_nyquist);
     let exact_axes = usize::from(!planner.recipe.steps.iter().any(rounds_nyquist));
     if (problem.kind, problem.direction) == (Kind::Real, Direction::Forward)
         && problem.dims.iter().rev().skip(exact_axes).any(|dim| !dim.len.is_power_of_two())
-        && scheme.device().has_compiler()
+        && scheme.device().compiler().is_some()
     {
         planner.zero_real_bins(&job.region(Side::Output), &Vec::from_iter(problem.dims.iter().map(|dim| dim.len)));
     }
@@ -127,19 +128,31 @@ impl Planner<'_> {
     }
 
     /// The first backend that takes `pipeline` with its note, and why the ones before it decline.
-    fn taker(&self, pipeline: &Pipeline) -> Result<(&'static dyn FftBackend, String, Vec<String>), Vec<String>> {
+    fn taker(
+        &self,
+        pipeline: &FullProblem,
+    ) -> Result<(&'static dyn FftBackend, Proposal<'static>, Vec<String>), Vec<String>> {
         let (problem, mut declined) = (&pipeline.problem, Vec::new());
         let trivial = problem.dims.last().is_none_or(|dim| dim.len == 1);
         if trivial || (problem.in_place && problem.kind == Kind::Real) {
             return Err(declined);
         }
+        let (mut best, request) = (None::<(_, Proposal<'_>)>, Request::Plain(pipeline.clone().into()));
         for &backend in self.scheme.backends() {
             let refusal = self.refusals.iter().find(|old| old.backend == backend.name() && old.pipeline == *pipeline);
-            match refusal
-                .map_or_else(|| backend.consider_pipeline(pipeline, self.scheme), |old| Verdict::decline(&old.reason))
-            {
-                Verdict::Accept(note) => return Ok((backend, note, declined)),
-                Verdict::Decline(reason) => declined.push(format!("{} declined: {reason}", backend.name())),
+            match refusal.map_or_else(|| ask(backend, request.clone(), self.scheme), |old| Err(old.reason.clone())) {
+                Ok(proposal) if best.is_none() && (self.scheme.names_its_backends() || proposal.seconds.is_none()) => {
+                    return Ok((backend, proposal, declined));
+                }
+                Ok(proposal) => {
+                    if best.as_ref().is_none_or(|(_, old)| proposal.seconds.is_some() && proposal.seconds < old.seconds)
+                    {
+                        best = Some((backend, proposal));
+                    }
+                    continue;
+                }
+                Err(_) if best.is_some() => {}
+                Err(reason) => declined.push(format!("{} declined: {reason}", backend.name())),
             }
             // A backend that the user prefers keeps its turn for the problem without the hooks.
             let bare = || Problem { stored: [problem.precision; 2], ..problem.clone() };
@@ -148,7 +161,10 @@ impl Planner<'_> {
                 break;
             }
         }
-        Err(declined)
+        match best {
+            Some((backend, proposal)) => Ok((backend, proposal, declined)),
+            None => Err(declined),
+        }
     }
 
     fn is_taken(&self, job: Job) -> bool {
@@ -158,7 +174,7 @@ impl Planner<'_> {
     /// Adds `job`, repeated, as one step if a backend takes it.
     fn offer(&mut self, job: &Job, repeat: Dim) -> bool {
         match self.taker(&job.pipeline) {
-            Ok((backend, note, declined)) => {
+            Ok((backend, proposal, declined)) => {
                 self.declined = declined;
                 let Job { pipeline, input, output } = job.clone();
                 self.recipe.steps.push(Step::Transform {
@@ -167,7 +183,7 @@ impl Planner<'_> {
                     input,
                     output,
                     repeat,
-                    note,
+                    proposal,
                 });
                 true
             }
@@ -219,7 +235,7 @@ impl Planner<'_> {
         self.recipe.steps.push(Step::Map {
             op,
             dtype: output.dtype,
-            space: Space::new(&output.shape, &strides),
+            space: LoopNest::new(&output.shape, &strides),
             inputs: inputs.iter().map(|input| input.place).collect(),
             output: output.place,
         });

@@ -9,8 +9,9 @@ use omnifft_ir::DType;
 use super::ops::Op;
 use crate::backend::FftBackend;
 use crate::explain::{Origin, Timing};
-use crate::problem::{Dim, Direction, Kind, Pipeline, Precision, Problem};
-use crate::space::Space;
+use crate::problem::{Dim, Direction, FullProblem, Kind, Precision, Problem};
+use crate::proposal::Proposal;
+use crate::space::LoopNest;
 use crate::trig::Roots;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,16 +55,16 @@ pub(crate) enum Step {
     /// A backend's transform, run once for each index of `repeat`.
     Transform {
         backend: &'static dyn FftBackend,
-        pipeline: Box<Pipeline>,
+        pipeline: Box<FullProblem>,
         input: Place,
         output: Place,
         repeat: Dim,
-        note: String,
+        proposal: Proposal<'static>,
     },
     Map {
         op: Op,
         dtype: DType,
-        space: Space,
+        space: LoopNest,
         inputs: Vec<Place>,
         output: Place,
     },
@@ -72,12 +73,12 @@ pub(crate) enum Step {
 impl Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Transform { backend, pipeline, input, output, repeat, note } => {
+            Self::Transform { backend, pipeline, input, output, repeat, proposal } => {
                 write!(f, "{}: {pipeline}, from {input} to {output}", backend.name())?;
                 if repeat.len > 1 {
                     write!(f, ", {} times", repeat.len)?;
                 }
-                if note.is_empty() { Ok(()) } else { write!(f, " ({note})") }
+                if proposal.description.is_empty() { Ok(()) } else { write!(f, " ({})", proposal.description) }
             }
             Self::Map { op, dtype, space, output, .. } => {
                 write!(f, "kernel: {op}, {} {dtype} to {output}", space.points())
@@ -136,9 +137,9 @@ impl TableSpec {
     }
 
     /// What to run over the values before they are used.
-    pub fn transform(&self) -> Option<Pipeline> {
+    pub fn transform(&self) -> Option<FullProblem> {
         matches!(self.contents, Contents::Filter(..)).then(|| {
-            Pipeline::bare(Problem {
+            FullProblem::bare(Problem {
                 kind: Kind::Complex,
                 direction: Direction::Forward,
                 precision: self.precision,

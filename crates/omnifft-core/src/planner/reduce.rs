@@ -6,7 +6,7 @@ use super::recipe::{Contents, Slot};
 use super::region::Region;
 use super::{Job, Planner};
 use crate::problem::Side::{Input, Output};
-use crate::problem::{Dim, Direction, Kind, Pipeline, Precision};
+use crate::problem::{Dim, Direction, FullProblem, Kind, Precision};
 use crate::{Error, Result};
 
 /// From this many points a call, one call per index of a loop beats packing the data.
@@ -102,7 +102,7 @@ impl Planner<'_> {
             .shape
             .iter_mut()
             .skip(problem.loops.len())
-            .zip(job.pipeline.present().unwrap_or(&[]))
+            .zip(job.pipeline.unpadded_lens().unwrap_or(&[]))
             .for_each(|(len, &present)| *len = present);
         let from = self.in_precision(problem.precision, &input)?;
         let to = self.in_precision(problem.precision, &output)?;
@@ -221,7 +221,7 @@ impl Planner<'_> {
 
     /// The transform over the last dimension alone, of the rows that are not padding.
     fn rows(mut job: Job) -> Job {
-        let Pipeline { problem, present, .. } = &mut job.pipeline;
+        let FullProblem { problem, present, .. } = &mut job.pipeline;
         let outer = problem.dims.len() - 1;
         if let Some(lengths) = present {
             problem.dims.iter_mut().zip(lengths.drain(..outer)).for_each(|(dim, len)| dim.len = len);
@@ -311,7 +311,7 @@ impl Planner<'_> {
         let mut problem = job.pipeline.problem.clone();
         (problem.kind, problem.direction, problem.prepared) = (Kind::Complex, direction, false);
         problem.dims[0].len = work.shape[work.last_axis()];
-        Job { pipeline: Pipeline::bare(problem), ..*job }.with(Input, work).with(Output, work)
+        Job { pipeline: FullProblem::bare(problem), ..*job }.with(Input, work).with(Output, work)
     }
 
     /// A real transform as a complex one of the same length.

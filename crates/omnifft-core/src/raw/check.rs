@@ -8,14 +8,13 @@ use omnifft_ir::Real;
 use super::contracts::{Address, Call, FftPlan};
 use super::memory::{HostMemory, try_vec, with_scratch};
 use super::program::Program;
-use crate::backend::FftBackend;
 use crate::capacity::check_host_capacity;
 use crate::layout::Layout;
 use crate::planner::recipe::root_of_unity;
 use crate::primes::prime_factors;
 use crate::problem::Side::{self, Input, Output};
-use crate::problem::{Dim, Pipeline, Precision, Problem};
-use crate::space::{Space, for_each_offset};
+use crate::problem::{Dim, FullProblem, Precision, Problem};
+use crate::space::{LoopNest, for_each_offset};
 use crate::{Error, Result, Scheme, explain};
 
 /// The part of the contract's bound that a plan may use here. The rest is room for other input.
@@ -38,17 +37,17 @@ enum Probe {
     ChirpAndMean,
 }
 
-/// `backend`'s plan of `problem`, on the host. One that differs from `reference`'s is [`Error::Unsupported`], which declines.
-pub(super) fn checked_plan(
-    backend: &dyn FftBackend,
-    reference: &str,
+/// What `make` plans for `problem` or for slices of its batch, on the host. A plan that differs from `simd`'s is
+/// [`Error::Unsupported`], which declines.
+pub fn checked_plan(
     problem: &Problem,
     scheme: &Scheme,
+    make: impl Fn(&Problem) -> Result<Box<dyn FftPlan>>,
 ) -> Result<Box<dyn FftPlan>> {
-    let reference = Scheme::cpu()?.with_threads(1)?.with_fft_backends([reference])?;
+    let reference = Scheme::cpu()?.with_threads(1)?.with_fft_backends(["simd"])?;
     let plan = |problem: &Problem| {
         let operands = Operands::new(problem)?;
-        let plan = backend.plan(problem, scheme)?;
+        let plan = make(problem)?;
         explain::unrecorded(|| match problem.precision {
             Precision::Double => operands.check::<f64>(&*plan, scheme, &reference),
             _ => operands.check::<f32>(&*plan, scheme, &reference),
@@ -197,7 +196,8 @@ impl<'a> Operands<'a> {
         let set = |at: isize, value: f64| unsafe { *self.input.first.as_ptr::<T>().offset(at) = T::narrow(value) };
         match probe {
             Probe::Noise => {
-                let (space, mut random) = (Space::new(&layout.shape, &[&layout.strides]), fastrand::Rng::with_seed(0));
+                let (space, mut random) =
+                    (LoopNest::new(&layout.shape, &[&layout.strides]), fastrand::Rng::with_seed(0));
                 for_each_offset(&space.shape, [&space.strides[0]], |[at]| set(at, random.f64() - 0.5));
             }
             Probe::ChirpAndMean => {
@@ -228,7 +228,7 @@ impl<'a> Operands<'a> {
 
     /// The relative L2 distance of `output` from the expected values.
     fn error<T: Real>(&self, output: &Reals) -> f64 {
-        let space = Space::new(&output.layout.shape, &[&output.layout.strides, &self.expected.layout.strides]);
+        let space = LoopNest::new(&output.layout.shape, &[&output.layout.strides, &self.expected.layout.strides]);
         let (mut difference, mut size) = (0.0, 0.0);
         for_each_offset(&space.shape, [&space.strides[0], &space.strides[1]], |[at, expected_at]| {
             // SAFETY: the offsets are those of the two operands' elements.
@@ -246,7 +246,7 @@ impl<'a> Operands<'a> {
         let (input, output) = (self.input.first, self.output.as_ref().unwrap_or(&self.input));
         let mut reference_problem = self.reference_problem.clone();
         reference_problem.merge_loops();
-        let (problem, expected) = (self.problem, Program::new(reference, &Pipeline::bare(reference_problem))?);
+        let (problem, expected) = (self.problem, Program::new(reference, &FullProblem::bare(reference_problem))?);
         let points: f64 = problem.dims.iter().map(|dim| problem.kind.period(dim.len) as f64).product();
         let allowed = MARGIN * 3.0 * T::epsilon().widen() * points.log2().sqrt();
         let convolves = problem.dims.len() == 1 && prime_factors(problem.points()).last() > Some(&MAX_RADIX);

@@ -3,8 +3,9 @@
 use std::any::Any;
 use std::mem::MaybeUninit;
 
-use crate::device::{Argument, Work};
-use crate::{Error, Result, Scheme};
+use crate::device::{Argument, KernelSpec};
+use crate::proposal::Seal;
+use crate::{Result, Scheme};
 
 /// A place in a device's memory: an allocation, and a byte offset into it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,14 +46,14 @@ impl Address {
 
 /// Memory, and queues of work on it.
 ///
-/// The kernel compiler is internal. A device from outside omnifft therefore holds arrays and runs the transforms that
-/// its backends accept as they are. Whatever needs a kernel is [`Error::Unsupported`] on it: math, ufuncs, fused
-/// functions, scaling, padding and the reduction of one problem to another.
+/// Without a [`compiler`](Self::compiler) it holds arrays, and runs the transforms that its backends accept as they are.
+/// Whatever needs a kernel is then [`Error::Unsupported`](crate::Error::Unsupported): math, ufuncs, fused functions,
+/// scaling, padding, and turning one problem into another.
 ///
 /// # Safety
 ///
 /// [`allocate`](Self::allocate) must return that many initialised bytes which nothing else uses,
-/// aligned to 64, and on a device of kind `"cpu"` they must be host memory. Queues must do their
+/// aligned to 64, and they must be host memory if [`is_host`](Self::is_host) says so. Queues must do their
 /// work in order, and kernels must touch only the elements that their work describes.
 pub unsafe trait Device: Any + Send + Sync {
     /// Allocates `bytes`, which is not 0. Core pools the result.
@@ -75,26 +76,29 @@ pub unsafe trait Device: Any + Send + Sync {
         1 << 30
     }
 
-    /// How many bytes of intermediate results a fused function keeps at a time, for each thread.
-    #[doc(hidden)]
-    fn piece_bytes(&self) -> usize {
-        512 << 10
+    /// Whether its memory is the host's, so that it computes on a caller's slices where they lie.
+    fn is_host(&self) -> bool {
+        false
     }
 
     /// A new queue.
     fn queue(&self) -> Result<Box<dyn Queue>>;
 
-    /// Whether [`compile`](Self::compile) works.
-    #[doc(hidden)]
-    fn has_compiler(&self) -> bool {
-        false
+    /// What compiles its kernels, if anything does.
+    fn compiler(&self) -> Option<Box<dyn Compiler + '_>> {
+        None
     }
+}
 
-    /// Compiles a kernel. The description of its work is internal, and changes between releases.
+/// Compiles a device's kernels. Only omnifft implements it: a device from outside gets one from `gpu::compiler`.
+pub trait Compiler {
+    /// Compiles a kernel.
     #[doc(hidden)]
-    fn compile(&self, work: &Work, scheme: &Scheme) -> Result<Box<dyn Kernel>> {
-        Err(Error::Unsupported(format!("{scheme} has no kernel compiler, and this call needs one ({work})")))
-    }
+    fn compile(&self, spec: &KernelSpec, scheme: &Scheme) -> Result<Box<dyn Kernel>>;
+
+    /// How many bytes of intermediate results a fused function keeps at a time, for each thread.
+    #[doc(hidden)]
+    fn piece_bytes(&self) -> usize;
 }
 
 /// An in-order sequence of work on a device. Several threads may add to one queue at once.
@@ -158,6 +162,15 @@ pub struct Call<'a> {
     pub scratch: Address,
 }
 
+impl<'a> Call<'a> {
+    /// The operands of a plan that runs inside another.
+    #[doc(hidden)]
+    #[inline]
+    pub fn new(scheme: &'a Scheme, input: Address, output: Address, scratch: Address) -> Self {
+        Self { scheme, input, output, scratch }
+    }
+}
+
 /// A planned [`Problem`](crate::backend::Problem). Many threads and queues may run one at once.
 pub trait FftPlan: Send + Sync {
     /// The bytes of scratch that one run needs.
@@ -167,6 +180,12 @@ pub trait FftPlan: Send + Sync {
 
     /// Roughly how many bytes the plan holds, which counts against the plan cache's bound.
     fn table_bytes(&self) -> usize;
+
+    /// What the plan was made for, if it is [`sealed`](crate::backend::sealed).
+    #[doc(hidden)]
+    fn seal(&self) -> Option<&Seal> {
+        None
+    }
 
     /// Queues the transform. On the CPU it is complete on return.
     ///

@@ -9,7 +9,7 @@ use super::contracts::Address;
 use super::kernel::run_map;
 use super::memory::Access;
 use super::program::Program;
-use super::spread::{self, Spread};
+use super::spread::{self, Streamer};
 use super::transfer::Staged;
 use super::view::{RawView, ViewMut};
 use crate::layout::Layout;
@@ -98,9 +98,10 @@ impl Dispatcher {
                 continue;
             } else if spread::applies(scheme, &views)? || scheme.device_count() > 1 {
                 // SAFETY: a rehearsal touches no memory.
-                let rehearse =
-                    |spread: Spread<'_>| unsafe { spread.transform(&self.transform, direction, &views[0], &views[1]) };
-                explanation.add(&Spread::rehearse(scheme, rehearse)?);
+                let rehearse = |spread: Streamer<'_>| unsafe {
+                    spread.transform(&self.transform, direction, &views[0], &views[1])
+                };
+                explanation.add(&Streamer::rehearse(scheme, rehearse)?);
             } else {
                 let program = self.own_program(direction, &from.layout, &to.layout, Placement::USUAL)?;
                 explanation.add_recipe(scheme, &program.recipe);
@@ -238,7 +239,7 @@ impl Dispatcher {
         }
         if spread::applies(&self.scheme, [&input, &output])? {
             // SAFETY: the views have the shapes that `interpret` gives, and the output came from a `ViewMut`.
-            return Spread::run(&self.scheme, |spread| unsafe {
+            return Streamer::run(&self.scheme, |spread| unsafe {
                 spread.transform(&self.transform, direction, &input, &output)
             });
         }
@@ -283,7 +284,7 @@ impl Dispatcher {
             let [input, output] = if direction == Direction::Forward { [&signal, &data] } else { [&data, &signal] };
             // SAFETY: the data is on the host, and came from a `ViewMut`.
             return unsafe {
-                Spread::run_in_place(&self.scheme, &data, |spread| {
+                Streamer::run_in_place(&self.scheme, &data, |spread| {
                     spread.transform(&self.transform, direction, input, output)
                 })
             };

@@ -6,10 +6,10 @@ use omnifft_ir::DType;
 
 use super::kernel::{Input, Output};
 use super::schedule::Schedule;
-use super::spread::{self, Spread};
+use super::spread::{self, Streamer};
 use super::transfer::Staged;
 use super::view::RawView;
-use crate::array::Site;
+use crate::array::ResultAllocator;
 use crate::device::Argument;
 use crate::fusion::operation::Function;
 use crate::fusion::rows::Rows;
@@ -86,7 +86,7 @@ pub fn run_into(function: &Arc<Function>, inputs: &[Input<'_>], outputs: &[Outpu
     let scheme = scheme_for(inputs, outputs)?;
     if spread::applies(&scheme, inputs.iter().filter_map(Input::view).chain(outputs.iter().map(|output| &output.0)))? {
         let rows = Rows::new(&signature(function, inputs, None)?)?;
-        return Spread::run(&scheme, |spread| spread.fused(function, &rows, inputs, outputs));
+        return Streamer::run(&scheme, |spread| spread.fused(function, &rows, inputs, outputs));
     }
     run_whole(&scheme, function, inputs, outputs)
 }
@@ -113,17 +113,17 @@ pub(super) fn run_whole(
 pub fn run_new<R>(
     function: &Arc<Function>,
     inputs: &[Input<'_>],
-    allocate: impl FnOnce(&Site, &[Vec<usize>], &Fill<'_>) -> Result<R>,
+    allocate: impl FnOnce(&ResultAllocator, &[Vec<usize>], &Fill<'_>) -> Result<R>,
 ) -> Result<R> {
     let scheme = scheme_for(inputs, &[])?;
     if let Some(rows) = rows_for_new(&scheme, function, inputs)? {
-        let site = Site::new(scheme.clone(), inputs.iter().filter_map(Input::view));
+        let site = ResultAllocator::new(scheme.clone(), inputs.iter().filter_map(Input::view));
         return allocate(&site, &rows.shapes, &|outputs| {
-            Spread::run(&scheme, |spread| spread.fused(function, &rows, inputs, outputs))
+            Streamer::run(&scheme, |spread| spread.fused(function, &rows, inputs, outputs))
         });
     }
     prepared(&scheme, (function, inputs), None, |schedule, arguments| {
-        allocate(&Site::new(scheme.clone(), []), &schedule.shapes, &|outputs| {
+        allocate(&ResultAllocator::new(scheme.clone(), []), &schedule.shapes, &|outputs| {
             check_types(outputs.iter().map(|output| output.0.dtype), &function.graph.outputs()[..function.results()])?;
             let is_new = |(Output(view), shape): (&Output<'_>, &Vec<usize>)| {
                 view.shape() == shape && view.layout.is_packed() && view.is_aligned() && view.lives_on(&scheme)
@@ -144,7 +144,7 @@ pub fn explain(function: &Arc<Function>, inputs: &[Input<'_>]) -> Result<Explana
     if let Some(rows) = rows_for_new(&scheme, function, inputs)? {
         let stand_in = |(shape, &dtype): (&Vec<usize>, _)| Ok(Output(spread::stand_in(Layout::packed(shape)?, dtype)));
         let outputs = rows.shapes.iter().zip(function.graph.outputs()).map(stand_in).collect::<Result<Vec<_>>>()?;
-        return Spread::rehearse(&scheme, |spread| spread.fused(function, &rows, inputs, &outputs));
+        return Streamer::rehearse(&scheme, |spread| spread.fused(function, &rows, inputs, &outputs));
     }
     prepared(&scheme, (function, inputs), None, |schedule, _| Ok(schedule.explanation.clone()))
 }

@@ -8,14 +8,14 @@ use omnifft_ir::{DType, Element, Value};
 use smallvec::SmallVec;
 
 use super::memory::{Access, with_scratch};
-use super::spread::{self, Spread};
+use super::spread::{self, Streamer};
 use super::transfer::Staged;
 use super::view::{RawView, View, ViewMut};
-use crate::array::Site;
-use crate::device::{Argument, Work};
+use crate::array::ResultAllocator;
+use crate::device::{Argument, KernelSpec};
 use crate::layout::{Layout, PerAxis, broadcast_shape, packed_strides};
 use crate::prepared::{Compiled, Elementwise, Key, Reduction};
-use crate::space::Space;
+use crate::space::LoopNest;
 use crate::{Array, Result, Scheme, explain, invalid};
 
 /// An input of an elementwise kernel.
@@ -58,7 +58,7 @@ unsafe fn launch(scheme: &Scheme, Compiled { work, kernel, .. }: &Compiled, argu
 }
 
 /// Checks the operands against the kernel and one another, and gives the loops over them.
-pub(super) fn loops(kernel: &Elementwise, inputs: &[Input<'_>], outputs: &[Output<'_>]) -> Result<Space> {
+pub(super) fn loops(kernel: &Elementwise, inputs: &[Input<'_>], outputs: &[Output<'_>]) -> Result<LoopNest> {
     let (graph, Output(first)) = (&kernel.description, &outputs[0]);
     let dtypes = inputs.iter().map(|input| match input {
         Input::View(view) => view.dtype,
@@ -81,7 +81,7 @@ pub(super) fn loops(kernel: &Elementwise, inputs: &[Input<'_>], outputs: &[Outpu
     };
     let inputs = inputs.iter().map(of_input).collect::<Result<Vec<_>>>()?;
     let layouts = inputs.iter().chain(outputs.iter().map(|output| &*output.0.layout));
-    Ok(Space::new(first.shape(), &layouts.map(|layout| &layout.strides[..]).collect::<Vec<_>>()))
+    Ok(LoopNest::new(first.shape(), &layouts.map(|layout| &layout.strides[..]).collect::<Vec<_>>()))
 }
 
 /// Computes `kernel` into `outputs`, of which there is at least one, and only one if it is also an input.
@@ -115,7 +115,12 @@ pub(super) fn run(scheme: &Scheme, kernel: &Elementwise, inputs: &[Input<'_>], o
     key.add(2 * outputs.len() + usize::from(aligned));
     let compiled = kernel.compiled(scheme, key, || {
         let by_value = inputs.iter().map(|input| matches!(input, Input::Value(_))).collect();
-        Ok(Work::Map { graph: kernel.description.clone(), space: loops(kernel, inputs, outputs)?, by_value, aligned })
+        Ok(KernelSpec::Map {
+            graph: kernel.description.clone(),
+            space: loops(kernel, inputs, outputs)?,
+            by_value,
+            aligned,
+        })
     })?;
     // SAFETY: the work was made from operands with these very types and layouts, they are on the
     // scheme's device, and an `Output` is exclusive.
@@ -128,12 +133,12 @@ fn run_staged(scheme: &Scheme, kernel: &Elementwise, inputs: &[Input<'_>], outpu
     loops(kernel, inputs, outputs)?;
     let in_place = inputs.iter().any(|input| matches!(input, Input::Output));
     if spread::applies(scheme, inputs.iter().filter_map(Input::view).chain(outputs.iter().map(|output| &output.0)))? {
-        let call = |spread: Spread<'_>| spread.map(kernel, inputs, outputs);
+        let call = |spread: Streamer<'_>| spread.map(kernel, inputs, outputs);
         return if in_place {
             // SAFETY: an `Output` is exclusive.
-            unsafe { Spread::run_in_place(scheme, &outputs[0].0, call) }
+            unsafe { Streamer::run_in_place(scheme, &outputs[0].0, call) }
         } else {
-            Spread::run(scheme, call)
+            Streamer::run(scheme, call)
         };
     }
     let sources = inputs.iter().map(|input| input.view().map(|view| Staged::input(scheme, view)).transpose());
@@ -174,13 +179,13 @@ pub fn map_into(kernel: &Elementwise, inputs: &[Input<'_>], outputs: &[Output<'_
 }
 
 /// The site and the shape of the new arrays that `inputs` give.
-pub fn result_of(inputs: &[Input<'_>]) -> Result<(Site, Vec<usize>)> {
+pub fn result_of(inputs: &[Input<'_>]) -> Result<(ResultAllocator, Vec<usize>)> {
     if inputs.iter().any(|input| matches!(input, Input::Output)) {
         return Err(invalid!("`Out` stands for the array that apply_in_place overwrites, and this call has none"));
     }
     let views = || inputs.iter().filter_map(Input::view);
     let shape = views().try_fold(Vec::new(), |shape, view| broadcast_shape(&shape, view.shape()))?;
-    Ok((Site::new(Scheme::for_operands(views().map(RawView::scheme))?, views()), shape))
+    Ok((ResultAllocator::new(Scheme::for_operands(views().map(RawView::scheme))?, views()), shape))
 }
 
 /// Computes `kernel` over the broadcast inputs, into a new array.
@@ -199,13 +204,13 @@ pub(super) fn pick<V: Copy>(values: &[V], axes: u32) -> PerAxis<V> {
 }
 
 /// The work of folding `from` along `axes`, into an output with the strides `to` along the others.
-pub(super) fn reduce_work(reducer: &Arc<Reducer>, from: &Layout, axes: u32, to: &[isize]) -> Work {
-    let lines = Space::new(&pick(&from.shape, !axes), &[&pick(&from.strides, !axes), to]);
+pub(super) fn reduce_work(reducer: &Arc<Reducer>, from: &Layout, axes: u32, to: &[isize]) -> KernelSpec {
+    let lines = LoopNest::new(&pick(&from.shape, !axes), &[&pick(&from.strides, !axes), to]);
     let (shape, strides) = (pick(&from.shape, axes), pick(&from.strides, axes));
     // The loops follow the last strides given: memory's, unless the order of the elements counts.
     let in_order = !reducer.commutative || reducer.start.has(|op| op == Op::Position);
-    let along = Space::new(&shape, &[&strides, &if in_order { packed_strides(&shape) } else { strides.clone() }]);
-    Work::Reduce { reducer: reducer.clone(), lines, along }
+    let along = LoopNest::new(&shape, &[&strides, &if in_order { packed_strides(&shape) } else { strides.clone() }]);
+    KernelSpec::Reduce { reducer: reducer.clone(), lines, along }
 }
 
 /// Folds `input` along the axes whose bits are set in `axes`, into a new array. `empty` gives the
@@ -224,7 +229,7 @@ pub fn reduce<T: Element, U: Element>(
     if input.is_empty() && pick(input.shape(), axes).contains(&0) {
         return scheme.run(|| Array::full(&kept[..], empty()?));
     }
-    let site = Site::new(scheme, [&input.raw]);
+    let site = ResultAllocator::new(scheme, [&input.raw]);
     let (scheme, mut output) = (&site.scheme, site.array::<U>(&kept)?);
     if output.is_empty() {
         return Ok(output);
@@ -236,7 +241,7 @@ pub fn reduce<T: Element, U: Element>(
             from.acquire(scheme, Access::Read)?;
             fold(scheme, reduction, from, axes, &to)?;
         } else if !to.lives_on(scheme) || spread::applies(scheme, [from])? {
-            Spread::run(scheme, |spread| spread.reduce(reduction, from, axes, &to))?;
+            Streamer::run(scheme, |spread| spread.reduce(reduction, from, axes, &to))?;
         } else {
             fold(scheme, reduction, &Staged::input(scheme, from)?.view(), axes, &to)?;
         }

@@ -12,7 +12,7 @@ use crate::layout::Layout;
 use crate::planner::ops::Op;
 use crate::planner::recipe::{Recipe, Step};
 use crate::prepared::Elementwise;
-use crate::problem::{Pipeline, Side};
+use crate::problem::{FullProblem, Side};
 use crate::wisdom::{self, Choice};
 use crate::{Effort, Error, Result, Scheme, planner};
 
@@ -32,7 +32,7 @@ const TIME_EACH: Duration = Duration::from_millis(40);
 /// A candidate wins over an earlier one only by this factor, so that noise does not decide.
 const MARGIN: f64 = 0.98;
 
-pub(crate) fn program(scheme: &Scheme, pipeline: &Pipeline) -> Result<Program> {
+pub(crate) fn program(scheme: &Scheme, pipeline: &FullProblem) -> Result<Program> {
     let recalled = wisdom::recall(scheme, pipeline).and_then(|choice| scheme.for_choice(&choice));
     if let Some(Ok(mut program)) = recalled.map(|scheme| Program::new(&scheme, pipeline)) {
         program.recipe.origin = Origin::Wisdom;
@@ -75,7 +75,7 @@ pub(crate) fn program(scheme: &Scheme, pipeline: &Pipeline) -> Result<Program> {
 fn summary(recipe: &Recipe) -> String {
     let describe = |step: &Step| match step {
         // After a semicolon, a note says why a rule chose the backend.
-        Step::Transform { backend, note, .. } => match note.split(';').next() {
+        Step::Transform { backend, proposal, .. } => match proposal.description.split(';').next() {
             Some("") | None => backend.name().into(),
             Some(design) => format!("{} ({design})", backend.name()),
         },
@@ -87,7 +87,7 @@ fn summary(recipe: &Recipe) -> String {
 /// Builds each different program that a backend alone or a variant gives, likeliest first.
 fn add_candidates(
     scheme: &Scheme,
-    pipeline: &Pipeline,
+    pipeline: &FullProblem,
     found: &mut Vec<(Choice, Program)>,
     has_time: impl Fn() -> bool,
 ) {
@@ -108,9 +108,9 @@ fn add_candidates(
 }
 
 /// Zeros that lie as one side of the pipeline does, which stay zeros however often they are transformed.
-fn operand(scheme: &Scheme, pipeline: &Pipeline, side: Side) -> Result<(Buffer, Address)> {
+fn operand(scheme: &Scheme, pipeline: &FullProblem, side: Side) -> Result<(Buffer, Address)> {
     let (problem, mut shape) = (&pipeline.problem, pipeline.problem.shape(side));
-    if let (Side::Input, Some(present)) = (side, pipeline.present()) {
+    if let (Side::Input, Some(present)) = (side, pipeline.unpadded_lens()) {
         shape.splice(problem.loops().len().., present.iter().copied());
     }
     let ((low, places), dtype) = (Layout::strided(&shape, &problem.strides(side))?.span(), problem.dtype(side));
@@ -128,7 +128,7 @@ fn operand(scheme: &Scheme, pipeline: &Pipeline, side: Side) -> Result<(Buffer, 
 /// The shortest time of one run of each candidate.
 fn race(
     scheme: &Scheme,
-    pipeline: &Pipeline,
+    pipeline: &FullProblem,
     candidates: &[(Choice, Program)],
     has_time: impl Fn() -> bool,
 ) -> Result<Vec<f64>> {

@@ -191,6 +191,13 @@ pub fn try_vec<T>(len: usize) -> Result<Vec<T>> {
     })
 }
 
+/// The first `len` values of `entry`, or an error if they do not fit in memory.
+pub fn try_collect<T>(len: usize, entry: impl FnMut(usize) -> T) -> Result<Vec<T>> {
+    let mut values = try_vec(len)?;
+    values.extend((0..len).map(entry));
+    Ok(values)
+}
+
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 struct CacheLine(#[allow(dead_code)] [u8; 64]);

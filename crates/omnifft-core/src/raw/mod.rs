@@ -1,7 +1,7 @@
 //! Everything in core that touches memory through a pointer. What leaves this module is safe to
 //! use, but for the traits in `contracts`.
 
-mod check;
+pub(crate) mod check;
 pub(crate) mod contracts;
 pub(crate) mod dispatch;
 pub(crate) mod fused;

@@ -4,14 +4,14 @@ use num_complex::Complex;
 use omnifft_ir::Real;
 use smallvec::SmallVec;
 
-use super::check::checked_plan;
 use super::contracts::{Address, Call, FftPlan, Kernel};
 use super::memory::{Table, try_vec, with_scratch};
 use crate::capacity::check_capacity;
-use crate::device::{Argument, Work};
+use crate::device::{Argument, KernelSpec};
 use crate::planner::recipe::{Place, Recipe, Slot, Step, TableSpec};
 use crate::planner::{self, Refusal};
-use crate::problem::{Dim, Pipeline, Precision, Problem, Side};
+use crate::problem::{Dim, FullProblem, Precision, Problem, Side};
+use crate::proposal::Executable;
 use crate::{Error, Result, Scheme, explain};
 
 /// What a program counts for in the plan cache apart from its tables.
@@ -45,7 +45,7 @@ pub(crate) struct Program {
 
 impl Program {
     /// The program that the scheme's rules give.
-    pub fn new(scheme: &Scheme, pipeline: &Pipeline) -> Result<Self> {
+    pub fn new(scheme: &Scheme, pipeline: &FullProblem) -> Result<Self> {
         let _span = tracing::info_span!("plan", %scheme, %pipeline).entered();
         check_capacity(scheme, line_bytes(&pipeline.problem))?;
         let mut refusals = Vec::new();
@@ -64,20 +64,19 @@ impl Program {
         let (mut stages, mut stage_scratch, mut bytes) = (Vec::new(), 0, BASE_BYTES);
         for step in &recipe.steps {
             stages.push(match step {
-                &Step::Transform { backend, ref pipeline, input, output, mut repeat, .. } => {
-                    let planned = match backend.checked_against() {
-                        Some(reference) => checked_plan(backend, reference, &pipeline.problem, scheme),
-                        None => backend.plan_pipeline(pipeline, scheme),
-                    };
-                    let plan = match planned {
+                &Step::Transform { backend, ref pipeline, input, output, mut repeat, ref proposal } => {
+                    let plan = match (proposal.build)() {
                         Err(Error::Unsupported(reason)) => {
                             return Ok(Err(Box::new(Refusal {
                                 backend: backend.name(),
-                                pipeline: Pipeline::clone(pipeline),
+                                pipeline: FullProblem::clone(pipeline),
                                 reason,
                             })));
                         }
-                        planned => planned?,
+                        built => match built? {
+                            Executable::Plan(plan) => plan,
+                            Executable::Kernel(_) => unreachable!(),
+                        },
                     };
                     stage_scratch = stage_scratch.max(plan.scratch_bytes());
                     bytes += plan.table_bytes();
@@ -88,9 +87,8 @@ impl Program {
                 Step::Map { op, dtype, space, inputs, output } => {
                     let (graph, factor) = (op.graph(*dtype), op.factor(*dtype).map(Argument::Value));
                     let by_value = (0..graph.inputs().len()).map(|index| index == inputs.len()).collect();
-                    let kernel = scheme
-                        .device()
-                        .compile(&Work::Map { graph, space: space.clone(), by_value, aligned: false }, scheme)?;
+                    let kernel =
+                        scheme.compile(&KernelSpec::Map { graph, space: space.clone(), by_value, aligned: false })?;
                     stage_scratch = stage_scratch.max(kernel.scratch_bytes());
                     Stage::Kernel { kernel, inputs: inputs.clone(), factor, output: *output }
                 }
@@ -122,13 +120,15 @@ impl Program {
                 })
             }
             // SAFETY: the caller's promise.
-            _ => unsafe { self.run_stages(scheme, input, output) },
+            _ => with_scratch(scheme, self.scratch_bytes, |shared| unsafe {
+                self.run_stages(scheme, input, output, shared)
+            }),
         }
     }
 
     #[inline(never)]
-    unsafe fn run_stages(&self, scheme: &Scheme, input: Address, output: Address) -> Result<()> {
-        with_scratch(scheme, self.scratch_bytes, |shared| {
+    unsafe fn run_stages(&self, scheme: &Scheme, input: Address, output: Address, shared: Address) -> Result<()> {
+        {
             let locate = |place: &Place| {
                 let start = match place.slot {
                     Slot::Input => input,
@@ -159,7 +159,7 @@ impl Program {
                 }
             }
             Ok(())
-        })
+        }
     }
 }
 
@@ -181,4 +181,27 @@ fn make_table<T: Real>(scheme: &Scheme, spec: &TableSpec) -> Result<Table> {
         scheme.synchronize()?;
     }
     Ok(table)
+}
+
+/// `full` as `scheme`'s backends would compute it, for a plan that runs this one inside itself. It takes all its scratch
+/// from the call, and stays out of `explain`. The call's scheme gives only the queue, so it may have more threads.
+pub fn inner_plan(scheme: &Scheme, full: FullProblem) -> Result<Box<dyn FftPlan>> {
+    Ok(Box::new(Inner(explain::unrecorded(|| crate::cache::program(scheme, full))?)))
+}
+
+struct Inner(std::sync::Arc<Program>);
+
+impl FftPlan for Inner {
+    fn scratch_bytes(&self) -> usize {
+        self.0.scratch_bytes
+    }
+
+    fn table_bytes(&self) -> usize {
+        self.0.bytes
+    }
+
+    unsafe fn execute(&self, call: &Call<'_>) -> Result<()> {
+        // SAFETY: the program's problem is this plan's.
+        unsafe { self.0.run_stages(call.scheme, call.input, call.output, call.scratch) }
+    }
 }

@@ -11,15 +11,16 @@ use super::memory::{Table, try_vec, with_scratch};
 use super::program::Program;
 use crate::backend::Kind;
 use crate::capacity::check_capacity;
-use crate::device::{Argument, Work};
+use crate::device::{Argument, KernelSpec};
 use crate::fusion::Signature;
 use crate::fusion::arrangement::Arrangement;
 use crate::fusion::pieces::Section;
 use crate::fusion::step::{Buffer, Constants, Step};
-use crate::fusion::work::{Feed, Formula, Place};
+use crate::fusion::work::{Feed, Formula, HookedTransform, Place};
 use crate::layout::Layout;
 use crate::problem::Direction;
-use crate::space::Space;
+use crate::proposal::{Executable, Request, ask};
+use crate::space::LoopNest;
 use crate::transform::Placement;
 use crate::{Explanation, Result, Scheme, cache, explain};
 
@@ -109,7 +110,7 @@ impl Builder<'_> {
     }
 
     /// A formula as a plain elementwise kernel, which is the faster kind, if it is one.
-    fn plain(&self, shape: &[usize], formula: &Formula, stores: &[Place]) -> Option<(Work, Vec<Binding>)> {
+    fn plain(&self, shape: &[usize], formula: &Formula, stores: &[Place]) -> Option<(KernelSpec, Vec<Binding>)> {
         let (mut strides, mut bindings, mut aligned) = (Vec::new(), Vec::new(), true);
         let stores = stores.iter().map(|place| Feed::Memory(place.clone(), Vec::new()));
         for feed in formula.feeds.iter().cloned().chain(stores) {
@@ -122,9 +123,9 @@ impl Builder<'_> {
             bindings.push(binding);
             aligned &= is_aligned;
         }
-        let space = Space::new(shape, &strides.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        let space = LoopNest::new(shape, &strides.iter().map(Vec::as_slice).collect::<Vec<_>>());
         let by_value = formula.feeds.iter().map(|feed| matches!(feed, Feed::Value(_))).collect();
-        let work = Work::Map { graph: formula.graph.clone(), space, by_value, aligned };
+        let work = KernelSpec::Map { graph: formula.graph.clone(), space, by_value, aligned };
         (bindings.len() <= MAX_PLAIN_OPERANDS).then_some((work, bindings))
     }
 
@@ -134,7 +135,7 @@ impl Builder<'_> {
         let (work, bindings) = match step {
             Step::Map { shape, formula, stores } => self.plain(shape, formula, stores).unwrap_or_else(|| {
                 (
-                    Work::Formula { shape: shape.clone(), formula: formula.clone(), stores: stores.clone() },
+                    KernelSpec::Formula { shape: shape.clone(), formula: formula.clone(), stores: stores.clone() },
                     self.everything(),
                 )
             }),
@@ -162,18 +163,24 @@ impl Builder<'_> {
                 let passes = if offer.passes == 1 { "1 pass".into() } else { format!("{} passes", offer.passes) };
                 explanation.add_step(
                     scheme,
-                    format!("{}: {fusion} ({passes}: {})", backend.name(), offer.note),
+                    format!("{}: {fusion} ({passes}: {})", backend.name(), offer.description),
                     offer.passes,
                 );
                 explanation.add_backend(backend.name());
                 return Ok(Stage {
-                    runner: Runner::Kernel(backend.plan_fusion(fusion, scheme)?),
+                    runner: match (ask(*backend, Request::Hooked(HookedTransform::clone(fusion).into()), scheme)
+                        .map_err(crate::Error::Unsupported)?
+                        .build)()?
+                    {
+                        Executable::Kernel(kernel) => Runner::Kernel(kernel),
+                        Executable::Plan(_) => unreachable!(),
+                    },
                     bindings: self.everything(),
                 });
             }
         };
         explanation.add_step(scheme, &work, 1);
-        Ok(Stage { runner: Runner::Kernel(scheme.device().compile(&work, scheme)?), bindings })
+        Ok(Stage { runner: Runner::Kernel(scheme.compile(&work)?), bindings })
     }
 
     fn build(&self, explanation: &mut Explanation) -> Result<Loop> {

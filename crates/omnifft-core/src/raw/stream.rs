@@ -22,7 +22,7 @@ pub(crate) struct OpenDevice {
 
 impl OpenDevice {
     pub fn new(kind: &'static str, index: usize, description: String, device: Arc<dyn Device>) -> Self {
-        Self { kind, index, description, is_host: kind == "cpu", device, streams: Mutex::default() }
+        Self { kind, index, description, is_host: device.is_host(), device, streams: Mutex::default() }
     }
 
     pub fn name(&self) -> String {

@@ -10,7 +10,7 @@ use super::memory::{Access, Buffer, try_vec};
 use super::view::RawView;
 use crate::layout::Layout;
 use crate::prepared::Elementwise;
-use crate::space::{Space, for_each_offset};
+use crate::space::{LoopNest, for_each_offset};
 use crate::{Error, Result, Scheme};
 
 /// Copies `from` to `to`. A transfer counts against `caller`, or else the device's own scheme.
@@ -74,7 +74,7 @@ unsafe fn copy_in_order(from: &RawView<'_>, to: &RawView<'_>, caller: Option<&Sc
 /// As [`copy`], for two views of host memory. It needs no CPU device, which a build may lack.
 unsafe fn copy_on_host(from: &RawView<'_>, to: &RawView<'_>) {
     unsafe fn run<const SIZE: usize>(from: &RawView<'_>, to: &RawView<'_>) {
-        let Space { mut shape, strides } = Space::new(from.shape(), &[&from.layout.strides, &to.layout.strides]);
+        let LoopNest { mut shape, strides } = LoopNest::new(from.shape(), &[&from.layout.strides, &to.layout.strides]);
         let [source, target] = [from, to].map(|view| view.address.as_ptr::<[u8; SIZE]>());
         let run = if strides.iter().all(|strides| strides.last() == Some(&1)) { shape.pop() } else { None };
         let strides = [&strides[0][..], &strides[1]];

@@ -12,13 +12,13 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 pub use self::stats::Stats;
+use self::team::DeviceGroup;
 pub(crate) use self::team::LANES;
-use self::team::Team;
 use crate::backend::FftBackend;
-use crate::device::{Device, Queue};
+use crate::device::{Device, Kernel, KernelSpec, Queue};
 use crate::raw::stream::Stream;
 use crate::wisdom::Choice;
-use crate::{Result, invalid, registry};
+use crate::{Error, Result, invalid, registry};
 
 /// No machine has more, and a thread count sizes scratch memory.
 const MAX_THREADS: usize = 4096;
@@ -62,7 +62,7 @@ pub struct Scheme(Arc<Settings>);
 #[derive(Clone)]
 struct Settings {
     stream: Arc<Stream>,
-    team: Arc<Team>,
+    team: Arc<DeviceGroup>,
     memory_limit: Option<usize>,
     is_host: bool,
     /// `None` stands for all cores.
@@ -100,7 +100,7 @@ impl Scheme {
         let stream = registry::open(kind, index)?;
         let scheme = Self(Arc::new(Settings {
             is_host: stream.device.is_host,
-            team: Team::new(vec![stream.device.clone()]),
+            team: DeviceGroup::new(vec![stream.device.clone()]),
             memory_limit: None,
             stream,
             threads: None,
@@ -177,7 +177,7 @@ impl Scheme {
     /// The same device and settings with a queue and [`stats`](Self::stats) of its own, so that its
     /// work may overlap this scheme's. Arrays may pass freely between the two.
     pub fn stream(&self) -> Result<Self> {
-        let (stream, team) = (Stream::new(&self.0.stream.device)?, Team::new(self.0.team.devices.clone()));
+        let (stream, team) = (Stream::new(&self.0.stream.device)?, DeviceGroup::new(self.0.team.devices.clone()));
         Ok(self.with(|settings| (settings.stream, settings.team, settings.stats) = (stream, team, Arc::default())))
     }
 
@@ -245,7 +245,15 @@ impl Scheme {
 
     /// The bytes of intermediate results that a fused function keeps at a time.
     pub(crate) fn piece_bytes(&self) -> usize {
-        self.0.piece_bytes.unwrap_or_else(|| self.device().piece_bytes() * self.threads())
+        self.0
+            .piece_bytes
+            .unwrap_or_else(|| self.device().compiler().map_or(0, |own| own.piece_bytes()) * self.threads())
+    }
+
+    /// Compiles a kernel for the device.
+    pub(crate) fn compile(&self, spec: &KernelSpec) -> Result<Box<dyn Kernel>> {
+        let missing = || Error::Unsupported(format!("{self} has no kernel compiler, and this call needs one ({spec})"));
+        self.device().compiler().ok_or_else(missing)?.compile(spec, self)
     }
 
     /// This scheme as one candidate of a measurement, unless it lacks the backend that `choice` names.

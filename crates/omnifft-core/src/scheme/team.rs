@@ -14,14 +14,14 @@ pub(crate) const LANES: usize = 3;
 /// Each device is a few threads.
 const MAX_DEVICES: usize = 64;
 
-pub(super) struct Team {
+pub(super) struct DeviceGroup {
     /// In the order given. The first is the scheme's own.
     pub devices: Vec<Arc<OpenDevice>>,
     /// [`LANES`] streams for each device, made on first use.
     streams: OnceCell<Vec<Arc<Stream>>>,
 }
 
-impl Team {
+impl DeviceGroup {
     pub fn new(devices: Vec<Arc<OpenDevice>>) -> Arc<Self> {
         Arc::new(Self { devices, streams: OnceCell::new() })
     }
@@ -39,7 +39,7 @@ impl Scheme {
         }
         let others = indices.iter().map(|&index| Ok(registry::open(self.device_kind(), index)?.device.clone()));
         let devices = [Ok(self.0.stream.device.clone())].into_iter().chain(others).collect::<Result<_>>()?;
-        Ok(self.with(|settings| settings.team = Team::new(devices)))
+        Ok(self.with(|settings| settings.team = DeviceGroup::new(devices)))
     }
 
     /// This GPU scheme with a limit on the memory that a call on host data takes on each device, for its copies
@@ -71,7 +71,7 @@ impl Scheme {
     }
 
     /// The memory that one call may take for each time that a device is named.
-    pub(crate) fn room(&self) -> usize {
+    pub(crate) fn memory_budget(&self) -> usize {
         let devices = &self.0.team.devices;
         let share = |device: &Arc<OpenDevice>| {
             // The driver and the plans' tables need some too.
@@ -84,13 +84,13 @@ impl Scheme {
 
     /// [`LANES`] plain schemes for each device, which count in this one's stats.
     pub(crate) fn lanes(&self) -> Result<Vec<Self>> {
-        let Team { devices, streams } = &*self.0.team;
+        let DeviceGroup { devices, streams } = &*self.0.team;
         let open =
             || devices.iter().flat_map(|device| (0..LANES).map(|_| Stream::new(device))).collect::<Result<Vec<_>>>();
-        let piece_bytes = self.piece_bytes().min(self.room() / (8 * LANES));
+        let piece_bytes = self.piece_bytes().min(self.memory_budget() / (8 * LANES));
         let lane = |stream: &Arc<Stream>| {
             self.with(|settings| {
-                (settings.stream, settings.team) = (stream.clone(), Team::new(vec![stream.device.clone()]));
+                (settings.stream, settings.team) = (stream.clone(), DeviceGroup::new(vec![stream.device.clone()]));
                 settings.piece_bytes = settings.memory_limit.take().map(|_| piece_bytes).or(settings.piece_bytes);
                 settings.strict = false;
             })

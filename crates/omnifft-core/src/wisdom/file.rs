@@ -13,7 +13,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use super::{Choice, Entries};
-use crate::files::{check_replaceable, inherit_access};
+use crate::support::files::{check_replaceable, inherit_access};
 use crate::{Effort, Error, Result};
 
 const MAGIC: &str = "omnifft wisdom ";

@@ -14,7 +14,7 @@ use std::sync::LazyLock;
 
 use parking_lot::Mutex;
 
-use crate::problem::{Pipeline, Side};
+use crate::problem::{FullProblem, Side};
 use crate::{Effort, Result, Scheme, cache};
 
 /// One way to plan: with one backend or else by the scheme's rules, in one of the backends' variants.
@@ -87,7 +87,7 @@ pub fn export(path: impl AsRef<Path>) -> Result<()> {
 }
 
 /// Everything that a winner depends on, as the fields of a line.
-fn key(scheme: &Scheme, pipeline: &Pipeline) -> String {
+fn key(scheme: &Scheme, pipeline: &FullProblem) -> String {
     let backends =
         scheme.backends().iter().map(|backend| format!("{}: {}", backend.name(), backend.probe().unwrap_or_default()));
     let aligned = [Side::Input, Side::Output].map(|side| pipeline.problem.is_aligned(side));
@@ -116,7 +116,7 @@ fn find<'a>(entries: &'a Entries, key: &str) -> Option<&'a (Effort, Choice)> {
 }
 
 /// The winner of a measurement that took at least `scheme`'s effort.
-pub(crate) fn recall(scheme: &Scheme, pipeline: &Pipeline) -> Option<Choice> {
+pub(crate) fn recall(scheme: &Scheme, pipeline: &FullProblem) -> Option<Choice> {
     if WISDOM.lock().entries.is_empty() {
         return None;
     }
@@ -125,7 +125,7 @@ pub(crate) fn recall(scheme: &Scheme, pipeline: &Pipeline) -> Option<Choice> {
     (effort >= scheme.effort()).then_some(choice)
 }
 
-pub(crate) fn remember(scheme: &Scheme, pipeline: &Pipeline, effort: Effort, choice: Choice) {
+pub(crate) fn remember(scheme: &Scheme, pipeline: &FullProblem, effort: Effort, choice: Choice) {
     let entry = Entries::from([(key(scheme, pipeline), (effort, choice))]);
     merge(&mut WISDOM.lock().entries, entry.clone());
     cache::forget(pipeline);

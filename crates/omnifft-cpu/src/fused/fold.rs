@@ -1,6 +1,6 @@
 //! The reduction that closes a pipeline.
 
-use omnifft_core::internal::fusion::Fold;
+use omnifft_core::internal::fusion::Aggregate;
 use omnifft_ir::Real;
 
 use crate::kernel::with_simd;
@@ -17,23 +17,23 @@ pub struct State {
 
 impl State {
     /// The state that changes no other.
-    pub fn neutral(fold: Fold) -> Self {
+    pub fn neutral(fold: Aggregate) -> Self {
         let value = match fold {
-            Fold::Sum { .. } => 0.0,
-            Fold::Max => f64::NEG_INFINITY,
-            Fold::Min => f64::INFINITY,
+            Aggregate::Sum { .. } => 0.0,
+            Aggregate::Max => f64::NEG_INFINITY,
+            Aggregate::Min => f64::INFINITY,
         };
         Self { value, position: u64::MAX }
     }
 
     #[inline]
-    pub fn add(&mut self, fold: Fold, other: Self) {
+    pub fn add(&mut self, fold: Aggregate, other: Self) {
         let keeps = |early: Self, late: Self| match fold {
-            Fold::Max => early.value >= late.value || early.value.is_nan(),
+            Aggregate::Max => early.value >= late.value || early.value.is_nan(),
             _ => early.value <= late.value || early.value.is_nan(),
         };
         match fold {
-            Fold::Sum { .. } => self.value += other.value,
+            Aggregate::Sum { .. } => self.value += other.value,
             _ if if other.position < self.position { keeps(other, *self) } else { !keeps(*self, other) } => {
                 *self = other
             }
@@ -42,20 +42,23 @@ impl State {
     }
 
     /// Adds `values`, of which `position` gives the position by the index.
-    pub fn add_all<T: Real>(&mut self, fold: Fold, values: &[T], position: impl Fn(usize) -> u64) {
+    pub fn add_all<T: Real>(&mut self, fold: Aggregate, values: &[T], position: impl Fn(usize) -> u64) {
         let (chunks, rest) = values.as_chunks::<CHUNK>();
         let mut add_each = |state: &mut Self, start: usize, values: &[T]| {
             for (index, value) in values.iter().map(|value| value.widen()).enumerate() {
-                let loses = (fold == Fold::Max && value < state.value) || (fold == Fold::Min && value > state.value);
+                let loses =
+                    (fold == Aggregate::Max && value < state.value) || (fold == Aggregate::Min && value > state.value);
                 if !loses {
                     state.add(fold, Self { value, position: position(start + index) });
                 }
             }
         };
         match fold {
-            Fold::Sum { .. } => return self.value += sum(chunks) + rest.iter().map(|value| value.widen()).sum::<f64>(),
-            Fold::Max => self.contest(chunks, |value, best| value < best, &mut add_each),
-            Fold::Min => self.contest(chunks, |value, best| value > best, &mut add_each),
+            Aggregate::Sum { .. } => {
+                return self.value += sum(chunks) + rest.iter().map(|value| value.widen()).sum::<f64>();
+            }
+            Aggregate::Max => self.contest(chunks, |value, best| value < best, &mut add_each),
+            Aggregate::Min => self.contest(chunks, |value, best| value > best, &mut add_each),
         }
         add_each(self, values.len() - rest.len(), rest);
     }

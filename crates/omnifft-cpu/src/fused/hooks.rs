@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use omnifft_core::Result;
 use omnifft_core::device::Argument;
-use omnifft_core::internal::fusion::{Fold, Fusion, Target};
+use omnifft_core::internal::fusion::{Aggregate, HookedTransform, Target};
 use omnifft_ir::Real;
 use smallvec::SmallVec;
 
@@ -27,7 +27,7 @@ pub struct Running<'a, T> {
 }
 
 impl<T: Real> Hooks<T> {
-    pub fn new(fusion: &Fusion) -> Result<Self> {
+    pub fn new(fusion: &HookedTransform) -> Result<Self> {
         let evaluators = fusion.formulas().map(Evaluator::new).collect::<Result<_>>()?;
         let targets = fusion.sinks.iter().map(|sink| sink.target.clone()).collect();
         Ok(Self { evaluators, targets, line: fusion.batch.len(), real: PhantomData })
@@ -38,8 +38,8 @@ impl<T: Real> Hooks<T> {
     }
 
     /// How each sink folds. A store has a state too, which stays as it is.
-    pub fn folds(&self) -> impl ExactSizeIterator<Item = Fold> + Clone {
-        self.targets.iter().map(|target| if let Target::Fold { fold, .. } = *target { fold } else { Fold::Max })
+    pub fn folds(&self) -> impl ExactSizeIterator<Item = Aggregate> + Clone {
+        self.targets.iter().map(|target| if let Target::Reduce { fold, .. } = *target { fold } else { Aggregate::Max })
     }
 
     /// # Safety
@@ -78,7 +78,7 @@ impl<'a, T: Real> Running<'a, T> {
                 _ if !patch.is_live() => {}
                 // SAFETY: the caller's promise.
                 Target::Store(place) => unsafe { patch.store(std::slice::from_ref(place)) },
-                &Target::Fold { fold, ref position, .. } => {
+                &Target::Reduce { fold, ref position, .. } => {
                     // SAFETY: the caller's promise, and what is folded is reals of the transform's precision.
                     let values = unsafe { std::slice::from_raw_parts(patch.values().cast::<T>(), patch.points()) };
                     let ramp = position.as_ref().map(|(form, _)| patch.ramp(form));
@@ -110,8 +110,8 @@ impl<'a, T: Real> Running<'a, T> {
     pub unsafe fn finish(&self, index: &[usize], states: &[State]) {
         let point = Block { first: index, axes: [self.hooks.line; 2], len: 1, rows: 1, row_step: 0 };
         for ((session, target), state) in self.sinks().zip(states) {
-            let Target::Fold { fold, value, position } = target else { continue };
-            let divisor = if let Fold::Sum { divisor } = *fold { divisor } else { 1 };
+            let Target::Reduce { fold, value, position } = target else { continue };
+            let divisor = if let Aggregate::Sum { divisor } = *fold { divisor } else { 1 };
             // SAFETY: the caller's promise.
             unsafe {
                 if let Some(place) = value {

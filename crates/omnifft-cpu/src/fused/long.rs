@@ -10,7 +10,7 @@ use std::fmt::{self, Display};
 use num_complex::Complex;
 use omnifft_core::backend::Kind;
 use omnifft_core::device::{Address, Argument, Kernel};
-use omnifft_core::internal::fusion::Fusion;
+use omnifft_core::internal::fusion::HookedTransform;
 use omnifft_core::{Result, Scheme};
 use omnifft_ir::Real;
 use smallvec::SmallVec;
@@ -42,7 +42,7 @@ const LINES_PER_THREAD: usize = 4;
 pub struct Matrix([(usize, Short); 2]);
 
 impl Matrix {
-    pub fn new<T: Real>(fusion: &Fusion, isa: &Isa<T>) -> Option<Self> {
+    pub fn new<T: Real>(fusion: &HookedTransform, isa: &Isa<T>) -> Option<Self> {
         let gathers = |(len, design): &(usize, Short)| len % isa.lanes == 0 && Tile::gathers(design, isa);
         let is_long =
             fusion.kind == Kind::Complex && (LEAST_BYTES / size_of::<Complex<T>>()..1 << 31).contains(&fusion.len);
@@ -90,7 +90,7 @@ pub struct Long<T> {
     by_line: Split,
     tile_pitch: usize,
     group_bytes: usize,
-    work_bytes: usize,
+    batch_scratch_bytes: usize,
 }
 
 /// One thread's part of the scratch, and the line that it is working on.
@@ -103,7 +103,7 @@ struct Bench<'a, T> {
 }
 
 impl<T: Real> Long<T> {
-    pub fn new(fusion: &Fusion, Matrix(sides): &Matrix, isa: &Isa<T>, threads: usize) -> Result<Self> {
+    pub fn new(fusion: &HookedTransform, Matrix(sides): &Matrix, isa: &Isa<T>, threads: usize) -> Result<Self> {
         let four_step = |(number, (direction, norm)): (usize, (_, omnifft_core::Norm))| {
             let [(rows, down), (columns, along)] = [&sides[number], &sides[1 - number]];
             Ok(FourStep {
@@ -138,7 +138,8 @@ impl<T: Real> Long<T> {
             batch: fusion.batch.clone(),
             by_line: Split::new(lines, fusion.len, 1, line_threads),
             group_bytes: passes.iter().map(|pass| pass.group / isa.lanes * tile_pitch).max().unwrap_or(0),
-            work_bytes: (fusion.len * size_of::<Complex<T>>() + 64 * sides[0].0.max(sides[1].0)).next_multiple_of(64),
+            batch_scratch_bytes: (fusion.len * size_of::<Complex<T>>() + 64 * sides[0].0.max(sides[1].0))
+                .next_multiple_of(64),
             transforms,
             passes,
             tile_pitch,
@@ -163,7 +164,7 @@ impl<T: Real> Long<T> {
     /// The scratch of a thread that takes lines: work areas, states, and a bench for all who help it.
     fn line_bytes(&self) -> usize {
         let helpers = self.passes.iter().map(|pass| pass.split.threads).max().unwrap_or(1);
-        self.transforms.len() * self.work_bytes + self.state_bytes() + helpers * self.bench_bytes()
+        self.transforms.len() * self.batch_scratch_bytes + self.state_bytes() + helpers * self.bench_bytes()
     }
 
     unsafe fn bench<'a>(&'a self, arguments: &'a [Argument], scratch: *mut u8) -> Bench<'a, T> {
@@ -180,9 +181,9 @@ impl<T: Real> Long<T> {
 
     /// Computes the line at `index`, with [`line_bytes`](Self::line_bytes) of scratch.
     unsafe fn line(&self, arguments: &[Argument], index: &[usize], scratch: Address) {
-        let states = scratch.add_bytes((self.transforms.len() * self.work_bytes) as isize);
+        let states = scratch.add_bytes((self.transforms.len() * self.batch_scratch_bytes) as isize);
         let (benches, sinks) = (states.add_bytes(self.state_bytes() as isize), self.hooks.folds().len());
-        let work = |transform: usize| scratch.as_ptr::<u8>().wrapping_add(transform * self.work_bytes);
+        let work = |transform: usize| scratch.as_ptr::<u8>().wrapping_add(transform * self.batch_scratch_bytes);
         // SAFETY: the caller's line and scratch. Each thread has its own bench, and its own groups and their states.
         unsafe {
             let states_of =

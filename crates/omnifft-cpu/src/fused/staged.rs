@@ -6,7 +6,7 @@ use std::slice;
 use num_complex::Complex;
 use omnifft_core::backend::{Direction, Kind};
 use omnifft_core::device::{Address, Argument, Kernel};
-use omnifft_core::internal::fusion::Fusion;
+use omnifft_core::internal::fusion::HookedTransform;
 use omnifft_core::{Plan, Result, Scheme, TrigPlan};
 use omnifft_ir::{Real, Signal};
 use parking_lot::Mutex;
@@ -35,7 +35,7 @@ pub struct Staging {
 }
 
 impl Staging {
-    pub fn new(fusion: &Fusion, lanes: usize) -> Self {
+    pub fn new(fusion: &HookedTransform, lanes: usize) -> Self {
         let (batch, bytes) = (&fusion.batch, fusion.len * fusion.precision.complex().size());
         let bytes = bytes >> usize::from(fusion.kind != Kind::Complex);
         let closest = fusion.main_places().into_iter().flatten().find_map(|place| {
@@ -93,7 +93,7 @@ fn trig_transform<T: Real>(plan: TrigPlan<T>) -> Transform {
 }
 
 impl<T: Real> Staged<T> {
-    pub fn new(fusion: &Fusion, staging: Staging, scheme: &Scheme) -> Result<Self> {
+    pub fn new(fusion: &HookedTransform, staging: Staging, scheme: &Scheme) -> Result<Self> {
         let (len, real, one_thread) = (fusion.len, fusion.kind == Kind::Real, scheme.with_threads(1)?);
         let (shape, axis) = if staging.across { ([len, staging.lines], 0) } else { ([staging.lines, len], 1) };
         let bins = if real { len / 2 + 1 } else { len };

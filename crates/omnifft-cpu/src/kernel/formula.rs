@@ -4,7 +4,7 @@
 //! strided, so the graph's program runs as it does in any other kernel.
 
 use omnifft_core::device::{Address, Argument, Kernel};
-use omnifft_core::internal::fusion::{Feed, Form, Formula, Place, Variable};
+use omnifft_core::internal::fusion::{AffineIndex, Feed, Formula, Place, Variable};
 use omnifft_core::{Result, Scheme};
 use smallvec::SmallVec;
 
@@ -43,7 +43,7 @@ pub struct Ramp {
 
 impl Ramp {
     /// Leaves out the form's tests.
-    pub fn new(form: &Form, block: &Block<'_>) -> Self {
+    pub fn new(form: &AffineIndex, block: &Block<'_>) -> Self {
         let mut ramp = Self { start: form.constant, step: 0, row_step: 0 };
         for &(variable, factor) in &form.terms {
             let Variable::Axis(axis) = variable else { break };
@@ -208,10 +208,10 @@ impl Patch<'_> {
     }
 
     #[inline]
-    pub fn ramp(&self, form: &Form) -> Ramp {
+    pub fn ramp(&self, form: &AffineIndex) -> Ramp {
         let ramp = Ramp::new(form, self.block);
         let jump = |&(variable, factor): &(Variable, i64)| {
-            matches!(variable, Variable::Test(test) if self.tests[test]).then_some(factor)
+            matches!(variable, Variable::Check(test) if self.tests[test]).then_some(factor)
         };
         Ramp {
             start: form.terms.iter().filter_map(jump).fold(ramp.at(self.row, self.column), i64::wrapping_add),
@@ -242,7 +242,7 @@ impl Patch<'_> {
             match &evaluator.formula.feeds[input] {
                 Feed::Value(_) => {}
                 Feed::Transformed => return self.transformed.add(self.offset() * size).cast_mut(),
-                Feed::Test(test) => stage.write_bytes(self.tests[*test].into(), rows * len),
+                Feed::Check(test) => stage.write_bytes(self.tests[*test].into(), rows * len),
                 Feed::Index(form) => {
                     let ramp = self.ramp(form);
                     for row in 0..rows {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use omnifft_core::device::{Address, Argument, Kernel};
-use omnifft_core::internal::Space;
+use omnifft_core::internal::LoopNest;
 use omnifft_core::{Result, Scheme};
 use omnifft_ir::graph::{Graph, Op};
 use smallvec::SmallVec;
@@ -21,7 +21,7 @@ const SHORT_RUN: usize = 4 * CHUNK;
 
 pub(crate) struct Map {
     program: Program,
-    space: Space,
+    space: LoopNest,
     /// The operands in memory: each one's number, and the offset of its stage in a lane's scratch.
     operands: Vec<(usize, Walk, usize)>,
     inputs: usize,
@@ -35,7 +35,7 @@ pub(crate) struct Map {
 }
 
 impl Map {
-    pub fn new(graph: &Graph, space: &Space, by_value: &[bool], threads: usize) -> Result<Self> {
+    pub fn new(graph: &Graph, space: &LoopNest, by_value: &[bool], threads: usize) -> Result<Self> {
         let program = Program::new(graph, by_value)?;
         let mut lane_bytes = program.scratch_bytes;
         let mut stage = |size: usize| {

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use omnifft_core::device::{Address, Argument, Kernel};
-use omnifft_core::internal::Space;
+use omnifft_core::internal::LoopNest;
 use omnifft_core::{Result, Scheme};
 use omnifft_ir::Value;
 use omnifft_ir::graph::{Binary, Graph, Op};
@@ -46,8 +46,8 @@ pub(crate) struct Reduce {
     reads_positions: bool,
     commutative: bool,
     sum: Option<Sum>,
-    lines: Space,
-    along: Space,
+    lines: LoopNest,
+    along: LoopNest,
     /// The input across lines and along one, and the output.
     walks: [Walk; 3],
     lane_is_line: bool,
@@ -60,7 +60,7 @@ pub(crate) struct Reduce {
 }
 
 impl Reduce {
-    pub fn new(reducer: &Reducer, lines: &Space, along: &Space, threads: usize) -> Result<Self> {
+    pub fn new(reducer: &Reducer, lines: &LoopNest, along: &LoopNest, threads: usize) -> Result<Self> {
         let mut rows_offset = 0;
         let mut program = |graph: &Graph, last_by_value: bool| {
             let by_value: Vec<_> = (0..graph.inputs().len()).rev().map(|back| last_by_value && back == 0).collect();

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use omnifft_core::internal::Space;
+use omnifft_core::internal::LoopNest;
 
 use super::routine::{CHUNK, by_size};
 
@@ -36,7 +36,7 @@ pub unsafe fn copy_strided(size: usize, from: *const u8, from_step: isize, to: *
 
 /// Cuts `points` into runs along the innermost loop, and gives each one's first point and length.
 #[inline]
-pub fn runs(space: &Space, points: Range<usize>) -> impl Iterator<Item = (usize, usize)> {
+pub fn runs(space: &LoopNest, points: Range<usize>) -> impl Iterator<Item = (usize, usize)> {
     let row = space.shape[space.shape.len() - 1];
     let (mut point, mut left_in_row) = (points.start, row - points.start % row);
     std::iter::from_fn(move || {
@@ -46,7 +46,7 @@ pub fn runs(space: &Space, points: Range<usize>) -> impl Iterator<Item = (usize,
     })
 }
 
-/// One operand of a [`Space`].
+/// One operand of a [`LoopNest`].
 #[derive(Clone, Copy)]
 pub struct Walk {
     operand: usize,
@@ -58,7 +58,7 @@ pub struct Walk {
 }
 
 impl Walk {
-    pub fn new(space: &Space, operand: usize, size: usize) -> Self {
+    pub fn new(space: &LoopNest, operand: usize, size: usize) -> Self {
         let (strides, mut expected) = (&space.strides[operand], 1);
         let mut in_order = |(&len, &stride): (&usize, &isize)| {
             let wanted = expected;
@@ -71,14 +71,14 @@ impl Walk {
 
     /// Where `point` is, given where the first one is.
     #[inline]
-    pub fn locate(&self, space: &Space, first: *mut u8, point: usize) -> *mut u8 {
+    pub fn locate(&self, space: &LoopNest, first: *mut u8, point: usize) -> *mut u8 {
         let offset = if self.packed { point as isize } else { space.offset(self.operand, point) };
         first.wrapping_offset(offset * self.size as isize)
     }
 
     /// Where `points` are, if routines can use them there: contiguous, and whole chunks.
     #[inline]
-    pub fn direct(&self, space: &Space, first: *mut u8, points: &Range<usize>) -> Option<*mut u8> {
+    pub fn direct(&self, space: &LoopNest, first: *mut u8, points: &Range<usize>) -> Option<*mut u8> {
         let row = space.shape[space.shape.len() - 1];
         let contiguous = self.packed || (self.step == 1 && points.start % row + points.len() <= row);
         (contiguous && points.len().is_multiple_of(CHUNK)).then(|| self.locate(space, first, points.start))
@@ -90,7 +90,7 @@ impl Walk {
     ///
     /// `first` must be this operand's first element, and `stage` must have room for the points.
     #[inline]
-    pub unsafe fn gather(&self, space: &Space, first: *mut u8, points: Range<usize>, stage: *mut u8) -> *mut u8 {
+    pub unsafe fn gather(&self, space: &LoopNest, first: *mut u8, points: Range<usize>, stage: *mut u8) -> *mut u8 {
         self.direct(space, first, &points).unwrap_or_else(|| {
             for (point, len) in runs(space, points.clone()) {
                 let to = stage.wrapping_add((point - points.start) * self.size);
@@ -107,7 +107,7 @@ impl Walk {
     ///
     /// As for [`gather`](Self::gather), and the points must be the caller's to write.
     #[inline]
-    pub unsafe fn scatter(&self, space: &Space, first: *mut u8, points: Range<usize>, stage: *const u8) {
+    pub unsafe fn scatter(&self, space: &LoopNest, first: *mut u8, points: Range<usize>, stage: *const u8) {
         for (point, len) in runs(space, points.clone()) {
             let from = stage.wrapping_add((point - points.start) * self.size);
             // SAFETY: the caller's promise.

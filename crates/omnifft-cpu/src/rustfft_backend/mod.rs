@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use num_complex::Complex;
 use omnifft_core::backend::{Direction, FftBackend, FftPlan, Kind, Precision, Problem, Verdict};
-use omnifft_core::internal::{Pipeline, prime_factors, try_vec};
+use omnifft_core::internal::{Executable, Proposal, Proposals, Request, plan_by_proposal};
+use omnifft_core::internal::{FullProblem, prime_factors, try_vec};
 use omnifft_core::{Result, Scheme};
 use omnifft_ir::Real;
 use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
@@ -90,22 +91,25 @@ impl FftBackend for RustFft {
     }
 
     fn plan(&self, problem: &Problem, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
-        self.plan_pipeline(&Pipeline::bare(problem.clone()), scheme)
+        plan_by_proposal(self, problem, scheme)
     }
 
-    fn consider_pipeline(&self, pipeline: &Pipeline, scheme: &Scheme) -> Verdict {
-        self.consider(&pipeline.problem, scheme)
-    }
-
-    fn plan_pipeline(&self, pipeline: &Pipeline, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
-        match pipeline.problem.precision() {
-            Precision::Single => plan::<f32>(pipeline, scheme.threads()),
-            _ => plan::<f64>(pipeline, scheme.threads()),
+    unsafe fn propose(&self, request: &Request, scheme: &Scheme) -> Result<Proposals<'_>, String> {
+        let (Request::Plain(full), threads) = (request.clone(), scheme.threads()) else {
+            return Err("it cannot fuse".into());
+        };
+        if let Verdict::Decline(reason) = self.consider(&full.problem, scheme) {
+            return Err(reason);
         }
+        let build = move || match full.problem.precision() {
+            Precision::Single => plan::<f32>(&full, threads).map(Executable::Plan),
+            _ => plan::<f64>(&full, threads).map(Executable::Plan),
+        };
+        Ok(Proposal::new("", build).alone())
     }
 }
 
-fn plan<T: Real + FftNum>(pipeline: &Pipeline, threads: usize) -> Result<Box<dyn FftPlan>> {
+fn plan<T: Real + FftNum>(pipeline: &FullProblem, threads: usize) -> Result<Box<dyn FftPlan>> {
     let (problem, len) = (&pipeline.problem, pipeline.problem.points());
     // Twiddles take about one value a point, and Bluestein's tables up to nine.
     let table_values = len * if rough_part(len, MAX_BUTTERFLY_PRIME) > 1 { 9 } else { 1 };

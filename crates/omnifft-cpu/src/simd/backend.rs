@@ -3,10 +3,9 @@
 use std::fmt::{self, Display};
 
 use omnifft_core::backend::{Direction, FftBackend, FftPlan, Kind, Precision, Problem, Side, Verdict};
-use omnifft_core::device::Kernel;
-use omnifft_core::internal::Pipeline;
-use omnifft_core::internal::fusion::{Fusion, Offer};
-use omnifft_core::{Error, Result, Scheme};
+use omnifft_core::internal::FullProblem;
+use omnifft_core::internal::{Executable, Proposal, Proposals, Request, consider_by_proposal, plan_by_proposal};
+use omnifft_core::{Result, Scheme};
 
 use super::design::{Long, Short};
 use super::isa::{self, Isa};
@@ -49,7 +48,7 @@ impl Display for Design {
 }
 
 /// The designs for `pipeline` with their costs, cheapest first, or why there is none.
-fn designs(pipeline: &Pipeline, lanes: usize) -> Result<Vec<(Design, f64)>, &'static str> {
+fn designs(pipeline: &FullProblem, lanes: usize) -> Result<Vec<(Design, f64)>, &'static str> {
     let problem = &pipeline.problem;
     let (Kind::Complex | Kind::Real, Precision::Single | Precision::Double, [dim] | [_, dim]) =
         (problem.kind(), problem.precision(), problem.dims())
@@ -60,14 +59,14 @@ fn designs(pipeline: &Pipeline, lanes: usize) -> Result<Vec<(Design, f64)>, &'st
     if real && (dim.len % 2 == 1 || if forward { dim.input_stride } else { dim.output_stride } != 1) {
         return Err("it takes reals in contiguous pairs");
     }
-    if real && forward && pipeline.present().is_some_and(|present| present[0] % 2 == 1) {
+    if real && forward && pipeline.unpadded_lens().is_some_and(|present| present[0] % 2 == 1) {
         return Err("it pads reals in pairs");
     }
     let (len, mut designs) = (dim.len >> usize::from(real), Vec::new());
     if let [height, _] = problem.dims() {
         let fits =
             len * height.len * problem.precision().complex().size() <= CACHED_BYTES && len.min(height.len) >= lanes;
-        let plain = (dim.input_stride, dim.output_stride) == (1, 1) && pipeline.present().is_none();
+        let plain = (dim.input_stride, dim.output_stride) == (1, 1) && pipeline.unpadded_lens().is_none();
         if !fits || !plain || problem.is_complex_to_real() {
             return Err(ONE_AXIS);
         }
@@ -89,7 +88,7 @@ fn designs(pipeline: &Pipeline, lanes: usize) -> Result<Vec<(Design, f64)>, &'st
         let loops = (0..problem.loops().len()).rev().map(|axis| in_lanes(Some(axis)));
         designs.push(loops.min_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_else(|| in_lanes(None)));
     }
-    if (dim.input_stride, dim.output_stride) == (1, 1) && (forward || !real || pipeline.present().is_none()) {
+    if (dim.input_stride, dim.output_stride) == (1, 1) && (forward || !real || pipeline.unpadded_lens().is_none()) {
         designs.extend(Long::choices(len, lanes).into_iter().map(|(long, cost)| (Design::Lines(long), cost)));
     }
     designs.sort_by(|a, b| a.1.total_cmp(&b.1));
@@ -138,7 +137,7 @@ pub const fn portable_backend<const SINGLE: usize, const DOUBLE: usize>(name: &'
 }
 
 impl Simd {
-    fn design(&self, pipeline: &Pipeline, scheme: &Scheme) -> Result<Design, &'static str> {
+    fn designs(&self, pipeline: &FullProblem, scheme: &Scheme) -> Result<Vec<(Design, f64)>, &'static str> {
         let ((single, double), problem) = ((self.isa)(), &pipeline.problem);
         let lanes = if problem.precision() == Precision::Single { single.lanes } else { double.lanes };
         let mut designs = designs(pipeline, lanes)?;
@@ -150,7 +149,7 @@ impl Simd {
         }
         let most = PLAUSIBLE * designs[0].1;
         designs.retain(|&(_, cost)| cost <= most);
-        Ok(designs.swap_remove(scheme.variant().min(designs.len() - 1)).0)
+        Ok(designs)
     }
 }
 
@@ -172,53 +171,46 @@ impl FftBackend for Simd {
     }
 
     fn consider(&self, problem: &Problem, scheme: &Scheme) -> Verdict {
-        self.consider_pipeline(&Pipeline::bare(problem.clone()), scheme)
+        consider_by_proposal(self, problem, scheme)
     }
 
     fn plan(&self, problem: &Problem, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
-        self.plan_pipeline(&Pipeline::bare(problem.clone()), scheme)
-    }
-
-    fn consider_pipeline(&self, pipeline: &Pipeline, scheme: &Scheme) -> Verdict {
-        let design = match pipeline.problem.kind() {
-            _ if pipeline.problem.converts() => Err("it cannot convert"),
-            _ if pipeline.problem.precision() == Precision::Half => Err("it has no arithmetic in half precision"),
-            Kind::Trig(kind) => trig::design(pipeline, kind),
-            _ => self.design(pipeline, scheme).map(|design| design.to_string()),
-        };
-        design.map_or_else(Verdict::decline, Verdict::Accept)
-    }
-
-    fn plan_pipeline(&self, pipeline: &Pipeline, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
-        if let Kind::Trig(kind) = pipeline.problem.kind() {
-            return trig::plan(pipeline, kind, scheme);
-        }
-        let design = self.design(pipeline, scheme).map_err(|reason| Error::Unsupported(reason.into()))?;
-        let (single, double) = (self.isa)();
-        Ok(match pipeline.problem.precision() {
-            Precision::Single => Box::new(Plan::new(&single, pipeline, &design, scheme.threads())?),
-            _ => Box::new(Plan::new(&double, pipeline, &design, scheme.threads())?),
-        })
+        plan_by_proposal(self, problem, scheme)
     }
 
     fn fuses(&self) -> bool {
         true
     }
 
-    fn consider_fusion(&self, fusion: &Fusion, scheme: &Scheme) -> Result<Offer, String> {
-        let (single, double) = (self.isa)();
-        let design = match fusion.precision {
-            Precision::Single => fused::Design::new(fusion, &single),
-            _ => fused::Design::new(fusion, &double),
+    unsafe fn propose(&self, request: &Request, scheme: &Scheme) -> Result<Proposals<'_>, String> {
+        let ((single, double), scheme) = ((self.isa)(), scheme.clone());
+        let full = match request.clone() {
+            Request::Plain(full) => full,
+            Request::Hooked(hooked) if hooked.precision == Precision::Single => {
+                return Ok(fused::propose(hooked, single, scheme).alone());
+            }
+            Request::Hooked(hooked) => return Ok(fused::propose(hooked, double, scheme).alone()),
         };
-        design.worthwhile(fusion, scheme).map(|()| design.offer(fusion))
-    }
-
-    fn plan_fusion(&self, fusion: &Fusion, scheme: &Scheme) -> Result<Box<dyn Kernel>> {
-        let (single, double) = (self.isa)();
-        match fusion.precision {
-            Precision::Single => fused::Design::new(fusion, &single).plan(fusion, &single, scheme),
-            _ => fused::Design::new(fusion, &double).plan(fusion, &double, scheme),
+        match full.problem.kind() {
+            _ if full.problem.converts() => Err("it cannot convert".into()),
+            _ if full.problem.precision() == Precision::Half => Err("it has no arithmetic in half precision".into()),
+            Kind::Trig(kind) => {
+                let description = trig::design(&full, kind)?;
+                let build = move || trig::plan(&full, kind, &scheme).map(Executable::Plan);
+                Ok(Proposal { description, ..Proposal::new("", build) }.alone())
+            }
+            _ => Ok(Box::new(self.designs(&full, &scheme)?.into_iter().map(move |(design, _)| {
+                let (full, description, threads) = (full.clone(), design.to_string(), scheme.threads());
+                let id = description.clone();
+                let build = move || {
+                    let (single, double) = (self.isa)();
+                    Ok(Executable::Plan(match full.problem.precision() {
+                        Precision::Single => Box::new(Plan::new(&single, &full, &design, threads)?),
+                        _ => Box::new(Plan::new(&double, &full, &design, threads)?),
+                    }))
+                };
+                Proposal { description, ..Proposal::new(id, build) }
+            }))),
         }
     }
 }

@@ -24,7 +24,7 @@ pub enum Slot {
     Input,
     Output,
     /// This many elements into the line's work area.
-    Work(usize),
+    KernelSpec(usize),
 }
 
 pub enum Action<T> {
@@ -87,7 +87,7 @@ impl<T: Real> Chain<T> {
     fn reserve(&mut self, len: usize) -> Slot {
         let start = self.work;
         self.work += len.next_multiple_of(16);
-        Slot::Work(start)
+        Slot::KernelSpec(start)
     }
 
     pub fn complex(&mut self, design: &Long, task: Task) -> Result<()> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use num_complex::Complex;
 use omnifft_core::Result;
 use omnifft_core::backend::Direction;
-use omnifft_core::internal::Space;
+use omnifft_core::internal::LoopNest;
 use omnifft_ir::Real;
 
 use super::isa::Isa;
@@ -36,7 +36,7 @@ pub struct Lines {
     /// Those of the input and the output.
     pub strides: [Strides; 2],
     /// The loops around those lines, in bytes.
-    pub outer: Space,
+    pub outer: LoopNest,
     /// How many inputs a line has in memory, and how many of the first lines have one more. The rest are zeros.
     pub present: (usize, usize),
     /// Whether they are part of more data than the caches hold, although they are few.
@@ -45,8 +45,8 @@ pub struct Lines {
 
 impl Lines {
     /// No loops around them.
-    pub fn once() -> Space {
-        Space::new(&[], &[&[], &[]])
+    pub fn once() -> LoopNest {
+        LoopNest::new(&[], &[&[], &[]])
     }
 }
 

@@ -3,7 +3,7 @@
 use num_complex::Complex;
 use omnifft_core::Result;
 use omnifft_core::backend::{Call, Direction, FftPlan, Kind, Side};
-use omnifft_core::internal::{Pipeline, Space};
+use omnifft_core::internal::{FullProblem, LoopNest};
 use omnifft_ir::Real;
 
 use super::backend::Design;
@@ -22,16 +22,16 @@ const RUNS_PER_THREAD: usize = 2;
 pub struct Plan<T> {
     chain: Chain<T>,
     /// The lines or planes that the chain is run for, in bytes. A batch in tiles is one.
-    lines: Space,
+    lines: LoopNest,
     /// Threads share out either the lines, or each step of a line.
     by_line: Split,
     by_step: Vec<Split>,
-    work_bytes: usize,
+    batch_scratch_bytes: usize,
     tile_bytes: usize,
 }
 
 impl<T: Real> Plan<T> {
-    pub fn new(isa: &Isa<T>, pipeline: &Pipeline, design: &Design, threads: usize) -> Result<Self> {
+    pub fn new(isa: &Isa<T>, pipeline: &FullProblem, design: &Design, threads: usize) -> Result<Self> {
         let (problem, mut chain) = (&pipeline.problem, Chain::new(isa));
         let (direction, real, size) = (problem.direction(), problem.kind() == Kind::Real, size_of::<Complex<T>>());
         let mut shape = problem.shape(Side::Output);
@@ -46,7 +46,7 @@ impl<T: Real> Plan<T> {
         if real {
             steps[1 - pairs] *= 2;
         }
-        let present = pipeline.present().map(|present| present[0] >> pairs);
+        let present = pipeline.unpadded_lens().map(|present| present[0] >> pairs);
         let slots = [if problem.is_in_place() { Slot::Output } else { Slot::Input }, Slot::Output];
         let cold = problem.batch() * problem.points() * size > CACHED_BYTES << usize::from(real);
         let along_last = |short, (count, distances): (usize, [isize; 2]), outer| {
@@ -59,7 +59,7 @@ impl<T: Real> Plan<T> {
         match *design {
             Design::Tiles { ref short, lane_loop } => {
                 let neighbours = lane_loop.map_or((1, [0; 2]), take_axis);
-                let outer = Space::new(&std::mem::take(&mut shape), &[&sides[0], &sides[1]]);
+                let outer = LoopNest::new(&std::mem::take(&mut shape), &[&sides[0], &sides[1]]);
                 chain.add(along_last(short, neighbours, outer)?, slots);
             }
             Design::Planes { ref rows, ref columns } => {
@@ -75,7 +75,7 @@ impl<T: Real> Plan<T> {
                 if real { chain.real(long, task)? } else { chain.complex(long, task)? }
             }
         }
-        let lines = Space::new(&shape, &[&sides[0], &sides[1]]);
+        let lines = LoopNest::new(&shape, &[&sides[0], &sides[1]]);
         let steps = |threads: usize| -> Vec<Split> {
             let split = |(items, points): (usize, usize)| {
                 Split::new(items, points, items.div_ceil(RUNS_PER_THREAD * threads), threads)
@@ -88,7 +88,7 @@ impl<T: Real> Plan<T> {
         Ok(Self {
             by_line: Split::new(lines.points(), problem.points(), 1, line_threads),
             by_step: steps(step_threads),
-            work_bytes: chain.work * size,
+            batch_scratch_bytes: chain.work * size,
             tile_bytes: chain.steps.iter().map(|step| step.action.bytes().0).max().unwrap_or(0),
             chain,
             lines,
@@ -97,7 +97,7 @@ impl<T: Real> Plan<T> {
 
     /// The scratch of a thread that takes lines: its work area, and tiles for all who help it.
     fn line_bytes(&self) -> usize {
-        self.work_bytes + self.tile_bytes * self.by_step.iter().map(|split| split.threads).max().unwrap_or(1)
+        self.batch_scratch_bytes + self.tile_bytes * self.by_step.iter().map(|split| split.threads).max().unwrap_or(1)
     }
 }
 
@@ -119,10 +119,10 @@ impl<T: Real> FftPlan for Plan<T> {
                     let operands = step.slots.map(|slot| match slot {
                         Slot::Input => input.add_bytes(self.lines.offset(0, line)),
                         Slot::Output => output.add_bytes(self.lines.offset(1, line)),
-                        Slot::Work(start) => work.add_bytes((start * size_of::<Complex<T>>()) as isize),
+                        Slot::KernelSpec(start) => work.add_bytes((start * size_of::<Complex<T>>()) as isize),
                     });
                     split.run(|helper, items| {
-                        let tiles = work.add_bytes((self.work_bytes + helper * self.tile_bytes) as isize);
+                        let tiles = work.add_bytes((self.batch_scratch_bytes + helper * self.tile_bytes) as isize);
                         // SAFETY: the caller vouches for the operands, and each thread has its own items and tiles.
                         unsafe {
                             self.chain.run(&step.action, operands.map(|slot| slot.as_ptr()), items, tiles.as_ptr())

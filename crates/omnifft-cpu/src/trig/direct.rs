@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use omnifft_core::Result;
 use omnifft_core::backend::{Call, Dim, FftPlan, Side, Trig};
-use omnifft_core::internal::{Pipeline, Space};
+use omnifft_core::internal::{FullProblem, LoopNest};
 use omnifft_ir::Real;
 
 use crate::kernel::with_simd;
@@ -18,20 +18,20 @@ pub struct Direct<T, const N: usize> {
     /// What each input that is not padding adds to each output.
     matrix: Vec<[T; N]>,
     dim: Dim,
-    batch: Space,
+    batch: LoopNest,
     split: Split,
 }
 
 impl<T: Real, const N: usize> Direct<T, N> {
-    pub fn new(pipeline: &Pipeline, trig: Trig, threads: usize) -> Self {
+    pub fn new(pipeline: &FullProblem, trig: Trig, threads: usize) -> Self {
         let (problem, dim) = (&pipeline.problem, pipeline.problem.dims()[0]);
         let entry =
             |j, k| T::narrow(if k < dim.len { trig.coefficient(dim.len, j, k) * pipeline.scale() } else { 0.0 });
-        let present = pipeline.present().map_or(dim.len, |present| present[0]);
+        let present = pipeline.unpadded_lens().map_or(dim.len, |present| present[0]);
         let lengths: Vec<usize> = problem.loops().iter().map(|dim| dim.len).collect();
         Self {
             matrix: (0..present).map(|j| std::array::from_fn(|k| entry(j, k))).collect(),
-            batch: Space::new(&lengths, &[&problem.strides(Side::Input), &problem.strides(Side::Output)]),
+            batch: LoopNest::new(&lengths, &[&problem.strides(Side::Input), &problem.strides(Side::Output)]),
             split: Split::new(problem.batch(), dim.len, ACROSS, threads),
             dim,
         }

@@ -7,7 +7,7 @@ mod direct;
 mod staged;
 
 use omnifft_core::backend::{FftPlan, Precision, Trig};
-use omnifft_core::internal::Pipeline;
+use omnifft_core::internal::FullProblem;
 use omnifft_core::{Result, Scheme};
 use omnifft_ir::Real;
 
@@ -19,7 +19,7 @@ use crate::lines::LinePlan;
 const MAX_DIRECT: usize = 32;
 
 /// How `pipeline` is computed, or why it is not.
-pub(crate) fn design(pipeline: &Pipeline, trig: Trig) -> Result<String, &'static str> {
+pub(crate) fn design(pipeline: &FullProblem, trig: Trig) -> Result<String, &'static str> {
     match pipeline.problem.dims() {
         [dim] if dim.len <= MAX_DIRECT => Ok("a product with its matrix".into()),
         [dim] => Ok(format!("around a Fourier transform of {}, in cache", trig.fourier(dim.len).2)),
@@ -27,14 +27,14 @@ pub(crate) fn design(pipeline: &Pipeline, trig: Trig) -> Result<String, &'static
     }
 }
 
-pub(crate) fn plan(pipeline: &Pipeline, trig: Trig, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
+pub(crate) fn plan(pipeline: &FullProblem, trig: Trig, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
     match pipeline.problem.precision() {
         Precision::Single => plan_as::<f32>(pipeline, trig, scheme),
         _ => plan_as::<f64>(pipeline, trig, scheme),
     }
 }
 
-fn plan_as<T: Real>(pipeline: &Pipeline, trig: Trig, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
+fn plan_as<T: Real>(pipeline: &FullProblem, trig: Trig, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
     let threads = scheme.threads();
     Ok(match pipeline.problem.points() {
         ..=8 => Box::new(Direct::<T, 8>::new(pipeline, trig, threads)),

@@ -5,6 +5,7 @@ mod api;
 use std::ffi::c_int;
 
 use omnifft_core::backend::{Call, Direction, FftBackend, FftPlan, Kind, Precision, Problem, Side, Verdict};
+use omnifft_core::internal::{Proposal, Proposals, Request, propose_bare};
 use omnifft_core::{Error, Result, Scheme};
 use parking_lot::Mutex;
 
@@ -101,8 +102,8 @@ impl FftBackend for CuFft {
         Some(20)
     }
 
-    fn rounds_nyquist(&self) -> bool {
-        true
+    unsafe fn propose(&self, request: &Request, scheme: &Scheme) -> Result<Proposals<'_>, String> {
+        Ok(Proposal { rounds_nyquist: true, ..propose_bare(self, request, scheme)? }.alone())
     }
 
     fn probe(&self) -> Result<String> {
@@ -152,7 +153,7 @@ struct Plan {
     handle: Handle,
     execute: Execute,
     sign: c_int,
-    work_bytes: usize,
+    batch_scratch_bytes: usize,
     table_bytes: usize,
     /// The stream and the work area are state of the plan, so this is held from setting them to
     /// launching. The runs themselves may overlap.
@@ -182,11 +183,19 @@ impl Plan {
         unsafe {
             check("cufftCreate", (api.create)(&mut handle))?;
             let sign = if forward { -1 } else { 1 };
-            let mut plan =
-                Self { api, context, handle, execute, sign, work_bytes: 0, table_bytes, launching: Mutex::new(()) };
+            let mut plan = Self {
+                api,
+                context,
+                handle,
+                execute,
+                sign,
+                batch_scratch_bytes: 0,
+                table_bytes,
+                launching: Mutex::new(()),
+            };
             check("cufftSetAutoAllocation", (api.set_auto_allocation)(handle, 0))?;
             let (rank, lengths, batch) = (lengths.len() as c_int, lengths.as_mut_ptr(), problem.batch() as i64);
-            let (from, to, work) = (&input, &output, &raw mut plan.work_bytes);
+            let (from, to, work) = (&input, &output, &raw mut plan.batch_scratch_bytes);
             #[rustfmt::skip]
             match half {
                 true => check("cufftXtMakePlanMany", (api.make_typed_plan)(
@@ -205,7 +214,7 @@ impl Plan {
 
 impl FftPlan for Plan {
     fn scratch_bytes(&self) -> usize {
-        self.work_bytes
+        self.batch_scratch_bytes
     }
 
     fn table_bytes(&self) -> usize {
@@ -219,7 +228,7 @@ impl FftPlan for Plan {
         // SAFETY: the caller vouches for the operands and the work area.
         unsafe {
             check("cufftSetStream", (self.api.set_stream)(self.handle, stream.handle.cast()))?;
-            if self.work_bytes > 0 {
+            if self.batch_scratch_bytes > 0 {
                 check("cufftSetWorkArea", (self.api.set_work_area)(self.handle, work))?;
             }
             let code = match self.execute {

@@ -4,7 +4,7 @@
 use std::f64::consts::TAU;
 
 use omnifft::backend::{Call, Direction, FftBackend, FftPlan, Kind, Precision, Problem, Registration, Verdict, submit};
-use omnifft::{Complex, Real, Result, Scheme};
+use omnifft::{Complex, Real, Result, Scheme, backend};
 
 pub struct Radix2;
 
@@ -34,10 +34,11 @@ impl FftBackend for Radix2 {
         }
     }
 
-    fn plan(&self, problem: &Problem, _: &Scheme) -> Result<Box<dyn FftPlan>> {
-        Ok(match problem.precision() {
-            Precision::Single => Box::new(Butterflies::<f32>::new(problem)),
-            _ => Box::new(Butterflies::<f64>::new(problem)),
+    fn plan(&self, problem: &Problem, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
+        // Other code can name this backend, so each plan is tied to its problem.
+        backend::sealed(self, problem, scheme, || match problem.precision() {
+            Precision::Single => Ok(Box::new(Butterflies::<f32>::new(problem))),
+            _ => Ok(Box::new(Butterflies::<f64>::new(problem))),
         })
     }
 }

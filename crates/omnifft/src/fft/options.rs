@@ -1,7 +1,7 @@
 //! NumPy's keyword arguments, and how they become a plan.
 
 use num_complex::Complex;
-use omnifft_core::internal::{Site, resolve_axis};
+use omnifft_core::internal::{ResultAllocator, resolve_axis};
 use omnifft_core::invalid;
 
 use crate::prelude::*;
@@ -36,7 +36,7 @@ pub fn options() -> Options {
 
 /// `kernel` of `data`, as the input of a transform into `result`.
 fn prepare<T: Sample, U: Sample, V: Sample>(
-    site: &Site,
+    site: &ResultAllocator,
     kernel: impl Fn(Expr<T>) -> Expr<U>,
     data: View<'_, T>,
     result: &Array<V>,
@@ -82,9 +82,9 @@ impl Options {
         self.axes.clone().map(|axes| axes.unwrap_or_else(|| (0..rank as isize).collect()))
     }
 
-    pub(super) fn site_for<T: crate::Element>(&self, data: &View<'_, T>) -> Result<Site> {
+    pub(super) fn site_for<T: crate::Element>(&self, data: &View<'_, T>) -> Result<ResultAllocator> {
         let scheme = self.scheme.clone().map_or_else(|| Scheme::for_operands([data.scheme()]), Ok)?;
-        Ok(Site::new(scheme, [&data.clone().into_raw()]))
+        Ok(ResultAllocator::new(scheme, [&data.clone().into_raw()]))
     }
 
     /// The signal's shape and the transformed axes for `data`. `real_len` is the length that the caller
@@ -124,7 +124,7 @@ impl Options {
         Ok((shape, axes))
     }
 
-    fn builder<S: Sample>(&self, site: &Site, (shape, axes): (Vec<usize>, Vec<isize>)) -> PlanBuilder<S> {
+    fn builder<S: Sample>(&self, site: &ResultAllocator, (shape, axes): (Vec<usize>, Vec<isize>)) -> PlanBuilder<S> {
         Plan::builder(shape).axes(axes).norm(self.norm).scheme(&site.scheme).crop_or_pad().lazy()
     }
 
@@ -134,7 +134,7 @@ impl Options {
         data: &View<'_, T>,
         axes: Span,
         real_len: Option<usize>,
-    ) -> Result<(Plan<S>, Site)> {
+    ) -> Result<(Plan<S>, ResultAllocator)> {
         let (geometry, site) = (self.geometry(data, axes, real_len)?, self.site_for(data)?);
         Ok((self.builder(&site, geometry).build()?, site))
     }

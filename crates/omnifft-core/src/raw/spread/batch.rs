@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 
-use super::{Spread, stand_in};
+use super::{Streamer, stand_in};
 use crate::fusion::rows::Cut;
 use crate::raw::memory::Access;
 use crate::raw::transfer::{Staged, staged_bytes, staged_layout};
@@ -187,7 +187,7 @@ impl Batch<'_> {
     }
 }
 
-impl Spread<'_> {
+impl Streamer<'_> {
     /// How to take `batch`, or else the bytes that one row needs.
     pub(super) fn tile(&self, batch: &Batch<'_>, task: &dyn Task) -> Result<Result<Tiling, usize>> {
         let room = self.room;
@@ -216,7 +216,7 @@ impl Spread<'_> {
     /// As for [`share`](Self::share).
     pub(super) unsafe fn share_rows(&self, batch: &Batch<'_>, task: &dyn Task) -> Result<()> {
         let tiling = match self.tile(batch, task)? {
-            Err(_) if self.scheme.memory_limit().is_none() && self.room == self.scheme.room() => {
+            Err(_) if self.scheme.memory_limit().is_none() && self.room == self.scheme.memory_budget() => {
                 batch.fit(&self.scheme.lanes()?, task, batch.piece(1), 1, usize::MAX)?
             }
             tiling => tiling,

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use omnifft_ir::graph::Op;
 
-use super::Spread;
+use super::Streamer;
 use super::batch::{Batch, Operand, Role, Task};
-use crate::device::Work;
+use crate::device::KernelSpec;
 use crate::fusion::operation::Function;
 use crate::fusion::rows::{Cut, Rows};
 use crate::prepared::{Elementwise, Reduction};
@@ -26,7 +26,7 @@ fn substitute<'a>(inputs: &[Input<'_>], views: &'a [RawView<'a>]) -> (Vec<Input<
     (inputs.collect(), views.map(Output).collect())
 }
 
-fn one_step(lane: &Scheme, work: &Work) -> Explanation {
+fn one_step(lane: &Scheme, work: &KernelSpec) -> Explanation {
     let mut explanation = Explanation::default();
     explanation.add_step(lane, work, 1);
     explanation
@@ -39,8 +39,8 @@ impl Task for Map<'_> {
         let (inputs, outputs) = substitute(self.1, views);
         let (graph, space) = (self.0.description.clone(), kernel::loops(self.0, &inputs, &outputs)?);
         let by_value = inputs.iter().map(|input| matches!(input, Input::Value(_))).collect();
-        let work = Work::Map { graph, space, by_value, aligned: views.iter().all(RawView::is_aligned) };
-        Ok((lane.device().compile(&work, lane)?.scratch_bytes(), one_step(lane, &work)))
+        let work = KernelSpec::Map { graph, space, by_value, aligned: views.iter().all(RawView::is_aligned) };
+        Ok((lane.compile(&work)?.scratch_bytes(), one_step(lane, &work)))
     }
 
     unsafe fn run(&self, lane: &Scheme, views: &[RawView<'_>], _: &[usize]) -> Result<()> {
@@ -79,7 +79,7 @@ impl Task for Fused<'_> {
     }
 }
 
-impl Spread<'_> {
+impl Streamer<'_> {
     /// Computes `kernel`, whose operands have been checked and are not empty.
     pub fn map(&self, kernel: &Elementwise, inputs: &[Input<'_>], outputs: &[Output<'_>]) -> Result<()> {
         // A position counts through the whole output.

@@ -7,7 +7,7 @@ use num_complex::Complex;
 use omnifft_ir::graph::Graph;
 use omnifft_ir::{DType, Expr, Real, Value, trace};
 
-use super::Spread;
+use super::Streamer;
 use super::batch::Task;
 use super::transform::Lines;
 use crate::backend::{FftBackend, FftPlan, Verdict};
@@ -15,7 +15,8 @@ use crate::layout::Layout;
 use crate::planner::recipe::{Place, Slot, Step, TableSpec};
 use crate::prepared::{Elementwise, once_for_type};
 use crate::primes::prime_factors;
-use crate::problem::{Direction, Kind, Pipeline, Precision, Problem, Side};
+use crate::problem::{Direction, FullProblem, Kind, Precision, Problem, Side};
+use crate::proposal::{Proposal, Proposals, Request};
 use crate::raw::contracts::Address;
 use crate::raw::kernel::{Input, Output, run_map};
 use crate::raw::view::RawView;
@@ -23,9 +24,9 @@ use crate::transform::Transform;
 use crate::{Error, Explanation, Norm, Result, Scheme, planner};
 
 /// Whether four-step computes `pipeline` with no other step.
-pub(super) fn has_two_steps(pipeline: &Pipeline) -> bool {
+pub(super) fn has_two_steps(pipeline: &FullProblem) -> bool {
     let problem = &pipeline.problem;
-    let plain = problem.precision != Precision::Half && !problem.converts() && pipeline.present().is_none();
+    let plain = problem.precision != Precision::Half && !problem.converts() && pipeline.unpadded_lens().is_none();
     plain && problem.kind == Kind::Complex && prime_factors(problem.points()).len() > 1
 }
 
@@ -45,15 +46,14 @@ impl FftBackend for FourStep {
         Ok(self.name().into())
     }
 
-    fn consider(&self, problem: &Problem, scheme: &Scheme) -> Verdict {
-        self.consider_pipeline(&Pipeline::bare(problem.clone()), scheme)
+    fn consider(&self, _: &Problem, _: &Scheme) -> Verdict {
+        Verdict::decline("it takes plain complex lines of composite length")
     }
 
-    fn consider_pipeline(&self, pipeline: &Pipeline, _: &Scheme) -> Verdict {
-        if has_two_steps(pipeline) {
-            Verdict::ACCEPT
-        } else {
-            Verdict::decline("it takes plain complex lines of composite length")
+    unsafe fn propose(&self, request: &Request, _: &Scheme) -> Result<Proposals<'_>, String> {
+        match request {
+            Request::Plain(full) if has_two_steps(full) => Ok(Proposal::new("", || unreachable!()).alone()),
+            _ => Err("it takes plain complex lines of composite length".into()),
         }
     }
 
@@ -81,7 +81,7 @@ fn twiddling<T: Real>() -> &'static Elementwise {
 /// The first step: transforms of the matrix's columns, which become rows, times the twiddle factors.
 struct Columns<'a> {
     lines: Lines<'a>,
-    pipeline: &'a Pipeline,
+    pipeline: &'a FullProblem,
 }
 
 impl Task for Columns<'_> {
@@ -116,11 +116,11 @@ fn heights(n: usize) -> impl Iterator<Item = usize> {
     (2..=n.isqrt()).rev().filter(move |&height| n.is_multiple_of(height))
 }
 
-impl Spread<'_> {
+impl Streamer<'_> {
     /// # Safety
     ///
     /// The views must be those of `pipeline`, which is one line, and otherwise as for [`transform`](Self::transform).
-    pub(super) unsafe fn line(&self, pipeline: &Pipeline, input: &RawView<'_>, output: &RawView<'_>) -> Result<()> {
+    pub(super) unsafe fn line(&self, pipeline: &FullProblem, input: &RawView<'_>, output: &RawView<'_>) -> Result<()> {
         let (mut pipeline, in_place) = (pipeline.clone(), input.address == output.address && !self.rehearses);
         (pipeline.problem.in_place, pipeline.problem.aligned) = (in_place, [true; 2]);
         let recipe = planner::plan(&self.scheme.with_backends(vec![&FourStep], true), &pipeline, &[]);
@@ -185,7 +185,7 @@ impl Spread<'_> {
     }
 
     /// Transforms a line whose length is composite, between views with one axis.
-    unsafe fn four_step(&self, pipeline: &Pipeline, input: &RawView<'_>, output: &RawView<'_>) -> Result<()> {
+    unsafe fn four_step(&self, pipeline: &FullProblem, input: &RawView<'_>, output: &RawView<'_>) -> Result<()> {
         let (problem, n) = (&pipeline.problem, pipeline.problem.points());
         let fits_output = output.is_on_host() && input.address.as_ptr::<u8>() != output.address.as_ptr();
         let (_memory, start) = self.temporary(if fits_output { 0 } else { n * output.dtype.size() })?;

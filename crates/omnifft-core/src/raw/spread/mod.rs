@@ -34,7 +34,7 @@ const LIMIT: &str = "where a call may take";
 
 /// One such call.
 #[derive(Clone, Copy)]
-pub(super) struct Spread<'a> {
+pub(super) struct Streamer<'a> {
     scheme: &'a Scheme,
     /// The memory that it may take for each time that a device is named.
     room: usize,
@@ -57,7 +57,7 @@ pub(super) fn applies<'a>(scheme: &Scheme, views: impl IntoIterator<Item = &'a R
             .map_or(Ok(true), |view| Err(refusal(scheme, view)));
     }
     let bytes = elsewhere.fold(0usize, |bytes, view| bytes.saturating_add(staged_bytes(view, Access::Read)));
-    Ok(!scheme.is_strict() && (scheme.memory_limit().is_some() || bytes > scheme.room() / SMALL_SHARE))
+    Ok(!scheme.is_strict() && (scheme.memory_limit().is_some() || bytes > scheme.memory_budget() / SMALL_SHARE))
 }
 
 /// An operand with no memory, for planning.
@@ -65,9 +65,9 @@ pub(super) fn stand_in(layout: Layout, dtype: DType) -> RawView<'static> {
     RawView::host(Address::NOWHERE.base, layout, dtype)
 }
 
-impl<'a> Spread<'a> {
+impl<'a> Streamer<'a> {
     fn new(scheme: &'a Scheme) -> Self {
-        Self { scheme, room: scheme.room(), rehearses: false, backup: None }
+        Self { scheme, room: scheme.memory_budget(), rehearses: false, backup: None }
     }
 
     /// Runs `call`, which keeps its inputs. A device can have less memory free than it has in all, so if an allocation
@@ -94,13 +94,13 @@ impl<'a> Spread<'a> {
     pub unsafe fn run_in_place(
         scheme: &Scheme,
         data: &RawView<'_>,
-        call: impl Fn(Spread<'_>) -> Result<()>,
+        call: impl Fn(Streamer<'_>) -> Result<()>,
     ) -> Result<()> {
         let data = data.reborrow();
         let backup = Backup::new(&data);
-        Spread::run(scheme, |spread| {
+        Streamer::run(scheme, |spread| {
             // SAFETY: the caller's promise.
-            call(Spread { backup: Some(&backup), ..spread })
+            call(Streamer { backup: Some(&backup), ..spread })
                 .or_else(|error| unsafe { backup.restore() }.and(Err(error)))
         })
     }

@@ -1,11 +1,11 @@
 //! A transform in pieces: of its batch, or else of its lines along one axis and then along the others.
 
-use super::Spread;
+use super::Streamer;
 use super::batch::{Batch, Operand, Role, Task};
 use crate::fusion::rows::Cut;
 use crate::layout::Layout;
 use crate::primes::prime_factors;
-use crate::problem::{Direction, Kind, Pipeline, Precision};
+use crate::problem::{Direction, FullProblem, Kind, Precision};
 use crate::raw::transfer::copy;
 use crate::raw::view::RawView;
 use crate::transform::{Placement, Transform};
@@ -19,7 +19,7 @@ const CONVOLUTION_COPIES: usize = 4;
 pub(super) struct Lines<'a>(pub &'a Transform, pub Direction);
 
 impl Lines<'_> {
-    pub fn pipeline(&self, input: &RawView<'_>, output: &RawView<'_>) -> Pipeline {
+    pub fn pipeline(&self, input: &RawView<'_>, output: &RawView<'_>) -> FullProblem {
         let (mut transform, direction) = (self.0.clone(), self.1);
         for axis in (0..output.shape().len()).filter(|axis| !self.0.axes.contains(axis)) {
             transform.shape[axis] = output.shape()[axis];
@@ -75,7 +75,7 @@ fn outer_axis(transform: &Transform, output: &Layout) -> Option<usize> {
     outer.filter(|_| transform.kind == Kind::Real || long().count() > 1)
 }
 
-impl Spread<'_> {
+impl Streamer<'_> {
     /// # Safety
     ///
     /// The views must have the transform's shapes, but for an input that is to be padded, and not be empty. The

@@ -8,7 +8,7 @@ use std::io;
 use std::path::Path;
 
 /// An error if there is a file at `path` that this user should not write. One that is read-only binds root too.
-pub(crate) fn check_replaceable(path: &Path) -> io::Result<()> {
+pub fn check_replaceable(path: &Path) -> io::Result<()> {
     match fs::metadata(path) {
         Ok(old) if old.permissions().readonly() => {
             Err(io::Error::new(io::ErrorKind::PermissionDenied, "this file is read-only"))

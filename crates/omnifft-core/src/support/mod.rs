@@ -1,0 +1,4 @@
+//! Plumbing that has nothing to do with transforms, for core and the other crates.
+
+pub mod aligned;
+pub mod files;
