@@ -3,6 +3,7 @@
 //! Decisions are plain data, so these tests need no hardware: they plan for a device that exists only on `paper`.
 
 mod designs;
+mod layers;
 mod paper;
 mod recipes;
 mod schedules;

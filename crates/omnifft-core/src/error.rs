@@ -4,8 +4,6 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Scheme;
-
 /// The result of any fallible omnifft call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -54,6 +52,9 @@ pub enum Error {
         device: String,
         /// The size of the request.
         bytes: usize,
+        /// Whether a device refused, so that a call which takes less of its memory at a time may succeed.
+        #[doc(hidden)]
+        by_device: bool,
     },
 
     /// A strict scheme was given an operand that lives elsewhere.
@@ -109,7 +110,12 @@ impl Error {
 
     /// An [`Error::OutOfMemory`].
     pub fn out_of_memory(device: impl Into<String>, bytes: usize) -> Self {
-        Self::OutOfMemory { device: device.into(), bytes }
+        Self::OutOfMemory { device: device.into(), bytes, by_device: true }
+    }
+
+    /// An [`Error::OutOfMemory`] that streaming in smaller chunks cannot cure: that of the host, or of a stated limit.
+    pub(crate) fn beyond_memory(place: impl Into<String>, bytes: usize) -> Self {
+        Self::OutOfMemory { device: place.into(), bytes, by_device: false }
     }
 
     /// An [`Error::Vendor`].
@@ -128,7 +134,7 @@ impl Error {
     }
 
     #[doc(hidden)]
-    pub fn transfer_refused(scheme: &Scheme, place: impl Into<String>) -> Self {
+    pub fn transfer_refused(scheme: &impl ToString, place: impl Into<String>) -> Self {
         Self::TransferRefused { scheme: scheme.to_string(), place: place.into() }
     }
 

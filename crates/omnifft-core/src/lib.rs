@@ -1,87 +1,94 @@
 //! The part of omnifft that knows no hardware. Use it through the `omnifft` crate.
 //!
-//! A call travels one way: validation, a canonical [`Problem`](backend::Problem), the plan cache,
-//! the planner, a backend, a device.
+//! A folder imports only those above it in this table. docs/architecture.md follows two calls through them.
 //!
-//! - `array`, `operand`, `shape`, `layout`: arrays, what can stand in for one, and their geometry.
-//! - `basics`, `reducers`, `prepared`: arithmetic on arrays, reductions, and kernels that are ready to run.
-//! - `scheme`, `registry`: where a call runs, and what there is to choose from.
-//! - `plan`, `trig_plan`, `builder`, `transform`: reusable transforms.
-//! - `trig`, `hankel`: the mathematics of cosine, sine and Hankel transforms.
-//! - `problem`, `planner`, [`cache`], `explain`: from a transform to the steps that compute it.
-//! - `fusion`: from a traced function of arrays to the fewest passes over memory.
-//! - [`wisdom`]: what measuring has found. `files`: replacing a user's file.
-//! - `primes`: factoring lengths. `capacity`: what could never fit in memory.
-//! - [`backend`], [`device`]: the traits that hardware support implements.
-//! - `raw`: everything that touches memory through a pointer.
+//! | Folder | Its job |
+//! |---|---|
+//! | `support` | Plumbing: aligned memory, files, forks |
+//! | `math` | Roots of unity, primes and chirps |
+//! | `layout` | Shapes, strides and loops |
+//! | `spec` | What is to be computed, as plain data |
+//! | `runtime` | The traits of devices and backends; schemes, pools and the plan cache |
+//! | `memory` | Buffers, views and copies |
+//! | `program` | Steps, recipes and the executor |
+//! | `solve` | From a transform to a recipe |
+//! | `schedule` | From a fused function to a recipe |
+//! | `tune` | Choosing among recipes: measuring and wisdom |
+//! | `launch` | Bringing a call's operands to its program |
+//! | `api` | Typed arrays, views and plans |
 #![deny(unsafe_code)]
 
-mod any_array;
-mod array;
-pub mod backend;
-mod basics;
-mod builder;
-pub mod cache;
-mod capacity;
-mod convolution;
-pub mod device;
+mod api;
 mod error;
-mod explain;
-mod filters;
-mod fusion;
-mod hankel;
+mod launch;
 mod layout;
-mod operand;
-mod plan;
-mod planner;
-mod prepared;
-mod primes;
-mod problem;
-mod proposal;
-#[allow(unsafe_code)]
-mod raw;
-mod reducers;
-mod registry;
-mod scheme;
-mod shape;
-mod space;
+mod math;
+mod memory;
+mod program;
+mod runtime;
+mod schedule;
+mod solve;
+mod spec;
 mod support;
-mod transform;
-mod trig;
-mod trig_plan;
-pub mod wisdom;
+mod tune;
 
-pub use array::Array;
 #[doc(hidden)]
-pub use basics::Term;
-pub use builder::{PlanBuilder, Strides};
+pub use api::Term;
+pub use api::{Array, AsView, AsViewMut, Fft, Ifft, Plan, PlanBuilder, Shapes, Strides, TrigPlan, View, ViewMut};
 pub use error::{Error, Result};
-pub use explain::{Explanation, Origin, Timing, explain};
-pub use hankel::Hankel;
-pub use operand::{AsView, AsViewMut};
-pub use plan::{Fft, Ifft, Plan, Shapes};
-pub use raw::view::{View, ViewMut};
-pub use registry::{Availability, Survey, survey};
-pub use scheme::{Effort, Scheme, Stats};
-pub use shape::{Axes, Shape};
-pub use transform::Norm;
-pub use trig::TrigType;
-pub use trig_plan::TrigPlan;
+pub use layout::{Axes, Shape};
+pub use math::Hankel;
+pub use runtime::{Availability, Effort, Explanation, Origin, Scheme, Stats, Survey, Timing, explain, survey};
+pub use spec::{Norm, TrigType};
+pub use tune::wisdom;
+
+/// The traits that an FFT backend implements.
+///
+/// A backend accepts the problems that it computes well and declines the rest, which core then turns into simpler ones.
+/// Packed 1-D complex transforms of powers of two make a complete backend. The example `outside_backend` in the `omnifft`
+/// crate is one.
+pub mod backend {
+    pub use crate::math::Direction;
+    pub use crate::runtime::{Call, FftBackend, FftPlan, Registration, Verdict, register, sealed};
+    pub use crate::spec::{Dim, Kind, Precision, Problem, Side, Trig};
+    #[doc(inline)]
+    pub use crate::submit;
+}
+
+/// The traits that a device implements: its memory and its queues.
+pub mod device {
+    pub use crate::memory::Table;
+    pub use crate::runtime::{Address, Compiler, Device, DeviceInfo, Platform, Queue};
+    #[doc(hidden)]
+    pub use crate::runtime::{Argument, Kernel};
+    #[doc(hidden)]
+    pub use crate::spec::KernelSpec;
+}
+
+/// The plan cache, which the whole process shares.
+///
+/// It is keyed by device, backends, threads, effort and the whole problem or fused function, and drops the least
+/// recently used plans when it passes either of its bounds. It also drops a device's plans when an allocation needs
+/// their memory. A [`Plan`] keeps what it has fetched, so neither eviction nor [`clear`](cache::clear) disturbs one.
+pub mod cache {
+    pub use crate::runtime::{CacheInfo, clear, info, set_limits};
+}
 
 /// What the other omnifft crates need from this one. It changes between releases.
 #[doc(hidden)]
 pub mod internal {
     /// The built-in reductions.
     pub mod reducers {
-        pub use crate::reducers::*;
+        pub use crate::program::{averaging, extreme, locating, not_a_number, summing};
     }
 
     /// Functions of whole arrays, and what devices and backends are asked to do for them.
     pub mod fusion {
-        pub use crate::fusion::form::{AffineIndex, RangeCheck, Variable};
-        pub use crate::fusion::operation::{Function, Operation, Shift, Statistic};
-        pub use crate::fusion::work::{Aggregate, Feed, Formula, HookedTransform, Place, Sink, Target};
-        pub use crate::raw::fused::{Fill, explain, run_into, run_new};
+        pub use crate::program::FusedFunction;
+        pub use crate::spec::{
+            AffineIndex, Aggregate, Feed, Formula, Function, HookedTransform, Operation, Place, RangeCheck, Shift,
+            Sink, Statistic, Target, Variable,
+        };
     }
 
     /// Plumbing.
@@ -91,27 +98,18 @@ pub mod internal {
 
     pub use inventory;
 
-    pub use crate::any_array::AnyArray;
-    pub use crate::array::ResultAllocator;
-    pub use crate::capacity::check_host_capacity;
-    pub use crate::convolution::{chirp, convolution_lengths};
-    pub use crate::explain::unrecorded;
-    pub use crate::filters::{Bluestein, Rader};
-    pub use crate::layout::{Layout, broadcast_shape, resolve_axes, resolve_axis, resolve_range};
-    pub use crate::planner::ops::Op;
-    pub use crate::planner::recipe::root_of_unity;
-    pub use crate::prepared::{Elementwise, Reduction, once_for_type};
-    pub use crate::primes::{prime_factors, root_powers};
-    pub use crate::problem::FullProblem;
-    pub use crate::proposal::{
-        Executable, Proposal, Proposals, Request, consider_by_proposal, plan_by_proposal, propose_bare,
+    pub use crate::api::reduce;
+    pub use crate::launch::{Input, NewArrays, Output, map_into, map_new};
+    pub use crate::layout::{Layout, LoopNest, broadcast_shape, resolve_axes, resolve_axis, resolve_range};
+    pub use crate::math::{Roots, chirp, convolution_lengths, prime_factors, root_of_unity, root_powers};
+    pub use crate::memory::{AnyArray, RawView, ResultAllocator, try_collect, try_vec};
+    pub use crate::program::{Bluestein, Elementwise, Rader, Reduction};
+    pub use crate::runtime::{
+        Executable, Proposal, Proposals, Request, consider_by_proposal, plan_by_proposal, propose_bare, unrecorded,
     };
-    pub use crate::raw::check::checked_plan;
-    pub use crate::raw::kernel::{Input, Output, map, map_into, reduce, result_of};
-    pub use crate::raw::memory::{try_collect, try_vec};
-    pub use crate::raw::program::inner_plan;
-    pub use crate::raw::view::RawView;
-    pub use crate::space::LoopNest;
-    pub use crate::trig::Roots;
-    pub use crate::wisdom::file::cache_folder;
+    pub use crate::spec::FullProblem;
+    pub use crate::support::capacity::check_host_capacity;
+    pub use crate::support::once::once_for_type;
+    pub use crate::tune::wisdom::file::cache_folder;
+    pub use crate::tune::{checked_plan, inner_plan};
 }

@@ -219,11 +219,14 @@ pub struct ArrayTrace {
 }
 
 /// Records `operation`. Its arguments become outputs of the graph, and its result becomes an input.
-pub fn cut<T: Element>(operation: Cut, arguments: &[Untyped]) -> Expr<T> {
+pub fn cut(operation: Cut, arguments: &[Untyped], dtype: DType) -> Untyped {
     let allowed = with_recording(|Recording { cuts, loops, .. }| {
         cuts.as_mut().filter(|_| loops.is_empty()).map(|cuts| cuts.push((operation, arguments.to_vec()))).is_some()
     });
-    if allowed { Inputs(()).declare() } else { Misuse::WholeArrayInKernel.report() }
+    match allowed {
+        true => Inputs(()).declare_untyped(dtype),
+        false => Untyped { dtype, parts: Misuse::WholeArrayInKernel.report::<Expr<bool>>().parts() },
+    }
 }
 
 /// Puts the enclosing trace back, also when the traced closure panics.
@@ -267,9 +270,9 @@ pub fn trace_untyped(body: impl FnOnce(&mut Inputs) -> Vec<Untyped>) -> Result<G
     Ok(run(false, &mut |inputs| body.take().map_or(Vec::new(), |body| body(inputs)))?.graph)
 }
 
-/// [`trace`], for a `body` that may [`cut`] once it has declared its inputs.
-pub fn trace_arrays<V: Values>(body: impl Fn(&mut Inputs) -> V) -> Result<ArrayTrace, Misuse> {
-    run(true, &mut |inputs| Untyped::each(body(inputs)))
+/// [`trace_untyped`], for a `body` that may [`cut`] once it has declared its inputs.
+pub fn trace_arrays(mut body: impl FnMut(&mut Inputs) -> Vec<Untyped>) -> Result<ArrayTrace, Misuse> {
+    run(true, &mut body)
 }
 
 /// Calls `graph` from this thread's trace. `inputs` and `V` must have its types.

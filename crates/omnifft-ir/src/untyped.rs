@@ -45,7 +45,7 @@ impl Untyped {
     }
 
     /// Each of `values` in order.
-    pub(crate) fn each<V: Values>(values: V) -> Vec<Self> {
+    pub fn each<V: Values>(values: V) -> Vec<Self> {
         let (mut dtypes, mut handles) = (Vec::new(), values.handles().into_iter());
         V::dtypes(&mut dtypes);
         dtypes.into_iter().map(|dtype| Self::from_fn(dtype, |_| handles.next().unwrap_or_default())).collect()

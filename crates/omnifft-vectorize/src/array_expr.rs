@@ -9,12 +9,12 @@ use omnifft_core::internal::Reduction;
 use omnifft_core::internal::fusion::{Operation, Shift, Statistic};
 use omnifft_core::internal::reducers::{averaging, extreme, locating, not_a_number, summing};
 use omnifft_core::{Axes, Hankel, Norm, TrigType};
-use omnifft_ir::{ComplexSignal, Element, Expr, Number, Real, Signal, Value, cut};
+use omnifft_ir::{ComplexSignal, Element, Expr, Number, Real, Signal, Value};
 
 use crate::Seal;
 
 fn operate<T: Element, U: Element>(array: impl ArrayExpr<T>, operation: Operation) -> Expr<U> {
-    cut(Box::new(operation), &[array.expr().into()])
+    operation.apply(&[array.expr().into()]).typed()
 }
 
 fn list(axes: impl Axes) -> Option<Vec<isize>> {
@@ -108,7 +108,7 @@ pub trait ArrayExpr<T: Element>: Copy {
 
     /// This array followed by `other` along `axis`. Their other axes must be the same.
     fn concatenate(self, axis: isize, other: Expr<T>) -> Expr<T> {
-        cut(Box::new(Operation::Concatenate(axis)), &[self.expr().into(), other.into()])
+        Operation::Concatenate(axis).apply(&[self.expr().into(), other.into()]).typed()
     }
 
     /// Each element's index along `axis`. The result has length 1 along the others.

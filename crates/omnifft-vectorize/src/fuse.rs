@@ -4,7 +4,7 @@ use std::fmt::{self, Debug};
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use omnifft_core::internal::fusion::{Function, explain, run_into};
+use omnifft_core::internal::fusion::{Function, FusedFunction};
 use omnifft_core::{Explanation, Result};
 use omnifft_ir::{ArrayTrace, Misuse};
 
@@ -22,7 +22,7 @@ pub trait Fusable<I, R: Results> {
 
 /// A traced function of arrays. It is `Send` and `Sync`, and cloning it is cheap.
 pub struct Fused<I, R> {
-    function: Result<Arc<Function>, Misuse>,
+    function: Result<Arc<FusedFunction>, Misuse>,
     signature: PhantomData<fn(I) -> R>,
 }
 
@@ -34,28 +34,31 @@ pub struct Fused<I, R> {
 ///
 /// Steps are chosen for each scheme and set of shapes on first use, and are kept in the plan cache.
 pub fn fuse<I, R: Results>(body: impl Fusable<I, R>) -> Fused<I, R> {
-    Fused { function: body.trace_arrays().map(|traced| Arc::new(Function::new(traced))), signature: PhantomData }
+    Fused {
+        function: body.trace_arrays().map(|traced| Arc::new(FusedFunction::new(Function::new(traced)))),
+        signature: PhantomData,
+    }
 }
 
 impl<I, R: Results> Fused<I, R> {
-    fn function(&self) -> Result<&Arc<Function>> {
+    fn function(&self) -> Result<&FusedFunction> {
         Ok(self.function.as_ref().map_err(|&misuse| misuse)?)
     }
 
     /// Computes the results as new arrays. The arguments, in a tuple if there are several, are references
     /// to arrays and plain numbers.
     pub fn apply<Kinds>(&self, arguments: impl Operands<I, Kinds>) -> Result<R::Arrays> {
-        R::fused(self.function()?, arguments.inputs()?.as_ref())
+        R::typed(self.function()?.run_new(arguments.inputs()?.as_ref())?)
     }
 
     /// Computes into `output`, which must have the shape of the result, or into a tuple of such.
     pub fn apply_into<Kinds>(&self, arguments: impl Operands<I, Kinds>, mut output: impl Targets<R>) -> Result<()> {
-        run_into(self.function()?, arguments.inputs()?.as_ref(), output.outputs().as_ref())
+        self.function()?.run_into(arguments.inputs()?.as_ref(), output.outputs().as_ref())
     }
 
     /// The steps that [`apply`](Self::apply) takes for these arguments, and why. They are planned, but not run.
     pub fn explain<Kinds>(&self, arguments: impl Operands<I, Kinds>) -> Result<Explanation> {
-        explain(self.function()?, arguments.inputs()?.as_ref())
+        self.function()?.explain(arguments.inputs()?.as_ref())
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use omnifft_core::internal::Input;
+use omnifft_core::internal::{Input, map_new};
 use omnifft_core::{AsView, Error, Result, View};
-use omnifft_ir::{ArrayTrace, Element, Expr, Handle, Misuse, Value, splice, trace_arrays};
+use omnifft_ir::{ArrayTrace, Element, Expr, Handle, Misuse, Untyped, Value, splice, trace_arrays};
 
 use crate::ufunc::Trace;
 use crate::{Fusable, Results, Seal, Vectorized};
@@ -88,7 +88,7 @@ impl Kind for Arrays {
     type Applied<R: Results> = Result<R::Arrays>;
 
     fn apply<I, K, R: Results>(function: &impl Vectorized<I, R>, operands: &impl Operands<I, K>) -> Self::Applied<R> {
-        function.with_traced(|traced| R::map(traced.kernel()?, operands.inputs()?.as_ref()))
+        function.with_traced(|traced| R::typed(map_new(traced.kernel()?, operands.inputs()?.as_ref())?))
     }
 
     fn apply_unless<I, K, R: Results>(
@@ -279,7 +279,7 @@ macro_rules! arity {
             const SEAL: Seal = Seal;
 
             fn trace_arrays(&self) -> Result<ArrayTrace, Misuse> {
-                trace_arrays(|inputs| self($(inputs.declare::<$element>()),*))
+                trace_arrays(|inputs| Untyped::each(self($(inputs.declare::<$element>()),*)))
             }
         }
     };

@@ -1,9 +1,6 @@
 //! The results of a ufunc, and the places that they can go.
 
-use std::sync::Arc;
-
-use omnifft_core::internal::fusion::{Function, run_new};
-use omnifft_core::internal::{Elementwise, Input, Output, map, map_into, result_of};
+use omnifft_core::internal::{NewArrays, Output};
 use omnifft_core::{Array, AsViewMut, Result};
 use omnifft_ir::{Element, Expr, Values};
 
@@ -17,10 +14,7 @@ pub trait Results: Values {
     type Scalars;
 
     #[doc(hidden)]
-    fn map(kernel: &Elementwise, inputs: &[Input<'_>]) -> Result<Self::Arrays>;
-
-    #[doc(hidden)]
-    fn fused(function: &Arc<Function>, inputs: &[Input<'_>]) -> Result<Self::Arrays>;
+    fn typed(arrays: NewArrays) -> Result<Self::Arrays>;
 
     #[doc(hidden)]
     fn items(arrays: Self::Arrays) -> Result<Self::Scalars>;
@@ -39,16 +33,9 @@ impl<T: Element> Results for Expr<T> {
     type Arrays = Array<T>;
     type Scalars = T;
 
-    fn map(kernel: &Elementwise, inputs: &[Input<'_>]) -> Result<Array<T>> {
-        map(kernel, inputs)
-    }
-
-    fn fused(function: &Arc<Function>, inputs: &[Input<'_>]) -> Result<Array<T>> {
-        run_new(function, inputs, |site, shapes, fill| {
-            let mut array = site.array::<T>(&shapes[0])?;
-            fill(&[array.view_mut().into()])?;
-            Ok(array)
-        })
+    #[inline]
+    fn typed(mut arrays: NewArrays) -> Result<Array<T>> {
+        arrays.swap_remove(0).into_typed()
     }
 
     fn items(array: Array<T>) -> Result<T> {
@@ -71,19 +58,8 @@ macro_rules! several {
             type Arrays = ($(Array<$element>,)*);
             type Scalars = ($($element,)*);
 
-            fn map(kernel: &Elementwise, inputs: &[Input<'_>]) -> Result<Self::Arrays> {
-                let (site, shape) = result_of(inputs)?;
-                let mut arrays = ($(site.array::<$element>(&shape)?,)*);
-                site.scheme.run(|| map_into(kernel, inputs, &[$(arrays.$index.view_mut().into()),*]))?;
-                Ok(arrays)
-            }
-
-            fn fused(function: &Arc<Function>, inputs: &[Input<'_>]) -> Result<Self::Arrays> {
-                run_new(function, inputs, |site, shapes, fill| {
-                    let mut arrays = ($(site.array::<$element>(&shapes[$index])?,)*);
-                    fill(&[$(arrays.$index.view_mut().into()),*])?;
-                    Ok(arrays)
-                })
+            fn typed(mut arrays: NewArrays) -> Result<Self::Arrays> {
+                Ok(($(arrays.remove(0).into_typed::<$element>()?,)*))
             }
 
             fn items(arrays: Self::Arrays) -> Result<Self::Scalars> {

@@ -1,4 +1,6 @@
 //! Plumbing that has nothing to do with transforms, for core and the other crates.
 
 pub mod aligned;
+pub(crate) mod capacity;
 pub mod files;
+pub(crate) mod once;

@@ -1,0 +1,74 @@
+//! How a caller names a shape, and some of its axes.
+
+use std::borrow::Cow;
+use std::ops::{Range, RangeFull};
+
+use super::{MAX_RANK, PerAxis};
+
+/// The length of each axis. A single length, an array, a slice and a `Vec` all convert to it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Shape(pub(crate) PerAxis<usize>);
+
+impl AsRef<[usize]> for Shape {
+    fn as_ref(&self) -> &[usize] {
+        &self.0
+    }
+}
+
+impl From<usize> for Shape {
+    fn from(len: usize) -> Self {
+        [len].into()
+    }
+}
+
+macro_rules! shapes {
+    ($([$($generics:tt)*] $type:ty;)*) => {$(
+        impl<$($generics)*> From<$type> for Shape {
+            fn from(shape: $type) -> Self {
+                Self(shape[..].into())
+            }
+        }
+    )*};
+}
+shapes! {
+    [const N: usize] [usize; N];
+    [const N: usize] &[usize; N];
+    [] &[usize];
+    [] Vec<usize>;
+    [] &Vec<usize>;
+}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// One axis, an array, slice, `Vec` or range of them, or `..` for all. A negative axis counts from the end. It is sealed.
+pub trait Axes: sealed::Sealed {
+    /// `None` stands for all.
+    #[doc(hidden)]
+    fn list(&self) -> Option<Cow<'_, [isize]>>;
+}
+
+macro_rules! axes {
+    ($([$($generics:tt)*] $type:ty, |$axes:pat_param| $list:expr;)*) => {$(
+        impl<$($generics)*> sealed::Sealed for $type {}
+
+        impl<$($generics)*> Axes for $type {
+            fn list(&self) -> Option<Cow<'_, [isize]>> {
+                let $axes = self;
+                $list
+            }
+        }
+    )*};
+}
+axes! {
+    [] RangeFull, |_| None;
+    [] isize, |axis| Some(std::slice::from_ref(axis).into());
+    [const N: usize] [isize; N], |axes| Some(axes[..].into());
+    [const N: usize] &[isize; N], |axes| Some(axes[..].into());
+    [] &[isize], |axes| Some(axes[..].into());
+    [] Vec<isize>, |axes| Some(axes[..].into());
+    [] &Vec<isize>, |axes| Some(axes[..].into());
+    // One more than an array can have is enough to be refused.
+    [] Range<isize>, |axes| Some(axes.clone().take(MAX_RANK + 1).collect());
+}

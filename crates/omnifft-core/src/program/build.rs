@@ -1,0 +1,294 @@
+//! Turns a recipe into a program: builds each step, binds its arguments, and puts it into words.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use super::{
+    Binding, Body, BoundStep, Chosen, Loop, MapKind, Pieces, Program, Recipe, Runner, ScratchLayout, Section, Slot,
+    Source, Step, TableSpec,
+};
+use crate::layout::{Layout, LoopNest, pick_axes};
+use crate::math::Direction;
+use crate::runtime::{Address, Argument, Executable, Explanation, Kernel, Proposal, Scheme};
+use crate::spec::{
+    AffineIndex, Dim, Feed, Formula, FullProblem, HookedTransform, KernelSpec, Kind, Place, Placement, Side,
+};
+use crate::{Error, Result};
+
+/// What each step counts for in the plan cache apart from its tables.
+const STEP_BYTES: usize = 4096;
+
+/// Where a table is, and what keeps it there.
+pub(crate) type HeldTable = (Address, Box<dyn Any + Send + Sync>);
+
+/// Makes the parts of a program that are not a backend's: on a device, or for data that streams through one.
+pub(crate) trait Maker {
+    fn kernel(&self, spec: &KernelSpec) -> Result<Box<dyn Kernel>>;
+
+    fn subprogram(&self, full: FullProblem) -> Result<Arc<Program>>;
+
+    fn table(&self, spec: &TableSpec) -> Result<HeldTable>;
+}
+
+/// A backend that proposed a design for a problem, and then could not build it.
+pub(crate) struct Refusal {
+    pub backend: &'static str,
+    pub full: Arc<FullProblem>,
+    pub reason: String,
+}
+
+pub(crate) enum BuildError {
+    /// A recipe without that backend's step may still work.
+    Refused(Refusal),
+    Failed(Error),
+}
+
+impl From<Error> for BuildError {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl From<BuildError> for Error {
+    fn from(error: BuildError) -> Self {
+        match error {
+            BuildError::Refused(refusal) => Self::Unsupported(refusal.reason),
+            BuildError::Failed(error) => error,
+        }
+    }
+}
+
+impl Program {
+    pub(crate) fn build(scheme: &Scheme, recipe: &Recipe, maker: &dyn Maker) -> Result<Self, BuildError> {
+        let scratch = recipe.scratch_layout()?;
+        let specs = recipe.slots.iter().filter_map(|slot| if let Slot::Table(spec) = slot { Some(spec) } else { None });
+        let table_bytes = specs.map(TableSpec::bytes).fold(0, usize::saturating_add);
+        scheme.check_capacity(table_bytes)?;
+        let mut tables = Vec::new();
+        let mut sources = Vec::new();
+        for (number, slot) in recipe.slots.iter().enumerate() {
+            sources.push(match slot {
+                Slot::Operand => Source::Operand(number),
+                Slot::Constant(value) => Source::Fixed(Argument::Value(*value)),
+                Slot::Table(spec) => Source::Fixed(Argument::Memory(tables.push_mut(maker.table(spec)?).0)),
+                Slot::Scratch { .. } => Source::Scratch,
+            });
+        }
+        let mut explanation = Explanation::default();
+        let mut loops = Vec::new();
+        for Section { steps, pieces } in &recipe.sections {
+            let (slots, pieces) = (&recipe.slots[..], pieces.as_ref());
+            let builder = SectionBuilder { scheme, maker, slots, sources: &sources, scratch: &scratch, pieces };
+            loops.push(builder.build(steps, &mut explanation)?);
+        }
+        recipe.reasons.iter().for_each(|reason| explanation.add_reason(reason.clone()));
+        let sizes =
+            || loops.iter().flat_map(|each| each.steps.iter().chain(&each.last_steps)).map(|step| step.runner.sizes());
+        let operand_count = recipe.slots.iter().filter(|slot| matches!(slot, Slot::Operand)).count();
+        Ok(Self {
+            slot_bytes: scratch.bytes,
+            scratch_bytes: scratch.bytes + sizes().map(|(scratch, _)| scratch).max().unwrap_or(0),
+            held_bytes: table_bytes + sizes().map(|(_, held)| STEP_BYTES + held).sum::<usize>(),
+            body: shortest_body(loops, operand_count),
+            operand_count,
+            _tables: tables.into_iter().map(|(_, keeper)| keeper).collect(),
+            explanation,
+        })
+    }
+}
+
+fn shortest_body(mut loops: Vec<Loop>, operand_count: usize) -> Body {
+    if let [Loop { whole_pieces: 1, steps, last_steps, .. }] = &mut loops[..]
+        && let ([BoundStep { runner, bindings }], []) = (&steps[..], &last_steps[..])
+    {
+        let whole_operand = |binding: &Binding| match binding.source {
+            Source::Operand(index) if binding.offset == 0 => Some(index),
+            _ => None,
+        };
+        let mut operands: Vec<_> = bindings.iter().map(whole_operand).collect();
+        if matches!(runner, Runner::Plan(_)) {
+            operands.dedup();
+        }
+        if operands.into_iter().eq((0..operand_count).map(Some)) {
+            return Body::Direct(steps.remove(0).runner);
+        }
+    }
+    Body::Loops(loops)
+}
+
+struct SectionBuilder<'a> {
+    scheme: &'a Scheme,
+    maker: &'a dyn Maker,
+    slots: &'a [Slot],
+    sources: &'a [Source],
+    scratch: &'a ScratchLayout,
+    pieces: Option<&'a Pieces>,
+}
+
+impl SectionBuilder<'_> {
+    fn build(&self, steps: &[Step], explanation: &mut Explanation) -> Result<Loop, BuildError> {
+        let build_all = |steps: &[Step], explanation: &mut Explanation| -> Result<Vec<_>, BuildError> {
+            steps.iter().map(|step| self.step(step, explanation)).collect()
+        };
+        let first = explanation.steps().len() + 1;
+        let steps = build_all(steps, explanation)?;
+        let Some(&Pieces { rows, rows_each, ref last_steps, .. }) = self.pieces else {
+            return Ok(Loop { whole_pieces: 1, rows_each: 0, steps, last_steps: Vec::new() });
+        };
+        let last = explanation.steps().len();
+        let which = if first == last { format!("step {first} takes") } else { format!("steps {first} to {last} take") };
+        explanation.add_reason(format!("scratch is bounded, {which} the {rows} rows in pieces of {rows_each}"));
+        let last_steps = build_all(last_steps, &mut Explanation::default())?;
+        Ok(Loop { whole_pieces: rows / rows_each, rows_each, steps, last_steps })
+    }
+
+    /// The start of a slot. In one that gets a row from each piece, that of the current piece's row.
+    fn bind_slot(&self, slot: usize) -> Binding {
+        let advance = match (self.slots[slot], self.pieces) {
+            (Slot::Scratch { row_bytes, .. }, Some(pieces)) if pieces.partial.contains(&slot) => row_bytes as isize,
+            _ => 0,
+        };
+        Binding { source: self.sources[slot], offset: self.scratch.spans[slot].start as isize, advance }
+    }
+
+    /// The first element of an evenly strided `place` of this shape, and whether it is aligned in every piece.
+    fn bind_first(&self, place: &Place, shape: &[usize]) -> (Binding, bool) {
+        let size = place.dtype.size() as isize;
+        if cfg!(debug_assertions) && matches!(self.slots[place.buffer], Slot::Scratch { .. }) {
+            let reach = place.at.bounds(&Vec::from_iter(shape.iter().map(|&len| 0..len)));
+            let room = self.scratch.spans[place.buffer].len() / place.dtype.size();
+            assert!(reach.start >= 0 && reach.end <= room as i128, "a step reaches {reach:?} in scratch of {room}");
+        }
+        let moving = self.pieces.filter(|pieces| !pieces.local.contains(&place.buffer));
+        let mut binding = self.bind_slot(place.buffer);
+        binding.offset += place.at.constant as isize * size;
+        binding.advance += moving.map_or(0, |pieces| place.at.step(0) as isize * pieces.rows_each as isize * size);
+        (binding, place.aligned && (binding.offset | binding.advance) % 16 == 0)
+    }
+
+    /// The arguments of a kernel that computes its own indices: every slot, and then the origin.
+    fn bind_everything(&self) -> Vec<Binding> {
+        let origin = Binding { source: Source::Origin, offset: 0, advance: 0 };
+        let bind = |slot: usize| match (self.slots[slot], self.pieces) {
+            (Slot::Scratch { row_bytes, .. }, Some(pieces)) if pieces.local.contains(&slot) => {
+                Binding { advance: -((row_bytes * pieces.rows_each) as isize), ..self.bind_slot(slot) }
+            }
+            _ => self.bind_slot(slot),
+        };
+        (0..self.slots.len()).map(bind).chain([origin]).collect()
+    }
+
+    fn strided_map(&self, shape: &[usize], formula: &Formula, stores: &[Place]) -> (KernelSpec, Vec<Binding>) {
+        let (mut strides, mut bindings, mut aligned) = (Vec::new(), Vec::new(), true);
+        let stores = stores.iter().map(|place| Feed::Memory(place.clone(), Vec::new()));
+        for feed in formula.feeds.iter().cloned().chain(stores) {
+            let (at, (binding, is_aligned)) = match feed {
+                Feed::Value(slot) => (AffineIndex::default(), (self.bind_slot(slot), true)),
+                Feed::Memory(place, _) => (place.at.clone(), self.bind_first(&place, shape)),
+                _ => unreachable!("a strided formula reads only numbers and arrays"),
+            };
+            strides.push(at.strides(shape.len()));
+            bindings.push(binding);
+            aligned &= is_aligned;
+        }
+        let space = LoopNest::new(shape, &strides.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        let by_value = formula.feeds.iter().map(|feed| matches!(feed, Feed::Value(_))).collect();
+        (KernelSpec::Map { graph: formula.graph.clone(), space, by_value, aligned }, bindings)
+    }
+
+    /// What `explain` calls a place of a transform's recipe.
+    fn name(&self, place: &Place) -> &'static str {
+        match self.slots[place.buffer..] {
+            [Slot::Operand, Slot::Operand, ..] => "input",
+            [Slot::Operand, ..] => "output",
+            _ => "scratch",
+        }
+    }
+
+    fn step(&self, step: &Step, explanation: &mut Explanation) -> Result<BoundStep, BuildError> {
+        let layout = |shape: &[usize], place: &Place| Layout::strided(shape, &place.at.strides(shape.len()));
+        let (spec, bindings) = match step {
+            Step::Map { shape, formula, stores, kind: MapKind::Indexed } => {
+                let spec =
+                    KernelSpec::Formula { shape: shape.clone(), formula: formula.clone(), stores: stores.clone() };
+                (spec, self.bind_everything())
+            }
+            Step::Map { shape, formula, stores, .. } => self.strided_map(shape, formula, stores),
+            Step::Reduce { shape, axes, reducer, from, to } => {
+                let kept_strides = pick_axes(&to.at.strides(shape.len()), !axes);
+                let spec = KernelSpec::reduction(reducer, &layout(shape, from)?, *axes, &kept_strides);
+                (spec, vec![self.bind_first(from, shape).0, self.bind_first(to, shape).0])
+            }
+            Step::Transform { chosen, full, from, to, repeat } => {
+                return self.transform(chosen, full, [from, to], *repeat, explanation);
+            }
+            Step::Hooked { chosen, hooked } => return Ok(self.hooked(chosen, hooked, explanation)?),
+            Step::Subprogram { transform, direction, from, to } => {
+                let mut shapes = [transform.shape.clone(), transform.spectrum_shape()];
+                shapes.rotate_left(usize::from(*direction == Direction::Inverse));
+                let (input, input_aligned) = self.bind_first(from, &shapes[0]);
+                let (output, output_aligned) = self.bind_first(to, &shapes[1]);
+                let placement = Placement { in_place: false, aligned: [input_aligned, output_aligned] };
+                let (from, to) = (layout(&shapes[0], from)?, layout(&shapes[1], to)?);
+                let program = self.maker.subprogram(transform.full_problem(*direction, &from, &to, placement))?;
+                explanation.add(&program.explanation);
+                return Ok(BoundStep { runner: Runner::Program(program), bindings: vec![input, output] });
+            }
+        };
+        match step {
+            Step::Map { shape, stores, kind: MapKind::Primitive(primitive), .. } => {
+                let (points, to) = (shape.iter().product::<usize>(), &stores[0]);
+                explanation
+                    .add_step(format_args!("kernel: {primitive}, {points} {} to {}", to.dtype, self.name(to)), 1);
+            }
+            _ => explanation.add_step(&spec, 1),
+        }
+        Ok(BoundStep { runner: Runner::Kernel(self.maker.kernel(&spec)?), bindings })
+    }
+
+    fn transform(
+        &self,
+        &Chosen { backend, ref proposal }: &Chosen,
+        full: &Arc<FullProblem>,
+        [from, to]: [&Place; 2],
+        mut repeat: Dim,
+        explanation: &mut Explanation,
+    ) -> Result<BoundStep, BuildError> {
+        let plan = match (proposal.build)() {
+            Ok(Executable::Plan(plan)) => plan,
+            Ok(Executable::Kernel(_)) => unreachable!("a plain request gets a plan"),
+            Err(Error::Unsupported(reason)) => {
+                return Err(BuildError::Refused(Refusal { backend, full: full.clone(), reason }));
+            }
+            Err(error) => return Err(error.into()),
+        };
+        let mut text = format!("{backend}: {full}, from {} to {}", self.name(from), self.name(to));
+        if repeat.len > 1 {
+            text += &format!(", {} times", repeat.len);
+        }
+        if !proposal.description.is_empty() {
+            text += &format!(" ({})", proposal.description);
+        }
+        explanation.add_step(text, 1);
+        explanation.add_backend(backend);
+        repeat.input_stride *= from.dtype.size() as isize;
+        repeat.output_stride *= to.dtype.size() as isize;
+        let bind = |(place, side)| self.bind_first(place, &full.stored_shape(side)).0;
+        Ok(BoundStep {
+            runner: if repeat.len > 1 { Runner::Repeated(plan, repeat) } else { Runner::Plan(plan) },
+            bindings: [(from, Side::Input), (to, Side::Output)].map(bind).into(),
+        })
+    }
+
+    fn hooked(&self, chosen: &Chosen, hooked: &HookedTransform, explanation: &mut Explanation) -> Result<BoundStep> {
+        let Chosen { backend, proposal: Proposal { passes, description, build, .. } } = chosen;
+        // The tables of a long line take seconds to make, and its passes need room for one line.
+        let element = if hooked.kind == Kind::Complex { hooked.precision.complex() } else { hooked.precision.real() };
+        self.scheme.check_capacity(hooked.len.saturating_mul(element.size()))?;
+        let Executable::Kernel(kernel) = build()? else { unreachable!("a hooked request gets a kernel") };
+        let noun = if *passes == 1 { "pass" } else { "passes" };
+        explanation.add_step(format_args!("{backend}: {hooked} ({passes} {noun}: {description})"), *passes);
+        explanation.add_backend(backend);
+        Ok(BoundStep { runner: Runner::Kernel(kernel), bindings: self.bind_everything() })
+    }
+}

@@ -1,0 +1,133 @@
+//! The plan cache. It knows nothing of what it holds, or of how that is made.
+
+use std::any::Any;
+use std::sync::{Arc, LazyLock};
+
+use lru::LruCache;
+use parking_lot::Mutex;
+
+use super::{PlanKey, Scheme};
+use crate::Result;
+use crate::spec::Subject;
+
+/// The state of the plan cache.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CacheInfo {
+    /// The plans held.
+    pub entries: usize,
+    /// Their tables' size, on the host and on devices. For a vendor's plan this is an estimate.
+    pub bytes: usize,
+    /// The bound on `entries`: 256 unless [`set_limits`] changed it.
+    pub max_entries: usize,
+    /// The bound on `bytes`: 2 GiB unless [`set_limits`] changed it.
+    pub max_bytes: usize,
+    /// The look-ups that found a plan.
+    pub hits: u64,
+    /// The look-ups that had to make one.
+    pub misses: u64,
+}
+
+struct Entry {
+    plan: Arc<dyn Any + Send + Sync>,
+    bytes: usize,
+}
+
+struct Cache {
+    programs: LruCache<(PlanKey, Subject), Entry>,
+    info: CacheInfo,
+}
+
+static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(|| {
+    let info = CacheInfo { max_entries: 256, max_bytes: 2 << 30, ..CacheInfo::default() };
+    Mutex::new(Cache { programs: LruCache::unbounded(), info })
+});
+
+/// Edits the cache, and then evicts until it is within `keep` entries and its own bounds.
+fn update(keep: usize, edit: impl FnOnce(&mut Cache)) {
+    // Dropping a plan can wait for a device or for FFTW's planner, so the lock goes first.
+    let mut evicted = Vec::new();
+    let mut cache = CACHE.lock();
+    edit(&mut cache);
+    while (cache.programs.len() > keep.min(cache.info.max_entries) || cache.info.bytes > cache.info.max_bytes)
+        && let Some((_, program)) = cache.programs.pop_lru()
+    {
+        cache.info.bytes -= program.bytes;
+        evicted.push(program);
+    }
+}
+
+/// The cache's size, bounds, hits and misses.
+pub fn info() -> CacheInfo {
+    let cache = CACHE.lock();
+    CacheInfo { entries: cache.programs.len(), ..cache.info }
+}
+
+/// Sets the cache's bounds, and evicts what no longer fits.
+pub fn set_limits(max_entries: usize, max_bytes: usize) {
+    update(usize::MAX, |cache| (cache.info.max_entries, cache.info.max_bytes) = (max_entries, max_bytes));
+}
+
+/// Empties the cache.
+pub fn clear() {
+    update(0, |_| ());
+}
+
+/// Drops the plans of one subject, on every scheme.
+pub(crate) fn forget_plans_of(subject: &Subject) {
+    drop_where(|key| key.1 == *subject);
+}
+
+/// Drops the plans on `scheme`'s devices, to free their tables.
+pub(crate) fn release_plans(scheme: &Scheme) {
+    drop_where(|key| scheme.has_device(key.0.device));
+}
+
+/// Drops the plans on one device.
+pub(crate) fn release_plans_on(device: (&str, usize)) {
+    drop_where(|key| key.0.device == device);
+}
+
+/// The size of the plans on one device.
+pub(crate) fn plan_bytes_on(device: (&str, usize)) -> usize {
+    CACHE.lock().programs.iter().filter(|(key, _)| key.0.device == device).map(|(_, entry)| entry.bytes).sum()
+}
+
+fn drop_where(test: impl Fn(&(PlanKey, Subject)) -> bool) {
+    let mut forgotten = Vec::new();
+    update(usize::MAX, |cache| {
+        let keys: Vec<_> = cache.programs.iter().map(|(key, _)| key).filter(|key| test(key)).cloned().collect();
+        forgotten.extend(keys.iter().filter_map(|key| cache.programs.pop(key)));
+        cache.info.bytes -= forgotten.iter().map(|program| program.bytes).sum::<usize>();
+    });
+}
+
+/// The plan for `subject`. `make` gives a new one, with its size.
+pub(crate) fn fetch_plan<P: Any + Send + Sync>(
+    scheme: &Scheme,
+    subject: Subject,
+    make: impl FnOnce(&Subject) -> Result<(usize, P)>,
+) -> Result<Arc<P>> {
+    let key = (scheme.plan_key(), subject);
+    let find = |cache: &mut Cache, key| cache.programs.get(key).and_then(|entry| entry.plan.clone().downcast().ok());
+    let mut cache = CACHE.lock();
+    let found = find(&mut cache, &key);
+    *if found.is_some() { &mut cache.info.hits } else { &mut cache.info.misses } += 1;
+    drop(cache);
+    scheme.count_lookup(found.is_some());
+    if let Some(plan) = found {
+        return Ok(plan);
+    }
+    let (bytes, plan) = make(&key.1).map(|(bytes, plan)| (bytes, Arc::new(plan)))?;
+    // If two threads planned at once both use the first plan, so that they get the same bits.
+    let mut winner = plan.clone();
+    update(usize::MAX, |cache| match find(cache, &key) {
+        Some(first) => winner = first,
+        None if bytes > cache.info.max_bytes => {}
+        None => {
+            cache.info.bytes += bytes;
+            cache.programs.put(key.clone(), Entry { plan: plan.clone(), bytes });
+        }
+    });
+    Ok(winner)
+}

@@ -1,0 +1,287 @@
+//! Chooses the steps of a function, and what is stored between them.
+
+use std::sync::Arc;
+
+use omnifft_ir::reducer::Reducer;
+use omnifft_ir::{DType, splice_untyped, trace_untyped};
+use serde::{Deserialize, Serialize};
+
+use super::{Action, Dag, GuardedIndex, Id, Missing, Region, Writer, demand, points};
+use crate::Result;
+use crate::layout::{Layout, packed_strides};
+use crate::math::Direction;
+use crate::program::{Contents, MapKind, Recipe, Slot, Step, TableSpec};
+use crate::runtime::Scheme;
+use crate::solve::Chooser;
+use crate::spec::{AffineIndex, Feed, Place, Placed, Precision, Signature, Transform};
+
+/// Where a node is in memory.
+#[derive(Clone, Debug)]
+pub(super) struct Home {
+    buffer: usize,
+    dtype: DType,
+    pub at: AffineIndex,
+    aligned: bool,
+    /// The axis along which its rows run, and the index of the first.
+    rows: Option<(usize, usize)>,
+}
+
+impl Home {
+    fn of(buffer: usize, dtype: DType, Placed { layout, aligned }: &Placed) -> Self {
+        let rows = layout.shape.iter().position(|&len| len > 1).map(|axis| (axis, 0));
+        Self { buffer, dtype, at: AffineIndex::strided(&layout.strides), aligned: *aligned, rows }
+    }
+
+    pub fn place(&self, index: &[AffineIndex]) -> Place {
+        let by_row = self.rows.is_some_and(|(axis, first)| index[axis] == AffineIndex::axis(0) + first);
+        Place { buffer: self.buffer, dtype: self.dtype, at: self.at.at(index), aligned: self.aligned, by_row }
+    }
+}
+
+/// Moves the first of `axes` that is longer than `max_skipped_len` in `region` to the front, where rows run.
+fn lead_with_rows(axes: &mut [usize], region: &Region, max_skipped_len: usize) {
+    if let Some(at) = axes.iter().position(|&axis| region[axis].len() > max_skipped_len) {
+        axes[..=at].rotate_right(1);
+    }
+}
+
+/// The axes of a step over `region`: those longer than 1, and then `last`. Also the index of each point.
+fn space(region: &Region, last: &[usize], max_skipped_len: usize) -> (Vec<usize>, Vec<AffineIndex>) {
+    let mut index: Vec<AffineIndex> = region.iter().map(|range| range.start.into()).collect();
+    let mut axes = Vec::from_iter((0..region.len()).filter(|axis| region[*axis].len() > 1 && !last.contains(axis)));
+    lead_with_rows(&mut axes, region, max_skipped_len);
+    axes.extend(last);
+    axes.iter().enumerate().for_each(|(own, &axis)| index[axis] = AffineIndex::axis(own) + region[axis].start);
+    (axes.iter().map(|&axis| region[axis].len()).collect(), index)
+}
+
+/// When a backend's offer to run math inside a transform is taken.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Fusing {
+    /// Unless the backend expects no gain.
+    #[default]
+    ByRule,
+    Always,
+    Never,
+}
+
+/// A strided kernel takes each operand as parameters of its own, and those are limited.
+const MAX_STRIDED_OPERANDS: usize = 10;
+
+pub(super) struct Scheduler<'a> {
+    /// Over the backends that may fuse.
+    pub chooser: Chooser<'a>,
+    pub fusing: Fusing,
+    pub dag: &'a Dag,
+    pub needed: Vec<Option<Region>>,
+    /// Where each node is, once it has been computed.
+    pub homes: Vec<Option<Home>>,
+    /// Rows run along the first axis that is longer than this, or else than 1.
+    max_skipped_len: usize,
+    /// Where each result belongs.
+    outputs: Vec<Home>,
+    /// Whether each node can be read, or computed from what can.
+    ready: Vec<bool>,
+    /// The transforms that are inside a hooked transform, and whose results are never in memory.
+    pub absorbed: Vec<bool>,
+    /// The arguments, the results, the tables, and then scratch.
+    pub slots: Vec<Slot>,
+    pub steps: Vec<Step>,
+    /// Why something was not fused.
+    pub reasons: Vec<String>,
+}
+
+/// The steps of a call in one section, each with its rows along the first axis that is longer than `max_skipped_len`.
+pub(super) fn choose_steps(
+    scheme: &Scheme,
+    signature: &Signature,
+    fusing: Fusing,
+    max_skipped_len: usize,
+) -> Result<Recipe> {
+    // A backend that the user prefers keeps its transforms.
+    let candidates = scheme.backends().iter().take(if scheme.names_its_backends() { 1 } else { usize::MAX });
+    let backends = Vec::from_iter(candidates.copied().filter(|backend| backend.fuses() && fusing != Fusing::Never));
+    let dag = &Dag::new(&signature.function, &signature.input_shapes(), !backends.is_empty())?;
+    let (inputs, count) = (signature.inputs.len(), dag.nodes.len());
+    let input = |id: Id| Some(Home::of(id, dag.nodes[id].dtype, signature.inputs.get(id)?.as_ref()?));
+    let output =
+        |(result, &id): (usize, &Id)| Home::of(inputs + result, dag.nodes[id].dtype, &signature.outputs[result]);
+    let mut scheduler = Scheduler {
+        chooser: Chooser { scheme, backends: &backends, refusals: &[] },
+        fusing,
+        dag,
+        needed: demand(dag, &Vec::from_iter(signature.outputs.iter().map(|output| &output.layout.shape[..]))),
+        homes: (0..count).map(input).collect(),
+        max_skipped_len,
+        outputs: dag.results.iter().enumerate().map(output).collect(),
+        ready: vec![false; count],
+        absorbed: vec![false; count],
+        slots: vec![Slot::Operand; inputs + dag.results.len()],
+        steps: Vec::new(),
+        reasons: Vec::new(),
+    };
+    for (id, node) in dag.nodes.iter().enumerate() {
+        if let (&Action::Table(factors), Some(_)) = (&node.action, &scheduler.needed[id]) {
+            let packed = Placed { layout: Layout::packed(&node.shape)?, aligned: true };
+            scheduler.homes[id] = Some(Home::of(scheduler.slots.len(), node.dtype, &packed));
+            let contents = Contents::Hankel(factors);
+            scheduler.slots.push(Slot::Table(TableSpec { dtype: node.dtype, len: node.len(), contents }));
+        }
+    }
+    while let Some(id) = scheduler.next_materialized() {
+        match dag.nodes[id].action {
+            Action::Reduce { ref axes, ref reducer, .. } => scheduler.reduce(id, axes, reducer)?,
+            Action::Keep => scheduler.store(&[id]),
+            _ if scheduler.fuse(id) => {}
+            _ => scheduler.transform(id),
+        }
+    }
+    while let Some(&first) = dag.results.iter().find(|&&id| scheduler.is_pending(id)) {
+        let alike = |&id: &Id| scheduler.is_pending(id) && dag.nodes[id].shape == dag.nodes[first].shape;
+        scheduler.store(&dag.results.iter().copied().filter(alike).collect::<Vec<_>>());
+    }
+    Ok(Recipe { reasons: scheduler.reasons, ..Recipe::whole(scheduler.slots, scheduler.steps) })
+}
+
+impl<'a> Scheduler<'a> {
+    pub fn is_ready(&self, id: Id) -> bool {
+        self.ready[id]
+    }
+
+    /// Whether `id` is an argument that is a number.
+    pub fn is_number(&self, id: Id) -> bool {
+        matches!(self.dag.nodes[id].action, Action::Argument(_)) && self.homes[id].is_none()
+    }
+
+    pub fn is_pending(&self, id: Id) -> bool {
+        self.needed[id].is_some() && self.homes[id].is_none() && !self.absorbed[id]
+    }
+
+    /// The smallest materialized node whose input is ready. A filter's spectrum is then there for
+    /// the batch that it multiplies.
+    fn next_materialized(&mut self) -> Option<Id> {
+        let nodes = &self.dag.nodes;
+        let has_inputs = |ready: &[bool], id: Id| nodes[id].inputs.iter().all(|&input| ready[input]);
+        for (id, node) in nodes.iter().enumerate() {
+            let there = self.needed[id].is_none() || self.homes[id].is_some();
+            self.ready[id] = there || (!node.is_materialized() && has_inputs(&self.ready, id));
+        }
+        let waiting = |&id: &Id| nodes[id].is_materialized() && self.is_pending(id) && has_inputs(&self.ready, id);
+        (0..nodes.len()).filter(waiting).min_by_key(|&id| self.needed[nodes[id].inputs[0]].as_deref().map(points))
+    }
+
+    /// The region of `id` that is read, with all of `axes`.
+    pub fn region(&self, id: Id, axes: &[usize]) -> Region {
+        let mut region = self.needed[id].clone().unwrap_or_default();
+        axes.iter().for_each(|&axis| region[axis] = 0..self.dag.nodes[id].shape[axis]);
+        region
+    }
+
+    /// A place for `region` of `id`. If that is scratch, it is added to `slots`.
+    pub fn new_home(&self, id: Id, region: &Region, slots: &mut Vec<Slot>) -> Home {
+        if let Some(result) = self.dag.results.iter().position(|&result| result == id) {
+            return self.outputs[result].clone();
+        }
+        // Axes that are to be merged must stay neighbours.
+        let is_merged = self.dag.nodes.get(id + 1).is_some_and(|next| matches!(next.action, Action::Merge { .. }));
+        let mut axes = Vec::from_iter(0..region.len());
+        lead_with_rows(
+            &mut axes,
+            region,
+            if is_merged || self.max_skipped_len == 1 { usize::MAX } else { self.max_skipped_len },
+        );
+        let shape: Vec<usize> = axes.iter().map(|&axis| region[axis].len()).collect();
+        let relative: Vec<AffineIndex> =
+            axes.iter().map(|&axis| AffineIndex::axis(axis) - region[axis].start).collect();
+        let axis = axes.into_iter().find(|&axis| region[axis].len() > 1);
+        let rows = axis.map_or(1, |axis| region[axis].len());
+        let dtype = self.dag.nodes[id].dtype;
+        slots.push(Slot::Scratch { rows, row_bytes: points(region) / rows * dtype.size() });
+        let at = AffineIndex::strided(&packed_strides(&shape)).at(&relative);
+        Home { buffer: slots.len() - 1, dtype, at, aligned: true, rows: axis.map(|axis| (axis, region[axis].start)) }
+    }
+
+    /// Gives `id` a home, and the place in it of each point at `index`.
+    fn settle(&mut self, id: Id, region: &Region, index: &[AffineIndex]) -> Place {
+        let mut slots = std::mem::take(&mut self.slots);
+        let home = self.new_home(id, region, &mut slots);
+        self.slots = slots;
+        self.homes[id].insert(home).place(index)
+    }
+
+    /// What `write` gives once everything that it misses has been stored.
+    pub fn written<V>(&mut self, write: impl Fn(&Scheduler<'_>) -> Result<V, Missing>) -> V {
+        loop {
+            match write(self) {
+                Ok(value) => return value,
+                Err(Missing(id)) => self.store(&[id]),
+            }
+        }
+    }
+
+    /// Computes fusible nodes, which have one region, in one kernel.
+    fn store(&mut self, ids: &[Id]) {
+        let region = self.region(ids[0], &[]);
+        let (shape, index) = space(&region, &[], self.max_skipped_len);
+        let element = GuardedIndex { index, guards: Vec::new() };
+        // One of them can turn out to be needed for another.
+        let (ids, formula) = self.written(|scheduler| {
+            let ids: Vec<Id> = ids.iter().copied().filter(|&id| scheduler.homes[id].is_none()).collect();
+            Writer::new(scheduler, &shape).finish(&ids, element.clone()).map(|formula| (ids, formula))
+        });
+        let stores = ids.iter().map(|&id| self.settle(id, &region, &element.index)).collect();
+        let is_strided = formula.tests.is_empty()
+            && formula.feeds.iter().all(|feed| matches!(feed, Feed::Value(_) | Feed::Memory(..)))
+            && formula.feeds.len() + ids.len() <= MAX_STRIDED_OPERANDS;
+        let kind = if is_strided { MapKind::Strided } else { MapKind::Indexed };
+        self.steps.push(Step::Map { shape, formula, stores, kind });
+    }
+
+    fn reduce(&mut self, id: Id, axes: &[usize], reducer: &Arc<Reducer>) -> Result<()> {
+        let (input, kept) = (self.dag.nodes[id].inputs[0], self.region(id, &[]));
+        let mut region = kept.clone();
+        axes.iter().for_each(|&axis| region.insert(axis, 0..self.dag.nodes[input].shape[axis]));
+        // A position counts through several axes in their own order.
+        let (shape, mut index) = space(&region, &[], if axes.len() > 1 { 1 } else { self.max_skipped_len });
+        let element = GuardedIndex { index: index.clone(), guards: Vec::new() };
+        let formula = self.written(|scheduler| {
+            let formula = Writer::new(scheduler, &shape).finish(&[input], element.clone())?;
+            formula.only_place().cloned().map(|from| (formula.graph, from)).ok_or(Missing(input))
+        });
+        let start = trace_untyped(|inputs| {
+            let element = splice_untyped(&formula.0, &[inputs.declare_untyped(formula.0.inputs()[0]).parts]);
+            splice_untyped(&reducer.start, &[element[0].parts])
+        })?;
+        let reduced: Vec<AffineIndex> = axes.iter().rev().map(|&axis| index.remove(axis)).collect();
+        let is_reduced = |axis: &usize| reduced.contains(&AffineIndex::axis(*axis));
+        let axes = (0..shape.len()).filter(is_reduced).fold(0, |mask, axis| mask | 1 << axis);
+        let (reducer, to) = (Arc::new(Reducer { start, ..Reducer::clone(reducer) }), self.settle(id, &kept, &index));
+        self.steps.push(Step::Reduce { shape, axes, reducer, from: formula.1, to });
+        Ok(())
+    }
+
+    /// The shape of the step that transforms `id`'s lines, at its input and at its output, and their index.
+    pub fn lines(&self, id: Id, axes: &[usize]) -> ([Vec<usize>; 2], Vec<AffineIndex>) {
+        let (output, index) = space(&self.region(id, axes), axes, self.max_skipped_len);
+        let (mut input, from) = (output.clone(), &self.dag.nodes[self.dag.nodes[id].inputs[0]]);
+        input.iter_mut().rev().zip(axes.iter().rev()).for_each(|(len, &axis)| *len = from.shape[axis]);
+        ([input, output], index)
+    }
+
+    /// Adds a transform from memory to memory, which any backend can do.
+    fn transform(&mut self, id: Id) {
+        let node = &self.dag.nodes[id];
+        let Action::Transform { ref axes, kind, direction, norm } = node.action else { return };
+        let ((shapes, index), input) = (self.lines(id, axes), node.inputs[0]);
+        let from = self.written(|scheduler| {
+            let formula = Writer::new(scheduler, &shapes[0]).load(input, &index)?;
+            formula.only_place().filter(|_| formula.graph.is_copy()).cloned().ok_or(Missing(input))
+        });
+        let to = self.settle(id, &self.region(id, axes), &index);
+        let shape = &shapes[usize::from(direction == Direction::Inverse)];
+        let (precision, axes) = (Precision::of(node.dtype), (shape.len() - axes.len()..shape.len()).collect());
+        let transform = Transform { kind, precision, stored: [precision; 2], shape: shape[..].into(), axes, norm };
+        self.steps.push(Step::Subprogram { transform, direction, from, to });
+    }
+}

@@ -1,0 +1,77 @@
+//! Elementwise math whose inputs lie at computed indices.
+//!
+//! The kernel of a [`Formula`] or a [`HookedTransform`](super::HookedTransform) gets every buffer of its function as an argument, and
+//! then an `origin` as a `u64`, which it adds to the index along the first axis.
+
+use std::sync::Arc;
+
+use omnifft_ir::DType;
+use omnifft_ir::graph::Graph;
+
+use super::{AffineIndex, RangeCheck};
+
+/// One element of a buffer for each point.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Place {
+    /// The number of the kernel's argument.
+    pub buffer: usize,
+    /// The type of the elements. It need not be the buffer's, since complex values can be read as their parts.
+    pub(crate) dtype: DType,
+    /// The offset in elements.
+    pub at: AffineIndex,
+    /// Whether the buffer starts at a multiple of 16 bytes.
+    pub aligned: bool,
+    /// Whether the index along the first axis is that of the buffer's row.
+    pub(crate) by_row: bool,
+}
+
+impl Place {
+    /// An array with these strides, from the buffer's first element on.
+    pub(crate) fn strided(buffer: usize, dtype: DType, strides: &[isize], aligned: bool) -> Self {
+        Self { buffer, dtype, at: AffineIndex::strided(strides), aligned, by_row: false }
+    }
+}
+
+/// Where an input of a formula comes from.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Feed {
+    /// The kernel's argument of this number, which is a value.
+    Value(usize),
+    /// Memory, which exists only where these tests hold. Elsewhere any value will do.
+    Memory(Place, Vec<usize>),
+    /// Whether the test of this number holds.
+    Check(usize),
+    /// The form's value, as a `u64`.
+    Index(AffineIndex),
+    /// What the transform before this hook gives at the point.
+    Transformed,
+}
+
+/// Values at each point of some axes.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct Formula {
+    pub graph: Arc<Graph>,
+    /// One for each input of the graph.
+    pub feeds: Vec<Feed>,
+    pub tests: Vec<RangeCheck>,
+    /// Unless these tests all hold nothing may be read: a load gives zero, and a sink does nothing.
+    pub guards: Vec<usize>,
+}
+
+impl Formula {
+    /// One that holds at every point.
+    pub(crate) fn unguarded(graph: Arc<Graph>, feeds: Vec<Feed>) -> Self {
+        Self { graph, feeds, tests: Vec::new(), guards: Vec::new() }
+    }
+
+    /// Everything that it reads from memory.
+    pub fn places(&self) -> impl Iterator<Item = &Place> {
+        self.feeds.iter().filter_map(|feed| if let Feed::Memory(place, _) = feed { Some(place) } else { None })
+    }
+
+    /// The memory that is its only input, if that is evenly strided.
+    pub(crate) fn only_place(&self) -> Option<&Place> {
+        self.places().next().filter(|_| self.feeds.len() == 1 && self.tests.is_empty())
+    }
+}

@@ -1,0 +1,108 @@
+//! A transform of lines with a user's math in its *hooks*: the formulas that run as it loads, turns round and stores.
+
+use std::fmt::{self, Display};
+
+use super::{AffineIndex, Formula, Kind, Norm, Place, Precision};
+use crate::math::Direction;
+
+/// How the reals of a line, in the transform's precision, become one. `Max` and `Min` give NaN if there is one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Aggregate {
+    Sum { divisor: usize },
+    Max,
+    Min,
+}
+
+/// What becomes of a sink's values.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub enum Target {
+    Store(Place),
+    /// Each line has at least one value, and one place for each result. `position` gets the least
+    /// value of its form, which is below 2³¹, among the points that have the result.
+    Reduce {
+        fold: Aggregate,
+        value: Option<Place>,
+        position: Option<(AffineIndex, Place)>,
+    },
+}
+
+/// One use of a hooked transform's results.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct Sink {
+    pub formula: Formula,
+    pub target: Target,
+}
+
+impl Sink {
+    /// Everything that it writes.
+    pub fn places(&self) -> impl Iterator<Item = &Place> {
+        match &self.target {
+            Target::Store(place) => [Some(place), None],
+            Target::Reduce { value, position, .. } => [value.as_ref(), position.as_ref().map(|position| &position.1)],
+        }
+        .into_iter()
+        .flatten()
+    }
+}
+
+/// A transform of lines with hooks around it. Their axes are those of the batch, and then the line.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct HookedTransform {
+    pub batch: Vec<usize>,
+    /// The length of the signal, which is at least 2.
+    pub len: usize,
+    pub kind: Kind,
+    pub direction: Direction,
+    pub precision: Precision,
+    pub norm: Norm,
+    pub load: Formula,
+    /// What is done to the spectrum before the opposite transform, and that one's norm. With a middle, a real
+    /// transform starts forward.
+    pub middle: Option<(Formula, Norm)>,
+    pub sinks: Vec<Sink>,
+}
+
+impl HookedTransform {
+    /// Every hook.
+    pub fn formulas(&self) -> impl Iterator<Item = &Formula> {
+        let middle = self.middle.iter().map(|middle| &middle.0);
+        [&self.load].into_iter().chain(middle).chain(self.sinks.iter().map(|sink| &sink.formula))
+    }
+
+    /// The direction and the norm of each transform.
+    pub fn transforms(&self) -> impl Iterator<Item = (Direction, Norm)> {
+        let back = if self.direction == Direction::Forward { Direction::Inverse } else { Direction::Forward };
+        [(self.direction, self.norm)].into_iter().chain(self.middle.as_ref().map(|middle| (back, middle.1)))
+    }
+
+    /// The factor on the results of one of its [`transforms`](Self::transforms).
+    pub fn scale(&self, (direction, norm): (Direction, Norm)) -> f64 {
+        norm.scale(direction, self.kind.period(self.len))
+    }
+
+    /// The places in memory that count most for the load and for the sinks, if they have any: those
+    /// that vary along the most axes.
+    pub fn main_places(&self) -> [Option<&Place>; 2] {
+        let stores = self.sinks.iter().filter(|sink| matches!(sink.target, Target::Store(_))).flat_map(Sink::places);
+        let spread = |place: &&Place| (0..=self.batch.len()).filter(|&axis| place.at.step(axis) != 0).count();
+        [self.load.places().max_by_key(spread), stores.max_by_key(spread)]
+    }
+}
+
+impl Display for HookedTransform {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = |(direction, _)| self.kind.name(direction);
+        let action = |sink: &Sink| match sink.target {
+            Target::Store(_) => "store",
+            Target::Reduce { .. } => "reduce",
+        };
+        let transforms = self.transforms().map(name).collect::<Vec<_>>().join(", middle, ");
+        let sinks = self.sinks.iter().map(action).collect::<Vec<_>>().join(" and ");
+        let (dtype, batch) = (self.precision.real(), self.batch.iter().product::<usize>());
+        write!(f, "fused load, {transforms}, {sinks}; {dtype} lines of {}, batch {batch}", self.len)
+    }
+}

@@ -1,0 +1,32 @@
+//! What is to be computed, as plain data.
+//!
+//! | File | Has |
+//! |---|---|
+//! | `transform` | A transform as the user states it: a shape, axes and a norm |
+//! | `problem` | The same in canonical form, with its operands' strides. `trig` has the cosine and sine kinds. |
+//! | `function` | A fused function as it was traced, and the operations on whole arrays |
+//! | `subject` | A problem or a function with its operands: what one program is made for |
+//! | `index`, `formula`, `hooked` | Elementwise math at computed indices, alone or inside a transform |
+//! | `kernel`, `primitive` | What a device compiles, and core's own few kernels |
+
+mod formula;
+mod function;
+mod hooked;
+mod index;
+mod kernel;
+mod primitive;
+mod problem;
+mod subject;
+mod transform;
+mod trig;
+
+pub use self::formula::*;
+pub use self::function::*;
+pub use self::hooked::*;
+pub use self::index::*;
+pub use self::kernel::*;
+pub use self::primitive::*;
+pub use self::problem::*;
+pub(crate) use self::subject::*;
+pub use self::transform::*;
+pub use self::trig::*;
