@@ -8,6 +8,7 @@ use std::sync::{Arc, Once};
 
 use lru::LruCache;
 use omnifft_core::Result;
+use omnifft_core::internal::support::files::{Draft, cache_folder};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
@@ -59,7 +60,7 @@ fn digest(first: &str, second: &[u8]) -> [u8; 32] {
 impl DiskCache {
     /// The cache in omnifft's cache folder, if there is one.
     pub fn from_environment() -> Self {
-        Self(omnifft_core::internal::cache_folder())
+        Self(cache_folder())
     }
 
     /// Loads the stored binary of `source`, or else one that `compile` makes. `compiler` names the
@@ -93,11 +94,10 @@ impl DiskCache {
         let Some(folder) = &self.0 else { return Ok(()) };
         fs::create_dir_all(folder)?;
         TRIMMED.call_once(|| self.trim(MAX_DISK_BYTES));
-        let mut file = tempfile::Builder::new().suffix(&format!(".{EXTENSION}")).tempfile_in(folder)?;
-        file.write_all(&digest(name, binary))?;
-        file.write_all(binary)?;
-        file.persist(folder.join(name).with_extension(EXTENSION))?;
-        Ok(())
+        let draft = Draft::disposable(&folder.join(name).with_extension(EXTENSION))?;
+        draft.file().write_all(&digest(name, binary))?;
+        draft.file().write_all(binary)?;
+        draft.commit()
     }
 
     fn trim(&self, max_bytes: u64) {

@@ -113,5 +113,4 @@ pub mod internal {
     pub use crate::raw::view::RawView;
     pub use crate::space::LoopNest;
     pub use crate::trig::Roots;
-    pub use crate::wisdom::file::cache_folder;
 }

@@ -46,7 +46,7 @@ pub(crate) fn initialize() -> Result<()> {
             if !sys::is_culib_present() {
                 return Err(Error::unavailable("cuda", "libcuda could not be loaded; install NVIDIA's driver"));
             }
-            fork::watch();
+            fork::GUARD.watch();
             call!(cuInit(0))
                 .map_err(|error| Error::unavailable("cuda", format!("{error}; check the GPU with nvidia-smi")))
         }

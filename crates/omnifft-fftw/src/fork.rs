@@ -7,6 +7,8 @@ use std::ffi::{c_char, c_int};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use omnifft_core::internal::support::fork::ForkGuard;
+
 use crate::api::Pointer;
 use crate::load::Vendor;
 
@@ -15,13 +17,13 @@ type Job = unsafe extern "C" fn(*mut c_char) -> Pointer;
 /// `fftw_threads_set_callback`, which replaces the pool with a loop of the caller's.
 pub(crate) type SetLoop = unsafe extern "C" fn(unsafe extern "C" fn(Job, *mut c_char, usize, c_int, Pointer), Pointer);
 
-static IS_CHILD: AtomicBool = AtomicBool::new(false);
+static GUARD: ForkGuard = ForkGuard::unstarted();
 static PLANNER_LOST: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
 
 /// Whether this process was forked from one that had loaded either library.
 #[inline]
 pub(crate) fn is_child() -> bool {
-    IS_CHILD.load(Relaxed)
+    GUARD.is_child()
 }
 
 /// Whether the fork caught another thread in the planner, whose lock and tables then stay as that thread left them.
@@ -31,15 +33,16 @@ pub(crate) fn lost_planner(vendor: Vendor) -> bool {
 
 /// Arranges for every later child to be told that it is one.
 pub(crate) fn watch() {
+    GUARD.watch();
     #[cfg(unix)]
     {
         use std::sync::TryLockError;
 
-        type Handler = Option<extern "C" fn()>;
-        unsafe extern "C" {
-            fn pthread_atfork(prepare: Handler, parent: Handler, child: Handler) -> c_int;
-        }
+        use omnifft_core::internal::support::fork::run_in_every_child;
 
+        /// # Safety
+        ///
+        /// `first` must point to `count` arguments for `job`, of `size` bytes each.
         unsafe extern "C" fn one_by_one(job: Job, first: *mut c_char, size: usize, count: c_int, _: Pointer) {
             for index in 0..count as usize {
                 // SAFETY: FFTW passes `count` independent jobs of `size` bytes.
@@ -48,7 +51,6 @@ pub(crate) fn watch() {
         }
 
         extern "C" fn in_child() {
-            IS_CHILD.store(true, Relaxed);
             for vendor in [Vendor::Fftw, Vendor::Mkl] {
                 let held = matches!(vendor.planner().try_lock(), Err(TryLockError::WouldBlock));
                 PLANNER_LOST[vendor as usize].store(held, Relaxed);
@@ -60,12 +62,8 @@ pub(crate) fn watch() {
             }
         }
 
-        // A child would wait for ever on a `Once` that the fork cut short, and a second handler does no harm.
-        static WATCHING: AtomicBool = AtomicBool::new(false);
-        if !WATCHING.load(Relaxed) {
-            // SAFETY: the handler waits for nothing.
-            unsafe { pthread_atfork(None, None, Some(in_child)) };
-            WATCHING.store(true, Relaxed);
-        }
+        static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
+        // SAFETY: the handler only tries the locks, and a second run stores what the first did.
+        unsafe { run_in_every_child(in_child, &IS_INSTALLED) };
     }
 }

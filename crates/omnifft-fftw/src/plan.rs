@@ -3,6 +3,7 @@
 use std::ffi::c_int;
 
 use omnifft_core::backend::{Call, Dim, Direction, FftPlan, Kind, Problem, Side};
+use omnifft_core::internal::support::aligned::{AlignedBytes, CACHE_LINE};
 use omnifft_core::internal::try_vec;
 use omnifft_core::{Effort, Error, Result, Scheme};
 
@@ -13,26 +14,28 @@ use crate::{fork, team};
 /// Less work than this many points a thread is done sooner than FFTW wakes another.
 const POINTS_PER_THREAD: usize = 1 << 15;
 
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-struct CacheLine(#[allow(dead_code)] [u8; 64]);
+/// `bytes` zeros. If there is no room for them, `try_vec` makes some by dropping cached plans.
+fn zeros(bytes: usize) -> Result<AlignedBytes> {
+    if let Some(memory) = AlignedBytes::zeroed(bytes) {
+        return Ok(memory);
+    }
+    drop(try_vec::<u8>(bytes.saturating_add(CACHE_LINE))?);
+    AlignedBytes::zeroed(bytes).ok_or_else(|| Error::out_of_memory("cpu", bytes))
+}
 
 /// Memory for the planner to use in place of one of the caller's arrays.
 ///
 /// A planner that estimates touches none of it. The whole span is still reserved, so that it does not
 /// see two arrays that overlap.
-fn stand_in(problem: &Problem, side: Side, measures: bool) -> Result<Vec<CacheLine>> {
+fn stand_in(problem: &Problem, side: Side, measures: bool) -> Result<AlignedBytes> {
     let reaches =
         problem.shape(side).into_iter().zip(problem.strides(side)).map(|(len, stride)| (len - 1) * stride as usize);
     let elements = 1 + reaches.sum::<usize>();
-    let lines = (elements * problem.dtype(side).size()).div_ceil(size_of::<CacheLine>());
-    if !measures {
+    match zeros(elements * problem.dtype(side).size()) {
         // An array that is mapped from a file may be larger than anything that can be reserved.
-        return try_vec(lines).or_else(|_| try_vec(1));
+        Err(_) if !measures => zeros(CACHE_LINE),
+        memory => memory,
     }
-    let mut memory = try_vec(lines)?;
-    memory.resize(lines, CacheLine([0; 64]));
-    Ok(memory)
 }
 
 pub(crate) struct Plan {
@@ -47,9 +50,9 @@ pub(crate) struct Plan {
     table_bytes: usize,
 }
 
-// SAFETY: a plan is immutable, and both libraries let many threads execute one on different arrays.
+// SAFETY: a plan is tied to no thread, and is destroyed under the planner's lock.
 unsafe impl Send for Plan {}
-// SAFETY: as above.
+// SAFETY: a plan is immutable, and both libraries let many threads execute one on different arrays.
 unsafe impl Sync for Plan {}
 
 impl Plan {
@@ -67,10 +70,10 @@ impl Plan {
         if !problem.is_in_place() && !problem.is_prepared() {
             flags |= api::PRESERVE_INPUT;
         }
-        let mut input = stand_in(problem, Side::Input, measures)?;
-        let mut output = (!problem.is_in_place()).then(|| stand_in(problem, Side::Output, measures)).transpose()?;
-        let input: Pointer = input.as_mut_ptr().cast();
-        let output = output.as_mut().map_or(input, |output| output.as_mut_ptr().cast());
+        let input = stand_in(problem, Side::Input, measures)?;
+        let output = (!problem.is_in_place()).then(|| stand_in(problem, Side::Output, measures)).transpose()?;
+        let input: Pointer = input.start().cast();
+        let output = output.as_ref().map_or(input, |output| output.start().cast());
 
         // FFTW aborts if it runs out of memory, so find out first. Its tables take up to two values a
         // point, and Rader's and Bluestein's tables and buffers several times that.

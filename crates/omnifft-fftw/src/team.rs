@@ -43,7 +43,7 @@ pub(crate) fn with_threads<R>(library: &Loaded, wanted: c_int, transforms: bool,
     // SAFETY: the function takes any count.
     let previous = unsafe { set(threads) };
     let result = work();
-    // SAFETY: as above.
+    // SAFETY: the function takes any count, and gave this one.
     unsafe { set(previous) };
     result
 }

@@ -1,20 +1,15 @@
 //! FFTW's wisdom, in FFTW's own text format, which names its version and precision.
 
 use std::ffi::{CString, c_char};
-use std::fmt::Display;
 use std::io::Write;
 use std::path::Path;
 
 use omnifft_core::backend::Precision;
-use omnifft_core::internal::support::files::inherit_access;
+use omnifft_core::internal::support::files::Draft;
 use omnifft_core::{Error, Result};
 
 use crate::api::Pointer;
 use crate::load::Vendor;
-
-fn file_error(path: &Path, reason: impl Display) -> Error {
-    Error::file(path, reason)
-}
 
 /// Writes what FFTW has measured in one precision to `path`, which is replaced atomically. It keeps its owner and
 /// mode, and one that is read-only is an error.
@@ -28,19 +23,12 @@ pub fn export_wisdom(precision: Precision, path: impl AsRef<Path>) -> Result<()>
     // SAFETY: the lock is held, and `text` outlives the call.
     unsafe { (api.export_wisdom)(push, (&raw mut text).cast()) };
     drop(planner);
-    // A link is kept.
-    let target = std::fs::canonicalize(path).unwrap_or_else(|_| path.into());
-    let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let write = || -> std::io::Result<()> {
-        // Opened as any new file is, so that it gets the usual permissions.
-        let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-        inherit_access(file.as_file(), &target)?;
-        file.write_all(&text)?;
-        file.as_file().sync_all()?;
-        file.persist(&target)?;
-        Ok(())
+    let write = || {
+        let draft = Draft::new(path)?;
+        draft.file().write_all(&text)?;
+        draft.commit()
     };
-    write().map_err(|error| file_error(path, error))
+    write().map_err(|error| Error::file(path, error))
 }
 
 /// FFTW asserts on some damage instead of reporting it, so entries are checked first. Each is
@@ -64,8 +52,8 @@ fn is_well_formed(text: &str) -> bool {
 /// A file that is damaged, or that comes from another build of FFTW, is an error and changes nothing.
 pub fn import_wisdom(path: impl AsRef<Path>) -> Result<()> {
     let (library, path) = (Vendor::Fftw.load()?, path.as_ref());
-    let text = std::fs::read_to_string(path).map_err(|error| file_error(path, error))?;
-    let refused = || file_error(path, "this is damaged, or is not wisdom from this build of FFTW");
+    let text = std::fs::read_to_string(path).map_err(|error| Error::file(path, error))?;
+    let refused = || Error::file(path, "this is damaged, or is not wisdom from this build of FFTW");
     let precision = match text.split_whitespace().nth(1).filter(|_| is_well_formed(&text)) {
         Some("fftwf_wisdom") => Precision::Single,
         Some("fftw_wisdom") => Precision::Double,

@@ -130,7 +130,7 @@ unsafe impl Device for OpenClDevice {
     }
 
     unsafe fn free(&self, address: Address, _: usize) {
-        if !fork::is_child() {
+        if !fork::GUARD.is_child() {
             // SAFETY: the buffer came from `allocate`. OpenCL keeps it until queued work is done with it.
             _ = unsafe { cl3::memory::release_mem_object(address.base.cast()) };
         }

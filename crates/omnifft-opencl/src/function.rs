@@ -61,7 +61,7 @@ impl Function for Compiled {
 
 impl Drop for Compiled {
     fn drop(&mut self) {
-        if !fork::is_child() {
+        if !fork::GUARD.is_child() {
             // SAFETY: the kernel is not used again.
             unsafe { ManuallyDrop::drop(self.kernel.get_mut()) }
         }

@@ -35,7 +35,7 @@ fn is_too_old(version: &str) -> bool {
 }
 
 fn discover() -> Result<Vec<Found>> {
-    fork::watch();
+    fork::GUARD.watch();
     let advice = "install your GPU's OpenCL driver, or pocl-opencl-icd to run on the CPU";
     let platforms = loader::start(opencl3::platform::get_platforms).map_err(|error| match error.0 {
         DLOPEN_RUNTIME_LOAD_FAILED => Error::unavailable("opencl", format!("libOpenCL could not be loaded; {advice}")),

@@ -99,7 +99,7 @@ impl Queue for CommandQueue {
 
 impl Drop for CommandQueue {
     fn drop(&mut self) {
-        if !fork::is_child() {
+        if !fork::GUARD.is_child() {
             // SAFETY: the queue is not used again, and OpenCL finishes its work.
             _ = unsafe { cl::release_command_queue(self.0) };
         }

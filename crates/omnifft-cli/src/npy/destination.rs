@@ -7,17 +7,14 @@ use std::path::{Path, PathBuf};
 
 use npyz::{AutoSerialize, WriteOptions, WriterBuilder};
 use omnifft::{Array, Signal};
-use omnifft_core::internal::support::files::inherit_access;
-use tempfile::NamedTempFile;
+use omnifft_core::internal::support::files::Draft;
 
 use super::about;
 use crate::{Result, progress};
 
 /// A place that has been found writable. Nothing is there until [`write`](Self::write).
 pub struct Destination {
-    /// The name that the user gave, and the file that it leads to.
-    name: PathBuf,
-    target: PathBuf,
+    path: PathBuf,
 }
 
 /// Whether `path` is a device or a pipe, which can only be written where it is.
@@ -31,20 +28,10 @@ impl Destination {
         if path.is_dir() {
             return Err(about(path, "this is a folder; name a file to write"));
         }
-        let destination = Self { name: path.into(), target: fs::canonicalize(path).unwrap_or_else(|_| path.into()) };
         if !is_stream(path) {
-            destination.temporary().map_err(|error| about(path, format!("cannot be written: {error}")))?;
+            Draft::new(path).map_err(|error| about(path, format!("cannot be written: {error}")))?;
         }
-        Ok(destination)
-    }
-
-    fn temporary(&self) -> io::Result<NamedTempFile> {
-        let folder = self.target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        // Opened as any new file is, so that it gets the usual permissions.
-        let file = tempfile::Builder::new().prefix(".omnifft-").make_in(folder, |path| File::create_new(path));
-        // tempfile's own message names the temporary file, which the user knows nothing of.
-        let file = file.map_err(|error| error.kind())?;
-        inherit_access(file.as_file(), &self.target).map(|()| file)
+        Ok(Self { path: path.into() })
     }
 
     pub fn write<T: Signal + AutoSerialize>(self, array: &Array<T>) -> Result<()> {
@@ -60,13 +47,12 @@ impl Destination {
             buffered.flush()
         };
         let replace = || -> io::Result<()> {
-            let file = self.temporary()?;
-            fill(file.as_file())?;
-            file.as_file().sync_all()?;
-            Ok(file.persist(&self.target).map(drop)?)
+            let draft = Draft::new(&self.path)?;
+            fill(draft.file())?;
+            draft.commit()
         };
         let result =
-            if is_stream(&self.name) { File::create(&self.name).and_then(|file| fill(&file)) } else { replace() };
-        result.map_err(|error| about(&self.name, error))
+            if is_stream(&self.path) { File::create(&self.path).and_then(|file| fill(&file)) } else { replace() };
+        result.map_err(|error| about(&self.path, error))
     }
 }

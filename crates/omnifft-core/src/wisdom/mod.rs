@@ -51,7 +51,7 @@ impl Wisdom {
 static WISDOM: LazyLock<Mutex<Wisdom>> = LazyLock::new(|| {
     Mutex::new(Wisdom::from_file(match std::env::var_os("OMNIFFT_WISDOM") {
         Some(path) => (!path.is_empty()).then(|| path.into()),
-        None => file::cache_folder().map(|folder| folder.join("wisdom")),
+        None => crate::support::files::cache_folder().map(|folder| folder.join("wisdom")),
     }))
 });
 
