@@ -1,6 +1,6 @@
 //! Copies, casts and reductions.
 
-use omnifft::{Array, Error, vectorize};
+use omnifft::{Array, AsView, Error, vectorize};
 use pyo3::prelude::*;
 
 use crate::call::call;
@@ -10,13 +10,16 @@ use crate::scheme::Scheme;
 /// A packed copy in the scheme's memory.
 #[pyfunction]
 pub fn upload(py: Python<'_>, scheme: &Scheme, data: &Data) -> PyResult<Output> {
-    scheme.call(py, || with_type!(data.dtype, |T: Element| Array::from_data(&data.view::<T>()?).map(Output::from)))
+    scheme.call(py, || with_type!(data.dtype, |T: Element| Array::from_data(&data.operand::<T>()?).map(Output::from)))
 }
 
 #[pyfunction]
 pub fn download(py: Python<'_>, data: &Data) -> PyResult<HostResult> {
     call(py, || {
-        with_type!(data.dtype, |T: Element| Ok(HostResult::from_vec(data.view::<T>()?.to_vec()?, data.shape.clone())))
+        with_type!(data.dtype, |T: Element| Ok(HostResult::from_vec(
+            data.operand::<T>()?.as_view().to_vec()?,
+            data.shape.clone()
+        )))
     })
 }
 
@@ -24,8 +27,8 @@ pub fn download(py: Python<'_>, data: &Data) -> PyResult<HostResult> {
 pub fn cast(py: Python<'_>, scheme: &Scheme, data: &Data, code: &str) -> PyResult<Output> {
     scheme.call(py, || {
         with_type!(data.dtype, |T: Element| {
-            let view = data.view::<T>()?;
-            with_type!(dtype_of(code)?, |U: Element| view.cast::<U>().map(Output::from))
+            let operand = data.operand::<T>()?;
+            with_type!(dtype_of(code)?, |U: Element| operand.as_view().cast::<U>().map(Output::from))
         })
     })
 }
@@ -34,7 +37,7 @@ pub fn cast(py: Python<'_>, scheme: &Scheme, data: &Data, code: &str) -> PyResul
 pub fn reduce(py: Python<'_>, scheme: &Scheme, name: &str, data: &Data, axes: Vec<isize>) -> PyResult<Output> {
     macro_rules! run {
         ($function:ident, $family:ident) => {
-            with_type!(data.dtype, |T: $family| vectorize::$function(&data.view::<T>()?, axes).map(Output::from))
+            with_type!(data.dtype, |T: $family| vectorize::$function(&data.operand::<T>()?, axes).map(Output::from))
         };
     }
     scheme.call(py, || match name {

@@ -1,10 +1,11 @@
 //! Operands and results, whose element types are known only at run time.
 
-use std::any::Any;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use omnifft::{Array, DType, Element, Error, Result, View};
+use ndarray::{ArrayViewD, Axis, ShapeBuilder};
+use omnifft::{Array, AsView, DType, Element, Error, Result, View};
+use omnifft_core::internal::AnyArray;
 use pyo3::buffer::PyUntypedBuffer;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -85,10 +86,9 @@ macro_rules! with_type {
 pub(crate) use {family, with_type};
 
 enum Storage {
-    /// `len` elements from `lowest` on, which span all those of a Python buffer.
-    Borrowed { _buffer: PyUntypedBuffer, lowest: usize, len: usize },
-    /// An [`Array`].
-    Owned { array: Box<dyn Any + Send + Sync>, scheme: omnifft::Scheme },
+    /// A Python buffer, of which only the elements are ours to read: another thread may be writing between them.
+    Borrowed(PyUntypedBuffer),
+    Owned(AnyArray),
 }
 
 /// A strided view of a NumPy array's memory, or of a device's.
@@ -96,6 +96,7 @@ enum Storage {
 pub struct Data {
     storage: Arc<Storage>,
     pub dtype: DType,
+    /// How many elements the first is from the lowest address of the storage.
     #[pyo3(get)]
     first: usize,
     #[pyo3(get)]
@@ -104,42 +105,72 @@ pub struct Data {
     strides: Vec<isize>,
 }
 
+/// The elements of a [`Data`], under their type.
+pub enum Operand<'a, T> {
+    Borrowed(ArrayViewD<'a, T>),
+    Owned(View<'a, T>),
+}
+
+impl<T: Element> AsView for Operand<'_, T> {
+    type Element = T;
+
+    fn as_view(&self) -> View<'_, T> {
+        match self {
+            Self::Borrowed(elements) => elements.as_view(),
+            Self::Owned(view) => view.as_view(),
+        }
+    }
+}
+
 impl Data {
     pub fn own<T: Element>(array: Array<T>) -> Self {
         let (shape, strides) = (array.shape().to_vec(), array.view().strides().to_vec());
-        let storage = Storage::Owned { scheme: array.scheme().clone(), array: Box::new(array) };
-        Self { storage: Arc::new(storage), dtype: T::DTYPE, first: 0, shape, strides }
+        Self { storage: Arc::new(Storage::Owned(array.into())), dtype: T::DTYPE, first: 0, shape, strides }
     }
 
     pub fn is_borrowed(&self) -> bool {
-        matches!(*self.storage, Storage::Borrowed { .. })
+        matches!(*self.storage, Storage::Borrowed(_))
     }
 
-    pub fn view<T: Element>(&self) -> Result<View<'_, T>> {
+    pub fn operand<T: Element>(&self) -> Result<Operand<'_, T>> {
         let mismatch = || Error::InvalidArgument(format!("expected the type {:?}, got {:?}", T::DTYPE, self.dtype));
-        let whole = match &*self.storage {
-            Storage::Borrowed { .. } if self.dtype != T::DTYPE => return Err(mismatch()),
-            &Storage::Borrowed { lowest, len, .. } => {
-                let start = if len == 0 { NonNull::dangling().as_ptr() } else { lowest as *mut T };
-                // SAFETY: the buffer keeps this memory alive, and `new` checked its alignment. The package
-                // passes booleans only as 0 or 1. The caller must not write to an operand, or between
-                // its elements, from another thread during the call.
-                View::new(unsafe { std::slice::from_raw_parts(start, len) })
+        match &*self.storage {
+            Storage::Owned(array) => {
+                let whole = array.as_typed().ok_or_else(mismatch)?.view();
+                whole.strided(self.first, self.shape.as_slice(), self.strides.as_slice()).map(Operand::Owned)
             }
-            Storage::Owned { array, .. } => array.downcast_ref::<Array<T>>().ok_or_else(mismatch)?.view(),
-        };
-        whole.strided(self.first, self.shape.as_slice(), self.strides.as_slice())
+            Storage::Borrowed(_) if self.dtype != T::DTYPE => Err(mismatch()),
+            Storage::Borrowed(buffer) => {
+                // ndarray takes no negative strides, so those axes start from their other end, and are then turned.
+                let lowest = match self.shape.contains(&0) {
+                    true => NonNull::dangling().as_ptr(),
+                    false => buffer.buf_ptr().cast::<T>().wrapping_sub(self.first),
+                };
+                let upward: Vec<usize> = self.strides.iter().map(|stride| stride.unsigned_abs()).collect();
+                // SAFETY: these are the buffer's own elements, which it keeps alive, and whose alignment `new` checked.
+                // An empty buffer has strides of 0. The package passes booleans only as 0 or 1, and the manual forbids
+                // writing to an operand during a call.
+                let mut elements = unsafe { ArrayViewD::from_shape_ptr(self.shape[..].strides(&upward), lowest) };
+                for (axis, _) in self.strides.iter().enumerate().filter(|(_, stride)| stride.is_negative()) {
+                    elements.invert_axis(Axis(axis));
+                }
+                Ok(Operand::Borrowed(elements))
+            }
+        }
     }
 }
 
 #[pymethods]
 impl Data {
-    /// Borrows the memory of `array`, which needs at least one axis.
+    /// Borrows the memory of `array`, which needs at least one axis. If `is_number`, its only element stands for an
+    /// array with none.
     #[new]
-    fn new(array: &Bound<'_, PyAny>, code: &str) -> PyResult<Self> {
+    #[pyo3(signature = (array, code, is_number = false))]
+    fn new(array: &Bound<'_, PyAny>, code: &str, is_number: bool) -> PyResult<Self> {
         let dtype = dtype_of(code).map_err(|error| exception(array.py(), &error))?;
         let buffer = PyUntypedBuffer::get(array)?;
-        let (size, address, shape) = (dtype.size(), buffer.buf_ptr() as usize, buffer.shape().to_vec());
+        let (size, address) = (dtype.size(), buffer.buf_ptr() as usize);
+        let shape = if is_number && buffer.shape() == [1] { Vec::new() } else { buffer.shape().to_vec() };
         let is_empty = shape.contains(&0);
         let steps =
             || shape.iter().zip(buffer.strides()).map(|(&len, &step)| if len > 1 && !is_empty { step } else { 0 });
@@ -150,18 +181,17 @@ impl Data {
             return Err(PyValueError::new_err(format!("the buffer is not a whole number of aligned {code} elements")));
         }
         let strides: Vec<isize> = steps().map(|step| step / size as isize).collect();
-        let reach = |downward: bool| -> usize {
-            let axes = shape.iter().zip(&strides).filter(|(_, stride)| (**stride < 0) == downward);
-            axes.map(|(len, stride)| len.saturating_sub(1) * stride.unsigned_abs()).sum()
-        };
-        let (first, len) = (reach(true), if is_empty { 0 } else { reach(true) + reach(false) + 1 });
-        let storage = Storage::Borrowed { _buffer: buffer, lowest: address - first * size, len };
-        Ok(Self { storage: Arc::new(storage), dtype, first, shape, strides })
+        let downward = shape.iter().zip(&strides).filter(|(_, stride)| stride.is_negative());
+        let first = downward.map(|(len, stride)| (len - 1) * stride.unsigned_abs()).sum();
+        Ok(Self { storage: Arc::new(Storage::Borrowed(buffer)), dtype, first, shape, strides })
     }
 
-    /// Other elements of the same memory. Their bounds are checked at each use.
-    fn window(&self, first: usize, shape: Vec<usize>, strides: Vec<isize>) -> Self {
-        Self { storage: self.storage.clone(), dtype: self.dtype, first, shape, strides }
+    /// Other elements of the same device array. Their bounds are checked at each use.
+    fn window(&self, first: usize, shape: Vec<usize>, strides: Vec<isize>) -> PyResult<Self> {
+        if self.is_borrowed() {
+            return Err(PyValueError::new_err("borrowed memory has no windows; index the NumPy array instead"));
+        }
+        Ok(Self { storage: self.storage.clone(), dtype: self.dtype, first, shape, strides })
     }
 
     #[getter]
@@ -172,8 +202,8 @@ impl Data {
     #[getter]
     fn scheme(&self) -> Option<Scheme> {
         match &*self.storage {
-            Storage::Borrowed { .. } => None,
-            Storage::Owned { scheme, .. } => Some(Scheme(scheme.clone())),
+            Storage::Borrowed(_) => None,
+            Storage::Owned(array) => Some(Scheme(array.scheme().clone())),
         }
     }
 }
@@ -181,7 +211,8 @@ impl Data {
 /// A result in host memory, which NumPy takes over with no copy.
 #[pyclass(frozen, module = "omnifft._core")]
 pub struct HostResult {
-    _owner: Box<dyn Any + Send + Sync>,
+    /// What frees the memory.
+    _owner: Box<dyn Send + Sync>,
     address: usize,
     dtype: DType,
     shape: Vec<usize>,

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use omnifft::math::{self, Rounding};
 use omnifft::prelude::*;
-use omnifft::{Array, DType, Element, Error, Expr, Integer, Result};
+use omnifft::{Array, AsView, DType, Element, Error, Expr, Integer, Result};
 use pyo3::prelude::*;
 
 use crate::call::{call, choose};
@@ -54,7 +54,7 @@ macro_rules! variant {
                 let [$($argument),*] = arguments else {
                     return Err(Error::InvalidArgument("wrong number of arguments".into()));
                 };
-                $(let $argument = &$argument.view::<$type>()?;)*
+                $(let $argument = &$argument.operand::<$type>()?;)*
                 $body.map(Outputs::outputs)
             },
         }
@@ -159,7 +159,8 @@ pub fn signatures(py: Python<'_>, name: &str) -> PyResult<Vec<Vec<(&'static str,
 
 /// A number from the host as an array on the device. That is no transfer, so a strict scheme allows it.
 fn constant(data: &Data) -> Result<Data> {
-    with_type!(data.dtype, |T: Element| Array::full([0usize; 0], data.view::<T>()?.to_vec()?[0]).map(Data::own))
+    with_type!(data.dtype, |T: Element| Array::full([0usize; 0], data.operand::<T>()?.as_view().to_vec()?[0])
+        .map(Data::own))
 }
 
 #[pyfunction]
@@ -190,8 +191,8 @@ pub fn convert(py: Python<'_>, scheme: &Scheme, data: &Data, code: &str, roundin
     scheme.call(py, || {
         let rounding = to_rounding(rounding)?;
         with_type!(data.dtype, |T: [i64, u64, f32, f64]| {
-            let view = data.view::<T>()?;
-            with_type!(dtype_of(code)?, |U: Number| math::convert::<U, T, _>(&view, rounding).map(Output::from))
+            let operand = data.operand::<T>()?;
+            with_type!(dtype_of(code)?, |U: Number| math::convert::<U, T, _>(&operand, rounding).map(Output::from))
         })
     })
 }

@@ -30,7 +30,7 @@ pub fn fourier(py: Python<'_>, scheme: &Scheme, name: &str, data: &Data, geometr
         let options = options(geometry)?;
         macro_rules! run {
             ($family:ident, $method:ident $(, $n:ident)?) => {
-                with_type!(data.dtype, |T: $family| options.$method(&data.view::<T>()? $(, $n)?).map(Output::from))
+                with_type!(data.dtype, |T: $family| options.$method(&data.operand::<T>()? $(, $n)?).map(Output::from))
             };
         }
         match name {
@@ -59,12 +59,12 @@ pub fn trig(
         let (options, kind) = (options(geometry)?, TrigType::new(number)?);
         let kind = orthogonalize.map_or(kind, |wanted| kind.orthogonalize(wanted));
         with_type!(data.dtype, |T: Signal| {
-            let view = data.view::<T>()?;
+            let operand = data.operand::<T>()?;
             let result = match name {
-                "dct" => options.dctn(&view, kind),
-                "idct" => options.idctn(&view, kind),
-                "dst" => options.dstn(&view, kind),
-                "idst" => options.idstn(&view, kind),
+                "dct" => options.dctn(&operand, kind),
+                "idct" => options.idctn(&operand, kind),
+                "dst" => options.dstn(&operand, kind),
+                "idst" => options.idstn(&operand, kind),
                 _ => Err(unknown(name)),
             };
             result.map(Output::from)
@@ -88,10 +88,10 @@ pub fn hankel(
     let hankel = to_hankel(parameters);
     scheme.call(py, || {
         with_type!(data.dtype, |T: Real| {
-            let view = data.view::<T>()?;
+            let operand = data.operand::<T>()?;
             Ok(match inverse {
-                true => (fft::ifht(&view, hankel)?.into(), hankel.inverse_is_singular()),
-                false => (fft::fht(&view, hankel)?.into(), hankel.is_singular()),
+                true => (fft::ifht(&operand, hankel)?.into(), hankel.inverse_is_singular()),
+                false => (fft::fht(&operand, hankel)?.into(), hankel.is_singular()),
             })
         })
     })
@@ -107,8 +107,8 @@ pub fn shift(py: Python<'_>, scheme: &Scheme, data: &Data, axes: Vec<isize>, inv
     let options = fft::options().axes(axes);
     scheme.call(py, || {
         with_type!(data.dtype, |T: Element| {
-            let view = data.view::<T>()?;
-            if inverse { options.ifftshift(&view) } else { options.fftshift(&view) }.map(Output::from)
+            let operand = data.operand::<T>()?;
+            if inverse { options.ifftshift(&operand) } else { options.fftshift(&operand) }.map(Output::from)
         })
     })
 }

@@ -103,6 +103,12 @@ def test_the_cache_and_wisdom(tmp_path):
         omnifft.wisdom.set_file(previous)
 
 
+def test_borrowed_memory_has_no_windows() -> None:
+    # One could reach between the elements, where another thread may be writing.
+    with pytest.raises(ValueError, match="no windows"):
+        omnifft._core.Data(np.ones(8)[::2], "f8").window(0, [7], [1])
+
+
 def test_numpy_input_is_not_copied():
     # NumPy reports its allocations to tracemalloc. A copy in Rust could not fit in memory.
     strided = np.ones((64, 8192))[::-1, ::2]

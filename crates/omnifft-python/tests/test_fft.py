@@ -47,6 +47,8 @@ LAYOUTS = {
     "reversed": lambda x: x[::-1, ::-2],
     "transposed": lambda x: x.T,
     "broadcast": lambda x: np.broadcast_to(x[0], (2, 10, 6)),
+    "reversed broadcast": lambda x: np.broadcast_to(x[0, ::-3, ::-1], (2, 4, 6))[::-1],
+    "empty reversed": lambda x: x[::-1, ::-1][:0],
     "swapped": lambda x: x.astype(x.dtype.newbyteorder()),
     "unaligned": unaligned,
     "field": field,

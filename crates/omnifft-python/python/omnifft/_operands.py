@@ -47,7 +47,7 @@ def to_data(x: Operand, scheme: _core.Scheme, dtype: DTypeLike | None = None) ->
         x = np.asarray(x.view(np.uint8) != 0)
     elif not x.flags.aligned or any(step % x.itemsize and n > 1 for n, step in zip(x.shape, x.strides, strict=True)):
         x = x.copy()
-    return _core.Data(x, code) if x.ndim else _core.Data(x.reshape(1), code).window(0, (), ())
+    return _core.Data(x, code) if x.ndim else _core.Data(x.reshape(1), code, is_number=True)
 
 
 def from_output(output: _core.Data | _core.HostResult) -> Operand:
