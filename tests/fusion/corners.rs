@@ -3,7 +3,7 @@
 use omnifft::prelude::*;
 use omnifft::signal::Segments;
 use omnifft::{Array, Complex64, Error, Expr, Scheme, View, fft, fuse, vectorize};
-use omnifft_tests::{Outcome, SMALL_OPENCL, Tests, add, assert_close, noise};
+use omnifft_tests::{Outcome, SMALL_OPENCL, Tests, add, assert_close, assert_close_after, noise};
 
 pub fn add(tests: &mut Tests) {
     add!(tests, ["cpu", "fftw", "cuda", SMALL_OPENCL]:
@@ -78,7 +78,7 @@ fn a_short_first_axis_does_not_unbound_scratch(scheme: &Scheme) -> Outcome {
     let text = explanation.to_string();
     assert!(text.contains("the 2047 rows in pieces") && !text.contains("no axis can be cut"), "{text}");
     let apart = [segments.welch(&samples[..LEN])?.to_vec()?, segments.welch(&samples[LEN..])?.to_vec()?];
-    assert_close(&both?, &apart.concat(), LEN);
+    assert_close_after(&both?, &apart.concat(), &[64; 2]);
     Ok(())
 }
 

@@ -267,6 +267,11 @@ impl Graph {
     }
 }
 
+/// The steps that run a transform together with the math around it.
+pub fn fused_steps(explanation: &omnifft::Explanation) -> Vec<String> {
+    explanation.steps().iter().filter(|step| step.contains("fused load")).cloned().collect()
+}
+
 /// What a transform of `points` does to the size of noise. It divides by their number under `dividing`.
 fn gain(points: f64, norm: Norm, dividing: Norm) -> f64 {
     match norm {

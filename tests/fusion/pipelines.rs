@@ -4,11 +4,11 @@ use omnifft::Norm::{Backward, Ortho};
 use omnifft::prelude::*;
 use omnifft::{Array, Complex32, Explanation, Expr, Scheme, View, fuse, vectorize};
 use omnifft_tests::{
-    Outcome, SIMULATED, SMALL_OPENCL, Tests, UNOPTIMISED, add, assert_close, assert_invalid, noise, takes_fewer,
+    Outcome, SIMULATED, SMALL_OPENCL, Tests, UNOPTIMISED, add, assert_invalid, assert_within, noise, takes_fewer,
     thinned,
 };
 
-use crate::graph::{Graph, Op};
+use crate::graph::{Graph, Op, fused_steps};
 
 /// The schemes whose backend fuses data of any size.
 const FUSING: [&str; 5] = ["simd", "simd:1", "cuda", "cuda/generated", "opencl"];
@@ -22,9 +22,11 @@ pub fn add(tests: &mut Tests) {
     add!(tests, ["cpu", "mirror", "cuda", SMALL_OPENCL]: arguments_and_results_take_any_form, empty_arrays);
     add!(tests, ["cpu"]: bad_shapes_and_misuse_are_errors, plans_are_cached_by_content, data_in_cache_is_not_fused);
     add!(tests, ["mirror:1/rehearsal,radix2"]: every_hook_compiles_for_cuda);
-    tests.add_child("pipelines::oclgrind_finds_no_race", UNOPTIMISED, |_| check_lines(&[7, 24, 37, 1024], 3));
+    tests.add_child("pipelines::oclgrind_finds_no_race", UNOPTIMISED, |_| {
+        check_lines(&[7, 24, 37, 1024], 3, fused_steps)
+    });
     tests.add_child("pipelines::low_limits_change_no_value", &SIMULATED[..1], |_| {
-        check_lines(if takes_fewer() { &[24] } else { &[7, 24] }, 3)
+        check_lines(if takes_fewer() { &[24] } else { &[7, 24] }, 3, fused_steps)
     });
 }
 
@@ -90,8 +92,10 @@ fn pipelines_take_the_fewest_passes(_: &Scheme) -> Outcome {
     Ok(())
 }
 
-/// Loads, middles, stores and reductions around lines of these lengths, along rows and down columns.
-fn check_lines(lengths: &[usize], batch: usize) -> Outcome {
+/// Loads, middles, stores and reductions around lines of these lengths, along rows and down columns. `hooked` picks the
+/// lines of an explanation that describe a transform with its hooks.
+fn check_lines(lengths: &[usize], batch: usize, hooked: fn(&Explanation) -> Vec<String>) -> Outcome {
+    let mut has_middle = false;
     for (number, &len) in lengths.iter().enumerate() {
         let axis = usize::from(number % 3 != 1);
         let shape = |len: usize| if axis == 1 { [batch, len] } else { [len, batch] };
@@ -102,28 +106,36 @@ fn check_lines(lengths: &[usize], batch: usize) -> Outcome {
             [Op::Take(0), padded.clone(), Op::Ifft(line(), Ortho), Op::Times(1), Op::Fft(line(), Backward)];
         let real = [Op::Scale, padded, Op::Rfft(line(), Ortho), Op::Ramp(axis), Op::Irfft(line(), len, Backward)];
         let half = [Op::Take(1), Op::Wave, Op::Irfft(line(), len, Ortho), Op::Times(1), Op::Rfft(line(), Backward)];
-        for steps in [convolution, real, half] {
+        for (steps, first, second) in [(convolution, "ifft", "fft"), (real, "rfft", "irfft"), (half, "irfft", "rfft")] {
             let mut graph = graph([&part, &whole, &part], steps.into_iter().chain(ends.clone()));
             (graph.second, graph.peaks) = (9, (10, line()));
             graph.push(Op::Sum(line()));
-            if number % 2 == 0 {
-                graph.check::<f32>()?
-            } else {
-                graph.check::<f64>()?
-            };
+            let explanation = if number % 2 == 0 { graph.check::<f32>()? } else { graph.check::<f64>()? };
+            let hooked = hooked(&explanation);
+            let loads = hooked.iter().any(|line| line.contains(&format!("load, {first},")));
+            let reduces = hooked.iter().any(|line| line.contains(&format!(", {second},")) && line.contains("reduce"));
+            assert!(loads && reduces, "the {first} or the {second} of {len} has no hooks:\n{explanation}");
+            has_middle |= hooked.iter().any(|line| line.contains("middle"));
         }
     }
+    // At some lengths the two transforms need kernels of their own.
+    assert!(has_middle || lengths.is_empty(), "no two transforms of {lengths:?} were fused with each other");
     Ok(())
 }
 
 fn hooks_serve_every_kind_of_line(scheme: &Scheme) -> Outcome {
     // Oclgrind has short lines too.
-    check_lines(if takes_fewer() { &[] } else { &[8, 60, 37, 1024] }, 21)?;
-    check_lines(if scheme.is_host() { &[1 << 16, 2018, 40960, 44100] } else { &[1 << 16] }, 2)
+    check_lines(if takes_fewer() { &[] } else { &[8, 60, 37, 1024] }, 21, fused_steps)?;
+    check_lines(if scheme.is_host() { &[1 << 16, 2018, 40960, 44100] } else { &[1 << 16] }, 2, fused_steps)
 }
 
 fn every_hook_compiles_for_cuda(_: &Scheme) -> Outcome {
-    check_lines(if takes_fewer() { &[1 << 16] } else { &[60, 37, 1 << 16] }, 2)
+    // The rehearsal declines everything. Only what it has compiled is declined with its passes as the reason.
+    let compiled = |explanation: &Explanation| {
+        let is_compiled = |line: &&str| line.contains("fused load") && line.contains(" passes: ");
+        explanation.to_string().lines().filter(is_compiled).map(String::from).collect()
+    };
+    check_lines(if takes_fewer() { &[1 << 16] } else { &[60, 37, 1 << 16] }, 2, compiled)
 }
 
 fn peaks_follow_the_contract(_: &Scheme) -> Outcome {
@@ -196,7 +208,7 @@ fn costly_math_is_not_repeated(_: &Scheme) -> Outcome {
     let (x, w) = (rows.to_vec()?, window.to_vec()?);
     let expected: Vec<f64> =
         x.iter().zip(w.iter().cycle()).map(|(&x, &w)| f64::from(x) * f64::from(w).cos().exp()).collect();
-    assert_close(&costly.apply((&rows, &window))?, &expected, 4);
+    assert_within(&costly.apply((&rows, &window))?, &expected, 4.0);
 
     // Written out as one formula, these stencils would have 3²⁰ terms.
     let smooth = fuse(|x: Expr<f64>| (0..20).fold(x, |x, _| (x.roll(0, 1) + x.roll(0, -1)) * 0.25 + x * 0.5));

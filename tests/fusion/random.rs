@@ -4,7 +4,7 @@ use fastrand::Rng;
 use omnifft::{Norm, Scheme};
 use omnifft_tests::{Outcome, Tests, UNOPTIMISED, add, is_full};
 
-use crate::graph::{Graph, Op};
+use crate::graph::{Graph, Op, fused_steps};
 
 pub fn add(tests: &mut Tests) {
     add!(tests, small: small_graphs, small_graphs_in_pieces);
@@ -109,10 +109,17 @@ fn random_graph(seed: u64, Sizes(lines, batches, most): &Sizes) -> Graph {
 
 fn check_seeds(first: u64, count: u64, sizes: Sizes) -> Outcome {
     let count = std::env::var("OMNIFFT_TEST_GRAPHS").map_or(Ok(count), |count| count.parse())?;
+    let (mut with_transforms, mut fused) = (0, 0);
     for seed in first..first + count {
         let graph = random_graph(seed, &sizes);
         let checked = if seed % 3 == 0 { graph.check::<f64>() } else { graph.check::<f32>() };
-        checked.map_err(|error| format!("seed {seed}: {error}"))?;
+        let explanation = checked.map_err(|error| format!("seed {seed}: {error}"))?;
+        with_transforms += usize::from(!explanation.backends().is_empty());
+        fused += usize::from(!fused_steps(&explanation).is_empty());
+    }
+    // Not all are: some transforms have no math around them, and `cpu` leaves data that stays in cache alone.
+    if Scheme::current()?.fft_backends().iter().any(|backend| ["simd", "generated"].contains(backend)) {
+        assert!(2 * fused >= with_transforms, "only {fused} of {with_transforms} graphs with a transform were fused");
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use omnifft::series::{FrequencySeries, TemplateBank, TimeSeries};
 use omnifft::signal::Segments;
 use omnifft::vectorize::Out;
 use omnifft::{Complex64, Error, Expr, Scheme, View, fft, math};
-use omnifft_tests::{Outcome, Tests, add, assert_close, assert_invalid, c, noise};
+use omnifft_tests::{Outcome, Tests, add, assert_close, assert_invalid, assert_within, c, noise};
 
 pub fn add(tests: &mut Tests) {
     add!(tests, small: transforms_have_physical_scaling, a_bank_follows_its_formula, values_change_and_sampling_stays);
@@ -35,15 +35,15 @@ fn densities_and_interpolation() -> Outcome {
     let density = TimeSeries::new(&tone, 1.0 / 200.0)?.psd(&Segments::new(256))?;
     assert!((density.data().to_vec()?.iter().sum::<f64>() * density.delta_f() - 2.0).abs() < 1e-12);
     let coarse = FrequencySeries::new(&[0.0, 6.0, 3.0], 3.0, 4)?;
-    assert_close(&coarse.interpolate(1.0)?, &[0.0, 2.0, 4.0, 6.0, 5.0, 4.0, 3.0], 4);
-    assert_close(&coarse.interpolate(2.0)?, &[0.0, 4.0, 5.0, 3.0], 4);
-    assert_close(&coarse.interpolate(E)?, &[0.0, 2.0 * E, 9.0 - 2.0 * E], 4);
+    assert_within(&coarse.interpolate(1.0)?, &[0.0, 2.0, 4.0, 6.0, 5.0, 4.0, 3.0], 4.0);
+    assert_within(&coarse.interpolate(2.0)?, &[0.0, 4.0, 5.0, 3.0], 4.0);
+    assert_within(&coarse.interpolate(E)?, &[0.0, 2.0 * E, 9.0 - 2.0 * E], 4.0);
     let rows = FrequencySeries::new(
         &View::new(&[c(0.0, 2.0), c(4.0, 0.0), c(1.0, 1.0), c(1.0, 3.0)]).reshape([2, 2])?,
         1.0,
         2,
     )?;
-    assert_close(&rows.interpolate(0.75)?, &[c(0.0, 2.0), c(3.0, 0.5), c(1.0, 1.0), c(1.0, 2.5)], 4);
+    assert_within(&rows.interpolate(0.75)?, &[c(0.0, 2.0), c(3.0, 0.5), c(1.0, 1.0), c(1.0, 2.5)], 4.0);
     assert_eq!(coarse.interpolate(1.0)?.delta_t(), coarse.delta_t());
     Ok(())
 }

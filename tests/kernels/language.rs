@@ -3,7 +3,7 @@
 use omnifft::prelude::*;
 use omnifft::vectorize::{repeat, ufunc};
 use omnifft::{Complex, Complex32, Expr, Integer, Number, Real, Scheme, View, math, vectorize};
-use omnifft_tests::{Outcome, SMALL_DEVICES, Tests, add, assert_close, assert_invalid};
+use omnifft_tests::{Outcome, SMALL_DEVICES, Tests, add, assert_invalid, assert_within};
 
 pub fn add(tests: &mut Tests) {
     add!(tests, SMALL_DEVICES: branches, loops, generics, calls, integers, casts);
@@ -163,7 +163,7 @@ fn generics(_: &Scheme) -> Outcome {
     assert_eq!(polynomial.apply((&[1, -2], 5))?.to_vec()?, [5, 2]);
     assert_eq!(polynomial.apply((&[1.0f32, -2.0], 5.0))?.to_vec()?, [5.0, 2.5]);
     assert_eq!(polynomial.apply((&[1.0f64, -2.0], 5.0))?.to_vec()?, [5.0, 2.5]);
-    assert_close(&soft_clip.apply((&[0.25f32, -1.0], 0.5))?, &[0.25, -0.5 * 2f64.tanh()], 2);
+    assert_within(&soft_clip.apply((&[0.25f32, -1.0], 0.5))?, &[0.25, -0.5 * 2f64.tanh()], 3.0);
     Ok(())
 }
 

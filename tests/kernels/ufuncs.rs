@@ -7,7 +7,7 @@ use omnifft::cuda::Nvrtc;
 use omnifft::prelude::*;
 use omnifft::vectorize::{Out, ufunc};
 use omnifft::{Array, Complex32, Complex64, Error, Expr, Scheme, View, ViewMut, math};
-use omnifft_tests::{Outcome, SMALL_OPENCL, Tests, add, assert_close, assert_invalid, c, is_full, mirror, noise};
+use omnifft_tests::{Outcome, SMALL_OPENCL, Tests, add, assert_invalid, assert_within, c, is_full, mirror, noise};
 
 use crate::{language, reductions};
 
@@ -29,7 +29,7 @@ fn real_arithmetic(_: &Scheme) -> Outcome {
     let plain = |(&x, &y): (&f32, &f64)| {
         if f64::from(x) < y { (3.0 * f64::from(x) + 1.0).sqrt() } else { y / (2.0 - f64::from(x)) }
     };
-    assert_close(&kernel.apply((&x, &y, 3.0))?, &x.iter().zip(&y).map(plain).collect::<Vec<_>>(), 2);
+    assert_within(&kernel.apply((&x, &y, 3.0))?, &x.iter().zip(&y).map(plain).collect::<Vec<_>>(), 3.0);
     assert_eq!(kernel.apply((1.0, 2.0, 8.0))?, 3.0);
     Ok(())
 }
@@ -41,13 +41,13 @@ fn complex_arithmetic(_: &Scheme) -> Outcome {
     });
     let expected: Vec<_> =
         a.iter().zip(&b).map(|(a, b)| a.conj() * factor / b + c(a.norm(), b.norm_sqr()) - c(0, 1)).collect();
-    assert_close(&kernel.apply((&a, &b, factor))?, &expected, 2);
+    assert_within(&kernel.apply((&a, &b, factor))?, &expected, 3.0);
     let extremes = [Complex32::new(1e-23, 0.0), Complex32::new(0.0, 3e37)];
     assert_eq!(
         ufunc(|a: Expr<Complex32>, b: Expr<Complex32>| a / b).apply((&extremes, &extremes))?.to_vec()?,
         [Complex32::ONE; 2]
     );
-    assert_close(&ufunc(Expr::<Complex32>::abs).apply(&extremes)?, &[1e-23, 3e37], 2);
+    assert_within(&ufunc(Expr::<Complex32>::abs).apply(&extremes)?, &[1e-23, 3e37], 3.0);
     Ok(())
 }
 
@@ -161,6 +161,7 @@ fn source_and_ptx_need_no_gpu() -> Outcome {
     assert!(
         source.contains("__global__") && scale.opencl_source()?.contains("__kernel") && ptx.contains(".target sm_75")
     );
+    assert!(ptx.contains("12345"), "the constant is not in the kernel: {ptx}");
     assert!(matches!(scale.ptx(1), Err(Error::Compile { .. })));
     Ok(())
 }

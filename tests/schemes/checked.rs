@@ -107,7 +107,8 @@ impl FftPlan for VendorPlan {
 
     unsafe fn execute(&self, call: &Call<'_>) -> Result<()> {
         RUNS.fetch_add(usize::from(self.problem.points() == COUNTED), Ordering::Relaxed);
-        // SAFETY: the caller's promise. A wrong plan is of `f32`, and its output has at least `points` of those.
+        // SAFETY: the call is passed on unchanged, with the problem's own type. A wrong plan is of `f32`, and its output
+        // has at least `points` of those.
         unsafe {
             match (self.problem.kind(), self.problem.precision()) {
                 (Kind::Real, Precision::Single) => self.execute_as::<f32>(call)?,

@@ -143,6 +143,9 @@ impl FftBackend for Faulty {
 }
 
 impl FaultyPlan {
+    /// # Safety
+    ///
+    /// As for [`FftPlan::execute`], with `T` as the precision of the problem.
     unsafe fn execute_as<T: Real>(&self, call: &Call<'_>) -> Result<()> {
         let Self(fault, problem, plan) = self;
         let (output, count) = (call.output.as_ptr::<Complex<T>>(), problem.shape(Side::Output).iter().product());
@@ -172,7 +175,7 @@ impl FftPlan for FaultyPlan {
     }
 
     unsafe fn execute(&self, call: &Call<'_>) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the call is passed on unchanged, with the problem's own precision.
         unsafe {
             if self.1.precision() == Precision::Single {
                 self.execute_as::<f32>(call)

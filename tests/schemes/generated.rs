@@ -78,7 +78,8 @@ fn check_hooks(step: usize) -> Outcome {
         let mut expected = data.to_vec()?;
         plan(builder.clone().scheme(&cpu))?.forward_in_place(&mut expected)?;
         plan(builder)?.forward_in_place(&mut data)?;
-        assert_close(&data, &expected, 1 << 16);
+        // The longest lines are held to the bound of shorter ones.
+        omnifft_tests::assert_close_after(&data, &expected, &[(2 * len).min(256); 2]);
     }
     let halves = cpu.run(|| View::new(&noise::<f32>(2 * 60, 1)).reshape([2, 60])?.cast::<f16>())?;
     let back = fft::irfft2(&fft::rfft2(&halves)?, 60)?.to_vec()?;

@@ -48,8 +48,8 @@ fn wide_groups_and_planes(_: &Scheme) -> Outcome {
         let (whole, half, last) = (fft::fftn(&signal)?, fft::rfftn(&signal)?, shape[shape.len() - 1]);
         assert_close(&whole, &expected.to_vec()?, values.len());
         assert_close(&half, &expected.slice(-1, ..=last / 2)?.to_vec()?, values.len());
-        assert_close(&fft::ifftn(&whole)?, &values, values.len() * values.len());
-        assert_close(&fft::irfftn(&half, last)?, &values, values.len() * values.len());
+        omnifft_tests::assert_close_after(&fft::ifftn(&whole)?, &values, &[values.len(); 2]);
+        omnifft_tests::assert_close_after(&fft::irfftn(&half, last)?, &values, &[values.len(); 2]);
         Ok(())
     }
     for shape in [&[40, 50, 66][..], &[300, 1030], &[3, 5, 17, 34]] {

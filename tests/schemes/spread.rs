@@ -6,7 +6,7 @@ use omnifft::vectorize::{Out, sum, sum_axis};
 use omnifft::{
     Array, Complex32, Complex64, ComplexSignal, Error, Expr, Hankel, Norm, Plan, Scheme, TrigType, View, fft, fuse,
 };
-use omnifft_tests::{Outcome, Tests, add, assert_close, assert_invalid, noise, thinned};
+use omnifft_tests::{Outcome, Tests, add, assert_close, assert_close_after, assert_invalid, noise, thinned};
 
 use crate::conformance::{full_or_sparse, passes};
 use crate::streaming::{assert_as_on_cpu, on_cpu, stream};
@@ -72,7 +72,7 @@ fn a_batch_is_shared_out(scheme: &Scheme) -> Outcome {
         (stats.uploads, stats.uploaded_bytes, stats.downloads, stats.downloaded_bytes),
         (2, 7 * 256, 2, 7 * 264)
     );
-    assert_close(&spectrum, &on_cpu(|| fft::rfft(&View::new(&signal).reshape([7, 64])?)?.to_vec()), 1 << 12);
+    assert_close_after(&spectrum, &on_cpu(|| fft::rfft(&View::new(&signal).reshape([7, 64])?)?.to_vec()), &[64; 2]);
 
     let large = noise::<Complex32>(1 << 23, 2);
     let steps = assert_as_on_cpu(|| fft::fft(&View::new(&large).reshape([1 << 17, 64])?));

@@ -4,7 +4,7 @@ use omnifft::prelude::*;
 use omnifft::signal::Segments;
 use omnifft::vectorize::sum_axis;
 use omnifft::{Array, Complex16, Complex32, Expr, Norm, Plan, Scheme, Signal, TrigType, View, explain, fft, fuse};
-use omnifft_tests::{Outcome, assert_close, noise, thinned};
+use omnifft_tests::{Outcome, assert_close, assert_within, noise, thinned};
 
 pub fn on_cpu<R>(work: impl FnOnce() -> omnifft::Result<R>) -> R {
     "cpu".parse::<Scheme>().unwrap().run(work).unwrap()
@@ -16,7 +16,8 @@ pub fn assert_as_on_cpu<T: Signal>(work: impl Fn() -> omnifft::Result<Array<T>>)
     let ((result, steps), expected) = (explain(&work), on_cpu(&work));
     let result = result.unwrap();
     assert_eq!(result.shape(), expected.shape());
-    assert_close(&result, &expected.to_vec().unwrap(), 1 << 32);
+    // The contract lets two transforms of 2¹⁴ points differ by this much. The longer ones here must keep to it too.
+    assert_within(&result, &expected.to_vec().unwrap(), 16.0);
     assert!(result.to_vec() == work().unwrap().to_vec());
     steps.to_string()
 }

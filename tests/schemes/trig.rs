@@ -104,7 +104,11 @@ fn hankel_transforms(scheme: &Scheme) -> Outcome {
     assert_as_scipy("ifht 0 9", &columns.transpose());
     let (hankel, samples) = (Hankel::new(0.01, 1.0).bias(0.1), noise::<f64>(3 * 1001, 1));
     let round_trip = fuse(move |x: Expr<f64>| x.fht(hankel).ifht(hankel));
-    assert_close(&scheme.run(|| round_trip.apply(View::new(&samples).reshape([3, 1001])?))?, &samples, 1 << 40);
+    omnifft_tests::assert_close_after(
+        &scheme.run(|| round_trip.apply(View::new(&samples).reshape([3, 1001])?))?,
+        &samples,
+        &[1001; 4],
+    );
     Ok(())
 }
 
@@ -144,12 +148,16 @@ fn the_reordering_is_a_hook(_: &Scheme) -> Outcome {
         });
         assert_eq!(pipeline.explain((&rows, &window))?.passes(), 1);
         let ((sizes, sums), expected) = (pipeline.apply((&rows, &window))?, omnifft::math::abs(&plain?)?);
-        assert_close(&sizes, &expected.slice(-1, 1..)?.to_vec()?, 1 << 16);
-        assert_close(&sums, &omnifft::vectorize::sum_axis(&expected, -1)?.to_vec()?, 1 << 16);
+        omnifft_tests::assert_close_after(&sizes, &expected.slice(-1, 1..)?.to_vec()?, &[2 * 128; 2]);
+        omnifft_tests::assert_close_after(
+            &sums,
+            &omnifft::vectorize::sum_axis(&expected, -1)?.to_vec()?,
+            &[2 * 128; 2],
+        );
     }
     let both_axes =
         fuse(|x: Expr<f32>| (x.dctn(.., TrigType::II, Norm::Backward) * 2.0).idctn(.., TrigType::II, Norm::Backward));
-    assert_close(&both_axes.apply(&rows)?, &(&rows * 2.0)?.to_vec()?, 1 << 30);
+    omnifft_tests::assert_close_after(&both_axes.apply(&rows)?, &(&rows * 2.0)?.to_vec()?, &[(2 * 40) * (2 * 96); 2]);
     Ok(())
 }
 
@@ -157,7 +165,12 @@ fn threads_share_long_lines_and_batches(scheme: &Scheme) -> Outcome {
     for (shape, axis) in [([1, 1 << 18], 1), ([1001, 200], 1), ([200, 1001], 0), ([30001, 7], 1), ([12, 20003], 0)] {
         let signal = Array::from_data(&noise::<f64>(shape[0] * shape[1], 1))?.reshape(shape)?;
         let on = |scheme: Scheme| fft::options().axis(axis).scheme(&scheme).dct(&signal, TrigType::III);
-        assert_close(&on(scheme.with_threads(3)?)?, &on("rustfft:1".parse()?)?.to_vec()?, 1 << 30);
+        // The longest line is held to the bound of a shorter one.
+        omnifft_tests::assert_close_after(
+            &on(scheme.with_threads(3)?)?,
+            &on("rustfft:1".parse()?)?.to_vec()?,
+            &[(2 * shape[axis as usize]).min(1 << 15); 2],
+        );
     }
     Ok(())
 }

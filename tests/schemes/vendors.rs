@@ -2,12 +2,11 @@
 
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::panic::{self, AssertUnwindSafe};
-use std::process::Command;
 use std::ptr::null_mut;
 use std::sync::Barrier;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
-use std::{env, fs, thread};
+use std::{fs, thread};
 
 use omnifft::conformance::Depth;
 use omnifft::prelude::*;
@@ -30,44 +29,26 @@ const ANY_THREADS: (&str, &str) = ("MKL_DYNAMIC", "false");
 
 pub fn add(tests: &mut Tests) {
     for scheme in ["fftw", "mkl"] {
-        add_alone(tests, scheme, "the_thread_count_is_used", &[ANY_THREADS], the_thread_count_is_used);
-        add_alone(tests, scheme, "a_forked_child_computes", &[ANY_THREADS], a_forked_child_computes);
+        tests.add_alone(scheme, "vendors::alone::the_thread_count_is_used", &[ANY_THREADS], the_thread_count_is_used);
+        tests.add_alone(scheme, "vendors::alone::a_forked_child_computes", &[ANY_THREADS], a_forked_child_computes);
     }
     let gnu = &[ANY_THREADS, ("MKL_THREADING_LAYER", "GNU")];
-    add_alone(tests, "mkl", "a_forked_child_computes_under_gnu_openmp", gnu, a_forked_child_computes);
-    add_alone(tests, "fftw", "a_fork_during_planning_is_an_error", &[], a_fork_during_planning_is_an_error);
-    add_alone(tests, "fftw", "others_keep_their_thread_count", &[], others_keep_their_thread_count);
-    add_alone(tests, "fftw", "others_may_plan_at_the_same_time", &[], others_may_plan_at_the_same_time);
+    tests.add_alone("mkl", "vendors::alone::a_forked_child_computes_under_gnu_openmp", gnu, a_forked_child_computes);
+    tests.add_alone(
+        "fftw",
+        "vendors::alone::a_fork_during_planning_is_an_error",
+        &[],
+        a_fork_during_planning_is_an_error,
+    );
+    tests.add_alone("fftw", "vendors::alone::others_keep_their_thread_count", &[], others_keep_their_thread_count);
+    tests.add_alone("fftw", "vendors::alone::others_may_plan_at_the_same_time", &[], others_may_plan_at_the_same_time);
     add!(tests, ["fftw"]: threads_share_an_image);
     add!(tests, ["fftw"]: the_quick_suite_passes_estimated_and_measured, sixteen_bytes_is_all_the_alignment_that_counts);
     for scheme in ["cuda", "opencl"] {
-        add_alone(tests, scheme, "a_forked_child_gets_errors", &[], a_forked_child_gets_errors);
+        tests.add_alone(scheme, "vendors::alone::a_forked_child_gets_errors", &[], a_forked_child_gets_errors);
     }
     add!(tests, ["cpu", "cuda", SMALL_OPENCL]: a_kernel_takes_an_empty_operand);
     add!(tests, ["cuda/cufft", "cuda/generated"]: the_thread_keeps_its_context);
-}
-
-/// Adds a test that runs in a process of its own, with `variables` set.
-fn add_alone(
-    tests: &mut Tests,
-    scheme: &'static str,
-    name: &str,
-    variables: &'static [(&str, &str)],
-    test: fn(&Scheme) -> Outcome,
-) {
-    const ALONE: &str = "OMNIFFT_TEST_ALONE";
-    let name = format!("{scheme}::vendors::alone::{name}");
-    tests.add(&name.clone(), &[scheme], move || {
-        if env::var_os(ALONE).is_some() {
-            let scheme: Scheme = scheme.parse()?;
-            return scheme.run(|| test(&scheme));
-        }
-        let mut process = Command::new(env::current_exe()?);
-        let output = process.args(["--exact", &name]).env(ALONE, "1").envs(variables.iter().copied()).output()?;
-        let [text, errors] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-        assert!(output.status.success() && text.contains(" 1 passed"), "{}: {text}{errors}", output.status);
-        Ok(())
-    });
 }
 
 /// Asserts that `work` succeeds in a forked child, which an alarm ends if it hangs.
@@ -93,7 +74,7 @@ fn in_a_fork(work: impl FnOnce() -> Outcome) {
 /// `T` must be its type.
 unsafe fn function<T: Copy>(library: &CStr, name: &CStr) -> T {
     const LAZY: c_int = 1;
-    // SAFETY: the caller's promise.
+    // SAFETY: both names end with a zero, and the symbol is checked to be there before it is read as its type `T`.
     unsafe {
         let handle = dlopen(library.as_ptr(), LAZY);
         assert!(!handle.is_null(), "{library:?} is not on the library path");

@@ -6,7 +6,7 @@ use omnifft::prelude::*;
 use omnifft::vectorize::Out;
 use omnifft::{Array, Complex32, Error, Expr, Plan, Result, Scheme, View, cache, fft};
 use omnifft_tests::mirror::{ALLOCATED, ALLOCATIONS_LEFT, SMALL_MEMORY};
-use omnifft_tests::{Outcome, Tests, add, assert_close, noise};
+use omnifft_tests::{Outcome, Tests, add, assert_close, assert_close_after, assert_within, noise};
 
 use crate::streaming::{on_cpu, stream};
 
@@ -27,9 +27,9 @@ fn memory_stays_within_the_limit(scheme: &Scheme) -> Outcome {
     // These would fit, but for memory that is in use and for their tables.
     let (ballast, values) = (Array::<u8>::zeros(SMALL_MEMORY / 4 * 3)?, noise::<f32>(1 << 18, 1));
     let rows = View::new(&values).reshape([4096, 64])?;
-    assert_close(&fft::rfft(&rows)?, &on_cpu(|| fft::rfft(&rows)?.to_vec()), 1 << 12);
+    assert_close_after(&fft::rfft(&rows)?, &on_cpu(|| fft::rfft(&rows)?.to_vec()), &[64; 2]);
     drop(ballast);
-    assert_close(&fft::rfft(&values[..70_000])?, &on_cpu(|| fft::rfft(&values[..70_000])?.to_vec()), 1 << 32);
+    assert_within(&fft::rfft(&values[..70_000])?, &on_cpu(|| fft::rfft(&values[..70_000])?.to_vec()), 16.0);
     Ok(())
 }
 

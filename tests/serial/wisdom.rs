@@ -101,7 +101,7 @@ fn any_layout_can_be_measured(scheme: &Scheme) -> Outcome {
         Result::<_>::Ok([back, rows].concat())
     };
     let expected = results(scheme)?;
-    assert_close(&results(&measuring)?, &expected, 600 * 600);
+    omnifft_tests::assert_close_after(&results(&measuring)?, &expected, &[600; 2]);
     wisdom::set_file(None);
     Ok(())
 }

@@ -16,6 +16,8 @@ use std::time::Instant;
 use libtest_mimic::{Arguments, Trial};
 use omnifft::Scheme;
 
+use crate::restart;
+
 /// What a test returns.
 pub type Outcome = Result<(), Box<dyn std::error::Error>>;
 
@@ -170,24 +172,57 @@ impl Tests {
         variables: &'static [(&str, &str)],
         test: fn(&Scheme) -> Outcome,
     ) {
-        const CHILD: &str = "OMNIFFT_TEST_CHILD";
-        let (name, simulated) = (format!("opencl::{name}"), variables.iter().any(|&(_, value)| value == OCLGRIND));
+        let simulated = variables.iter().any(|&(_, value)| value == OCLGRIND);
         let driver = if variables.iter().any(|(name, _)| name.starts_with("POCL_")) { "pocl" } else { "opencl" };
-        self.add(&name.clone(), &[&[if simulated { "oclgrind" } else { driver }], needs].concat(), move || {
-            if env::var_os(CHILD).is_some() {
-                let device = omnifft::survey().schemes.into_iter().find(|scheme| scheme.name == "opencl:0");
-                assert_eq!(device.ok_or("no device")?.status?.contains("Oclgrind"), simulated);
-                let scheme: Scheme = "opencl".parse()?;
-                return scheme.run(|| test(&scheme));
+        let on_the_device = move || {
+            let device = omnifft::survey().schemes.into_iter().find(|scheme| scheme.name == "opencl:0");
+            assert_eq!(device.ok_or("no device")?.status?.contains("Oclgrind"), simulated);
+            let scheme: Scheme = "opencl".parse()?;
+            scheme.run(|| test(&scheme))
+        };
+        // Oclgrind reports on standard error, and exits with 0 all the same. Its compiler counts its warnings
+        // there too, such as for a graph that compares a value with itself.
+        let is_harmless = |line: &str| {
+            line.starts_with("NOT TESTED")
+                || line.ends_with(" warning generated.")
+                || line.ends_with(" warnings generated.")
+        };
+        let needs = [&[if simulated { "oclgrind" } else { driver }], needs].concat();
+        self.add_in_child(&format!("opencl::{name}"), &needs, variables, is_harmless, on_the_device);
+    }
+
+    /// Adds a test on `scheme` that runs in a process of its own, with `variables` set.
+    pub fn add_alone(
+        &mut self,
+        scheme: &'static str,
+        name: &str,
+        variables: &'static [(&str, &str)],
+        test: fn(&Scheme) -> Outcome,
+    ) {
+        let on_the_scheme = move || {
+            let scheme: Scheme = scheme.parse()?;
+            scheme.run(|| test(&scheme))
+        };
+        self.add_in_child(&format!("{scheme}::{name}"), &[scheme], variables, |_| true, on_the_scheme);
+    }
+
+    /// Adds a test that runs in a child. `is_harmless` must hold for each line that it prints on standard error.
+    fn add_in_child(
+        &mut self,
+        name: &str,
+        needs: &[&str],
+        variables: &'static [(&str, &str)],
+        is_harmless: fn(&str) -> bool,
+        test: impl FnOnce() -> Outcome + Send + 'static,
+    ) {
+        let title = name.to_owned();
+        self.add(name, needs, move || {
+            if restart::role().is_some() {
+                return test();
             }
-            let mut child = Command::new(env::current_exe()?);
-            let output = child.args(["--exact", &name]).env(CHILD, "1").envs(variables.iter().copied()).output()?;
-            let [text, errors] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-            // Oclgrind reports on standard error, and exits with 0 all the same. Its compiler counts its warnings
-            // there too, such as for a graph that compares a value with itself.
-            let is_count = |line: &str| line.ends_with(" warning generated.") || line.ends_with(" warnings generated.");
-            let quiet = errors.lines().all(|line| line.starts_with("NOT TESTED") || is_count(line));
-            assert!(output.status.success() && text.contains(" 1 passed") && quiet, "{text}{errors:.3000}");
+            let printed =
+                restart::finish(restart::command(&title).args(["--exact", &title]).envs(variables.iter().copied()));
+            assert!(printed.output.contains(" 1 passed") && printed.errors.lines().all(is_harmless), "{printed}");
             Ok(())
         });
     }

@@ -1,10 +1,11 @@
 //! What the test binaries share.
 //!
-//! - `harness`: tests as tables over schemes. `values`: data and comparisons.
+//! - `harness`: tests as tables over schemes. `restart`: a process of its own. `values`: data and comparisons.
 //! - `mirror`: a device that is not the host, for machines with no GPU.
 
 mod harness;
 pub mod mirror;
+pub mod restart;
 mod values;
 
 pub use harness::{
@@ -12,7 +13,9 @@ pub use harness::{
     data_folder, is_full, takes_fewer, thinned,
 };
 pub use omnifft_radix2 as radix2;
-pub use values::{assert_as_scipy, assert_close, assert_invalid, c, noise, sample, widened};
+pub use values::{
+    assert_as_scipy, assert_close, assert_close_after, assert_invalid, assert_within, c, noise, sample, widened,
+};
 
 /// The manual's Rust snippets, as tests. Those of `docs/scaling.md` need MPI, so `omnifft-mpi` has them.
 #[cfg(doctest)]
@@ -27,3 +30,9 @@ pub use values::{assert_as_scipy, assert_close, assert_invalid, c, noise, sample
 #[doc = include_str!("../../docs/schemes.md")]
 #[doc = include_str!("../../docs/transforms.md")]
 struct Manual;
+
+/// The same for the released manual, which `scripts/released-manual` takes from git.
+#[cfg(doctest)]
+#[cfg(released_manual)]
+#[doc = include_str!(concat!(env!("OMNIFFT_TEST_MANUAL"), "/without-mpi.md"))]
+struct ReleasedManual;

@@ -24,11 +24,46 @@ pub fn widened<T: Signal>(data: &(impl AsView<Element = T> + ?Sized)) -> Vec<Com
     parts.chunks(T::DTYPE.parts()).map(|z| c(z[0].widen(), z.get(1).map_or(0.0, |im| im.widen()))).collect()
 }
 
-/// Asserts that `actual` is `expected`, within the contract's bound for `points` points.
+/// Asserts that `actual` is `expected`, within the contract's bound for one transform of `points` points.
 #[track_caller]
 pub fn assert_close<T: Signal, U: Signal>(actual: &(impl AsView<Element = T> + ?Sized), expected: &[U], points: usize) {
+    assert_close_after(actual, expected, &[points]);
+}
+
+/// The same where the errors of several transforms lie between the two: those of a round trip, or of a reference with no
+/// more precision. `transforms` has the points of each. Their errors are independent, so their squares add up.
+#[track_caller]
+pub fn assert_close_after<T: Signal, U: Signal>(
+    actual: &(impl AsView<Element = T> + ?Sized),
+    expected: &[U],
+    transforms: &[usize],
+) {
+    let squares = transforms.iter().map(|&points| error_bound::<T>(points).powi(2));
+    assert_error_at_most(actual, expected, squares.sum::<f64>().sqrt());
+}
+
+/// Asserts that the relative L2 error of `actual` is at most so many times the epsilon of its type.
+#[track_caller]
+pub fn assert_within<T: Signal, U: Signal>(
+    actual: &(impl AsView<Element = T> + ?Sized),
+    expected: &[U],
+    epsilons: f64,
+) {
+    assert_error_at_most(actual, expected, epsilons * epsilon::<T::Real>());
+}
+
+fn epsilon<T: Real>() -> f64 {
+    T::epsilon().widen()
+}
+
+#[track_caller]
+fn assert_error_at_most<T: Signal, U: Signal>(
+    actual: &(impl AsView<Element = T> + ?Sized),
+    expected: &[U],
+    bound: f64,
+) {
     let actual = actual.as_view().to_vec().unwrap();
-    let (error, bound) = (relative_error(&actual, &widened(expected)), error_bound::<T>(points));
+    let error = relative_error(&actual, &widened(expected));
     assert!(
         error <= bound,
         "error {error:e} above {bound:e}: {:?} is not {:?}",

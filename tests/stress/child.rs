@@ -6,16 +6,14 @@ use std::process::{self, Child, ChildStdout, Command, Stdio};
 use std::{env, error};
 
 use omnifft::Scheme;
-use omnifft_tests::Outcome;
-
-const VARIABLE: &str = "OMNIFFT_TEST_JOB";
+use omnifft_tests::{Outcome, restart};
 
 /// A name, and a function that gets a scheme and one argument.
 pub type Job = (&'static str, fn(&Scheme, &str) -> Outcome);
 
 /// If this process is a child, does its job and exits.
 pub fn serve(jobs: &[Job]) {
-    let Ok(name) = env::var(VARIABLE) else { return };
+    let Some(name) = restart::role() else { return };
     let (_, job) = jobs.iter().find(|job| job.0 == name).expect("the job is listed");
     let arguments: Vec<String> = env::args().collect();
     let scheme: Scheme = arguments[1].parse().unwrap();
@@ -25,8 +23,8 @@ pub fn serve(jobs: &[Job]) {
 
 /// The command for a job. It has neither wisdom nor a cache folder until it is given one.
 pub fn command((name, _): Job, scheme: &Scheme, argument: impl ToString) -> Command {
-    let mut command = Command::new(env::current_exe().unwrap());
-    command.args([scheme.to_string(), argument.to_string()]).env(VARIABLE, name);
+    let mut command = restart::command(name);
+    command.args([scheme.to_string(), argument.to_string()]);
     command.env_remove("OMNIFFT_WISDOM").env("OMNIFFT_CACHE_DIR", "");
     command
 }
@@ -34,16 +32,7 @@ pub fn command((name, _): Job, scheme: &Scheme, argument: impl ToString) -> Comm
 /// Runs a job, which must succeed, and gives what it printed.
 #[track_caller]
 pub fn finish(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    let [text, errors] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-    let last: Vec<_> = errors.lines().rev().take(40).collect();
-    assert!(
-        output.status.success(),
-        "{}\n{text}{}",
-        output.status,
-        last.into_iter().rev().collect::<Vec<_>>().join("\n")
-    );
-    text.trim_end().into()
+    restart::finish(command).output.trim_end().into()
 }
 
 /// Sets the soft limit on one of this process's resources, or raises it as far as it goes.

@@ -1,11 +1,12 @@
 //! Long use, scarce memory and hostile surroundings. The tests run one at a time, and each prints a line of figures.
 //!
 //! - `mixing`, `lengths`: memory stays flat. `host_memory`, `device_memory`: it runs out, and work goes on.
-//! - `kills`, `unwritable`: what happens to stored files.
+//! - `files`, `kills`, `unwritable`: what happens to stored files.
 //! - `child`: work in another process. `usage`: measuring memory. `known`: work whose answer is known.
 
 mod child;
 mod device_memory;
+mod files;
 mod host_memory;
 mod kills;
 mod known;
@@ -20,10 +21,12 @@ fn calls() -> usize {
 }
 
 fn main() {
-    child::serve(&[host_memory::JOBS, kills::JOBS, unwritable::JOBS].concat());
+    child::serve(&[host_memory::JOBS, files::JOBS, kills::JOBS, unwritable::JOBS].concat());
     usage::fix_trim_threshold();
     let mut tests = omnifft_tests::Tests::default();
-    for add in [mixing::add, lengths::add, host_memory::add, device_memory::add, kills::add, unwritable::add] {
+    for add in
+        [mixing::add, lengths::add, host_memory::add, device_memory::add, files::add, kills::add, unwritable::add]
+    {
         add(&mut tests);
     }
     tests.run(Some(1))

@@ -3,11 +3,13 @@
 //! - `catalogue`: the functions, with their references and libdevice names. `exact`: some references.
 //! - `entry`: one of them. `trial`: running some. `samples`: arguments, and the distance between results.
 //! - `manual`: the manual's tables. `special_values`: the results that a standard spells out.
+//! - `ptx`: the instructions that they become on CUDA.
 
 mod catalogue;
 mod entry;
 mod exact;
 mod manual;
+mod ptx;
 mod samples;
 mod special_values;
 mod trial;
@@ -48,11 +50,7 @@ pub fn add(tests: &mut Tests) {
     }
     for entry in entries {
         if !entry.libdevice.is_empty() {
-            tests.add(&format!("ptx::{}", entry.title), &["nvrtc"], move || {
-                let ptx = (entry.ptx)()?;
-                assert!(["ld.param", "ld.global", "st.global"].iter().all(|step| ptx.contains(step)), "{ptx}");
-                Ok(())
-            });
+            tests.add(&format!("ptx::{}", entry.title), &["nvrtc"], move || ptx::check(&entry));
         }
     }
     tests.add("math::every_libdevice_name_has_a_function", &["data"], every_libdevice_name_has_a_function);
