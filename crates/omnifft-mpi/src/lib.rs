@@ -45,3 +45,9 @@ pub use self::plan::Plan;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/scaling.md")]
 struct Manual;
+
+/// The same for the released manual, which `scripts/released-manual` takes from git.
+#[cfg(doctest)]
+#[cfg(released_manual)]
+#[doc = include_str!(concat!(env!("OMNIFFT_TEST_MANUAL"), "/docs/scaling.md"))]
+struct ReleasedManual;
