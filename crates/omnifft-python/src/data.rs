@@ -88,7 +88,7 @@ pub(crate) use {family, with_type};
 enum Storage {
     /// A Python buffer, of which only the elements are ours to read: another thread may be writing between them.
     Borrowed(PyUntypedBuffer),
-    Owned(AnyArray),
+    Owned(Box<AnyArray>),
 }
 
 /// A strided view of a NumPy array's memory, or of a device's.
@@ -125,7 +125,7 @@ impl<T: Element> AsView for Operand<'_, T> {
 impl Data {
     pub fn own<T: Element>(array: Array<T>) -> Self {
         let (shape, strides) = (array.shape().to_vec(), array.view().strides().to_vec());
-        Self { storage: Arc::new(Storage::Owned(array.into())), dtype: T::DTYPE, first: 0, shape, strides }
+        Self { storage: Arc::new(Storage::Owned(Box::new(array.into()))), dtype: T::DTYPE, first: 0, shape, strides }
     }
 
     pub fn is_borrowed(&self) -> bool {
