@@ -110,6 +110,5 @@ pub mod internal {
     pub use crate::spec::FullProblem;
     pub use crate::support::capacity::check_host_capacity;
     pub use crate::support::once::once_for_type;
-    pub use crate::tune::wisdom::file::cache_folder;
     pub use crate::tune::{checked_plan, inner_plan};
 }

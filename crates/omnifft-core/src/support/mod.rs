@@ -3,4 +3,5 @@
 pub mod aligned;
 pub(crate) mod capacity;
 pub mod files;
+pub mod fork;
 pub(crate) mod once;
