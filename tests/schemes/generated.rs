@@ -30,7 +30,7 @@ pub fn add(tests: &mut Tests) {
     add!(tests, ["cuda/generated", SMALL_OPENCL]: scaling_and_padding_cost_no_pass);
     add!(tests, ["cuda/generated"]: one_transform_of_more_than_2_to_the_31_points);
     add!(tests, ["cuda/generated", "opencl"]: variants_are_right);
-    add!(tests, ["cuda"]: the_default_picks_by_rule_and_says_why);
+    add!(tests, ["cuda"]: the_default_is_the_cheaper_backend);
     add!(tests, ["mirror:1/rehearsal,radix2"]: every_shape_compiles_for_cuda, lengths_take_the_fewest_passes);
 }
 
@@ -189,13 +189,21 @@ fn one_transform_of_more_than_2_to_the_31_points(scheme: &Scheme) -> Outcome {
     Ok(())
 }
 
-fn the_default_picks_by_rule_and_says_why(_: &Scheme) -> Outcome {
-    for (len, backend, why) in [(1024, "cufft", "cuFFT is as fast"), (1009, "generated", "large prime factors")] {
-        let (_, explanation) = explain(|| fft::fft(&vec![Complex32::ONE; len]));
-        assert!(explanation.backends() == [backend] && explanation.to_string().contains(why), "{explanation}");
+fn the_default_is_the_cheaper_backend(_: &Scheme) -> Outcome {
+    let (ones, reals) = (vec![Complex32::ONE; 101 * 101], vec![1.0f32; 1 << 20]);
+    let square = |side: usize| fft::fft2(&View::new(&ones[..side * side]).reshape([side, side])?);
+    for (backend, (outcome, explanation)) in [
+        ("cufft", explain(|| fft::fft(&ones[..1024]))),
+        ("generated", explain(|| fft::fft(&ones[..1000]))),
+        ("generated", explain(|| fft::fft(&ones[..1009]))),
+        ("generated", explain(|| fft::rfft(&reals[..1024]))),
+        ("cufft", explain(|| fft::rfft(&reals))),
+        ("cufft", explain(|| square(100))),
+        ("generated", explain(|| square(101))),
+    ] {
+        outcome?;
+        assert_eq!(explanation.backends(), [backend], "{explanation}");
     }
-    let (_, explanation) = explain(|| fft::fft2(&View::new(&vec![Complex32::ONE; 101 * 101]).reshape([101, 101])?));
-    assert_eq!(explanation.backends(), ["generated"], "{explanation}");
     Ok(())
 }
 

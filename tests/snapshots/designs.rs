@@ -1,6 +1,10 @@
 //! The passes that the GPU generator designs for an H200.
 
-use omnifft::{Array, Complex32, Complex64, Plan, Result, Sample, TrigType, explain};
+use std::collections::BTreeSet;
+
+use omnifft::backend::{Dim, Direction, FftBackend, Kind, Precision, Problem};
+use omnifft::{Array, Complex32, Complex64, Plan, Result, Sample, TrigType, explain, gpu};
+use omnifft_core::internal::{FullProblem, Request};
 
 use crate::{Snapshot, paper};
 
@@ -33,4 +37,26 @@ fn gpu_designs() -> Result<()> {
     })?;
     snapshot.check("designs");
     Ok(())
+}
+
+/// Wisdom files hold these ids, so a change to them must be meant.
+#[test]
+fn proposals_have_costs_and_stable_distinct_ids() {
+    let scheme = paper::scheme("generated");
+    for (len, first, passes) in
+        [(1024, "s32x32l1t32", 1), (1021, "b32x32x2l1t64", 1), (44_100, "s25x14l16t224-s18x7l32t128", 2)]
+    {
+        let line = Dim { len, input_stride: 1, output_stride: 1 };
+        let lines = Dim { len: (1usize << 24).div_ceil(len), input_stride: len as isize, output_stride: len as isize };
+        let problem = Problem::of_lines(Kind::Complex, Direction::Forward, Precision::Single, line, lines);
+        let request = Request::Plain(FullProblem::bare(problem.clone()).into());
+        // SAFETY: nothing is built.
+        let proposals = Vec::from_iter(unsafe { paper::GENERATED.propose(&request, &scheme) }.unwrap());
+        assert_eq!(proposals[0].id, first);
+        assert_eq!(proposals[0].seconds, Some(f64::from(passes) * gpu::pass_seconds(&problem)));
+        assert_eq!(proposals[0].seconds, paper::GENERATED.cost(&problem, &scheme));
+        let ids = BTreeSet::from_iter(proposals.iter().map(|proposal| &proposal.id));
+        let descriptions = BTreeSet::from_iter(proposals.iter().map(|proposal| &proposal.description));
+        assert!(proposals.len() > 10 && [ids.len(), descriptions.len()] == [proposals.len(); 2], "{ids:?}");
+    }
 }

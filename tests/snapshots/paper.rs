@@ -5,15 +5,16 @@ use std::sync::Arc;
 
 use omnifft::backend::{Call, FftBackend, FftPlan, Kind, Precision, Problem, Registration, Side, Verdict, submit};
 use omnifft::device::{Address, Compiler, Device, DeviceInfo, Platform, Queue};
+use omnifft::gpu::{self, Dialect, Function, Generated, Gpu, Limits, Parameter, Source};
 use omnifft::{Result, Scheme};
-use omnifft_codegen::fft::{Generated, Host};
-use omnifft_codegen::{Dialect, Function, Gpu, Limits, Parameter, Source};
 use omnifft_tests::mirror::H200;
 
-struct Paper;
+pub struct Paper;
+
+pub static GENERATED: Generated<Paper> = Generated::new("paper", || Ok("no compiler".into()));
 
 submit!(Registration::Platform(&Paper));
-submit!(Registration::Backend(&Generated::<Paper>::NEW));
+submit!(Registration::Backend(&GENERATED));
 submit!(Registration::Backend(&Picky { name: "minimal", takes: is_minimal }));
 submit!(Registration::Backend(&Picky { name: "vendor", takes: suits_a_vendor }));
 
@@ -104,7 +105,7 @@ unsafe impl Device for Paper {
     }
 
     fn compiler(&self) -> Option<Box<dyn Compiler + '_>> {
-        Some(omnifft_codegen::compiler(self, 139 << 30))
+        Some(gpu::compiler(self, 139 << 30))
     }
 }
 
@@ -123,9 +124,10 @@ impl Queue for Paper {
     }
 }
 
-impl Gpu for Paper {
-    fn dialect(&self) -> Dialect {
-        Dialect::Cuda
+// SAFETY: its functions touch no memory, and nothing reads their results.
+unsafe impl Gpu for Paper {
+    fn dialect(&self) -> &Dialect {
+        &Dialect::CUDA
     }
 
     fn limits(&self) -> &Limits {
@@ -134,14 +136,6 @@ impl Gpu for Paper {
 
     fn load(&self, _: Source) -> Result<Arc<dyn Function>> {
         Ok(Arc::new(Paper))
-    }
-}
-
-impl Host for Paper {
-    const KIND: &'static str = "paper";
-
-    fn probe() -> Result<String> {
-        Ok("no compiler".into())
     }
 }
 

@@ -12,9 +12,9 @@ use std::sync::{Arc, Mutex};
 use omnifft::backend::{Call, FftBackend, FftPlan, Problem, Registration, Verdict, submit};
 use omnifft::cuda::Nvrtc;
 use omnifft::device::{Address, Compiler, Device, DeviceInfo, Kernel, KernelSpec, Platform, Queue};
+use omnifft::gpu::{self, Dialect, Function, Functions, Gpu, Limits, Parameter, Source};
 use omnifft::{Error, Result, Scheme};
-use omnifft_codegen::fft::Design;
-use omnifft_codegen::{Dialect, Function, Functions, Gpu, Limits, Parameter, Source};
+use omnifft_codegen::Design;
 use omnifft_core::internal::{Proposals, Request};
 
 use crate::radix2::Radix2;
@@ -35,7 +35,11 @@ pub static ALLOCATED: Mutex<[usize; 2]> = Mutex::new([0; 2]);
 pub static ALLOCATIONS_LEFT: AtomicUsize = AtomicUsize::new(usize::MAX);
 
 /// The limits that kernels are compiled for.
-pub const H200: Limits = Limits { threads: 1024, shared_bytes: 227 << 10, unit_shared_bytes: 228 << 10, double: true };
+pub const H200: Limits = {
+    let mut limits = Limits::new(1024, 227 << 10);
+    limits.unit_shared_bytes = 228 << 10;
+    limits
+};
 
 struct Mirror;
 
@@ -131,11 +135,9 @@ impl FftBackend for Rehearsal {
 
     unsafe fn propose(&self, request: &Request, scheme: &Scheme) -> Result<Proposals<'_>, String> {
         let device: &MirrorDevice = (scheme.device() as &dyn Any).downcast_ref().unwrap();
-        let (design, subject) = match request {
-            Request::Plain(full) => (Design::new(full, &H200)?, String::new()),
-            Request::Hooked(hooked) => (Design::fused(hooked, &H200, 0)?, format!("{hooked} in ")),
-        };
-        design.plan(device.cuda.as_ref().unwrap(), scheme).unwrap();
+        let design = Design::new(request, &H200)?;
+        design.build(device.cuda.as_ref().unwrap(), scheme).unwrap();
+        let subject = if let Request::Hooked(hooked) = request { format!("{hooked} in ") } else { String::new() };
         Err(format!("{subject}{} passes: {design}", design.passes()))
     }
 }
@@ -187,7 +189,7 @@ impl Compiler for &MirrorDevice {
 
     fn compile(&self, work: &KernelSpec, scheme: &Scheme) -> Result<Box<dyn Kernel>> {
         if let Some(cuda) = &self.cuda {
-            omnifft_codegen::compiler(cuda, 0).compile(work, scheme)?;
+            gpu::compiler(cuda, 0).compile(work, scheme)?;
         }
         self.cpu.device().compiler().unwrap().compile(work, scheme)
     }
@@ -202,12 +204,12 @@ pub fn identity(queue: &dyn Queue) -> usize {
 
 impl Queue for MirrorQueue {
     unsafe fn upload(&self, from: &[u8], to: Address) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the mirror's memory is the CPU's, so `to` has the same room there.
         unsafe { self.0.queue().upload(from, to) }
     }
 
     unsafe fn download(&self, from: Address, to: &mut [MaybeUninit<u8>]) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the mirror's memory is the CPU's, so the same bytes follow `from` there.
         unsafe { self.0.queue().download(from, to) }
     }
 
@@ -224,9 +226,10 @@ impl Queue for MirrorQueue {
 #[derive(Default)]
 struct CompileOnly(Functions);
 
-impl Gpu for CompileOnly {
-    fn dialect(&self) -> Dialect {
-        Dialect::Cuda
+// SAFETY: what it loads is never launched.
+unsafe impl Gpu for CompileOnly {
+    fn dialect(&self) -> &Dialect {
+        &Dialect::CUDA
     }
 
     fn limits(&self) -> &Limits {

@@ -2,94 +2,119 @@
 
 use std::sync::Arc;
 
-use omnifft_core::device::{Address, Argument};
 use omnifft_core::{Result, Scheme};
-use smallvec::SmallVec;
 
-use crate::{Dialect, Source};
+use crate::Dialect;
 
-pub(crate) const USUAL_THREADS: usize = 256;
+/// A device that runs printed kernels.
+///
+/// # Safety
+///
+/// Core lets what [`load`](Self::load) returns read and write arrays, with no further check. So:
+///
+/// - That function must compute what the source says, and touch no other memory.
+/// - Each spelling of the dialect must mean what its documentation says, and the device must allow what the limits do.
+/// - Every address that the device allocates must have an `offset` of 0, since tables are passed by their base alone.
+pub unsafe trait Gpu {
+    /// The C that it compiles. This never changes.
+    fn dialect(&self) -> &Dialect;
 
-/// What a device allows a kernel.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    /// What it allows a kernel. This never changes.
+    fn limits(&self) -> &Limits;
+
+    /// Compiles `source`. Many shapes share one source, so keep the result in [`Functions`](crate::Functions).
+    fn load(&self, source: Source) -> Result<Arc<dyn Function>>;
+}
+
+/// A compiled kernel. Several threads may launch it at once, and it may be dropped while launches are still queued.
+pub trait Function: Send + Sync {
+    /// Adds `groups` work groups to the queue of `scheme`, each of [`Source::threads`] threads.
+    ///
+    /// # Safety
+    ///
+    /// `scheme` must be on the device that loaded the function. There must be one parameter for each that the source
+    /// declares, and the memory that they lead the kernel to must be its to use until the queue has run it.
+    unsafe fn launch(&self, scheme: &Scheme, groups: usize, parameters: &[Parameter]) -> Result<()>;
+}
+
+/// The value of one parameter of a kernel.
+#[derive(Clone, Copy, Debug)]
+pub enum Parameter {
+    /// The `base` of an address that the device allocated.
+    Memory(*mut u8),
+    /// The bits of a value of four bytes.
+    Word(u32),
+    /// The bits of a value of eight bytes.
+    Long(u64),
+}
+
+/// A complete kernel.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Source {
+    /// The text to compile.
+    pub text: String,
+    /// The type of each parameter, as the text spells it.
+    pub parameters: Vec<String>,
+    /// The size of a work group.
+    pub threads: usize,
+    /// How many work groups a compute unit should have room for.
+    pub resident_groups: usize,
+    /// The size of its [`large_shared`](Dialect::large_shared) array, for a runtime that takes that at launch.
+    pub shared_bytes: usize,
+    /// Whether it uses `f64`.
+    pub double: bool,
+}
+
+impl Source {
+    /// The name of every kernel's entry point.
+    pub const ENTRY: &str = "omnifft";
+}
+
+/// What a device allows a kernel, and what its compute units hold. Start from [`Limits::new`], and set what you know.
+///
+/// The first three fields decide which kernels can run. The rest, of which none may be 0, only guide the choice among them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Limits {
     /// The most threads in a work group.
     pub threads: usize,
     /// The most shared memory for a work group.
     pub shared_bytes: usize,
+    /// Whether it has `f64`. If not, a call that needs it is an error.
+    pub double: bool,
+    /// The threads that run in step: a warp, wavefront or SIMD group.
+    pub warp: usize,
+    /// The compute units.
+    pub units: usize,
     /// The shared memory of a compute unit, which its work groups divide.
     pub unit_shared_bytes: usize,
-    /// Whether it has `f64`.
-    pub double: bool,
+    /// The 32-bit registers of a compute unit.
+    pub unit_registers: usize,
+    /// The most threads that a compute unit holds at once.
+    pub unit_threads: usize,
+    /// The most work groups that a compute unit holds at once.
+    pub unit_groups: usize,
 }
 
 impl Limits {
-    /// The size of a work group for kernels that take any power of two.
-    pub(crate) fn usual_threads(&self) -> usize {
-        1 << self.threads.min(USUAL_THREADS).ilog2()
-    }
-}
-
-/// A device that runs printed kernels.
-pub trait Gpu {
-    /// The C that it compiles.
-    fn dialect(&self) -> Dialect;
-
-    /// What it allows a kernel.
-    fn limits(&self) -> &Limits;
-
-    /// Compiles `source`, or finds it in a cache.
-    fn load(&self, source: Source) -> Result<Arc<dyn Function>>;
-}
-
-/// A compiled kernel.
-pub trait Function: Send + Sync {
-    /// Queues `groups` work groups on `scheme`, each of the size that the source names.
-    ///
-    /// # Safety
-    ///
-    /// The parameters must be those that the source declares, and describe memory that the kernel
-    /// may use.
-    unsafe fn launch(&self, scheme: &Scheme, groups: usize, parameters: &[Parameter]) -> Result<()>;
-}
-
-/// One parameter of a launch.
-#[derive(Clone, Copy, Debug)]
-pub enum Parameter {
-    /// The base of an [`Address`].
-    Memory(*mut u8),
-    /// Any value of four bytes.
-    Word(u32),
-    /// Any value of eight bytes.
-    Long(u64),
-}
-
-/// The parameters of one launch, which need no allocation.
-#[derive(Default)]
-pub(crate) struct Parameters(pub SmallVec<[Parameter; 48]>);
-
-impl Parameters {
-    /// Matches [`Writer::memory`](crate::source::Writer::memory).
-    pub fn memory(&mut self, address: Address) {
-        self.0.extend([Parameter::Memory(address.base), Parameter::Long(address.offset as u64)]);
-    }
-
-    /// A value of `size` bytes. One of fewer than four travels as four.
-    pub fn bits(&mut self, bits: u64, size: usize) {
-        self.0.push(if size <= 4 { Parameter::Word(bits as u32) } else { Parameter::Long(bits) });
-    }
-
-    /// Memory, or each part of a value.
-    pub fn argument(&mut self, argument: Argument) {
-        match argument {
-            Argument::Memory(address) => self.memory(address),
-            Argument::Value(value) => {
-                (0..value.dtype().parts()).for_each(|part| self.bits(value.bits(part), value.dtype().part().size()));
-            }
+    /// A device with `f64`, whose compute units have `shared_bytes` each and are otherwise those of an H200.
+    pub const fn new(threads: usize, shared_bytes: usize) -> Self {
+        Self {
+            threads,
+            shared_bytes,
+            double: true,
+            warp: 32,
+            units: 132,
+            unit_shared_bytes: shared_bytes,
+            unit_registers: 1 << 16,
+            unit_threads: 2048,
+            unit_groups: 32,
         }
     }
 
-    pub fn longs(&mut self, values: &[i64]) {
-        self.0.extend(values.iter().map(|&value| Parameter::Long(value as u64)));
+    /// The size of a work group for kernels that take any power of two.
+    pub(crate) fn usual_threads(&self) -> usize {
+        1 << self.threads.min(256).ilog2()
     }
 }

@@ -42,6 +42,21 @@ impl Handle {
         Ok(10 * major + self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?)
     }
 
+    fn limits(self) -> Result<Limits> {
+        let mut limits = Limits::new(
+            self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+            self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
+        );
+        limits.warp = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_WARP_SIZE)?;
+        limits.units = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
+        limits.unit_shared_bytes =
+            self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?;
+        limits.unit_registers = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR)?;
+        limits.unit_threads = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?;
+        limits.unit_groups = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR)?;
+        Ok(limits)
+    }
+
     fn describe(self) -> Result<DeviceInfo> {
         let mut name = [0; 256];
         // SAFETY: the buffer keeps its last zero.
@@ -72,13 +87,7 @@ impl Platform for Cuda {
             context: Context::retain(handle.0, index)?,
             memory: handle.memory()?,
             architecture: handle.architecture()?,
-            limits: Limits {
-                threads: handle.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
-                shared_bytes: handle.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
-                unit_shared_bytes: handle
-                    .attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?,
-                double: true,
-            },
+            limits: handle.limits()?,
             functions: Functions::default(),
             disk: DiskCache::from_environment(),
         }))
@@ -131,9 +140,10 @@ unsafe impl Device for CudaDevice {
     }
 }
 
-impl Gpu for CudaDevice {
-    fn dialect(&self) -> Dialect {
-        Dialect::Cuda
+// SAFETY: NVRTC compiles the source as it is, the limits are the driver's, and addresses are plain pointers.
+unsafe impl Gpu for CudaDevice {
+    fn dialect(&self) -> &Dialect {
+        &Dialect::CUDA
     }
 
     fn limits(&self) -> &Limits {

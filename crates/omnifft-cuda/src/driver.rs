@@ -33,7 +33,7 @@ pub(crate) fn check(call: &str, result: CUresult) -> Result<()> {
 pub(crate) unsafe fn fetch<T>(fill: impl FnOnce(*mut T) -> Result<()>) -> Result<T> {
     let mut value = MaybeUninit::uninit();
     fill(value.as_mut_ptr())?;
-    // SAFETY: the caller's promise.
+    // SAFETY: `fill` has succeeded, so it has written the value.
     Ok(unsafe { value.assume_init() })
 }
 

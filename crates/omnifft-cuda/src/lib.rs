@@ -4,21 +4,24 @@
 //!
 //! - `driver`: the driver's errors and contexts. `device`: memory and kernels. `queue`: streams.
 //! - `nvrtc`: compiling source. `module`: launching the result. `fork`: refusing a forked child.
-//! - `cufft`: that FFT backend. `generated`: when omnifft's own is preferred to it.
+//! - `cufft`: that FFT backend, and its cost. The other is `omnifft-codegen`'s `generated`.
 
 mod cufft;
 mod device;
 mod driver;
 mod fork;
-mod generated;
 mod module;
 mod nvrtc;
 mod queue;
 
 #[doc(hidden)]
 pub use nvrtc::Nvrtc;
+use omnifft_codegen::Generated;
 use omnifft_core::backend::{Registration, submit};
+
+static GENERATED: Generated<device::CudaDevice> =
+    Generated::new("cuda", || Ok(format!("omnifft's own kernels, compiled by {}", Nvrtc::load()?)));
 
 submit!(Registration::Platform(&device::Cuda));
 submit!(Registration::Backend(&cufft::CuFft));
-submit!(Registration::Backend(&omnifft_codegen::fft::Generated::<device::CudaDevice>::NEW));
+submit!(Registration::Backend(&GENERATED));

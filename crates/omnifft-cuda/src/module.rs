@@ -4,7 +4,7 @@ use std::ffi::{CString, c_void};
 use std::ptr::{self, null_mut};
 
 use cudarc::driver::sys::{self, CUfunction, CUmodule};
-use omnifft_codegen::{ENTRY, Function, Parameter, Source};
+use omnifft_codegen::{Function, Parameter, Source};
 use omnifft_core::{Error, Result, Scheme};
 use smallvec::SmallVec;
 
@@ -26,7 +26,7 @@ unsafe impl Sync for Module {}
 
 impl Module {
     pub fn load(context: Context, cubin: &[u8], source: &Source) -> Result<Self> {
-        let entry = CString::new(ENTRY).unwrap_or_default();
+        let entry = CString::new(Source::ENTRY).unwrap_or_default();
         let _entered = context.enter()?;
         // SAFETY: the image is a whole cubin from NVRTC, and each call writes its handle.
         unsafe {
@@ -59,9 +59,10 @@ impl Function for Module {
                 Parameter::Long(bits) => ptr::from_ref(bits).cast_mut().cast(),
             }
         };
-        let mut addresses: SmallVec<[_; 48]> = parameters.iter().map(address).collect();
+        let mut addresses: SmallVec<[_; 128]> = parameters.iter().map(address).collect();
         let (stream, _entered) = Stream::enter(scheme)?;
-        // SAFETY: the caller vouches for the parameters, which the driver copies before it returns.
+        // SAFETY: there is a pointer for each parameter that the kernel declares, to a value of its size, and the driver
+        // copies the values before it returns. The stream is of the context that loaded the function.
         unsafe {
             call!(cuLaunchKernel(
                 self.function,

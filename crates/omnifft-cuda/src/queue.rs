@@ -11,8 +11,8 @@ use parking_lot::Mutex;
 
 use crate::driver::{Context, Entered, call, fetch};
 
-/// A transfer moves this much at a time. With two pieces, the host fills one while the other travels.
-const PIECE_BYTES: usize = 2 << 20;
+/// A transfer moves this much at a time. With two buffers, the host fills one while the other travels.
+const BUFFER_BYTES: usize = 2 << 20;
 
 struct Event(CUevent);
 
@@ -31,16 +31,16 @@ impl Drop for Event {
 }
 
 /// Pinned host memory, with an event that marks the end of the last copy that uses it.
-struct Piece {
+struct PinnedBuffer {
     memory: *mut c_void,
     done: Event,
 }
 
-impl Piece {
+impl PinnedBuffer {
     fn new() -> Result<Self> {
         let done = Event::new()?;
         // SAFETY: the call writes the pointer. Flags of 0 keep the memory quick to read.
-        Ok(Self { memory: unsafe { fetch(|memory| call!(cuMemHostAlloc(memory, PIECE_BYTES, 0)))? }, done })
+        Ok(Self { memory: unsafe { fetch(|memory| call!(cuMemHostAlloc(memory, BUFFER_BYTES, 0)))? }, done })
     }
 
     fn wait(&self) -> Result<()> {
@@ -49,7 +49,7 @@ impl Piece {
     }
 }
 
-impl Drop for Piece {
+impl Drop for PinnedBuffer {
     fn drop(&mut self) {
         // SAFETY: no copy uses the memory after the wait.
         _ = self.wait().map(|()| unsafe { sys::cuMemFreeHost(self.memory) });
@@ -59,8 +59,8 @@ impl Drop for Piece {
 pub(crate) struct Stream {
     pub context: Context,
     pub handle: CUstream,
-    /// Made by the first transfer. The first piece is the one that has been idle for longer.
-    staging: Mutex<Option<[Piece; 2]>>,
+    /// Made by the first transfer. The first buffer is the one that has been idle for longer.
+    staging: Mutex<Option<[PinnedBuffer; 2]>>,
 }
 
 // SAFETY: any thread may use a stream, and the staging memory is behind a lock.
@@ -86,32 +86,32 @@ impl Stream {
         Ok((stream, stream.context.enter()?))
     }
 
-    fn with_staging(&self, transfer: impl FnOnce(&mut [Piece; 2]) -> Result<()>) -> Result<()> {
+    fn with_staging(&self, transfer: impl FnOnce(&mut [PinnedBuffer; 2]) -> Result<()>) -> Result<()> {
         let _entered = self.context.enter()?;
         match &mut *self.staging.lock() {
-            Some(pieces) => transfer(pieces),
-            none => transfer(none.insert([Piece::new()?, Piece::new()?])),
+            Some(buffers) => transfer(buffers),
+            none => transfer(none.insert([PinnedBuffer::new()?, PinnedBuffer::new()?])),
         }
     }
 }
 
-fn device_pointer(first: Address, piece: usize) -> u64 {
-    first.add_bytes((piece * PIECE_BYTES) as isize).as_ptr::<u8>() as u64
+fn device_pointer(first: Address, buffer: usize) -> u64 {
+    first.add_bytes((buffer * BUFFER_BYTES) as isize).as_ptr::<u8>() as u64
 }
 
 impl Queue for Stream {
     unsafe fn upload(&self, from: &[u8], to: Address) -> Result<()> {
-        self.with_staging(|pieces| {
-            for (index, bytes) in from.chunks(PIECE_BYTES).enumerate() {
-                let piece = &pieces[0];
-                piece.wait()?;
-                // SAFETY: the piece is idle and large enough, and the caller promises room on the device.
+        self.with_staging(|buffers| {
+            for (index, bytes) in from.chunks(BUFFER_BYTES).enumerate() {
+                let buffer = &buffers[0];
+                buffer.wait()?;
+                // SAFETY: the buffer is idle and large enough, and `to` has room for all of `from`.
                 unsafe {
-                    bytes.as_ptr().copy_to_nonoverlapping(piece.memory.cast(), bytes.len());
-                    call!(cuMemcpyHtoDAsync_v2(device_pointer(to, index), piece.memory, bytes.len(), self.handle))?;
-                    call!(cuEventRecord(piece.done.0, self.handle))?;
+                    bytes.as_ptr().copy_to_nonoverlapping(buffer.memory.cast(), bytes.len());
+                    call!(cuMemcpyHtoDAsync_v2(device_pointer(to, index), buffer.memory, bytes.len(), self.handle))?;
+                    call!(cuEventRecord(buffer.done.0, self.handle))?;
                 }
-                pieces.swap(0, 1);
+                buffers.swap(0, 1);
             }
             Ok(())
         })
@@ -119,22 +119,23 @@ impl Queue for Stream {
 
     unsafe fn download(&self, from: Address, to: &mut [MaybeUninit<u8>]) -> Result<()> {
         let total = to.len();
-        self.with_staging(|pieces| {
-            // SAFETY: the stream orders this after any upload from the piece, and the caller promises the bytes.
+        self.with_staging(|buffers| {
+            // SAFETY: the stream orders this after any upload from the buffer, and `from` has `total` bytes.
             let request = |index: usize| unsafe {
-                let (piece, len) = (&pieces[index % 2], total.saturating_sub(index * PIECE_BYTES).min(PIECE_BYTES));
+                let buffer = &buffers[index % 2];
+                let len = total.saturating_sub(index * BUFFER_BYTES).min(BUFFER_BYTES);
                 if len == 0 {
                     return Ok(());
                 }
-                call!(cuMemcpyDtoHAsync_v2(piece.memory, device_pointer(from, index), len, self.handle))?;
-                call!(cuEventRecord(piece.done.0, self.handle))
+                call!(cuMemcpyDtoHAsync_v2(buffer.memory, device_pointer(from, index), len, self.handle))?;
+                call!(cuEventRecord(buffer.done.0, self.handle))
             };
             request(0)?;
-            for (index, bytes) in to.chunks_mut(PIECE_BYTES).enumerate() {
+            for (index, bytes) in to.chunks_mut(BUFFER_BYTES).enumerate() {
                 request(index + 1)?;
-                pieces[index % 2].wait()?;
-                // SAFETY: that many bytes have arrived in the piece.
-                unsafe { bytes.as_mut_ptr().copy_from_nonoverlapping(pieces[index % 2].memory.cast(), bytes.len()) };
+                buffers[index % 2].wait()?;
+                // SAFETY: that many bytes have arrived in the buffer.
+                unsafe { bytes.as_mut_ptr().copy_from_nonoverlapping(buffers[index % 2].memory.cast(), bytes.len()) };
             }
             Ok(())
         })
@@ -160,10 +161,10 @@ impl Queue for Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        // The pieces need the context too. Without one, there is nothing of this process's to release.
-        let pieces = self.staging.get_mut().take();
-        let Ok(_entered) = self.context.enter() else { return std::mem::forget(pieces) };
-        drop(pieces);
+        // The buffers need the context too. Without one, there is nothing of this process's to release.
+        let buffers = self.staging.get_mut().take();
+        let Ok(_entered) = self.context.enter() else { return std::mem::forget(buffers) };
+        drop(buffers);
         // SAFETY: the driver finishes a destroyed stream's work before it releases it.
         _ = unsafe { sys::cuStreamDestroy_v2(self.handle) };
     }

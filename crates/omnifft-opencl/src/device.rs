@@ -3,7 +3,6 @@
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
-use omnifft_codegen::fft::Host;
 use omnifft_codegen::{Dialect, DiskCache, Function, Functions, Gpu, Limits, Source};
 use omnifft_core::device::{Address, Compiler, Device, Queue};
 use omnifft_core::{Error, Result};
@@ -42,7 +41,9 @@ pub(crate) struct OpenClDevice {
 
 impl OpenClDevice {
     pub fn open(index: usize, found: &Found) -> Result<Self> {
-        let (device, description, query) = (&found.device, found.info.description.clone(), failed("clGetDeviceInfo"));
+        let device = &found.device;
+        let description = found.info.description.clone();
+        let query = failed("clGetDeviceInfo");
         let context = Context::from_device(device).map_err(failed("clCreateContext"))?;
         let rounds_correctly = device.single_fp_config().map_err(&query)? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
         // PoCL takes the latest language unless it is told, and is slower to read its headers for that.
@@ -51,6 +52,11 @@ impl OpenClDevice {
         } else {
             "-w -cl-std=CL1.2"
         };
+        let mut dialect = Dialect::OPENCL;
+        if !found.info.is_gpu {
+            // A GPU needs unrolling to keep arrays in registers. On a CPU it only slows the compiler.
+            dialect.unroll = "";
+        }
         Ok(Self {
             index,
             service: CommandQueue::new(&context)?,
@@ -58,7 +64,7 @@ impl OpenClDevice {
             limits: found.limits()?,
             memory: device.global_mem_size().map_err(&query)? as usize,
             largest_buffer: device.max_mem_alloc_size().map_err(&query)? as usize,
-            dialect: Dialect::OpenCl { unroll: found.info.is_gpu },
+            dialect,
             options,
             registers: device.registers_per_block_nv().ok().map(|count| count as usize),
             compiler: format!("{description}, driver {}", device.driver_version().map_err(&query)?),
@@ -70,11 +76,11 @@ impl OpenClDevice {
 
     /// OpenCL C cannot say how many work groups should fit a compute unit, but NVIDIA's compiler has an option.
     fn options(&self, source: &Source) -> String {
-        match self.registers.filter(|_| source.groups > 1) {
+        match self.registers.filter(|_| source.resident_groups > 1) {
             Some(all) => format!(
                 "{} -DLIMITED_REGISTERS -cl-nv-maxrregcount={}",
                 self.options,
-                (all / (source.groups * source.threads) / 8 * 8).clamp(24, 255)
+                (all / (source.resident_groups * source.threads) / 8 * 8).clamp(24, 255)
             ),
             None => self.options.into(),
         }
@@ -154,9 +160,10 @@ unsafe impl Device for OpenClDevice {
     }
 }
 
-impl Gpu for OpenClDevice {
-    fn dialect(&self) -> Dialect {
-        self.dialect
+// SAFETY: the driver compiles the source as it is, the limits are at most its own, and each allocation is a whole buffer.
+unsafe impl Gpu for OpenClDevice {
+    fn dialect(&self) -> &Dialect {
+        &self.dialect
     }
 
     fn limits(&self) -> &Limits {
@@ -165,12 +172,6 @@ impl Gpu for OpenClDevice {
 
     fn load(&self, source: Source) -> Result<Arc<dyn Function>> {
         fork::check()?;
-        if source.double && !self.limits.double {
-            return Err(Error::Unsupported(format!(
-                "opencl:{}, {}, has no f64; use f32 or another scheme",
-                self.index, self.description
-            )));
-        }
         self.functions.get_or_load(source, |source| {
             let load = |binary: &[u8]| {
                 let program = Program::create_and_build_from_binary(&self.context, &[binary], &self.options(source));
@@ -189,13 +190,5 @@ impl Gpu for OpenClDevice {
                 )?,
             }))
         })
-    }
-}
-
-impl Host for OpenClDevice {
-    const KIND: &'static str = "opencl";
-
-    fn probe() -> Result<String> {
-        Ok("omnifft's own kernels, compiled by the driver".into())
     }
 }

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::mem::ManuallyDrop;
 use std::ptr::null;
 
-use omnifft_codegen::{ENTRY, Function, Parameter, Source};
+use omnifft_codegen::{Function, Parameter, Source};
 use omnifft_core::{Result, Scheme, invalid};
 use opencl3::kernel::Kernel;
 use opencl3::program::Program;
@@ -21,7 +21,7 @@ pub(crate) struct Compiled {
 
 impl Compiled {
     pub fn new(program: &Program, source: &Source) -> Result<Self> {
-        let kernel = Kernel::create(program, ENTRY).map_err(failed("clCreateKernel"))?;
+        let kernel = Kernel::create(program, Source::ENTRY).map_err(failed("clCreateKernel"))?;
         Ok(Self { kernel: Mutex::new(ManuallyDrop::new(kernel)), threads: source.threads })
     }
 }
@@ -33,7 +33,8 @@ impl Function for Compiled {
             .downcast_ref::<CommandQueue>()
             .ok_or_else(|| invalid!("{scheme} is not an OpenCL scheme"))?;
         let kernel = self.kernel.lock();
-        // SAFETY: the caller vouches for the parameters, which OpenCL copies.
+        // SAFETY: each parameter has the size that the kernel declares, or is a buffer that it may use, and OpenCL
+        // copies them. The lock keeps other threads from setting theirs before the launch.
         unsafe {
             for (index, parameter) in (0..).zip(parameters) {
                 let set = match parameter {

@@ -14,13 +14,16 @@ mod loader;
 mod platform;
 mod queue;
 
-use omnifft_codegen::fft::Generated;
+use omnifft_codegen::Generated;
 use omnifft_core::Error;
 use omnifft_core::backend::{Registration, submit};
 use opencl3::error_codes::ClError;
 
+static GENERATED: Generated<device::OpenClDevice> =
+    Generated::new("opencl", || Ok("omnifft's own kernels, compiled by the driver".into()));
+
 submit!(Registration::Platform(&platform::OpenCl));
-submit!(Registration::Backend(&Generated::<device::OpenClDevice>::NEW));
+submit!(Registration::Backend(&GENERATED));
 
 /// Turns the failure of the OpenCL function `call` into our error.
 fn failed<E: Into<ClError>>(call: &'static str) -> impl Fn(E) -> Error {

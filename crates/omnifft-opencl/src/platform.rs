@@ -88,22 +88,24 @@ fn lower(mut limits: Limits) -> Result<Limits> {
 
 impl Found {
     pub fn limits(&self) -> Result<Limits> {
-        let (device, query) = (&self.device, failed("clGetDeviceInfo"));
+        let device = &self.device;
+        let query = failed("clGetDeviceInfo");
         let along_x = device.max_work_item_sizes().map_err(&query)?.first().copied().unwrap_or(1);
         let shared_bytes = (device.local_mem_size().map_err(&query)? as usize).min(MAX_SHARED_BYTES);
-        let limits = Limits {
-            threads: device.max_work_group_size().map_err(&query)?.min(along_x).min(MAX_THREADS),
-            shared_bytes,
-            unit_shared_bytes: if device.vendor_id().map_err(&query)? == NVIDIA {
-                NVIDIA_UNIT_BYTES
-            } else {
-                shared_bytes
-            },
-            double: device.double_fp_config().is_ok_and(|config| config != 0),
-        };
-        let limits = lower(limits)?;
+        let threads = device.max_work_group_size().map_err(&query)?.min(along_x).min(MAX_THREADS);
+        let mut limits = Limits::new(threads, shared_bytes);
+        limits.double = device.double_fp_config().is_ok_and(|config| config != 0);
+        if device.vendor_id().map_err(&query)? == NVIDIA {
+            limits.unit_shared_bytes = NVIDIA_UNIT_BYTES;
+        }
+        // A CPU's cores are nothing like a GPU's compute units, and it stands in for a GPU.
+        if self.info.is_gpu {
+            limits.units = (device.max_compute_units().map_err(&query)? as usize).max(1);
+        }
+        let mut limits = lower(limits)?;
         // Compilers keep a little for themselves.
-        Ok(Limits { shared_bytes: limits.shared_bytes.saturating_sub(64), ..limits })
+        limits.shared_bytes = limits.shared_bytes.saturating_sub(64);
+        Ok(limits)
     }
 }
 
@@ -114,7 +116,7 @@ impl Platform for OpenCl {
 
     fn devices(&self) -> Result<Vec<DeviceInfo>> {
         // A bad list of limits would stop any device from opening, so it is reported here already.
-        lower(Limits::default())?;
+        lower(Limits::new(MAX_THREADS, MAX_SHARED_BYTES))?;
         Ok(devices()?.iter().map(|found| found.info.clone()).collect())
     }
 

@@ -40,7 +40,7 @@ impl Queue for CommandQueue {
         if from.is_empty() {
             return Ok(());
         }
-        // SAFETY: the caller promises room, and the call blocks until it is done with `from`.
+        // SAFETY: the buffer has room for `from` at this offset, and the call blocks until it is done with `from`.
         let event = unsafe {
             cl::enqueue_write_buffer(
                 self.0,
@@ -61,7 +61,7 @@ impl Queue for CommandQueue {
         if to.is_empty() {
             return self.synchronize();
         }
-        // SAFETY: the caller promises the bytes, and the call blocks until `to` is filled.
+        // SAFETY: the buffer has that many bytes at this offset, and the call blocks until `to` is filled.
         let event = unsafe {
             cl::enqueue_read_buffer(
                 self.0,

@@ -5,7 +5,7 @@ use omnifft_codegen::{Dialect, elementwise_source};
 use crate::Result;
 use crate::vectorize::{Results, Vectorized};
 
-fn source<I, R: Results>(function: &impl Vectorized<I, R>, dialect: Dialect) -> Result<String> {
+fn source<I, R: Results>(function: &impl Vectorized<I, R>, dialect: &Dialect) -> Result<String> {
     function.with_traced(|traced| elementwise_source(&traced.kernel()?.description, dialect))
 }
 
@@ -15,7 +15,7 @@ pub trait Inspect<I, R: Results>: Vectorized<I, R> {
     /// The kernel as CUDA C++.
     #[cfg(feature = "cuda")]
     fn cuda_source(&self) -> Result<String> {
-        source(self, Dialect::Cuda)
+        source(self, &Dialect::CUDA)
     }
 
     /// The kernel as PTX for a compute capability, such as 90. This needs NVRTC.
@@ -27,7 +27,7 @@ pub trait Inspect<I, R: Results>: Vectorized<I, R> {
     /// The kernel as OpenCL C.
     #[cfg(feature = "opencl")]
     fn opencl_source(&self) -> Result<String> {
-        source(self, Dialect::OpenCl { unroll: true })
+        source(self, &Dialect::OPENCL)
     }
 }
 

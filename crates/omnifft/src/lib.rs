@@ -23,7 +23,7 @@
 //! - [`fuse()`]: whole pipelines, in the fewest passes over memory. [`signal`], [`series`]: ready-made ones.
 //! - [`Array`], [`View`]: data on any device.
 //! - [`explain()`], [`survey`], [`cache`], [`wisdom`]: what ran, what could run, and what is kept.
-//! - [`backend`], [`device`]: adding your own.
+//! - [`backend`], [`device`], `gpu`: adding your own.
 //!
 //! | Feature | Adds |
 //! |---|---|
@@ -32,6 +32,7 @@
 //! | `fftw-linked` | The same, with FFTW linked into the program, which puts the program under the GPL |
 //! | `cuda` | `cuda`, loaded at run time |
 //! | `opencl` | `opencl`, loaded at run time |
+//! | `gpu` | The kernel generator, for a device of your own. `cuda` and `opencl` include it. |
 //! | `ndarray` | ndarray's arrays and views as operands |
 //! | `conformance` | The test suite for backends |
 //!
@@ -83,6 +84,18 @@ pub use omnifft_math as math;
 #[cfg(feature = "opencl")]
 use omnifft_opencl as _;
 pub use omnifft_vectorize::{ArrayExpr, Fusable, Fused, fuse};
+
+/// Kernels for a device of your own: math, fused functions, and the FFT backend `generated`.
+///
+/// Implement [`Gpu`](gpu::Gpu) for the type that is your [`Device`](device::Device), return [`gpu::compiler`] from its
+/// [`compiler`](device::Device::compiler), and register a [`Generated`](gpu::Generated) for it. omnifft then prints each
+/// kernel in your [`Dialect`](gpu::Dialect) of C, for you to compile and launch.
+#[cfg(feature = "gpu")]
+pub mod gpu {
+    pub use omnifft_codegen::{
+        Dialect, Function, Functions, Generated, Gpu, Limits, Parameter, Source, Spelling, compiler, pass_seconds,
+    };
+}
 
 /// The traits whose methods run a ufunc, treat an [`Expr`] as an array, and stand for one direction of a [`Plan`].
 pub mod prelude {

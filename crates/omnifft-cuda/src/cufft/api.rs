@@ -106,7 +106,7 @@ pub(super) fn check(call: &str, code: c_int) -> Result<()> {
 ///
 /// The library must be present, and `T` the type of the function `name`.
 unsafe fn function<T: Copy>(name: &str) -> Result<T> {
-    // SAFETY: the caller's promise. cudarc never unloads the library.
+    // SAFETY: the library is present and the symbol has the type `T`. cudarc never unloads it, so the pointer stays good.
     let symbol = unsafe { sys::culib().get::<T>(name) };
     symbol
         .map(|symbol| *symbol)

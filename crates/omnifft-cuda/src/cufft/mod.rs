@@ -1,6 +1,7 @@
 //! The `cufft` backend.
 
 mod api;
+mod cost;
 
 use std::ffi::c_int;
 
@@ -11,7 +12,6 @@ use parking_lot::Mutex;
 
 use self::api::{Api, Execute, Handle, check};
 use crate::driver::Context;
-use crate::generated::{SLOW_PRIMES, has_large_prime, picks_by_rule};
 use crate::nvrtc::Nvrtc;
 use crate::queue::Stream;
 
@@ -29,7 +29,8 @@ impl Embedding {
     /// `None` unless the strides are positive, and each is a whole number of rows of the next.
     fn of(problem: &Problem, side: Side) -> Option<Self> {
         let batched = problem.loops().len();
-        let (shape, all_strides) = (problem.shape(side), problem.strides(side));
+        let shape = problem.shape(side);
+        let all_strides = problem.strides(side);
         let (shape, strides) = (&shape[batched..], &all_strides[batched..]);
         if all_strides.iter().any(|&stride| stride <= 0) {
             return None;
@@ -81,12 +82,6 @@ fn embeddings(problem: &Problem) -> Result<[Embedding; 2], &'static str> {
     }
 }
 
-/// Whether cuFFT takes `problem`, once it is aligned. A choice of backend that depended on alignment
-/// would make the result's bits depend on it.
-pub(crate) fn takes(problem: &Problem) -> bool {
-    embeddings(problem).is_ok()
-}
-
 pub(crate) struct CuFft;
 
 impl FftBackend for CuFft {
@@ -111,7 +106,7 @@ impl FftBackend for CuFft {
         Ok(format!("cuFFT {}.{}.{}", version / 1000, version / 100 % 10, version % 100))
     }
 
-    fn consider(&self, problem: &Problem, scheme: &Scheme) -> Verdict {
+    fn consider(&self, problem: &Problem, _: &Scheme) -> Verdict {
         let misaligned = |side| {
             problem.dtype(side).size() <= problem.precision().at_least(Precision::Single).real().size()
                 && !problem.is_aligned(side)
@@ -121,10 +116,12 @@ impl FftBackend for CuFft {
             _ if misaligned(Side::Input) || misaligned(Side::Output) => {
                 "it needs real and half-precision data aligned to 16 bytes"
             }
-            // Core then offers each axis by itself.
-            _ if problem.dims().len() > 1 && picks_by_rule(scheme) && has_large_prime(problem) => SLOW_PRIMES,
             _ => return Verdict::ACCEPT,
         })
+    }
+
+    fn cost(&self, problem: &Problem, _: &Scheme) -> Option<f64> {
+        Some(cost::seconds(problem))
     }
 
     fn plan(&self, problem: &Problem, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
@@ -153,7 +150,7 @@ struct Plan {
     handle: Handle,
     execute: Execute,
     sign: c_int,
-    batch_scratch_bytes: usize,
+    scratch_bytes: usize,
     table_bytes: usize,
     /// The stream and the work area are state of the plan, so this is held from setting them to
     /// launching. The runs themselves may overlap.
@@ -162,7 +159,8 @@ struct Plan {
 
 impl Plan {
     fn new(problem: &Problem, scheme: &Scheme) -> Result<Self> {
-        let (api, (&Stream { context, .. }, _entered)) = (Api::load()?, Stream::enter(scheme)?);
+        let api = Api::load()?;
+        let (&Stream { context, .. }, _entered) = Stream::enter(scheme)?;
         let [mut input, mut output] = embeddings(problem).map_err(|reason| Error::Unsupported(reason.into()))?;
         let mut lengths: Vec<i64> = problem.dims().iter().map(|dim| dim.len as i64).collect();
         let forward = problem.direction() == Direction::Forward;
@@ -183,19 +181,15 @@ impl Plan {
         unsafe {
             check("cufftCreate", (api.create)(&mut handle))?;
             let sign = if forward { -1 } else { 1 };
-            let mut plan = Self {
-                api,
-                context,
-                handle,
-                execute,
-                sign,
-                batch_scratch_bytes: 0,
-                table_bytes,
-                launching: Mutex::new(()),
-            };
+            let mut plan =
+                Self { api, context, handle, execute, sign, scratch_bytes: 0, table_bytes, launching: Mutex::new(()) };
             check("cufftSetAutoAllocation", (api.set_auto_allocation)(handle, 0))?;
-            let (rank, lengths, batch) = (lengths.len() as c_int, lengths.as_mut_ptr(), problem.batch() as i64);
-            let (from, to, work) = (&input, &output, &raw mut plan.batch_scratch_bytes);
+            let rank = lengths.len() as c_int;
+            let lengths = lengths.as_mut_ptr();
+            let batch = problem.batch() as i64;
+            let from = &input;
+            let to = &output;
+            let work = &raw mut plan.scratch_bytes;
             #[rustfmt::skip]
             match half {
                 true => check("cufftXtMakePlanMany", (api.make_typed_plan)(
@@ -214,7 +208,7 @@ impl Plan {
 
 impl FftPlan for Plan {
     fn scratch_bytes(&self) -> usize {
-        self.batch_scratch_bytes
+        self.scratch_bytes
     }
 
     fn table_bytes(&self) -> usize {
@@ -222,13 +216,15 @@ impl FftPlan for Plan {
     }
 
     unsafe fn execute(&self, call: &Call<'_>) -> Result<()> {
-        let ((stream, _entered), work) = (Stream::enter(call.scheme)?, call.scratch.as_ptr());
+        let (stream, _entered) = Stream::enter(call.scheme)?;
+        let work = call.scratch.as_ptr();
         let (input, output) = (call.input.as_ptr(), call.output.as_ptr());
         let _launching = self.launching.lock();
-        // SAFETY: the caller vouches for the operands and the work area.
+        // SAFETY: the operands lie as the plan's problem says, and the work area has `scratch_bytes`. The lock keeps
+        // other threads from changing the plan's stream and work area before the launch.
         unsafe {
             check("cufftSetStream", (self.api.set_stream)(self.handle, stream.handle.cast()))?;
-            if self.batch_scratch_bytes > 0 {
+            if self.scratch_bytes > 0 {
                 check("cufftSetWorkArea", (self.api.set_work_area)(self.handle, work))?;
             }
             let code = match self.execute {

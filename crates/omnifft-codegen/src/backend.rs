@@ -1,0 +1,153 @@
+//! What core gets from a [`Gpu`]: a compiler of kernels, and the FFT backend `generated`.
+
+use std::any::Any;
+use std::collections::HashSet;
+use std::marker::PhantomData;
+
+use omnifft_core::backend::{FftBackend, FftPlan, Problem, Side, Verdict};
+use omnifft_core::device::{Compiler, Kernel, KernelSpec};
+use omnifft_core::internal::{
+    Executable, FullProblem, LoopNest, Proposal, Proposals, Request, consider_by_proposal, plan_by_proposal,
+};
+use omnifft_core::{Result, Scheme};
+use omnifft_ir::graph::Graph;
+
+use crate::design::{Design, reduction};
+use crate::launch::Launches;
+use crate::print::{Writer, fft, formula, map, reduce};
+use crate::{Dialect, Gpu, Limits};
+
+/// What the `Device::compiler` of `gpu` returns. The device has `memory` bytes in all.
+pub fn compiler(gpu: &dyn Gpu, memory: usize) -> Box<dyn Compiler + '_> {
+    Box::new(GpuCompiler { gpu, memory })
+}
+
+struct GpuCompiler<'a> {
+    gpu: &'a dyn Gpu,
+    memory: usize,
+}
+
+impl Compiler for GpuCompiler<'_> {
+    /// Pieces that fit a GPU's L2 cache are slower, since each launch starts and ends with the GPU partly idle.
+    fn piece_bytes(&self) -> usize {
+        (self.memory / 32).min(1100 << 20)
+    }
+
+    fn compile(&self, spec: &KernelSpec, _: &Scheme) -> Result<Box<dyn Kernel>> {
+        let writer = || Writer::new(self.gpu.dialect(), self.gpu.limits().usual_threads());
+        let (kernels, scratch_bytes) = match spec {
+            KernelSpec::Map { graph, space, by_value, aligned } => {
+                (vec![map::print(writer(), graph, space, by_value, *aligned)?], 0)
+            }
+            KernelSpec::Reduce { reducer, lines, along } => {
+                let (passes, scratch_bytes) = reduction::design(reducer, lines, along, self.gpu.limits());
+                (passes.iter().map(|pass| reduce::print(writer(), pass)).collect::<Result<_>>()?, scratch_bytes)
+            }
+            KernelSpec::Formula { shape, formula, stores } => {
+                (vec![formula::print(writer(), shape, formula, stores)?], 0)
+            }
+        };
+        Ok(Box::new(Launches::load(self.gpu, kernels, scratch_bytes)?))
+    }
+}
+
+/// The kernel that runs `graph` over contiguous arrays.
+pub fn elementwise_source(graph: &Graph, dialect: &Dialect) -> Result<String> {
+    let inputs = graph.inputs().len();
+    let nest = LoopNest::new(&[], &vec![&[][..]; inputs + graph.outputs().len()]);
+    let writer = Writer::new(dialect, Limits::new(1024, 0).usual_threads());
+    Ok(map::print(writer, graph, &nest, &vec![false; inputs], true)?.source.text)
+}
+
+/// The nominal time of one kernel that reads the input of `problem` and writes its output: 4 µs, and the bytes at 4 TB/s.
+///
+/// `generated` costs this much for each of its passes. To compete with it, give an `FftBackend::cost` in the same unit.
+pub fn pass_seconds(problem: &Problem) -> f64 {
+    let bytes = |side| problem.shape(side).iter().product::<usize>() as f64 * problem.dtype(side).size() as f64;
+    4e-6 + (bytes(Side::Input) + bytes(Side::Output)) / 4e12
+}
+
+impl Design {
+    /// Compiles the kernels for `gpu`, and puts their tables on `scheme`'s device.
+    pub fn build(&self, gpu: &dyn Gpu, scheme: &Scheme) -> Result<Executable> {
+        let (kernels, tables) = fft::print(self, gpu.dialect(), gpu.limits())?;
+        let mut launches = Box::new(Launches::load(gpu, kernels, self.scratch_bytes())?);
+        launches.table = Some(tables.upload(self.transform.precision, scheme)?);
+        Ok(if self.transform.hooked.is_some() { Executable::Kernel(launches) } else { Executable::Plan(launches) })
+    }
+}
+
+/// The FFT backend `generated`, on devices of type `D`.
+pub struct Generated<D> {
+    device_kind: &'static str,
+    probe: fn() -> Result<String>,
+    device: PhantomData<fn(D)>,
+}
+
+impl<D: Gpu + Any> Generated<D> {
+    /// The backend for the platform `device_kind`. `probe` loads its compiler and describes it, as `FftBackend::probe` does.
+    pub const fn new(device_kind: &'static str, probe: fn() -> Result<String>) -> Self {
+        Self { device_kind, probe, device: PhantomData }
+    }
+
+    fn gpu(scheme: &Scheme) -> Result<&D, String> {
+        Ok((scheme.device() as &dyn Any).downcast_ref().ok_or("it does not run on this device")?)
+    }
+}
+
+impl<D: Gpu + Any> FftBackend for Generated<D> {
+    fn name(&self) -> &'static str {
+        "generated"
+    }
+
+    fn device_kind(&self) -> &'static str {
+        self.device_kind
+    }
+
+    fn default_rank(&self) -> Option<u32> {
+        Some(10)
+    }
+
+    fn probe(&self) -> Result<String> {
+        (self.probe)()
+    }
+
+    fn consider(&self, problem: &Problem, scheme: &Scheme) -> Verdict {
+        consider_by_proposal(self, problem, scheme)
+    }
+
+    fn cost(&self, problem: &Problem, scheme: &Scheme) -> Option<f64> {
+        let request = Request::Plain(FullProblem::bare(problem.clone()).into());
+        let design = Design::new(&request, Self::gpu(scheme).ok()?.limits()).ok()?;
+        Some(design.passes() as f64 * pass_seconds(problem))
+    }
+
+    fn plan(&self, problem: &Problem, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
+        plan_by_proposal(self, problem, scheme)
+    }
+
+    fn fuses(&self) -> bool {
+        true
+    }
+
+    unsafe fn propose(&self, request: &Request, scheme: &Scheme) -> Result<Proposals<'_>, String> {
+        let limits = *Self::gpu(scheme)?.limits();
+        let each_pass = if let Request::Plain(full) = request { Some(pass_seconds(&full.problem)) } else { None };
+        let scheme = scheme.clone();
+        let propose = move |design: Design| {
+            let scheme = scheme.clone();
+            Proposal {
+                description: design.to_string(),
+                seconds: each_pass.map(|seconds| design.passes() as f64 * seconds),
+                passes: design.passes(),
+                batch_scratch_bytes: design.scratch_bytes(),
+                ..Proposal::new(design.id(), move || {
+                    design.build(Self::gpu(&scheme).map_err(omnifft_core::Error::Unsupported)?, &scheme)
+                })
+            }
+        };
+        let mut seen = HashSet::new();
+        let designs = Design::new(request, &limits)?.and_others(limits);
+        Ok(Box::new(designs.filter(move |design| seen.insert(design.id())).map(propose)))
+    }
+}

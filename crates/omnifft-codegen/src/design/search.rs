@@ -1,0 +1,273 @@
+//! Chooses the passes that compute a problem.
+//!
+//! | Length | Passes |
+//! |---|---|
+//! | Fits a work group | One: Stockham, or Rader's or Bluestein's convolution |
+//! | Longer, with small prime factors | Stockham passes, each with a large radix |
+//! | Any other | Bluestein: passes down the columns, one that convolves the rows, and back up |
+//!
+//! With a middle hook, the last Stockham pass also starts the way back, and the others follow in reverse.
+
+use std::sync::Arc;
+
+use omnifft_core::backend::{Direction, Kind};
+use omnifft_core::internal::fusion::Formula;
+use omnifft_core::internal::{convolution_lengths, prime_factors};
+
+use super::pass::{Access, Format, Method, Pass, Sinks, Slot, Task};
+use super::transform::{LineTransform, Operand};
+use super::{Design, MAX_PRIME, geometry};
+use crate::Limits;
+
+/// The longest segment of a pass down columns. A longer one leaves room for too few of them.
+const MAX_COLUMN: usize = 2048;
+
+/// The width of a band of scratch: that of the usual tile.
+const BAND_BYTES: usize = 64;
+
+/// A launch takes as long as one compute unit does to copy this many elements. On an H200 that is 500,000 in all.
+const LAUNCH_ELEMENTS_PER_UNIT: f64 = 500_000.0 / 132.0;
+
+/// Which design to take, counting from the cheapest. Beyond the last one, it is the last.
+#[derive(Clone, Copy)]
+pub(super) struct Rank {
+    pub passes: usize,
+    pub geometry: usize,
+}
+
+/// Builds the designs of one complex transform.
+struct Designer<'a> {
+    transform: &'a Arc<LineTransform>,
+    limits: &'a Limits,
+    n: usize,
+    input: Access,
+    output: Access,
+    /// The batch loop whose lines lie closer together than their own elements do.
+    across: Option<usize>,
+}
+
+fn is_smooth(n: usize) -> bool {
+    prime_factors(n).last().is_none_or(|&largest| largest <= MAX_PRIME)
+}
+
+/// What a hook costs, in complex products with a value from memory.
+fn products(formula: &Formula) -> usize {
+    (formula.graph.weight() / 5).max(formula.places().count())
+}
+
+/// A real transform of even length goes as a complex one of half the length if it can, and else of the whole length.
+pub(super) fn design(transform: &Arc<LineTransform>, limits: &Limits, rank: Rank) -> Result<Design, String> {
+    let forward = transform.direction == Direction::Forward;
+    let design = |n, signal, spectrum| {
+        let (load, store) = if forward { (signal, spectrum) } else { (spectrum, signal) };
+        Designer::new(transform, limits, n, load, store).ranked(rank)
+    };
+    let n = transform.len;
+    let reals = if forward { &transform.input } else { &transform.output };
+    let in_pairs = matches!(&reals.strides[..], [loops @ .., 1] if loops.iter().all(|stride| stride % 2 == 0));
+    let pairs = Format::Pairs { aligned: reals.aligned && in_pairs };
+    let halved = |spectrum| (n.is_multiple_of(2) && n > 2).then(|| design(n / 2, pairs, spectrum)).flatten();
+    let has_middle = transform.middle().is_some();
+    let found = match transform.kind {
+        _ if has_middle && !is_smooth(n) => None,
+        Kind::Real if has_middle => halved(pairs),
+        Kind::Real => halved(Format::Folded).or_else(|| design(n, Format::Real, Format::Half)),
+        _ => design(n, Format::Complex, Format::Complex),
+    };
+    found.ok_or_else(|| match has_middle {
+        true => "at this length the two transforms need kernels of their own".into(),
+        false => "no kernel fits this device's limits".into(),
+    })
+}
+
+/// Every way to write `n` as `count` factors, of which all but the last are segments of columns.
+fn splits(n: usize, count: u32, max_last: usize) -> Vec<Vec<usize>> {
+    if count == 1 {
+        return Vec::from_iter((2..=max_last).contains(&n).then(|| vec![n]));
+    }
+    // With more than two, very unequal factors only lengthen the search.
+    let even = (n as f64).powf(1.0 / count as f64);
+    let range =
+        if count == 2 { 2..=MAX_COLUMN } else { ((even / 4.0) as usize).max(2)..=MAX_COLUMN.min(2 * even as usize) };
+    let with_rest =
+        |first: usize| splits(n / first, count - 1, max_last).into_iter().map(move |rest| [vec![first], rest].concat());
+    range.filter(|&first| n.is_multiple_of(first)).flat_map(with_rest).collect()
+}
+
+impl<'a> Designer<'a> {
+    fn new(transform: &'a Arc<LineTransform>, limits: &'a Limits, n: usize, load: Format, store: Format) -> Self {
+        let access = |slot, format, operand: &Operand, unpadded_len| {
+            let mut loop_strides = operand.strides.clone();
+            let stride = loop_strides.pop().unwrap_or(1);
+            Access { slot, format, stride, loop_strides, unpadded_len, step: 1, ..Access::default() }
+        };
+        let input = access(Slot::Input, load, &transform.input, transform.unpadded_len);
+        let output = access(Slot::Output, store, &transform.output, None);
+        let closest = |access: &Access| {
+            let across = (0..transform.batch.len()).filter(|&at| access.runs_across(at));
+            across.min_by_key(|&at| access.loop_strides[at].unsigned_abs())
+        };
+        let across = closest(&output).or_else(|| closest(&input));
+        Self { transform, limits, n, input, output, across }
+    }
+
+    fn ranked(&self, rank: Rank) -> Option<Design> {
+        let n = self.n;
+        let smooth = is_smooth(n);
+        // The later lengths have radices that are slow here.
+        let padded = convolution_lengths(n).take(9).filter(|&len| len < 3 * n || len.is_power_of_two());
+        let mut found = Vec::new();
+        if !smooth && prime_factors(n).len() == 1 && is_smooth(n - 1) {
+            let pass = self.pass(n - 1, 1, Method::Rader, self.input.clone(), self.output.clone());
+            found.extend(pass.map(|pass| self.finish(vec![pass])));
+        }
+        // Each pass costs at least a copy and a launch, so the search ends once that is too much, or
+        // well past a design that fits. Unfolding needs the whole line in one work group.
+        let has_middle = self.transform.middle().is_some();
+        let unfolds = self.output.format == Format::Folded || (has_middle && self.transform.kind == Kind::Real);
+        for count in 1..=if unfolds { 1 } else { 12 } {
+            let launches = if smooth && !has_middle { count as usize } else { 2 * count as usize - 1 };
+            let floor = 1.1 * if smooth { launches } else { 2 * launches - 1 } as f64 + self.launch_cost(launches);
+            if found.iter().any(|design: &Design| design.cost < floor || design.passes() + 2 < launches) {
+                break;
+            }
+            if smooth {
+                let choices = splits(n, count, if count == 1 { n } else { MAX_COLUMN });
+                found.extend(choices.iter().filter_map(|lens| self.stockham(lens)));
+            } else {
+                let choices = padded.clone().flat_map(|len| splits(len, count, self.limits.shared_bytes));
+                found.extend(choices.filter_map(|lens| self.bluestein(&lens)));
+            }
+        }
+        found.sort_by(|a, b| a.cost.total_cmp(&b.cost));
+        let mut design = found.into_iter().take(rank.passes + 1).next_back()?;
+        for pass in &mut design.passes {
+            (pass.geometry, pass.cost) = geometry::ranked(&pass.task, self.limits, rank.geometry)?;
+        }
+        Some(design)
+    }
+
+    /// Packed scratch for lines of `len`, after `before` such arrays.
+    fn scratch(&self, len: usize, before: usize) -> Access {
+        let mut loop_strides = vec![1; self.transform.batch.len()];
+        let stride = self.across.map_or(1, |at| self.transform.batch[at]);
+        let mut elements = stride * len;
+        for at in (0..self.transform.batch.len()).rev().filter(|&at| Some(at) != self.across) {
+            loop_strides[at] = elements as isize;
+            elements *= self.transform.batch[at];
+        }
+        let slot = Slot::Scratch(before * elements);
+        Access { slot, format: Format::Raw, stride: stride as isize, loop_strides, ..self.output.clone() }
+    }
+
+    fn pass(&self, len: usize, segments: usize, method: Method, load: Access, store: Access) -> Option<Pass> {
+        let batch = &self.transform.batch;
+        let longest = || (0..batch.len()).max_by_key(|&at| batch[at]).filter(|_| segments == 1);
+        let tile_loop = self.across.or_else(longest);
+        let own = |access: &Access| usize::from(access.chirp) + 2 * usize::from(access.twiddle.is_some());
+        let hooks = self.transform.hooked.iter().flat_map(|hooked| {
+            let sinks = hooked.sinks.iter().map(|sink| &sink.formula).filter(|_| store.slot == Slot::Output);
+            let middle = self.transform.middle().filter(|_| matches!(method, Method::Hook | Method::RealHook));
+            (load.slot == Slot::Input).then_some(&hooked.load).into_iter().chain(middle).chain(sinks)
+        });
+        let by_columns = |access: &Access| tile_loop.map_or(access.step > 1, |at| access.runs_across(at));
+        let task = Task {
+            len,
+            method,
+            loads_columns: by_columns(&load),
+            stores_columns: by_columns(&store),
+            lines: tile_loop.map_or(segments, |at| batch[at]),
+            unfold: (store.format == Format::Folded).then_some(self.n),
+            products: own(&load) + own(&store) + hooks.map(products).sum::<usize>(),
+            sinks: if store.slot == Slot::Output { self.transform.sinks() } else { Sinks::STORE },
+            size: self.transform.precision.complex().size(),
+        };
+        let (geometry, cost) = geometry::ranked(&task, self.limits, 0)?;
+        Some(Pass { task, geometry, load, store, segments, tile_loop, cost })
+    }
+
+    fn launch_cost(&self, launches: usize) -> f64 {
+        let elements = (LAUNCH_ELEMENTS_PER_UNIT * self.limits.units as f64).round();
+        launches as f64 * elements / (self.n * self.transform.lines()) as f64
+    }
+
+    fn finish(&self, passes: Vec<Pass>) -> Design {
+        let line = passes[0].task.len * passes[0].segments;
+        let start = |pass: &Pass| if let Slot::Scratch(start) = pass.store.slot { Some(start) } else { None };
+        let scratch_elements =
+            passes.iter().filter_map(start).max().map_or(0, |last| last + line * self.transform.lines());
+        let copies = passes.iter().map(|pass| pass.cost).sum::<f64>() * line as f64 / self.n as f64;
+        let cost = copies + self.launch_cost(passes.len());
+        Design { transform: self.transform.clone(), passes, n: self.n, scratch_elements, cost }
+    }
+
+    /// Stockham's algorithm with `lens` as its radices. Its last pass writes where it reads, so the
+    /// one before can write to the output.
+    fn stockham(&self, lens: &[usize]) -> Option<Design> {
+        let mut passes = Vec::new();
+        let mut from = self.input.clone();
+        let mut done = 1;
+        let two_hooked = self.transform.hooked.is_some() && lens.len() == 2;
+        let band = BAND_BYTES / self.transform.precision.complex().size();
+        let band = (two_hooked && self.across.is_none() && lens[0].is_multiple_of(band)).then_some(band);
+        // A pass that reduces or has the middle hook is bound by arithmetic, so the one before takes the twiddle factors.
+        let early = two_hooked && (self.transform.middle().is_some() || self.transform.sinks().reduces);
+        for (index, &len) in lens.iter().enumerate() {
+            let output_is_free = self.transform.output_holds_values() && (index > 0 || !self.transform.in_place);
+            let to = match lens.len() - index {
+                1 => self.output.clone(),
+                2 if output_is_free => Access { format: Format::Raw, ..self.output.clone() },
+                _ => Access { band, ..self.scratch(self.n, index % 2) },
+            };
+            let load = Access { step: self.n / len, twiddle: (done > 1 && !early).then_some(done), ..from };
+            if self.transform.middle().is_some() && index + 1 == lens.len() {
+                return self.and_back(passes, len, load);
+            }
+            let store = Access { step: done, twiddle: (done == 1 && early).then_some(self.n / len), ..to.clone() };
+            passes.push(self.pass(len, self.n / len, Method::Stockham, load, store)?);
+            (from, done) = (to, done * len);
+        }
+        Some(self.finish(passes))
+    }
+
+    /// Adds the pass with the middle hook, and then `passes` backwards with their sides exchanged. The
+    /// transform's matrix is symmetric, so these transposed passes compute it too.
+    fn and_back(&self, mut passes: Vec<Pass>, len: usize, load: Access) -> Option<Design> {
+        let store = |load: &Access| match load.slot {
+            Slot::Input => Access { step: load.step, ..self.output.clone() },
+            _ => load.clone(),
+        };
+        let back = |Pass { task, load, store: from, segments, .. }: &Pass| {
+            self.pass(task.len, *segments, Method::Stockham, from.clone(), store(load))
+        };
+        let back = passes.iter().rev().map(back).collect::<Option<Vec<_>>>()?;
+        let method = if self.transform.kind == Kind::Real { Method::RealHook } else { Method::Hook };
+        passes.push(self.pass(len, self.n / len, method, load.clone(), store(&load))?);
+        Some(self.finish([passes, back].concat()))
+    }
+
+    /// A convolution whose length is the product of `lens`. The way down leaves the spectrum
+    /// permuted, the filter is stored to match, and the way up undoes it.
+    fn bluestein(&self, lens: &[usize]) -> Option<Design> {
+        let total: usize = lens.iter().product();
+        let work = self.scratch(total, 0);
+        let mut passes = Vec::new();
+        let last = 2 * (lens.len() - 1);
+        for index in 0..=last {
+            let level = index.min(last - index);
+            let len = lens[level];
+            let step = lens[level + 1..].iter().product();
+            let access = |user: &Access, at_end: bool, twiddled: bool| Access {
+                step,
+                chirp: at_end,
+                twiddle: twiddled.then_some(step),
+                ..if at_end { user } else { &work }.clone()
+            };
+            let load = access(&self.input, index == 0, 2 * index > last);
+            let store = access(&self.output, index == last, 2 * index < last);
+            let method = if 2 * index == last { Method::Bluestein } else { Method::Stockham };
+            passes.push(self.pass(len, total / len, method, load, store)?);
+        }
+        Some(self.finish(passes))
+    }
+}

@@ -1,0 +1,131 @@
+//! Prints a user's hooks into a pass. They take the place of the loads and stores of `hooks`.
+
+use omnifft_core::Result;
+use omnifft_core::backend::Direction;
+use omnifft_core::internal::fusion::{HookedTransform, Target};
+
+use super::{Printer, reduce};
+use crate::design::pass::{Method, Slot, Stage};
+use crate::print::emit;
+use crate::print::formula::{Line, Point, all};
+use crate::print::graph::define;
+
+impl<'a> Printer<'a> {
+    /// The user's hooks, if this pass has their load.
+    pub(super) fn load_hooks(&self) -> Option<&'a HookedTransform> {
+        self.transform.hooked.as_deref().filter(|_| self.pass.load.slot == Slot::Input)
+    }
+
+    /// The user's hooks, if this pass has their sinks.
+    pub(super) fn store_hooks(&self) -> Option<&'a HookedTransform> {
+        self.transform.hooked.as_deref().filter(|_| self.pass.store.slot == Slot::Output)
+    }
+
+    /// With a user's hooks, defines the functions of this pass's, and the factors as constants.
+    pub(super) fn define_hooks(&mut self) -> Result<()> {
+        let Some(hooked) = &self.transform.hooked else { return Ok(()) };
+        self.writer.definitions += &reduce::definitions(self.transform);
+        if self.load_hooks().is_some() {
+            define(&mut self.writer, "load_hook", &hooked.load.graph)?;
+        }
+        if let (Method::Hook | Method::RealHook, Some(middle)) = (self.pass.task.method, self.transform.middle()) {
+            define(&mut self.writer, "middle_hook", &middle.graph)?;
+        }
+        for (number, sink) in self.store_hooks().iter().flat_map(|hooked| &hooked.sinks).enumerate() {
+            define(&mut self.writer, &format!("sink{number}"), &sink.formula.graph)?;
+        }
+        let factors = self.factors().map(|(name, factor)| format!("{name} = {}", self.literal(factor)));
+        emit!(self.writer, "const real {};", factors.join(", "));
+        Ok(())
+    }
+
+    /// The index along each batch axis of the tile's line number `line`, not counting the origin.
+    pub(super) fn batch_index(&self) -> Vec<String> {
+        let index =
+            |axis| format!("(batch{axis}_at{})", if self.pass.tile_loop == Some(axis) { " + line" } else { "" });
+        (0..self.transform.batch.len()).map(index).collect()
+    }
+
+    /// Lends `print` the points from `line` on, in a scope of their own.
+    pub(super) fn at_points(&mut self, line: Option<Line>, width: usize, print: impl FnOnce(&mut Point)) {
+        let mut batch = self.batch_index();
+        if let Some(first) = batch.first_mut() {
+            *first = format!("({first} + {})", self.writer.origin());
+        }
+        emit!(self.writer, "{{");
+        print(&mut Point { writer: &mut self.writer, batch: &batch, line, width });
+        emit!(self.writer, "}}");
+    }
+
+    /// The user's index for `width` values at `at`. That of the current value has a known window.
+    fn line(&self, at: &str, width: usize) -> Option<Line> {
+        let window = self.span.filter(|_| at == "at").map(|span| (format!("r * {}", span * width), span * width));
+        Some(Line { at: format!("{width} * ({at})"), window })
+    }
+
+    /// Sets each of `targets` to a neighbouring input of the transform.
+    pub(super) fn hooked_load(&mut self, hooked: &HookedTransform, at: &str, targets: &[&str]) {
+        self.at_points(self.line(at, targets.len()), targets.len(), |point| {
+            point.evaluate("load_hook", &hooked.load, &[]);
+            for (k, target) in targets.iter().enumerate() {
+                emit!(point.writer, "if ({}) {target} = result0_{k};", all(&hooked.load.guards, k));
+            }
+        });
+    }
+
+    /// Hands neighbouring outputs of the transform to every sink.
+    pub(super) fn hooked_store(&mut self, hooked: &HookedTransform, at: &str, values: &[&str]) {
+        for (number, sink) in hooked.sinks.iter().enumerate() {
+            self.at_points(self.line(at, values.len()), values.len(), |point| {
+                point.evaluate(&format!("sink{number}"), &sink.formula, values);
+                match &sink.target {
+                    Target::Store(place) => point.store(&sink.formula, 0, place),
+                    Target::Reduce { position, .. } => {
+                        for k in 0..values.len() {
+                            let position = position.as_ref().map_or("0".into(), |(form, _)| point.form(form, k));
+                            let state = format!("state{number}[u]");
+                            let exists = all(&sink.formula.guards, k);
+                            let own = reduce::state(&format!("result0_{k}"), &position);
+                            emit!(point.writer, "if ({exists}) {state} = combine{number}({state}, {own});");
+                        }
+                    }
+                }
+            });
+        }
+    }
+
+    /// Runs the middle hook on the bin `value`, whose index is `at`. Its parts are first scaled by `re` and `im`.
+    fn filter(&mut self, hooked: &HookedTransform, at: &str, value: &str, re: f64, im: f64) {
+        let Some((middle, _)) = &hooked.middle else { return };
+        let scale = hooked.norm.scale(hooked.direction, hooked.len);
+        let [re, im] = [re, im].map(|factor| self.literal(factor * scale));
+        self.at_points(self.line(at, 1), 1, |point| {
+            point.evaluate("middle_hook", middle, &[&format!("pair({value}.x * {re}, {value}.y * {im})")]);
+            emit!(point.writer, "{value} = result0_0;");
+        });
+    }
+
+    /// Runs the middle hook on the spectrum in `values`. The inverse of the two transforms conjugates.
+    pub(super) fn hooked_middle(&mut self, hooked: &HookedTransform, stage: &Stage, values: &str) {
+        let forward = hooked.direction == Direction::Forward;
+        self.open_values(self.pass.segments, None, stage);
+        self.filter(hooked, "at", &format!("{values}[r]"), 1.0, if forward { 1.0 } else { -1.0 });
+        if forward {
+            emit!(self.writer, "{values}[r] = conjugate({values}[r]);");
+        }
+        emit!(self.writer, "}}");
+    }
+
+    /// Unfolds bins `i` and `n − i` of a real transform, runs the middle hook, and folds them for the inverse.
+    pub(super) fn refold(&mut self, hooked: &HookedTransform, values: &str) {
+        let n = self.design.n;
+        self.unfold(values);
+        self.filter(hooked, "i", "low", 0.5, 0.5);
+        self.filter(hooked, &format!("{n} - i"), "high", 0.5, 0.5);
+        emit!(self.writer, "if (i == 0) low.y = high.y = 0;");
+        emit!(self.writer, "even = pair(low.x + high.x, low.y - high.y);");
+        emit!(self.writer, "odd = times(pair(low.x - high.x, low.y + high.y), conjugate(root));");
+        emit!(self.writer, "{values}[0] = pair(even.x - odd.y, -even.y - odd.x);");
+        emit!(self.writer, "{values}[1] = pair(even.x + odd.y, even.y - odd.x);");
+    }
+}

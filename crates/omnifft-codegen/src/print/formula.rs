@@ -1,0 +1,233 @@
+//! Prints formulas: as a kernel of their own, or at one point inside a transform.
+
+use omnifft_core::Result;
+use omnifft_core::internal::fusion::{AffineIndex, Feed, Formula, Place, RangeCheck, Variable};
+use omnifft_ir::DType;
+
+use super::graph::define;
+use super::{Binding, Location, Printed, Writer, c_type, emit, index_type, part_suffix};
+
+/// Sizes are parameters, so that a new shape compiles nothing, until formulas have this many inputs.
+const MAX_INPUTS: usize = 48;
+
+impl Writer<'_> {
+    /// Runs `declare`, and counts one input if that adds any parameter.
+    fn formula_input(&mut self, declare: impl FnOnce(&mut Self)) {
+        let before = self.parameters.len();
+        declare(self);
+        self.formula_inputs += usize::from(self.parameters.len() > before);
+    }
+
+    /// An `i64` with this value.
+    pub(super) fn number(&mut self, value: i64) -> String {
+        if self.formula_inputs >= MAX_INPUTS {
+            return format!("(i64){:#x}", value as u64);
+        }
+        let name = format!("number{}", self.formula_inputs + 1);
+        self.formula_input(|w| w.long(&name, value));
+        name
+    }
+
+    /// The name of what is added to the index along the first axis.
+    pub(super) fn origin(&mut self) -> &'static str {
+        self.formula_input(|w| w.parameter("i64", "origin", Binding::Origin));
+        "origin"
+    }
+
+    /// Takes the variable `i0` as the number of a point of `shape`, and gives its index along each axis as an `i64`.
+    pub(super) fn indices(&mut self, shape: &[usize]) -> Vec<String> {
+        let index = index_type(shape.iter().product());
+        let origin = self.origin();
+        for (axis, &len) in shape.iter().enumerate().skip(1).rev() {
+            let len = self.number(len as i64);
+            emit!(self, "const {index} i{axis} = i0 % ({index}){len}; i0 /= ({index}){len};");
+        }
+        let own = |axis| if axis == 0 { format!("((i64)i0 + {origin})") } else { format!("(i64)i{axis}") };
+        (0..shape.len()).map(own).collect()
+    }
+}
+
+/// The index along a transform's line. Steps along it are literals, so that unrolled neighbours share their addressing.
+pub(super) struct Line {
+    pub at: String,
+    /// A range that it lies in, as a constant expression and a length. The compiler drops the tests that this settles.
+    pub window: Option<(String, usize)>,
+}
+
+/// Prints what happens at `width` neighbouring points along the last axis. Names that it defines end in
+/// the number of the point.
+pub(super) struct Point<'a, 'd> {
+    pub writer: &'a mut Writer<'d>,
+    /// The index along each axis but the line, as an `i64`.
+    pub batch: &'a [String],
+    pub line: Option<Line>,
+    pub width: usize,
+}
+
+/// Whether all of `tests` hold at point `k`.
+pub(super) fn all(tests: &[usize], k: usize) -> String {
+    tests.iter().fold("true".into(), |text, test| format!("{text} & test{test}_{k}"))
+}
+
+impl Point<'_, '_> {
+    /// The value of `form` at point `k`, as an `i64`.
+    pub fn form(&mut self, form: &AffineIndex, k: usize) -> String {
+        let is_fixed = self.line.is_some()
+            && !form.terms.iter().any(|term| matches!(term.0, Variable::Axis(axis) if axis < self.batch.len()));
+        let mut number = |value: i64| match value {
+            -1..=1 => format!("(i64){value}"),
+            _ if is_fixed => format!("(i64){:#x}", value as u64),
+            _ => self.writer.number(value),
+        };
+        let mut text = number(form.constant);
+        for &(variable, factor) in &form.terms {
+            text += &match (variable, &self.line) {
+                (Variable::Check(test), _) => format!(" + (test{test}_{k} ? {} : 0)", number(factor)),
+                (Variable::Axis(axis), Some(line)) if axis == self.batch.len() => {
+                    format!(" + (i64)({} + {k}) * {factor}", line.at)
+                }
+                (Variable::Axis(axis), _) => format!(" + {} * {}", self.batch[axis], number(factor)),
+            };
+        }
+        format!("({text})")
+    }
+
+    fn test(&mut self, RangeCheck { form, len }: &RangeCheck, k: usize) -> String {
+        let value = self.form(form, k);
+        let line = Variable::Axis(self.batch.len());
+        match (&self.line, &form.terms[..]) {
+            (Some(Line { window: Some((start, span)), .. }), &[(axis, 1)]) if axis == line => {
+                let low = format!("((i64)({start}) + {})", form.constant);
+                let inside = format!("{low} >= 0 && {low} + {span} <= {len}");
+                let meets = format!("{low} + {span} > 0 && {low} < {len}");
+                format!("({inside}) || ({meets} && (u64){value} < {len})")
+            }
+            (Some(_), _) => format!("(u64){value} < {len}"),
+            (None, _) => format!("(u64){value} < (u64){}", self.writer.number(*len as i64)),
+        }
+    }
+
+    /// Whether the two points can move `place` as one vector, where `guards` hold.
+    fn moves_pairs(&self, place: &Place, dtype: DType, formula: &Formula, guards: &[usize]) -> bool {
+        let line = Variable::Axis(self.batch.len());
+        let in_pairs = |form: &AffineIndex| {
+            let fits =
+                |&(variable, factor): &(Variable, i64)| if variable == line { factor == 1 } else { factor % 2 == 0 };
+            form.constant % 2 == 0 && !form.has_tests() && form.terms.iter().all(fits)
+        };
+        self.width == 2
+            && matches!(dtype, DType::F32 | DType::F64)
+            && place.aligned
+            && place.at.step(self.batch.len()) == 1
+            && in_pairs(&place.at)
+            && guards.iter().map(|&test| &formula.tests[test]).all(|test| in_pairs(&test.form) && test.len % 2 == 0)
+    }
+
+    /// The element of `place` at point `k`, to read or to assign to. No step both reads and writes a buffer.
+    fn element(&mut self, place: &Place, dtype: DType, k: usize) -> String {
+        let buffer = format!("buffer{}", place.buffer);
+        self.writer.formula_input(|w| {
+            w.parameter("GLOBAL char* RESTRICT", &buffer, Binding::Base(Location::Argument(place.buffer)));
+            w.parameter("i64", &format!("{buffer}_start"), Binding::Offset(Location::Argument(place.buffer)));
+        });
+        let at = self.form(&place.at, k);
+        format!("((GLOBAL {}*)({buffer} + {buffer}_start))[{at}]", c_type(dtype))
+    }
+
+    /// Defines `test…` and `result{output}_{k}` by calling the function `name`. `transformed` has that feed's values.
+    ///
+    /// There is no branch, which would keep one point's loads from overlapping the next's.
+    pub fn evaluate(&mut self, name: &str, formula: &Formula, transformed: &[&str]) {
+        let graph = &formula.graph;
+        let points = 0..self.width;
+        for (number, test) in formula.tests.iter().enumerate() {
+            for k in points.clone() {
+                let holds = self.test(test, k);
+                emit!(self.writer, "const bool test{number}_{k} = {holds};");
+            }
+        }
+        for (number, (feed, &dtype)) in formula.feeds.iter().zip(graph.inputs()).enumerate() {
+            points.clone().for_each(|k| emit!(self.writer, "{} feed{number}_{k};", c_type(dtype)));
+            for k in points.clone() {
+                let to = format!("feed{number}_{k}");
+                match feed {
+                    Feed::Check(test) => emit!(self.writer, "{to} = test{test}_{k};"),
+                    Feed::Index(form) => {
+                        let index = self.form(form, k);
+                        emit!(self.writer, "{to} = (u64){index};");
+                    }
+                    Feed::Transformed => emit!(self.writer, "{to} = {};", transformed[k]),
+                    Feed::Value(argument) => self.writer.formula_input(|w| w.assign_argument(&to, *argument, dtype)),
+                    Feed::Memory(place, own) => {
+                        let guards = [&formula.guards[..], own].concat();
+                        let from = self.element(place, dtype, k);
+                        let exists = all(&guards, k);
+                        if self.moves_pairs(place, dtype, formula, &guards) {
+                            let pair = format!("{}2", c_type(dtype));
+                            let to = format!("feed{number}");
+                            emit!(self.writer, "{pair} {to}; {to}.x = {to}.y = 0;");
+                            emit!(self.writer, "if ({exists}) {to} = *(GLOBAL {pair}*)&{from};");
+                            emit!(self.writer, "{to}_0 = {to}.x; {to}_1 = {to}.y;");
+                            break;
+                        }
+                        (0..dtype.parts()).for_each(|part| emit!(self.writer, "{to}{} = 0;", part_suffix(dtype, part)));
+                        emit!(self.writer, "if ({exists}) {to} = {from};");
+                    }
+                }
+            }
+        }
+        for k in points {
+            let mut arguments: Vec<String> = (0..formula.feeds.len()).map(|feed| format!("feed{feed}_{k}")).collect();
+            arguments.push("0".into());
+            for (output, &dtype) in graph.outputs().iter().enumerate() {
+                emit!(self.writer, "{} result{output}_{k};", c_type(dtype));
+                arguments.push(format!("&result{output}_{k}"));
+            }
+            emit!(self.writer, "{name}({});", arguments.join(", "));
+        }
+    }
+
+    /// Writes one of the results that [`evaluate`](Self::evaluate) defined, where the formula's guards hold.
+    pub fn store(&mut self, formula: &Formula, output: usize, place: &Place) {
+        let dtype = formula.graph.outputs()[output];
+        let in_pairs = self.moves_pairs(place, dtype, formula, &formula.guards);
+        for k in 0..if in_pairs { 1 } else { self.width } {
+            let to = self.element(place, dtype, k);
+            let pair = format!("{}2", c_type(dtype));
+            let both = format!("{pair} both; both.x = result{output}_0; both.y = result{output}_1;");
+            match (all(&formula.guards, k), in_pairs) {
+                (exists, true) => emit!(self.writer, "if ({exists}) {{ {both} *(GLOBAL {pair}*)&{to} = both; }}"),
+                (exists, false) => emit!(self.writer, "if ({exists}) {to} = result{output}_{k};"),
+            }
+        }
+    }
+
+    /// Writes `value` to a place that has no tests.
+    pub fn assign(&mut self, place: &Place, dtype: DType, value: &str) {
+        let to = self.element(place, dtype, 0);
+        emit!(self.writer, "{to} = {value};");
+    }
+}
+
+/// The kernel that computes a formula at every point of a shape.
+pub(crate) fn print(mut writer: Writer, shape: &[usize], formula: &Formula, stores: &[Place]) -> Result<Printed> {
+    let w = &mut writer;
+    let threads = w.threads;
+    let points: usize = shape.iter().product();
+    let index = index_type(points);
+    let rounds = if formula.graph.weight() + formula.feeds.len() < 100 { 4 } else { 1 };
+    define(w, "compute", &formula.graph)?;
+    // Threads past the end repeat the last point's loads, so that nothing but the stores is conditional.
+    let last = w.number(points as i64 - 1);
+    emit!(w, "UNROLL for (int j = 0; j < {rounds}; j++) {{");
+    emit!(w, "const {index} point = (({index})GROUP * {rounds} + j) * {threads} + THREAD;");
+    emit!(w, "{index} i0 = point < ({index}){last} ? point : ({index}){last};");
+    let batch = w.indices(shape);
+    let mut point = Point { writer: w, batch: &batch, line: None, width: 1 };
+    point.evaluate("compute", formula, &[]);
+    emit!(point.writer, "if (point <= ({index}){last}) {{");
+    stores.iter().enumerate().for_each(|(output, place)| point.store(formula, output, place));
+    emit!(w, "}}");
+    emit!(w, "}}");
+    Ok(writer.finish(points.div_ceil(threads * rounds)))
+}
