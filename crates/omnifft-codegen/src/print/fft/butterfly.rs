@@ -82,8 +82,9 @@ impl Tracer {
         let columns: Vec<Vec<Value>> = (0..b).map(|j| self.dft(&column(j))).collect();
         let mut rows = Vec::new();
         for k in 0..a {
-            let twiddled = |j: usize| self.twiddle(columns[j][k].clone(), if coprime { 0 } else { j * k }, n);
-            let row = Vec::from_iter((0..b).map(twiddled));
+            let twiddled =
+                |(bins, j): (&Vec<Value>, _)| self.twiddle(bins[k].clone(), if coprime { 0 } else { j * k }, n);
+            let row = Vec::from_iter(columns.iter().zip(0..b).map(twiddled));
             rows.push(self.dft(&row));
         }
         (0..n).map(|k| rows[k % a][if coprime { k % b } else { k / a }].clone()).collect()

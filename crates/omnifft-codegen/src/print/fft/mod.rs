@@ -267,7 +267,7 @@ impl Printer<'_> {
         let in_row = |at: &str, band| format!("segment * {band} + {}", banded(at, band, segments));
         let (first, item_step, value_step) = match band {
             Some(band) if step == segments => (banded("segment", band, len), band, count * band),
-            Some(band) if count % band == 0 => (in_row("(u32)i", band), 0, count * segments),
+            Some(band) if count.is_multiple_of(band) => (in_row("(u32)i", band), 0, count * segments),
             Some(band) => (in_row(&format!("(u32)(i + r * {count})"), band), 0, 0),
             None if step == segments => ("segment".into(), step, count * step),
             None => (banded("segment", step, len), step, count * step),
