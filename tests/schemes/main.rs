@@ -1,6 +1,7 @@
 //! The tests that can share a process, each on every scheme that it applies to.
 
 mod accuracy;
+mod backends;
 mod cases;
 mod checked;
 mod conformance;
@@ -23,6 +24,7 @@ fn main() {
         generated::add,
         conformance::add,
         checked::add,
+        backends::add,
         accuracy::add,
         cases::add,
         functions::add,

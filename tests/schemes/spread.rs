@@ -65,7 +65,7 @@ fn single_transforms_are_split(scheme: &Scheme) -> Outcome {
 fn a_batch_is_shared_out(scheme: &Scheme) -> Outcome {
     let (signal, mut spectrum) = (noise::<f32>(7 * 64, 1), vec![Complex32::ZERO; 7 * 33]);
     let plan = Plan::<f32>::builder(64).batch(7).scheme(&scheme.stream()?.with_strict(true)).build()?;
-    assert!(plan.explain()?.to_string().contains(&format!("7 rows go through {scheme} in 2 pieces of 4")));
+    assert!(plan.explain()?.to_string().contains(&format!("7 rows go through {scheme} in 2 chunks of 4")));
     plan.fft(&signal, &mut spectrum)?;
     let stats = plan.scheme().stats();
     assert_eq!(
@@ -76,7 +76,7 @@ fn a_batch_is_shared_out(scheme: &Scheme) -> Outcome {
 
     let large = noise::<Complex32>(1 << 23, 2);
     let steps = assert_as_on_cpu(|| fft::fft(&View::new(&large).reshape([1 << 17, 64])?));
-    assert!(steps.contains("in 5 pieces"), "{steps}");
+    assert!(steps.contains("in 5 chunks"), "{steps}");
     Ok(())
 }
 
@@ -112,9 +112,12 @@ fn kernels_and_pipelines_are_shared_out(scheme: &Scheme) -> Outcome {
 fn rows_that_depend_on_one_another_stay_together(_: &Scheme) -> Outcome {
     type Body = fn(Expr<f64>) -> Expr<f64>;
     let values = noise::<f64>(6 * 6 * 5, 1);
-    let cases: [(Body, usize); 16] = [
+    let cases: [(Body, usize); 19] = [
         (|x| x.roll(0, 1), 30),
-        (|x| x.slice(0, ..6).pad_axis_to(1, 6), 5),
+        (|x| x.slice(0, ..5).pad_axis_to(1, 7), 25),
+        (|x| x.slice(0, 1..).step_by(1, 2), 15),
+        (|x| x.slice(0, ..5) - x.slice(0, 1..), 30),
+        (|x| x.swap_axes(0, 2).frames(2, 3).sum(-1), 60),
         (|x| x.step_by(0, -1).pad(-1, 1, 0), 6),
         (|x| x * x.indices(0).cast::<f64>(), 30),
         (|x| x - x.mean(0), 30),

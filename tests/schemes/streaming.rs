@@ -51,7 +51,7 @@ pub fn stream(len: usize) -> Outcome {
         &|| assert_as_on_cpu(|| sum_axis(&rows, -1)),
     ];
     for steps in thinned(calls, 7).map(|call| call()) {
-        assert!(steps.contains("pieces of"), "{steps}");
+        assert!(steps.contains("chunks of"), "{steps}");
     }
     assert!(fft::fft(&rows)?.as_slice().is_some());
 

@@ -2,6 +2,7 @@
 
 mod allocations;
 mod cache;
+mod every_problem;
 mod fftw_wisdom;
 mod memory_limit;
 #[path = "../schemes/streaming.rs"]

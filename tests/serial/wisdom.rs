@@ -5,23 +5,32 @@ use std::time::Duration;
 
 use omnifft::backend::{Call, FftBackend, FftPlan, Problem, Registration, Verdict, submit};
 use omnifft::{
-    Complex32, Effort, Error, Explanation, Origin, Plan, Result, Scheme, View, ViewMut, cache, explain, fft, wisdom,
+    ArrayExpr, Complex32, Effort, Error, Explanation, Expr, Origin, Plan, Result, Scheme, Vectorized, View, ViewMut, cache, explain,
+    fft, fuse, vectorize, wisdom,
 };
 use omnifft_tests::radix2::Radix2;
-use omnifft_tests::{Outcome, Tests, add, assert_close, noise};
+use omnifft_tests::{Outcome, Tests, add, assert_close, assert_close_after, noise};
+
+use crate::every_problem::call_each;
 
 pub fn add(tests: &mut Tests) {
     add!(tests, all: measuring_touches_no_data_and_becomes_wisdom);
     add!(tests, ["cpu", "fftw", "cuda"]: any_layout_can_be_measured);
     add!(tests, once: a_measurement_reaches_the_plan_cache, a_higher_effort_is_not_overwritten);
     add!(tests, once: the_faster_backend_wins_and_stays, damage_changes_no_result, other_files_are_kept, version_1_opens);
-    add!(tests, once: a_stored_count_of_cores_is_ignored);
+    add!(tests, once: version_1_keeps_its_winners, version_2_opens, a_stored_count_of_cores_is_ignored);
+    add!(tests, all: a_fused_function_is_measured);
+    add!(tests, ["cpu", "mirror"]: a_function_is_timed_on_its_own_arguments);
+    add!(tests, once: wisdom_names_a_design);
 }
 
 /// A backend that is right, but does its work a hundred times over.
-struct Slow;
+struct Slow {
+    device_kind: &'static str,
+}
 
-submit!(Registration::Backend(&Slow));
+submit!(Registration::Backend(&Slow { device_kind: "cpu" }));
+submit!(Registration::Backend(&Slow { device_kind: "mirror" }));
 
 struct Repeated(Box<dyn FftPlan>);
 
@@ -31,7 +40,7 @@ impl FftBackend for Slow {
     }
 
     fn device_kind(&self) -> &'static str {
-        "cpu"
+        self.device_kind
     }
 
     fn probe(&self) -> Result<String> {
@@ -42,8 +51,8 @@ impl FftBackend for Slow {
         Radix2.consider(problem, scheme)
     }
 
-    fn plan(&self, problem: &Problem, scheme: &Scheme) -> Result<Box<dyn FftPlan>> {
-        Ok(Box::new(Repeated(Radix2.plan(problem, scheme)?)))
+    fn plan(&self, problem: &Problem, _: &Scheme) -> Result<Box<dyn FftPlan>> {
+        Ok(Box::new(Repeated(Radix2.plan(problem, &Scheme::cpu()?)?)))
     }
 }
 
@@ -53,7 +62,7 @@ impl FftPlan for Repeated {
     }
 
     unsafe fn execute(&self, call: &Call<'_>) -> Result<()> {
-        // SAFETY: the caller's promise. The tests use it out of place only.
+        // SAFETY: the inner plan has the same problem, and both devices have host memory. In place, only zeros are used.
         (0..100).try_for_each(|_| unsafe { self.0.execute(call) })
     }
 }
@@ -101,7 +110,7 @@ fn any_layout_can_be_measured(scheme: &Scheme) -> Outcome {
         Result::<_>::Ok([back, rows].concat())
     };
     let expected = results(scheme)?;
-    omnifft_tests::assert_close_after(&results(&measuring)?, &expected, &[600; 2]);
+    assert_close_after(&results(&measuring)?, &expected, &[600; 2]);
     wisdom::set_file(None);
     Ok(())
 }
@@ -146,7 +155,7 @@ fn a_higher_effort_is_not_overwritten() -> Outcome {
         wisdom::set_file(None);
     }
     let text = fs::read_to_string(&path)?;
-    assert!(text.lines().count() == 2 && text.contains("\tpatient\t"), "{text}");
+    assert!(text.lines().count() == 2 && text.contains("\"effort\":\"patient\""), "{text}");
     fs::write(&path, text.replace('\n', "\r\n"))?;
     assert_eq!(wisdom::import(&path)?, 1);
     wisdom::set_file(None);
@@ -199,25 +208,135 @@ fn version_1_opens() -> Outcome {
     assert_eq!((wisdom::import(&path)?, transform(&scheme, 4096)?.origins()), (2, &[Origin::Rule][..]));
     transform(&scheme.with_effort(Effort::Measure), 4096)?;
     let written = fs::read_to_string(&path)?;
-    assert!(written.lines().count() == 4 && FILE.lines().all(|line| written.contains(line)), "{written}");
+    assert!(written.starts_with("omnifft wisdom 2\n") && written.lines().count() == 4, "{written}");
     wisdom::set_file(None);
+    assert_eq!(wisdom::import(&path)?, 3);
+    wisdom::set_file(None);
+    Ok(())
+}
+
+/// What release 0.1.0 measured of `every_problem` on `mirror/slow,radix2`, and the same in format 2.
+const MIRROR_1: &str = include_str!("../reference/wisdom-1-mirror.txt");
+const MIRROR_2: &str = include_str!("../reference/wisdom-2-mirror.txt");
+
+/// A file with each entry edited, and its checksum made to fit.
+fn edited(file: &str, edit: impl Fn(&str) -> String) -> String {
+    let (header, entries) = file.split_once('\n').unwrap();
+    let lines = entries.lines().map(|line| edit(line.split_once('\t').unwrap().1));
+    lines.fold(format!("{header}\n"), |text, line| text + &format!("{:08x}\t{line}\n", crc32fast::hash(line.as_bytes())))
+}
+
+/// Checks that each entry of `file` is read and followed, and gives them as they are written now.
+fn follow_every_entry(file: &str) -> Result<String, Box<dyn std::error::Error>> {
+    let folder = tempfile::tempdir()?;
+    let [old, new] = ["old", "new"].map(|name| folder.path().join(name));
+    fs::write(&old, file)?;
+    wisdom::set_file(None);
+    assert_eq!(wisdom::import(&old)?, file.lines().count() - 1);
+    wisdom::export(&new)?;
+    // An entry counts only for the release that measured it.
+    fs::write(&old, edited(file, |line| line.replace("0.1.0", env!("CARGO_PKG_VERSION"))))?;
+    wisdom::set_file(Some(&old));
+    let scheme: Scheme = "mirror/slow,radix2".parse()?;
+    let (outcome, followed) = explain(|| call_each(&scheme));
+    outcome?;
+    assert_eq!((followed.origins(), followed.backends()), (&[Origin::Wisdom][..], &["radix2"][..]));
+    wisdom::set_file(None);
+    assert_eq!(explain(|| call_each(&scheme)).1.backends(), ["slow"]);
+    Ok(fs::read_to_string(new)?)
+}
+
+fn version_1_keeps_its_winners() -> Outcome {
+    std::fs::write("/tmp/w2.txt", follow_every_entry(MIRROR_1)?)?; // ONCE
+    assert_eq!(follow_every_entry(MIRROR_1)?, MIRROR_2);
+    Ok(())
+}
+
+fn version_2_opens() -> Outcome {
+    assert_eq!(follow_every_entry(MIRROR_2)?, MIRROR_2);
     Ok(())
 }
 
 /// Files of version 1 may name the cores that the measuring process could use.
 fn a_stored_count_of_cores_is_ignored() -> Outcome {
+    let with_cores = edited(MIRROR_1, |line| line.replace("in disguise\t", "in disguise, 96 threads\t"));
+    assert_ne!(with_cores, MIRROR_1);
+    assert_eq!(follow_every_entry(&with_cores)?, MIRROR_2);
+    Ok(())
+}
+
+/// Whichever design an entry names is taken. One that no longer exists gives way to the backend's best.
+fn wisdom_names_a_design() -> Outcome {
     let folder = tempfile::tempdir()?;
-    let (path, scheme) = measured_file(&folder)?;
-    let mut text = String::from("omnifft wisdom 1\n");
-    for line in fs::read_to_string(&path)?.lines().skip(1) {
-        let mut fields = Vec::from_iter(line.split('\t').skip(1).map(String::from));
-        fields[3] += ", 96 threads";
-        text += &format!("{:08x}\t{}\n", crc32fast::hash(fields.join("\t").as_bytes()), fields.join("\t"));
-    }
-    fs::write(&path, text)?;
+    let (path, scheme) = (folder.path().join("wisdom"), "simd:1".parse::<Scheme>()?);
+    wisdom::set_file(None);
+    let (best, second) = (transform(&scheme, 14_400)?, transform(&scheme.with_variant(1), 14_400)?);
+    assert_ne!(best.steps(), second.steps());
+    // With no time, the first candidate is the only one.
     wisdom::set_file(Some(&path));
-    assert_eq!(transform(&scheme, 256)?.origins(), [Origin::Wisdom]);
-    assert_eq!(transform(&scheme.with_threads(2)?, 256)?.origins(), [Origin::Rule]);
+    transform(&scheme.with_variant(1).with_effort(Effort::Measure).with_time_limit(Duration::ZERO), 14_400)?;
+    wisdom::set_file(Some(&path));
+    assert_eq!(transform(&scheme, 14_400)?.steps(), second.steps());
+    let renamed = edited(&fs::read_to_string(&path)?, |line| line.replace("\"designs\":[\"", "\"designs\":[\"gone-"));
+    fs::write(&path, renamed)?;
+    wisdom::set_file(Some(&path));
+    let recalled = transform(&scheme, 14_400)?;
+    assert_eq!((recalled.origins(), recalled.steps()), (&[Origin::Wisdom][..], best.steps()));
+    wisdom::set_file(None);
+    Ok(())
+}
+
+fn a_fused_function_is_measured(scheme: &Scheme) -> Outcome {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("wisdom");
+    let values = noise::<f32>(8 * 64, 1);
+    let signals = View::new(&values).reshape([8, 64])?;
+    // Each call traces the function again, as another process would.
+    let call = |scheme: &Scheme, gain: f32| {
+        let power = fuse(|x: Expr<f32>| (x * gain).rfft().norm_sqr());
+        let (result, explanation) = scheme.run(|| explain(|| power.apply(&signals)));
+        result?.to_vec().map(|values| (values, explanation))
+    };
+    wisdom::set_file(Some(&path));
+    let (expected, by_rule) = call(scheme, 2.0)?;
+    let (values, measured) = call(&scheme.with_effort(Effort::Measure).with_time_limit(Duration::from_secs(2)), 2.0)?;
+    assert_close_after(&values, &expected, &[64; 2]);
+    assert_eq!((by_rule.origins(), measured.origins()), (&[Origin::Rule][..], &[Origin::Measurement][..]));
+    let own = Vec::from_iter(measured.timings().iter().filter(|timing| timing.problem.starts_with("fused function")));
+    assert_eq!(own.iter().filter(|timing| timing.chosen).count(), 1);
+    if scheme.fft_backends() == ["simd", "rustfft"] {
+        let is_fused = Vec::from_iter(own.iter().map(|timing| timing.candidate.contains("simd")));
+        assert!(is_fused.contains(&true) && is_fused.contains(&false), "{own:?}");
+    }
+    wisdom::set_file(Some(&path));
+    let (again, recalled) = call(scheme, 2.0)?;
+    assert_eq!((recalled.origins(), recalled.steps(), again), (&[Origin::Wisdom][..], measured.steps(), values));
+    assert_eq!(call(scheme, 3.0)?.1.origins()[0], Origin::Rule, "another function has no wisdom");
+    wisdom::set_file(None);
+    Ok(())
+}
+
+/// It would never end on 0.
+#[vectorize]
+fn double_past_one(x: f32) -> f32 {
+    let mut x = x;
+    while x < 1.0 {
+        x *= 2.0;
+    }
+    x
+}
+
+fn a_function_is_timed_on_its_own_arguments(scheme: &Scheme) -> Outcome {
+    let function = fuse(|x: Expr<f32>| double_past_one.apply(x).rfft().norm_sqr().sum(-1));
+    let values = vec![0.25f32; 512 * 64];
+    let measuring = scheme.with_effort(Effort::Measure).with_time_limit(Duration::from_millis(50));
+    for scheme in [Some(measuring.clone()), measuring.with_memory_limit(128 << 10).ok()].into_iter().flatten() {
+        wisdom::set_file(None);
+        let (mut sums, signals) = (vec![0f32; 512], View::new(&values).reshape([512, 64])?);
+        let (outcome, explanation) = scheme.run(|| explain(|| function.apply_into(&signals, &mut sums)));
+        outcome?;
+        assert_eq!((explanation.origins()[0], sums), (Origin::Measurement, vec![4096.0; 512]));
+    }
     wisdom::set_file(None);
     Ok(())
 }

@@ -26,7 +26,7 @@ fn a_folder_imports_only_those_above_it() {
             for path in code.flat_map(|line| line.split("crate::").skip(1)) {
                 let names = match path.strip_prefix('{') {
                     Some(list) => list.split('}').next().unwrap().split(", ").collect(),
-                    None => vec![path.split([':', ';']).next().unwrap()],
+                    None => vec![path.split([':', ';', ')']).next().unwrap()],
                 };
                 assert!(names.iter().all(|name| allowed.contains(name)), "{} imports crate::{path}", file.display());
             }

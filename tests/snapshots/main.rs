@@ -2,6 +2,7 @@
 //!
 //! Decisions are plain data, so these tests need no hardware: they plan for a device that exists only on `paper`.
 
+mod contest;
 mod designs;
 mod layers;
 mod paper;

@@ -48,6 +48,7 @@ impl Writer<'_> {
 }
 
 /// The index along a transform's line. Steps along it are literals, so that unrolled neighbours share their addressing.
+#[derive(Clone)]
 pub(super) struct Line {
     pub at: String,
     /// A range that it lies in, as a constant expression and a length. The compiler drops the tests that this settles.
@@ -130,7 +131,11 @@ impl Point<'_, '_> {
             w.parameter("GLOBAL char* RESTRICT", &buffer, Binding::Base(Location::Argument(place.buffer)));
             w.parameter("i64", &format!("{buffer}_start"), Binding::Offset(Location::Argument(place.buffer)));
         });
-        let at = self.form(&place.at, k);
+        let mut batch = self.batch.to_vec();
+        if place.holds_piece {
+            batch[0] = format!("({} - {})", batch[0], self.writer.origin());
+        }
+        let at = Point { writer: self.writer, batch: &batch, line: self.line.clone(), width: self.width }.form(&place.at, k);
         format!("((GLOBAL {}*)({buffer} + {buffer}_start))[{at}]", c_type(dtype))
     }
 

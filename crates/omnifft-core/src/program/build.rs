@@ -159,7 +159,7 @@ impl SectionBuilder<'_> {
             let room = self.scratch.spans[place.buffer].len() / place.dtype.size();
             assert!(reach.start >= 0 && reach.end <= room as i128, "a step reaches {reach:?} in scratch of {room}");
         }
-        let moving = self.pieces.filter(|pieces| !pieces.local.contains(&place.buffer));
+        let moving = self.pieces.filter(|_| !place.holds_piece);
         let mut binding = self.bind_slot(place.buffer);
         binding.offset += place.at.constant as isize * size;
         binding.advance += moving.map_or(0, |pieces| place.at.step(0) as isize * pieces.rows_each as isize * size);
@@ -169,13 +169,7 @@ impl SectionBuilder<'_> {
     /// The arguments of a kernel that computes its own indices: every slot, and then the origin.
     fn bind_everything(&self) -> Vec<Binding> {
         let origin = Binding { source: Source::Origin, offset: 0, advance: 0 };
-        let bind = |slot: usize| match (self.slots[slot], self.pieces) {
-            (Slot::Scratch { row_bytes, .. }, Some(pieces)) if pieces.local.contains(&slot) => {
-                Binding { advance: -((row_bytes * pieces.rows_each) as isize), ..self.bind_slot(slot) }
-            }
-            _ => self.bind_slot(slot),
-        };
-        (0..self.slots.len()).map(bind).chain([origin]).collect()
+        (0..self.slots.len()).map(|slot| self.bind_slot(slot)).chain([origin]).collect()
     }
 
     fn strided_map(&self, shape: &[usize], formula: &Formula, stores: &[Place]) -> (KernelSpec, Vec<Binding>) {

@@ -31,8 +31,6 @@ pub(crate) struct Pieces {
     pub rows_each: usize,
     /// The steps for a shorter piece at the end, if there is one.
     pub last_steps: Vec<Step>,
-    /// The scratch that holds only the current piece.
-    pub local: Vec<usize>,
     /// The scratch that gets one row from each piece.
     pub partial: Vec<usize>,
 }
@@ -83,14 +81,11 @@ impl Recipe {
         let mut time = 0;
         for Section { steps, pieces } in &self.sections {
             let whole = time..time + steps.len();
-            if let Some(pieces) = pieces {
-                pieces.local.iter().for_each(|&slot| local_rows[slot] = Some(pieces.rows_each));
-            }
             for (step, now) in steps.iter().zip(whole.clone()) {
-                for slot in step.places().into_iter().map(|place| place.buffer) {
-                    let span =
-                        if pieces.is_some() && local_rows[slot].is_none() { whole.clone() } else { now..now + 1 };
-                    lives[slot].get_or_insert(span.clone()).end = span.end;
+                for place in step.places() {
+                    local_rows[place.buffer] = pieces.as_ref().filter(|_| place.holds_piece).map(|pieces| pieces.rows_each);
+                    let span = if pieces.is_some() && !place.holds_piece { whole.clone() } else { now..now + 1 };
+                    lives[place.buffer].get_or_insert(span.clone()).end = span.end;
                 }
             }
             time = whole.end;

@@ -85,18 +85,32 @@ fn in_two_stages(step: &mut Step, pieces: usize, slots: &mut Vec<Slot>) -> Resul
     Ok(Some(Step::Reduce { shape: states, axes: *axes, reducer: last, from, to }))
 }
 
-/// `step` for only the first of its rows. A hooked transform keeps its proposal, scaled, until it is chosen again.
-fn with_rows(step: &Step, rows: usize) -> Step {
+/// `step` for a piece of this many rows, which is all that the `local` scratch holds. A hooked transform keeps its
+/// proposal, scaled, until it is chosen again.
+fn for_piece(step: &Step, rows: usize, local: &[usize]) -> Step {
     let mut step = step.clone();
-    match &mut step {
-        Step::Map { shape, .. } | Step::Reduce { shape, .. } => shape[0] = rows,
-        Step::Subprogram { transform, .. } => transform.shape[0] = rows,
+    let places = match &mut step {
+        Step::Map { shape, formula, stores, .. } => {
+            shape[0] = rows;
+            formula.places_mut().chain(stores).collect()
+        }
+        Step::Reduce { shape, from, to, .. } => {
+            shape[0] = rows;
+            vec![from, to]
+        }
+        Step::Subprogram { transform, from, to, .. } => {
+            transform.shape[0] = rows;
+            vec![from, to]
+        }
         Step::Hooked { chosen, hooked } => {
-            let all = std::mem::replace(&mut Arc::make_mut(hooked).batch[0], rows);
-            chosen.proposal.batch_scratch_bytes = chosen.proposal.batch_scratch_bytes / all * rows;
+            let hooked = Arc::make_mut(hooked);
+            chosen.proposal.batch_scratch_bytes = chosen.proposal.batch_scratch_bytes / hooked.batch[0] * rows;
+            hooked.batch[0] = rows;
+            hooked.places_mut()
         }
         Step::Transform { .. } => unreachable!("it has no rows"),
-    }
+    };
+    places.into_iter().for_each(|place| place.holds_piece = local.contains(&place.buffer));
     step
 }
 
@@ -143,10 +157,9 @@ pub(super) fn cut_into_pieces(
         let (beyond, partial) = ([beyond(0), beyond(2)], (first_partial..slots.len()).collect());
         let [before, steps, after] = parts;
         let mut sections = cut_into_pieces(before, slots, &beyond[0], budget)?;
-        let last_steps = steps.iter().filter(|_| rows % piece > 0).map(|step| with_rows(step, rows % piece)).collect();
-        let pieces = Pieces { rows, rows_each: piece, last_steps, local, partial };
-        sections
-            .push(Section { steps: steps.iter().map(|step| with_rows(step, piece)).collect(), pieces: Some(pieces) });
+        let with_rows = |rows: usize| steps.iter().filter(|_| rows > 0).map(|step| for_piece(step, rows, &local)).collect();
+        let (steps, last_steps) = (with_rows(piece), with_rows(rows % piece));
+        sections.push(Section { steps, pieces: Some(Pieces { rows, rows_each: piece, last_steps, partial }) });
         sections.extend(cut_into_pieces(after, slots, &beyond[1], budget)?);
         return Ok(sections);
     }

@@ -1,7 +1,7 @@
 //! Elementwise math whose inputs lie at computed indices.
 //!
 //! The kernel of a [`Formula`] or a [`HookedTransform`](super::HookedTransform) gets every buffer of its function as an argument, and
-//! then an `origin` as a `u64`, which it adds to the index along the first axis.
+//! then an `origin` as a `u64`. That is the first row of the current piece, which it adds to the index along the first axis.
 
 use std::sync::Arc;
 
@@ -21,6 +21,8 @@ pub struct Place {
     pub at: AffineIndex,
     /// Whether the buffer starts at a multiple of 16 bytes.
     pub aligned: bool,
+    /// Whether the buffer holds only the current piece, so that the origin does not count in `at`.
+    pub holds_piece: bool,
     /// Whether the index along the first axis is that of the buffer's row.
     pub(crate) by_row: bool,
 }
@@ -28,7 +30,7 @@ pub struct Place {
 impl Place {
     /// An array with these strides, from the buffer's first element on.
     pub(crate) fn strided(buffer: usize, dtype: DType, strides: &[isize], aligned: bool) -> Self {
-        Self { buffer, dtype, at: AffineIndex::strided(strides), aligned, by_row: false }
+        Self { buffer, dtype, at: AffineIndex::strided(strides), aligned, holds_piece: false, by_row: false }
     }
 }
 
@@ -68,6 +70,10 @@ impl Formula {
     /// Everything that it reads from memory.
     pub fn places(&self) -> impl Iterator<Item = &Place> {
         self.feeds.iter().filter_map(|feed| if let Feed::Memory(place, _) = feed { Some(place) } else { None })
+    }
+
+    pub(crate) fn places_mut(&mut self) -> impl Iterator<Item = &mut Place> {
+        self.feeds.iter_mut().filter_map(|feed| if let Feed::Memory(place, _) = feed { Some(place) } else { None })
     }
 
     /// The memory that is its only input, if that is evenly strided.

@@ -73,6 +73,20 @@ impl HookedTransform {
         [&self.load].into_iter().chain(middle).chain(self.sinks.iter().map(|sink| &sink.formula))
     }
 
+    /// Everything that it reads or writes.
+    pub(crate) fn places_mut(&mut self) -> Vec<&mut Place> {
+        let mut places = Vec::from_iter(self.load.places_mut());
+        places.extend(self.middle.iter_mut().flat_map(|(middle, _)| middle.places_mut()));
+        for Sink { formula, target } in &mut self.sinks {
+            places.extend(formula.places_mut());
+            match target {
+                Target::Store(place) => places.push(place),
+                Target::Reduce { value, position, .. } => places.extend(value.iter_mut().chain(position.iter_mut().map(|(_, place)| place))),
+            }
+        }
+        places
+    }
+
     /// The direction and the norm of each transform.
     pub fn transforms(&self) -> impl Iterator<Item = (Direction, Norm)> {
         let back = if self.direction == Direction::Forward { Direction::Inverse } else { Direction::Forward };

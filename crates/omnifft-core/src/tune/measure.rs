@@ -122,7 +122,7 @@ fn candidates(
             break;
         }
         // A candidate that cannot be planned or built is no loss, unless it is the only one.
-        let mut recipe = match choice.recipe(scheme, subject, rank, &[]) {
+        let mut recipe = match choice.recipe(scheme, subject, scheme.variant() + rank, &[]) {
             Err(_) if by_rule.is_none() => continue,
             recipe => recipe?,
         };
