@@ -7,7 +7,7 @@ use crate::generated::check;
 
 pub fn add(tests: &mut Tests) {
     add!(tests, ["simd:3"]: every_design_is_right, wide_groups_and_planes, long_lines_in_place, a_row_affects_no_other);
-    add!(tests, ["cpu:2"]: the_default_picks_by_rule_and_says_why);
+    add!(tests, ["cpu:2"]: the_default_takes_the_cheaper_backend);
 }
 
 /// Shapes, each with an axis and the length that it is padded to.
@@ -84,7 +84,7 @@ fn a_row_affects_no_other(_: &Scheme) -> Outcome {
     Ok(())
 }
 
-fn the_default_picks_by_rule_and_says_why(_: &Scheme) -> Outcome {
+fn the_default_takes_the_cheaper_backend(_: &Scheme) -> Outcome {
     let zeros = vec![Complex32::ZERO; 1 << 16];
     let has_simd = omnifft::survey()
         .backends
@@ -96,15 +96,15 @@ fn the_default_picks_by_rule_and_says_why(_: &Scheme) -> Outcome {
         ([64, 256], 1, "rustfft"),
         ([64, 256], 0, "simd"),
         ([16, 1000], 1, "simd"),
+        ([1, 4096], 1, "simd"),
+        ([16, 4096], 1, "rustfft"),
+        ([1, 1000], 1, "rustfft"),
+        ([16, 1009], 1, "simd"),
     ] {
         let data = View::new(&zeros[..shape[0] * shape[1]]).reshape(shape)?;
         let (_, explanation) = explain(|| fft::options().axis(axis).fft(&data));
         let (text, expected) = (explanation.to_string(), if has_simd { expected } else { "rustfft" });
         assert_eq!(explanation.backends(), [expected], "{text}");
-        assert!(
-            text.contains("chosen by rule") && text.contains("rustfft is faster") == (expected == "rustfft"),
-            "{text}"
-        );
     }
     Ok(())
 }

@@ -1,32 +1,38 @@
 //! The CPU device and its pure-Rust FFT backends. Use them through the `omnifft` crate's `cpu` feature.
 //!
-//! - `device`: host memory, and the entry to the kernels.
-//! - `workers`: the threads that a call shares its work with.
-//! - `kernel`: elementwise kernels and reductions. `elementary`: their exp, sin and the like.
-//! - `simd`: omnifft's own FFT. `fused`: the same with a user's hooks. `prefetch`: asking for memory early.
-//! - `rustfft_backend`: rustfft and realfft. `trig`: cosine and sine transforms. `lines`: either over strided lines.
-#![cfg_attr(test, allow(dead_code, unused_imports))]
+//! Each of these imports only from those above it:
+//!
+//! - `machine`: the instruction set and the caches. `prefetch`: asking for memory early.
+//! - `scratch`: how a call's scratch is divided. `workers`: the threads that a call shares its work with.
+//! - `elementary`: exp, sin and the like. `kernel`: elementwise kernels, reductions, and a transform's hooks.
+//! - `engine`: omnifft's own FFT.
+//! - `staged`: any transform a few lines at a time, through a *stage*, which is a buffer that stays in cache.
+//! - `backends`, `device`: what core sees.
 
+mod backends;
 mod device;
 mod elementary;
-mod fused;
+mod engine;
 mod kernel;
-mod lines;
+mod machine;
 mod prefetch;
-mod rustfft_backend;
-mod simd;
-mod trig;
+mod scratch;
+mod staged;
 mod workers;
 
 #[doc(hidden)]
-pub use simd::portable_backend;
+pub use backends::portable_backend;
+use omnifft_core::backend::Registration;
 
-// The unit tests need no device. Without one they do not compile the engine a second time.
-#[cfg(not(test))]
-mod registrations {
-    use omnifft_core::backend::{Registration, submit};
-
-    submit!(Registration::Platform(&crate::device::Cpu));
-    submit!(Registration::Backend(&crate::simd::SIMD));
-    submit!(Registration::Backend(&crate::rustfft_backend::RustFft));
+/// The unit tests need no device. They only name each registration, and so do not compile the engine a second time.
+macro_rules! register {
+    ($registration:expr) => {
+        #[cfg(not(test))]
+        omnifft_core::backend::submit!($registration);
+        const _: Registration = $registration;
+    };
 }
+
+register!(Registration::Platform(&device::Cpu));
+register!(Registration::Backend(&backends::SIMD));
+register!(Registration::Backend(&backends::RustFft));

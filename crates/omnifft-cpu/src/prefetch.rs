@@ -28,36 +28,38 @@ pub struct Region {
     pub rows: usize,
 }
 
-/// Memory that will be needed next. Stages ask for a little of it with each butterfly, so that it arrives
+/// Memory that will be needed next. Sweeps ask for a little of it with each butterfly, so that it arrives
 /// while they compute. Asking for it all at once would only stall sooner.
 #[derive(Clone, Copy, Default)]
 pub struct Upcoming {
     offset: usize,
-    regions: [Region; 2],
+    region: Region,
+    next: Region,
 }
 
 impl Upcoming {
-    pub fn new(regions: [Region; 2]) -> Self {
-        Self { offset: 0, regions }
+    pub fn new(region: Region, next: Region) -> Self {
+        Self { offset: 0, region, next }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.regions[0].rows == 0
+        self.region.rows == 0
     }
 
     #[inline(always)]
     pub fn advance(&mut self) {
-        let [region, next] = &mut self.regions;
+        let region = &mut self.region;
         if region.rows == 0 {
             return;
         }
         prefetch(region.start.wrapping_add(self.offset));
         self.offset += STEP;
         if self.offset >= region.row_bytes {
-            (region.start, region.rows, self.offset) =
-                (region.start.wrapping_add_signed(region.stride), region.rows - 1, 0);
+            self.offset = 0;
+            region.start = region.start.wrapping_add_signed(region.stride);
+            region.rows -= 1;
             if region.rows == 0 {
-                *region = std::mem::take(next);
+                *region = std::mem::take(&mut self.next);
             }
         }
     }

@@ -15,7 +15,10 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+use omnifft_core::device::Address;
 use parking_lot::Mutex;
+
+use crate::scratch::{Layout, PerThread, Scratch, Span};
 
 const MAX_WORKERS: usize = 255;
 
@@ -25,14 +28,18 @@ const SPIN: Duration = Duration::from_micros(50);
 /// Less work than this many points a thread is done sooner than another thread wakes.
 const POINTS_PER_THREAD: usize = 1 << 15;
 
-/// Pieces for each thread, so that one that starts late or is preempted delays nobody for long.
-const PIECES_PER_THREAD: usize = 16;
+/// Shares for each thread, so that one that starts late or is preempted delays nobody for long.
+const SHARES_PER_THREAD: usize = 16;
 
-/// A range of items cut into pieces for threads to take.
+/// With this many lines for each thread, sharing out whole lines leaves none idle for long.
+const LINES_PER_THREAD: usize = 4;
+
+/// A range of items cut into shares for threads to take.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Split {
     items: usize,
-    piece: usize,
+    /// The items that a thread takes at a time.
+    pub share: usize,
     pub threads: usize,
 }
 
@@ -41,14 +48,65 @@ impl Split {
     pub fn new(items: usize, points_each: usize, granule: usize, threads: usize) -> Self {
         let worthwhile = items.saturating_mul(points_each) / POINTS_PER_THREAD;
         let threads = threads.min(worthwhile).min(items.div_ceil(granule)).clamp(1, MAX_WORKERS + 1);
-        Self { items, piece: items.div_ceil(threads * PIECES_PER_THREAD).next_multiple_of(granule), threads }
+        Self { items, share: items.div_ceil(threads * SHARES_PER_THREAD).next_multiple_of(granule), threads }
     }
 
     /// Calls `work` on ranges that cover the items. Calls that run at the same time get different
-    /// lanes, which are below [`threads`](Self::threads).
+    /// thread numbers, which are below [`threads`](Self::threads).
     #[inline]
     pub fn run(&self, work: impl Fn(usize, Range<usize>) + Sync) {
-        if self.threads == 1 { work(0, 0..self.items) } else { share(*self, &work) }
+        if self.threads == 1 { work(0, 0..self.items) } else { fork_join(*self, &work) }
+    }
+}
+
+/// How threads share lines that each take several steps. They take whole lines, or else help one another with each step.
+pub(crate) struct Sharing {
+    by_line: Split,
+    by_step: Vec<Split>,
+    /// The scratch of a thread that takes lines, and within it that of all who help it.
+    of_line: PerThread,
+    helpers: Span,
+    of_helper: PerThread,
+}
+
+impl Sharing {
+    /// `splits` gives each step's split over so many threads.
+    pub fn new(
+        lines: usize,
+        points_each: usize,
+        threads: usize,
+        splits: impl Fn(usize) -> Vec<Split>,
+        mut of_line: Layout,
+        of_helper: Layout,
+    ) -> Self {
+        let most_threads = |splits: &[Split]| splits.iter().map(|split| split.threads).max().unwrap_or(1);
+        let takes_lines = lines >= LINES_PER_THREAD * threads || most_threads(&splits(threads)) == 1;
+        let by_line = Split::new(lines, points_each, 1, if takes_lines { threads } else { 1 });
+        let by_step = splits(if takes_lines { 1 } else { threads });
+        let of_helper = of_helper.per_thread(most_threads(&by_step));
+        let helpers = of_line.reserve(of_helper.bytes());
+        Self { by_line, by_step, of_line: of_line.per_thread(by_line.threads), helpers, of_helper }
+    }
+
+    pub fn scratch_bytes(&self) -> usize {
+        self.of_line.bytes()
+    }
+
+    /// Calls `work` with the number of each line, and scratch for it.
+    #[inline]
+    pub fn lines(&self, scratch: Address, work: impl Fn(usize, Scratch) + Sync) {
+        self.by_line.run(|thread, lines| lines.for_each(|line| work(line, self.of_line.of(thread, scratch))));
+    }
+
+    /// Calls `work` with a helper's scratch, on ranges that cover the items of one step of a line.
+    #[inline]
+    pub fn step(&self, step: usize, of_line: Scratch, work: impl Fn(Scratch, Range<usize>) + Sync) {
+        self.by_step[step].run(|helper, items| work(self.of_helper(helper, of_line), items));
+    }
+
+    #[inline]
+    pub fn of_helper(&self, helper: usize, of_line: Scratch) -> Scratch {
+        self.of_helper.of(helper, of_line.address(self.helpers))
     }
 }
 
@@ -58,7 +116,7 @@ struct Job<'a> {
     split: Split,
     work: &'a Work<'a>,
     next_item: AtomicUsize,
-    next_lane: AtomicUsize,
+    next_number: AtomicUsize,
     /// The offers that are neither taken back nor finished.
     helpers: AtomicUsize,
     caller: Thread,
@@ -66,11 +124,12 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    fn take_pieces(&self) {
-        let (lane, Split { items, piece, .. }) = (self.next_lane.fetch_add(1, Relaxed), self.split);
-        let pieces =
-            std::iter::repeat_with(|| self.next_item.fetch_add(piece, Relaxed)).take_while(|&start| start < items);
-        let work = || pieces.for_each(|start| (self.work)(lane, start..items.min(start + piece)));
+    fn take_shares(&self) {
+        let number = self.next_number.fetch_add(1, Relaxed);
+        let Split { items, share, .. } = self.split;
+        let shares =
+            std::iter::repeat_with(|| self.next_item.fetch_add(share, Relaxed)).take_while(|&start| start < items);
+        let work = || shares.for_each(|start| (self.work)(number, start..items.min(start + share)));
         if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(work)) {
             *self.panic.lock() = Some(payload);
         }
@@ -120,7 +179,7 @@ impl Worker {
             // SAFETY: the caller could not take this offer back, so it keeps the job alive until
             // `helpers` falls. The job is not touched after that.
             let job = unsafe { &*job.cast::<Job<'_>>() };
-            job.take_pieces();
+            job.take_shares();
             let caller = job.caller.clone();
             self.offer.store(null_mut(), Release);
             job.helpers.fetch_sub(1, Release);
@@ -129,9 +188,9 @@ impl Worker {
     }
 }
 
-fn share(split: Split, work: &Work<'_>) {
-    let [next_item, next_lane, helpers] = [0; 3].map(AtomicUsize::new);
-    let job = Job { split, work, next_item, next_lane, helpers, caller: thread::current(), panic: Mutex::new(None) };
+fn fork_join(split: Split, work: &Work<'_>) {
+    let [next_item, next_number, helpers] = [0; 3].map(AtomicUsize::new);
+    let job = Job { split, work, next_item, next_number, helpers, caller: thread::current(), panic: Mutex::new(None) };
     let offer = ptr::from_ref(&job).cast_mut().cast::<()>();
     // Concurrent callers compete for the same first workers, so the pool never outgrows one scheme.
     let workers = &WORKERS[..split.threads - 1];
@@ -142,7 +201,7 @@ fn share(split: Split, work: &Work<'_>) {
             Err(_) => _ = job.helpers.fetch_sub(1, Relaxed),
         }
     }
-    job.take_pieces();
+    job.take_shares();
     let unclaimed =
         workers.iter().filter(|worker| worker.offer.compare_exchange(offer, null_mut(), AcqRel, Relaxed).is_ok());
     job.helpers.fetch_sub(unclaimed.count(), Relaxed);
@@ -157,13 +216,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn concurrent_callers_each_cover_their_items_once_on_separate_lanes() {
+    fn concurrent_callers_each_cover_their_items_once_under_separate_numbers() {
         let caller = || {
             for _ in 0..200 {
                 let visits: Vec<_> = (0..1000).map(|_| AtomicUsize::new(0)).collect();
-                let lanes = [(); 4].map(Mutex::new);
-                Split::new(visits.len(), POINTS_PER_THREAD, 8, 4).run(|lane, items| {
-                    let _lane = lanes[lane].try_lock().expect("a lane has one user");
+                let numbers = [(); 4].map(Mutex::new);
+                Split::new(visits.len(), POINTS_PER_THREAD, 8, 4).run(|number, items| {
+                    let _number = numbers[number].try_lock().expect("a number has one user");
                     visits[items].iter().for_each(|visit| _ = visit.fetch_add(1, Relaxed));
                 });
                 assert!(visits.iter().all(|visit| visit.load(Relaxed) == 1));
@@ -174,8 +233,15 @@ mod tests {
 
     #[test]
     fn a_panic_reaches_the_caller() {
-        let split = Split::new(64, POINTS_PER_THREAD, 1, 2);
-        assert!(panic::catch_unwind(|| split.run(|_, items| assert!(!items.contains(&63)))).is_err());
+        let caller = thread::current().id();
+        let work = |_, _| {
+            assert!(thread::current().id() == caller, "on a worker");
+            thread::sleep(Duration::from_millis(1));
+        };
+        // The worker may be busy with another test, and the caller then does all the work.
+        let attempt = |_| panic::catch_unwind(|| Split::new(64, POINTS_PER_THREAD, 1, 2).run(work)).err();
+        let payload = (0..1000).find_map(attempt).expect("no panic came from a worker");
+        assert_eq!(payload.downcast_ref(), Some(&"on a worker"));
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! The error function and its complement.
 
 use super::coefficients::{ERF, ERFC};
-use super::exp::{exp_reduced, reduce};
+use super::exp::{exp_of_rest, split_by_ln_2};
 use super::float::{Float, at_most, by_type, power_of_two, scale, select};
 use super::wide::Wide;
 
@@ -10,8 +10,8 @@ use super::wide::Wide;
 fn erfc_parts<F: Float>(a: F) -> (F, F) {
     // exp would magnify the rounding error of a² by a².
     let square = Wide::product(a, a);
-    let (k, r) = reduce(-square.hi);
-    let gaussian = exp_reduced(r - square.lo);
+    let (k, r) = split_by_ln_2(-square.hi);
+    let gaussian = exp_of_rest(r - square.lo);
     // This form of t has the smaller error near a = 0, where P is steepest.
     let t = (a / (a + F::of(3.0))).mul_add(F::of(2.0), -F::ONE);
     (k, gaussian.mul_add(ERFC.at(t), gaussian) / a.mul_add(F::of(2.0), F::ONE))

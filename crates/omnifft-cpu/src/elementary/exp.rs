@@ -12,7 +12,7 @@ pub(super) fn saturation<F: Float>() -> F {
 
 /// `(k, r)`, with `r` rounded.
 #[inline(always)]
-pub(super) fn reduce<F: Float>(x: F) -> (F, F) {
+pub(super) fn split_by_ln_2<F: Float>(x: F) -> (F, F) {
     let ln_2 = LN_2.wide::<F>();
     let k = round_product(x, LOG2_E.rounded());
     (k, k.mul_add(-ln_2.lo, k.mul_add(-ln_2.hi, x)))
@@ -20,13 +20,13 @@ pub(super) fn reduce<F: Float>(x: F) -> (F, F) {
 
 /// exp r - 1.
 #[inline(always)]
-pub(super) fn expm1_reduced<F: Float>(r: F) -> F {
+pub(super) fn expm1_of_rest<F: Float>(r: F) -> F {
     EXP.at(r).mul_add(r, F::of(0.5)).mul_add(r * r, r)
 }
 
 /// exp r.
 #[inline(always)]
-pub(super) fn exp_reduced<F: Float>(r: F) -> F {
+pub(super) fn exp_of_rest<F: Float>(r: F) -> F {
     EXP.at(r).mul_add(r, F::of(0.5)).mul_add(r, F::ONE).mul_add(r, F::ONE)
 }
 
@@ -51,8 +51,8 @@ pub(super) fn exp_wide<F: Float>(x: Wide<F>) -> (F, Wide<F>) {
 /// eˣ.
 #[inline(always)]
 pub(crate) fn exp<F: Float>(x: F) -> F {
-    let (k, r) = reduce(clamp(x, saturation()));
-    scale(exp_reduced(r), k)
+    let (k, r) = split_by_ln_2(clamp(x, saturation()));
+    scale(exp_of_rest(r), k)
 }
 
 /// 2ˣ.
@@ -62,7 +62,7 @@ pub(crate) fn exp2<F: Float>(x: F) -> F {
     let x = clamp(x, by_type(200.0, 1500.0));
     let k = x.round_ties_even();
     let fraction = x - k;
-    scale(exp_reduced(fraction.mul_add(ln_2.hi, fraction * ln_2.lo)), k)
+    scale(exp_of_rest(fraction.mul_add(ln_2.hi, fraction * ln_2.lo)), k)
 }
 
 /// 10ˣ, exact wherever that is a float.

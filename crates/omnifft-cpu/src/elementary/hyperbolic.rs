@@ -1,6 +1,6 @@
 //! Hyperbolic functions and their inverses, from exp and log in double-word arithmetic.
 
-use super::exp::{exp_wide, expm1_reduced, reduce, saturation};
+use super::exp::{exp_wide, expm1_of_rest, saturation, split_by_ln_2};
 use super::float::{Float, at_most, by_type, is_tiny, power_of_two, scale, select};
 use super::log::{log_of_wide, with_log_limits};
 use super::wide::Wide;
@@ -30,10 +30,10 @@ pub(crate) fn cosh<F: Float>(x: F) -> F {
 #[inline(always)]
 pub(crate) fn tanh<F: Float>(x: F) -> F {
     let a = at_most(x.abs(), by_type(10.0, 20.0));
-    let (k, r) = reduce(a + a);
+    let (k, r) = split_by_ln_2(a + a);
     // Both terms are divided by 2ᵏ. Deriving the denominator from the rounded numerator damps that rounding.
     let unit = power_of_two(-k);
-    let numerator = expm1_reduced(r) + (F::ONE - unit);
+    let numerator = expm1_of_rest(r) + (F::ONE - unit);
     (Wide::new(numerator) / Wide::fast_sum(unit + unit, numerator)).rounded().copysign(x)
 }
 

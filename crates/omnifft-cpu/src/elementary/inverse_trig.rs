@@ -14,26 +14,26 @@ fn offset_angle<F: Float>(half_turns: F, angle: Wide<F>) -> F {
 #[inline(always)]
 fn smaller_arc<F: Float>(a: F) -> (bool, Wide<F>) {
     let half = F::of(0.5);
-    let folded = a > half;
-    let z = select(folded, a.mul_add(-half, half), a * a);
-    let s = Wide::select(folded, Wide::new(z).sqrt().scaled(F::of(2.0)), Wide::new(a));
-    (folded, Wide { hi: s.hi, lo: (s.hi * z).mul_add(ASIN.at(z), s.lo) })
+    let reflected = a > half;
+    let z = select(reflected, a.mul_add(-half, half), a * a);
+    let s = Wide::select(reflected, Wide::new(z).sqrt().scaled(F::of(2.0)), Wide::new(a));
+    (reflected, Wide { hi: s.hi, lo: (s.hi * z).mul_add(ASIN.at(z), s.lo) })
 }
 
 /// The inverse sine.
 #[inline(always)]
 pub(crate) fn asin<F: Float>(x: F) -> F {
-    let (folded, arc) = smaller_arc(x.abs());
-    select(folded, offset_angle(F::of(0.5), -arc), arc.rounded()).copysign(x)
+    let (reflected, arc) = smaller_arc(x.abs());
+    select(reflected, offset_angle(F::of(0.5), -arc), arc.rounded()).copysign(x)
 }
 
 /// The inverse cosine.
 #[inline(always)]
 pub(crate) fn acos<F: Float>(x: F) -> F {
-    let (folded, arc) = smaller_arc(x.abs());
+    let (reflected, arc) = smaller_arc(x.abs());
     let sign = F::ONE.copysign(x);
-    let half_turns = select(folded, select(x < F::ZERO, F::ONE, F::ZERO), F::of(0.5));
-    offset_angle(half_turns, arc.scaled(select(folded, sign, -sign)))
+    let half_turns = select(reflected, select(x < F::ZERO, F::ONE, F::ZERO), F::of(0.5));
+    offset_angle(half_turns, arc.scaled(select(reflected, sign, -sign)))
 }
 
 /// The angle in [0, π] of a point whose coordinates have the magnitudes `small` ≤ `large`. `steep` says that y is the
@@ -41,11 +41,12 @@ pub(crate) fn acos<F: Float>(x: F) -> F {
 #[inline(always)]
 fn polar_angle<F: Float>(small: F, large: F, steep: bool, left: bool) -> F {
     // atan t = π/4 + atan((t - 1) / (t + 1)), and the difference is exact for t ≥ 1/2.
-    let folded = small + small > large;
-    let t = Wide::new(small - select(folded, large, F::ZERO)) / Wide::fast_sum(large, select(folded, small, F::ZERO));
+    let reflected = small + small > large;
+    let t =
+        Wide::new(small - select(reflected, large, F::ZERO)) / Wide::fast_sum(large, select(reflected, small, F::ZERO));
     let z = t.hi * t.hi;
     let arc = Wide { hi: t.hi, lo: (t.hi * z).mul_add(ATAN.at(z), (-z).mul_add(t.lo, t.lo)) };
-    let half_turns = select(folded, F::of(0.25), select(steep, F::of(0.5), F::ZERO));
+    let half_turns = select(reflected, F::of(0.25), select(steep, F::of(0.5), F::ZERO));
     offset_angle(select(left, F::ONE - half_turns, half_turns), arc.scaled(select(steep != left, -F::ONE, F::ONE)))
 }
 

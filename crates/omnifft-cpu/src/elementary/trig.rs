@@ -1,4 +1,4 @@
-//! Sine, cosine and tangent, by Cody and Waite's reduction with π in three parts.
+//! Sine, cosine and tangent, with the period taken off by Cody and Waite's method, with π in three parts.
 
 use std::f64::consts::{FRAC_1_PI, FRAC_2_PI};
 
@@ -47,7 +47,7 @@ impl<F: Float> Angle<F> {
         Self { quadrant, r: Wide { hi: r.hi, lo: k.mul_add(half * third, r.lo) } }
     }
 
-    /// The angle πx. Both reductions are exact.
+    /// The angle πx. Both remainders are exact.
     #[inline(always)]
     fn of_half_turns(x: F) -> Self {
         let x = (x * F::of(0.5)).round_ties_even().mul_add(F::of(-2.0), x);
@@ -67,7 +67,7 @@ impl<F: Float> Angle<F> {
 
     /// `(sin r, cos r)`, not normalised.
     #[inline(always)]
-    fn reduced_sin_cos(self) -> (Wide<F>, Wide<F>) {
+    fn sin_cos_of_rest(self) -> (Wide<F>, Wide<F>) {
         let Wide { hi: r, lo } = self.r;
         let z = r * r;
         let minus_half_r = r * F::of(-0.5);
@@ -80,7 +80,7 @@ impl<F: Float> Angle<F> {
 
     #[inline(always)]
     fn sin(self) -> F {
-        let (sin, cos) = self.reduced_sin_cos();
+        let (sin, cos) = self.sin_cos_of_rest();
         negate_if_odd(select(self.is_quadrant_odd(), cos.rounded(), sin.rounded()), self.quadrant.shr_bits(1))
     }
 }
@@ -88,7 +88,7 @@ impl<F: Float> Angle<F> {
 /// The sine, where [`is_huge_angle`] is false.
 #[inline(always)]
 pub(crate) fn sin<F: Float>(x: F) -> F {
-    // The reduction loses the sign of zero, so it works on |x|.
+    // The remainder loses the sign of zero, so it works on |x|.
     let a = x.abs();
     let value = if F::IS_DOUBLE {
         Angle::of_radians(a).sin()
@@ -116,7 +116,7 @@ pub(crate) fn cos<F: Float>(x: F) -> F {
 #[inline(always)]
 pub(crate) fn tan<F: Float>(x: F) -> F {
     let angle = Angle::of_radians(x);
-    let (sin, cos) = angle.reduced_sin_cos();
+    let (sin, cos) = angle.sin_cos_of_rest();
     let odd = angle.is_quadrant_odd();
     let ratio = Wide::select(odd, cos, sin).normalized() / Wide::select(odd, sin, cos).normalized();
     select(is_tiny(x), x, negate_if_odd(ratio.rounded(), angle.quadrant))

@@ -12,6 +12,7 @@ use super::program::Program;
 use super::routine::CHUNK;
 use super::walk::copy_strided;
 use crate::prefetch::prefetch_row;
+use crate::scratch::{Layout, PerThread, Scratch, Span};
 use crate::workers::Split;
 
 /// The most points in a patch.
@@ -23,11 +24,12 @@ pub const SLACK_BYTES: usize = CHUNK * 16;
 /// How many rows ahead a gather asks for memory.
 const ROWS_AHEAD: isize = 8;
 
-/// `rows` runs of `len` points. A run steps by 1 along `axes[0]`, and the next starts `row_step` on along `axes[1]`.
+/// `rows` runs of `len` points. A run steps by 1 along `axis`, and the next starts `row_step` on along `row_axis`.
 #[derive(Clone, Copy)]
 pub struct Block<'a> {
     pub first: &'a [usize],
-    pub axes: [usize; 2],
+    pub axis: usize,
+    pub row_axis: usize,
     pub len: usize,
     pub rows: usize,
     pub row_step: usize,
@@ -48,8 +50,8 @@ impl Ramp {
         for &(variable, factor) in &form.terms {
             let Variable::Axis(axis) = variable else { break };
             ramp.start = ramp.start.wrapping_add(factor.wrapping_mul(block.first[axis] as i64));
-            ramp.step += if axis == block.axes[0] { factor } else { 0 };
-            ramp.row_step += if axis == block.axes[1] { factor.wrapping_mul(block.row_step as i64) } else { 0 };
+            ramp.step += if axis == block.axis { factor } else { 0 };
+            ramp.row_step += if axis == block.row_axis { factor.wrapping_mul(block.row_step as i64) } else { 0 };
         }
         ramp
     }
@@ -76,17 +78,16 @@ fn steps_within(value: i64, step: i64, len: i64) -> usize {
 pub struct Evaluator {
     formula: Formula,
     program: Program,
-    /// The size of an element and the offset of a stage in scratch, for each input and then each output.
-    stages: Vec<(usize, usize)>,
+    /// The size of an element and a stage, for each input and then each output.
+    stages: Vec<(usize, Span)>,
     is_copy: bool,
-    pub scratch_bytes: usize,
 }
 
 /// One thread's use of an [`Evaluator`] in one call.
 pub struct Session<'a> {
     evaluator: &'a Evaluator,
     arguments: &'a [Argument],
-    scratch: *mut u8,
+    scratch: Scratch,
 }
 
 /// Part of one run of a block, or several whole runs.
@@ -103,26 +104,22 @@ pub struct Patch<'a> {
 }
 
 impl Evaluator {
-    pub fn new(formula: &Formula) -> Result<Self> {
-        let (graph, by_value) = (&formula.graph, formula.feeds.iter().map(|feed| matches!(feed, Feed::Value(_))));
-        let by_value: Vec<bool> = by_value.collect();
-        let program = Program::new(graph, &by_value)?;
-        let mut scratch_bytes = program.scratch_bytes.next_multiple_of(64);
-        let stages = graph.inputs().iter().chain(graph.outputs()).map(|dtype| {
-            scratch_bytes += PATCH * dtype.size();
-            (dtype.size(), scratch_bytes - PATCH * dtype.size())
-        });
-        let (stages, is_copy) = (stages.collect(), graph.is_copy() && !by_value[0]);
-        Ok(Self { formula: formula.clone(), program, stages, is_copy, scratch_bytes })
+    pub fn new(formula: &Formula, layout: &mut Layout) -> Result<Self> {
+        let graph = &formula.graph;
+        let by_value: Vec<bool> = formula.feeds.iter().map(|feed| matches!(feed, Feed::Value(_))).collect();
+        let program = Program::new(graph, &by_value, layout)?;
+        let sizes = graph.inputs().iter().chain(graph.outputs()).map(|dtype| dtype.size());
+        let stages = sizes.map(|size| (size, layout.reserve(PATCH * size))).collect();
+        Ok(Self { formula: formula.clone(), program, stages, is_copy: graph.is_copy() && !by_value[0] })
     }
 
     /// # Safety
     ///
-    /// `scratch` must have [`scratch_bytes`](Self::scratch_bytes), aligned to 64, for this session alone. The
+    /// `scratch` must be this thread's, and have the layout that the evaluator was made with. The
     /// arguments must be the formula's, and every block of the session must be among its points.
-    pub unsafe fn start<'a>(&'a self, arguments: &'a [Argument], scratch: *mut u8) -> Session<'a> {
+    pub unsafe fn start<'a>(&'a self, arguments: &'a [Argument], scratch: Scratch) -> Session<'a> {
         let own = |feed: &Feed| arguments[if let Feed::Value(argument) = *feed { argument } else { 0 }];
-        // SAFETY: the caller's scratch.
+        // SAFETY: the program was made with the same layout.
         unsafe { self.program.prepare(scratch, &self.formula.feeds.iter().map(own).collect::<SmallVec<[_; 8]>>()) };
         Session { evaluator: self, arguments, scratch }
     }
@@ -132,11 +129,12 @@ impl Session<'_> {
     /// Calls `visit` with each patch of `block`, in order. `transformed` has that feed's values at its points.
     #[inline]
     pub fn each(&self, block: &Block<'_>, transformed: *const u8, mut visit: impl FnMut(&Patch<'_>)) {
-        let (mut row, mut column, mut tests) = (0, 0, SmallVec::<[bool; 16]>::new());
+        let (mut row, mut column) = (0, 0);
+        let mut tests = SmallVec::<[bool; 16]>::new();
         let most_rows = (PATCH / block.len).max(1);
         while row < block.rows {
-            let (mut len, mut rows) =
-                (PATCH.min(block.len - column), if column == 0 { most_rows.min(block.rows - row) } else { 1 });
+            let mut len = PATCH.min(block.len - column);
+            let mut rows = if column == 0 { most_rows.min(block.rows - row) } else { 1 };
             tests.clear();
             for test in &self.evaluator.formula.tests {
                 let so_far = Patch { session: self, block, transformed, tests: &tests, row, column, rows, len };
@@ -168,7 +166,7 @@ impl Session<'_> {
     pub unsafe fn fill(&self, block: &Block<'_>, transformed: *const u8, to: *mut u8) {
         let (size, _) = self.evaluator.stages[self.evaluator.formula.feeds.len()];
         self.each(block, transformed, |patch| {
-            // SAFETY: the caller's memory.
+            // SAFETY: a patch's points are among the block's, and a program overruns them by less than the slack.
             unsafe {
                 let (to, bytes) = (to.add(patch.offset() * size), patch.points() * size);
                 match (patch.is_live(), self.evaluator.is_copy) {
@@ -182,13 +180,11 @@ impl Session<'_> {
         });
     }
 
-    /// The first element of a buffer.
-    pub fn buffer(&self, place: &Place) -> *mut u8 {
-        if let Argument::Memory(address) = self.arguments[place.buffer] {
-            address.as_ptr()
-        } else {
-            std::ptr::null_mut()
-        }
+    /// The element of `place` whose index has the value `offset`. Every address in a buffer comes from here.
+    #[inline]
+    pub fn address(&self, place: &Place, offset: i64, size: usize) -> *mut u8 {
+        let Argument::Memory(buffer) = self.arguments[place.buffer] else { return std::ptr::null_mut() };
+        buffer.add_bytes(offset as isize * size as isize).as_ptr()
     }
 }
 
@@ -220,7 +216,8 @@ impl Patch<'_> {
     }
 
     fn stage(&self, operand: usize) -> *mut u8 {
-        self.session.scratch.wrapping_add(self.session.evaluator.stages[operand].1)
+        let (size, stage) = self.session.evaluator.stages[operand];
+        self.session.scratch.start(stage.part(0, self.points() * size))
     }
 
     /// Where the elements of `place` start, their steps, and whether a program can use them there.
@@ -228,11 +225,14 @@ impl Patch<'_> {
     fn locate(&self, place: &Place, size: usize) -> (*mut u8, Ramp, bool) {
         let ramp = self.ramp(&place.at);
         let contiguous = ramp.step == 1 && (self.rows == 1 || ramp.row_step == self.len as i64);
-        let first = self.session.buffer(place).wrapping_offset(ramp.start as isize * size as isize);
-        (first, ramp, contiguous && self.points().is_multiple_of(CHUNK))
+        (self.session.address(place, ramp.start, size), ramp, contiguous && self.points().is_multiple_of(CHUNK))
     }
 
     /// Where an input's values are: in memory, or else in `stage`.
+    ///
+    /// # Safety
+    ///
+    /// The patch must be live, and `stage` must have room for its points.
     #[inline]
     unsafe fn input(&self, input: usize, stage: *mut u8) -> *mut u8 {
         let (evaluator, &Self { rows, len, .. }) = (self.session.evaluator, self);
@@ -271,7 +271,9 @@ impl Patch<'_> {
         stage
     }
 
-    /// Each output needs room for whole chunks.
+    /// # Safety
+    ///
+    /// As for [`values`](Self::values), and each output must have room for the points in whole chunks.
     unsafe fn compute(&self, outputs: &[*mut u8]) {
         let Session { evaluator, scratch, .. } = *self.session;
         // SAFETY: the inputs have whole chunks, in a stage or in memory.
@@ -289,7 +291,7 @@ impl Patch<'_> {
     /// The patch must be live, and any transformed values must have [`SLACK_BYTES`] after them.
     pub unsafe fn values(&self) -> *const u8 {
         let stage = self.stage(self.session.evaluator.formula.feeds.len());
-        // SAFETY: the caller's promise.
+        // SAFETY: a stage holds a patch in whole chunks.
         unsafe {
             if self.session.evaluator.is_copy {
                 return self.input(0, stage);
@@ -311,7 +313,7 @@ impl Patch<'_> {
         let first_stop =
             |output| if let (first, _, true) = target(output) { first } else { self.stage(inputs + output) };
         let mut results: SmallVec<[*mut u8; 4]> = (0..places.len()).map(first_stop).collect();
-        // SAFETY: the caller's promise.
+        // SAFETY: a result goes straight to its place only in whole chunks, and otherwise through its stage.
         unsafe {
             match evaluator.is_copy {
                 true => results[0] = self.values().cast_mut(),
@@ -332,14 +334,19 @@ impl Patch<'_> {
     }
 }
 
-/// The index of point `number` of `shape`, with the origin that ends `arguments` added along the first axis.
+/// The row at which the piece of this call starts, which is the last of the arguments.
+fn origin(arguments: &[Argument]) -> usize {
+    if let Some(Argument::Value(origin)) = arguments.last() { origin.bits(0) as usize } else { 0 }
+}
+
+/// The index of point `number` of `shape`, with the [`origin`] added along the first axis.
 pub fn index_of(mut number: usize, shape: &[usize], arguments: &[Argument]) -> SmallVec<[usize; 8]> {
     let mut index = SmallVec::from_slice(shape);
     for at in index.iter_mut().rev() {
         (*at, number) = (number % *at, number / *at);
     }
-    if let (Some(first), Some(Argument::Value(origin))) = (index.first_mut(), arguments.last()) {
-        *first += origin.bits(0) as usize;
+    if let Some(first) = index.first_mut() {
+        *first += origin(arguments);
     }
     index
 }
@@ -351,34 +358,37 @@ pub(crate) struct Standalone {
     shape: Vec<usize>,
     stores: Vec<Place>,
     split: Split,
+    scratch: PerThread,
 }
 
 impl Standalone {
     pub fn new(shape: &[usize], formula: &Formula, stores: &[Place], threads: usize) -> Result<Self> {
-        let (shape, split) =
-            (if shape.is_empty() { &[1] } else { shape }, Split::new(shape.iter().product(), 1, PATCH, threads));
-        Ok(Self { evaluator: Evaluator::new(formula)?, shape: shape.to_vec(), stores: stores.to_vec(), split })
+        let mut layout = Layout::default();
+        let evaluator = Evaluator::new(formula, &mut layout)?;
+        let split = Split::new(shape.iter().product(), 1, PATCH, threads);
+        let shape = if shape.is_empty() { vec![1] } else { shape.to_vec() };
+        Ok(Self { evaluator, shape, stores: stores.to_vec(), split, scratch: layout.per_thread(split.threads) })
     }
 }
 
 impl Kernel for Standalone {
     fn scratch_bytes(&self) -> usize {
-        self.split.threads * self.evaluator.scratch_bytes
+        self.scratch.bytes()
     }
 
     unsafe fn run(&self, _: &Scheme, arguments: &[Argument], scratch: Address) -> Result<()> {
         let (shape, last) = (&self.shape, self.shape.len() - 1);
         let (width, height) = (shape[last], if last > 0 { shape[last - 1] } else { 1 });
         self.split.run(|thread, mut points| {
-            let scratch = scratch.as_ptr::<u8>().wrapping_add(thread * self.evaluator.scratch_bytes);
-            // SAFETY: the caller's operands match the work, and each thread has its own scratch.
-            let session = unsafe { self.evaluator.start(arguments, scratch) };
+            // SAFETY: core gives the kernel's arguments, and each thread has its own scratch.
+            let session = unsafe { self.evaluator.start(arguments, self.scratch.of(thread, scratch)) };
             while !points.is_empty() {
-                let (first, len) =
-                    (index_of(points.start, shape, arguments), points.len().min(width - points.start % width));
+                let first = index_of(points.start, shape, arguments);
+                let len = points.len().min(width - points.start % width);
                 let rows =
                     if len == width { (points.len() / width).min(height - points.start / width % height) } else { 1 };
-                let block = Block { first: &first, axes: [last, last.saturating_sub(1)], len, rows, row_step: 1 };
+                let block =
+                    Block { first: &first, axis: last, row_axis: last.saturating_sub(1), len, rows, row_step: 1 };
                 // SAFETY: this formula has no guards, and each thread has its own points.
                 session.each(&block, std::ptr::null(), |patch| unsafe { patch.store(&self.stores) });
                 points.start += rows * len;

@@ -179,8 +179,8 @@ impl Lowering<'_> {
 
     fn match_whole(&mut self, [re, im]: [NodeId; 2]) -> Option<StepId> {
         let graph = self.graph;
-        let (dtype, node) =
-            (graph.nodes()[re].dtype, |id: NodeId| (graph.nodes()[id].op, graph.nodes()[id].arguments()));
+        let dtype = graph.nodes()[re].dtype;
+        let node = |id: NodeId| (graph.nodes()[id].op, graph.nodes()[id].arguments());
         let (routine, parts, arguments) = match (node(re), node(im)) {
             _ if [re, im].iter().all(|&part| self.steps[self.of_node[part]].uniform) => {
                 (routines::interleave(dtype), 1, vec![self.of_node[re], self.of_node[im]])

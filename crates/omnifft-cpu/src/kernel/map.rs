@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 use super::program::Program;
 use super::routine::CHUNK;
 use super::walk::{Walk, copy_strided, runs, write_positions};
+use crate::scratch::{Layout, PerThread, Scratch, Span};
 use crate::workers::Split;
 
 /// The elements that a stage holds.
@@ -22,50 +23,52 @@ const SHORT_RUN: usize = 4 * CHUNK;
 pub(crate) struct Map {
     program: Program,
     space: LoopNest,
-    /// The operands in memory: each one's number, and the offset of its stage in a lane's scratch.
-    operands: Vec<(usize, Walk, usize)>,
+    /// The operands in memory: each one's number, and its stage.
+    operands: Vec<(usize, Walk, Span)>,
     inputs: usize,
-    /// The offset of the positions' stage, if the graph reads them.
-    positions: Option<usize>,
+    /// The stage of the positions, if the graph reads them.
+    positions: Option<Span>,
     /// Whether rows need no stage, so that they can be of any length.
     unit_steps: bool,
     is_copy: bool,
-    lane_bytes: usize,
+    scratch: PerThread,
     split: Split,
 }
 
 impl Map {
     pub fn new(graph: &Graph, space: &LoopNest, by_value: &[bool], threads: usize) -> Result<Self> {
-        let program = Program::new(graph, by_value)?;
-        let mut lane_bytes = program.scratch_bytes;
-        let mut stage = |size: usize| {
-            lane_bytes += STAGE * size;
-            lane_bytes - STAGE * size
-        };
+        let mut layout = Layout::default();
+        let program = Program::new(graph, by_value, &mut layout)?;
+        let mut stage = |size: usize| layout.reserve(STAGE * size);
         let operands: Vec<_> = (graph.inputs().iter().chain(graph.outputs()).enumerate())
             .filter(|&(operand, _)| by_value.get(operand) != Some(&true))
             .map(|(operand, dtype)| (operand, Walk::new(space, operand, dtype.size()), stage(dtype.size())))
             .collect();
         let positions = graph.has(|op| op == Op::Position).then(|| stage(size_of::<u64>()));
+        let split = Split::new(space.points(), 1, STAGE, threads);
         Ok(Self {
             unit_steps: positions.is_none() && operands.iter().all(|(_, walk, _)| walk.step == 1),
             is_copy: graph.is_copy() && by_value == [false],
-            split: Split::new(space.points(), 1, STAGE, threads),
+            scratch: layout.per_thread(split.threads),
             space: space.clone(),
             inputs: graph.inputs().len(),
             program,
             operands,
             positions,
-            lane_bytes,
+            split,
         })
     }
 
     /// A plain copy needs no stage.
+    ///
+    /// # Safety
+    ///
+    /// `firsts` must have each operand's first element, and the points must be this thread's to write.
     unsafe fn copy(&self, firsts: &[*mut u8], points: Range<usize>) {
         let (from, to) = (self.operands[0].1, self.operands[1].1);
         for (point, len) in runs(&self.space, points) {
-            let (source, target) =
-                (from.locate(&self.space, firsts[0], point), to.locate(&self.space, firsts[1], point));
+            let source = from.locate(&self.space, firsts[0], point);
+            let target = to.locate(&self.space, firsts[1], point);
             // SAFETY: these are `len` elements of each operand.
             unsafe { copy_strided(from.size, source, from.step, target, to.step, len) };
         }
@@ -85,26 +88,28 @@ impl Map {
         }
     }
 
-    /// `firsts` has each operand's first element, and `scratch` is prepared.
-    unsafe fn compute(&self, firsts: &[*mut u8], scratch: *mut u8, mut points: Range<usize>) {
+    /// # Safety
+    ///
+    /// As for [`copy`](Self::copy), and the scratch must be this thread's and prepared.
+    unsafe fn compute(&self, firsts: &[*mut u8], scratch: Scratch, mut points: Range<usize>) {
         let (space, mut places) = (&self.space, SmallVec::<[*mut u8; 8]>::from_slice(firsts));
-        places.extend(self.positions.map(|offset| scratch.wrapping_add(offset)));
+        places.extend(self.positions.map(|stage| scratch.start(stage)));
         while !points.is_empty() {
             let block = points.start..points.start + self.block(&points);
             // SAFETY: the operands have an element at every point, and a block that needs a stage fits one.
             unsafe {
                 for &(operand, walk, stage) in &self.operands {
                     places[operand] = match operand < self.inputs {
-                        true => walk.gather(space, firsts[operand], block.clone(), scratch.add(stage)),
-                        false => walk.direct(space, firsts[operand], &block).unwrap_or(scratch.add(stage)),
+                        true => walk.gather(space, firsts[operand], block.clone(), scratch.start(stage)),
+                        false => walk.direct(space, firsts[operand], &block).unwrap_or(scratch.start(stage)),
                     };
                 }
-                if let Some(offset) = self.positions {
-                    write_positions(scratch.add(offset), block.start, 1, block.len());
+                if let Some(stage) = self.positions {
+                    write_positions(scratch.start(stage), block.start, 1, block.len());
                 }
                 self.program.run(scratch, &places, block.len());
                 for &(operand, walk, stage) in &self.operands {
-                    if operand >= self.inputs && places[operand] == scratch.add(stage) {
+                    if operand >= self.inputs && places[operand] == scratch.start(stage) {
                         walk.scatter(space, firsts[operand], block.clone(), places[operand]);
                     }
                 }
@@ -116,18 +121,18 @@ impl Map {
 
 impl Kernel for Map {
     fn scratch_bytes(&self) -> usize {
-        self.split.threads * self.lane_bytes
+        self.scratch.bytes()
     }
 
     unsafe fn run(&self, _: &Scheme, arguments: &[Argument], scratch: Address) -> Result<()> {
-        self.split.run(|lane, points| {
+        self.split.run(|thread, points| {
             let first = |argument: &Argument| match argument {
                 Argument::Memory(address) => address.as_ptr(),
                 Argument::Value(_) => std::ptr::null_mut(),
             };
             let firsts: SmallVec<[*mut u8; 8]> = arguments.iter().map(first).collect();
-            let scratch = scratch.as_ptr::<u8>().wrapping_add(lane * self.lane_bytes);
-            // SAFETY: the caller's operands match the work, and each lane has its own scratch and points.
+            let scratch = self.scratch.of(thread, scratch);
+            // SAFETY: core gives the kernel's operands, and each thread has its own scratch and points.
             unsafe {
                 if self.is_copy {
                     return self.copy(&firsts, points);

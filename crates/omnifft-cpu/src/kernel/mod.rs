@@ -6,8 +6,11 @@
 //! - `walk`: gathering from strided memory, and scattering to it.
 //! - `map`, `reduce`: the two kernels. `sum`: the fast path for contiguous floats.
 //! - `formula`: elementwise math with padding and shifts, alone or as a hook.
+//! - `hooks`: all the formulas of one transform. `aggregate`: the reductions among its sinks.
 
-pub(crate) mod formula;
+mod aggregate;
+mod formula;
+mod hooks;
 mod lower;
 mod map;
 mod program;
@@ -17,6 +20,9 @@ mod routines;
 mod sum;
 mod walk;
 
+pub(crate) use aggregate::State;
+pub(crate) use formula::{Block, SLACK_BYTES, Standalone, index_of};
+pub(crate) use hooks::{Hooks, Running};
 pub(crate) use map::Map;
 pub(crate) use reduce::Reduce;
-pub(crate) use routine::with_simd;
+pub(crate) use walk::runs;

@@ -6,20 +6,19 @@ use omnifft_ir::graph::Graph;
 
 use super::lower::{Action, Lowered, Step, StepId, lower};
 use super::routine::{CHUNK, Call, Routine, by_size};
+use crate::machine::MACHINE;
+use crate::scratch::{Layout, Scratch, Span};
 
-/// All registers together take about this much, which leaves room in L1 for the operands.
-const REGISTER_BYTES: usize = 12 << 10;
-
-/// The least and the most elements in a block. Every block is a multiple of the least, which keeps
-/// registers on cache lines. Loops get the least, since a block repeats until all its elements are done.
-const BLOCK: [usize; 2] = [64, 512];
+/// The least and the most elements in a block. Loops get the least, since a block repeats until all its elements are done.
+const MIN_BLOCK: usize = 64;
+const MAX_BLOCK: usize = 512;
 
 #[derive(Clone, Copy)]
 enum Place {
-    /// One chunk, at this offset in scratch.
-    Uniform(usize),
-    /// One block, at this offset in scratch.
-    Register(usize),
+    /// One chunk, which stands for all.
+    Uniform(Span),
+    /// One block.
+    Register(Span),
     /// An operand and the size of its elements.
     Operand(usize, usize),
 }
@@ -38,15 +37,14 @@ enum Instruction {
 }
 
 pub struct Program {
-    /// The uniform chunks that hold a constant or an argument: offset, element size and source.
-    fills: Vec<(usize, usize, Action)>,
+    /// The uniform chunks that hold a constant or an argument: span, element size and source.
+    fills: Vec<(Span, usize, Action)>,
     /// The instructions that compute the other uniform chunks.
     setup: Vec<Instruction>,
     body: Vec<Instruction>,
     /// The graph's tables, after an empty one.
     tables: Vec<Vec<u64>>,
     block: usize,
-    pub scratch_bytes: usize,
 }
 
 /// For each step that is needed, the last step that needs it.
@@ -75,51 +73,48 @@ fn lifetimes(Lowered { steps, results }: &Lowered) -> Vec<Option<StepId>> {
     last_use
 }
 
-/// Gives each step that has a block of its own a register, as an offset for a block of one element.
-/// Also gives the size of them all.
-fn registers(lowered: &Lowered, last_use: &[Option<StepId>]) -> (Vec<usize>, usize) {
-    let (mut offsets, mut total) = (vec![0; last_use.len()], 0);
-    let mut pool: Vec<(usize, usize, StepId)> = Vec::new();
+/// The number of the register of each step that has a block of its own, and the size of each register's elements.
+fn registers(lowered: &Lowered, last_use: &[Option<StepId>]) -> (Vec<Option<usize>>, Vec<usize>) {
+    let mut of_step = vec![None; last_use.len()];
+    let (mut sizes, mut busy_until) = (Vec::new(), Vec::new());
     for (id, step) in lowered.steps.iter().enumerate() {
         let (Action::Run { .. }, false, Some(last)) = (step.action, step.uniform, last_use[id]) else { continue };
         if lowered.results.contains(&id) {
             continue;
         }
-        let free = pool.iter().position(|&(_, size, busy_until)| size == step.size && busy_until <= id);
-        let register = free.unwrap_or_else(|| {
-            pool.push((total, step.size, 0));
-            total += step.size;
-            pool.len() - 1
-        });
-        (offsets[id], pool[register].2) = (pool[register].0, last);
+        let free = (0..sizes.len()).find(|&register| sizes[register] == step.size && busy_until[register] <= id);
+        let register = free.unwrap_or(sizes.len());
+        if free.is_none() {
+            sizes.push(step.size);
+            busy_until.push(last);
+        }
+        busy_until[register] = last;
+        of_step[id] = Some(register);
     }
-    (offsets, total)
+    (of_step, sizes)
 }
 
 impl Program {
-    pub fn new(graph: &Graph, by_value: &[bool]) -> Result<Self> {
+    pub fn new(graph: &Graph, by_value: &[bool], layout: &mut Layout) -> Result<Self> {
         let lowered = lower(graph, by_value)?;
         let last_use = lifetimes(&lowered);
-        let (offsets, element_bytes) = registers(&lowered, &last_use);
-        let block = match element_bytes {
+        let (of_step, sizes) = registers(&lowered, &last_use);
+        // The registers take ⅜ of L1, which leaves room for the operands.
+        let block = match sizes.iter().sum::<usize>() {
             0 => usize::MAX,
-            _ if graph.has(|op| !op.is_pure()) => BLOCK[0],
-            _ => (REGISTER_BYTES / element_bytes / BLOCK[0] * BLOCK[0]).clamp(BLOCK[0], BLOCK[1]),
+            _ if graph.has(|op| !op.is_pure()) => MIN_BLOCK,
+            bytes => (MACHINE.l1 * 3 / 8 / bytes / MIN_BLOCK * MIN_BLOCK).clamp(MIN_BLOCK, MAX_BLOCK),
         };
+        let registers: Vec<Span> = sizes.iter().map(|size| layout.reserve(size * block)).collect();
         let tables = [&[Vec::new()], graph.tables()].concat();
-        let scratch_bytes = element_bytes * block;
-        let mut program = Self { fills: Vec::new(), setup: Vec::new(), body: Vec::new(), tables, block, scratch_bytes };
+        let mut program = Self { fills: Vec::new(), setup: Vec::new(), body: Vec::new(), tables, block };
         let (mut places, mut loops) = (Vec::new(), Vec::new());
         for (id, step) in lowered.steps.iter().enumerate() {
             places.push(match (step.action, lowered.results.iter().position(|&result| result == id)) {
                 (Action::Operand(operand), _) => Place::Operand(operand, step.size),
                 (_, Some(output)) => Place::Operand(graph.inputs().len() + output, step.size),
-                _ if step.uniform && last_use[id].is_some() => {
-                    let offset = program.scratch_bytes;
-                    program.scratch_bytes += (CHUNK * step.size).next_multiple_of(64);
-                    Place::Uniform(offset)
-                }
-                _ => Place::Register(offsets[id] * block),
+                _ if step.uniform && last_use[id].is_some() => Place::Uniform(layout.reserve(CHUNK * step.size)),
+                _ => Place::Register(of_step[id].map_or(Span::default(), |register| registers[register])),
             });
             if last_use[id].is_some() {
                 program.add(step, &places, &mut loops);
@@ -135,8 +130,8 @@ impl Program {
         let from = [0, 1, 2].map(|index| step.arguments.get(index).map_or(to, |&argument| places[argument]));
         let list = if step.uniform { &mut self.setup } else { &mut self.body };
         match (step.action, to) {
-            (Action::Value { .. } | Action::Constant(_), Place::Uniform(offset)) => {
-                self.fills.push((offset, step.size, step.action));
+            (Action::Value { .. } | Action::Constant(_), Place::Uniform(span)) => {
+                self.fills.push((span, step.size, step.action));
             }
             (Action::Run { routine, parts, table }, _) => {
                 list.push(Instruction::Run { routine, to, from, parts, table: table.map_or(0, |table| table + 1) });
@@ -165,16 +160,16 @@ impl Program {
     ///
     /// # Safety
     ///
-    /// `scratch` must have [`scratch_bytes`](Self::scratch_bytes), aligned to 64, for this thread alone.
-    pub unsafe fn prepare(&self, scratch: *mut u8, arguments: &[Argument]) {
-        for &(offset, size, source) in &self.fills {
+    /// `scratch` must be this thread's, and have the layout that the program was made with.
+    pub unsafe fn prepare(&self, scratch: Scratch, arguments: &[Argument]) {
+        for &(span, size, source) in &self.fills {
             let bits = match source {
                 Action::Value { input, part } if let Argument::Value(value) = arguments[input] => value.bits(part),
                 Action::Constant(bits) => bits,
                 _ => unreachable!("an input that was to come by value is an array"),
             };
             // SAFETY: a uniform place has room for one chunk.
-            by_size!(size, T => unsafe { scratch.add(offset).cast::<[T; CHUNK]>().write([bits as T; CHUNK]) });
+            by_size!(size, T => unsafe { scratch.start(span).cast::<[T; CHUNK]>().write([bits as T; CHUNK]) });
         }
         // SAFETY: these instructions touch only uniform places.
         unsafe { self.execute(&self.setup, scratch, &[], 0, CHUNK) }
@@ -187,20 +182,23 @@ impl Program {
     /// `scratch` must be [prepared](Self::prepare). `operands` are the inputs, the outputs and the
     /// positions, and each that the graph uses must have `len` elements, rounded up to whole chunks.
     #[inline]
-    pub unsafe fn run(&self, scratch: *mut u8, operands: &[*mut u8], len: usize) {
+    pub unsafe fn run(&self, scratch: Scratch, operands: &[*mut u8], len: usize) {
         let mut start = 0;
         while start < len {
             let block = self.block.min(len - start);
-            // SAFETY: the caller's promise.
+            // SAFETY: the block is within the operands, and fits the registers.
             unsafe { self.execute(&self.body, scratch, operands, start, block) };
             start += block;
         }
     }
 
+    /// # Safety
+    ///
+    /// Every place in `list` must have `len` elements in whole chunks, counted in an operand from `start` on.
     #[inline]
-    unsafe fn execute(&self, list: &[Instruction], scratch: *mut u8, operands: &[*mut u8], start: usize, len: usize) {
+    unsafe fn execute(&self, list: &[Instruction], scratch: Scratch, operands: &[*mut u8], start: usize, len: usize) {
         let locate = |place: Place| match place {
-            Place::Uniform(offset) | Place::Register(offset) => scratch.wrapping_add(offset),
+            Place::Uniform(span) | Place::Register(span) => scratch.start(span),
             Place::Operand(operand, size) => operands[operand].wrapping_add(start * size),
         };
         let mut next = 0;

@@ -18,49 +18,35 @@ pub struct Call<'a> {
 }
 
 impl Call<'_> {
+    /// # Safety
+    ///
+    /// The argument must have this chunk, as a `T`.
     #[inline(always)]
     pub unsafe fn load<T>(&self, argument: usize, chunk: usize) -> T {
-        // SAFETY: the caller of the routine promised this chunk.
+        // SAFETY: an argument that does not move has chunk 0.
         unsafe { self.from[argument].cast::<T>().add(chunk * self.moves[argument]).read_unaligned() }
     }
 
+    /// # Safety
+    ///
+    /// The result must have room for this chunk, as a `T`.
     #[inline(always)]
     pub unsafe fn store<T>(&self, chunk: usize, values: T) {
-        // SAFETY: as for `load`.
+        // SAFETY: the result has every chunk, at any alignment.
         unsafe { self.to.cast::<T>().add(chunk).write_unaligned(values) }
     }
-}
-
-/// Runs `work`, inlined into a function that has the best instruction set of this processor.
-///
-/// pulp also takes a closure as it is, but calls it through a shim that may stay out of line, and the
-/// closure then loses the instruction set.
-#[inline(always)]
-pub fn with_simd<R>(work: impl FnMut() -> R) -> R {
-    struct Inlined<F>(F);
-
-    impl<R, F: FnMut() -> R> pulp::WithSimd for Inlined<F> {
-        type Output = R;
-
-        #[inline(always)]
-        fn with_simd<S: pulp::Simd>(mut self, _: S) -> R {
-            self.0()
-        }
-    }
-
-    pulp::Arch::new().dispatch(Inlined(work))
 }
 
 /// A [`Routine`] that computes an expression for each element. After `unless`, a test of the first
 /// argument picks out the rare elements that need a slower expression.
 macro_rules! each {
     (|$($name:ident: $type:ty),*| $value:expr $(, unless $first:ident if $rare:expr => $slow:expr)?) => {{
-        use $crate::kernel::routine::{CHUNK, Call, Routine, with_simd};
-        let routine: Routine = |call: &Call<'_>| with_simd(#[inline(always)] || {
+        use $crate::kernel::routine::{CHUNK, Call, Routine};
+        let routine: Routine = |call: &Call<'_>| $crate::machine::with_simd!({
             let call = *call;
             for chunk in 0..call.chunks {
                 let mut arguments = 0..;
-                // SAFETY: the caller of a routine promises these chunks.
+                // SAFETY: a routine's operands have `call.chunks` chunks of its types.
                 $(let $name: [$type; CHUNK] = unsafe { call.load(arguments.next().unwrap_or(0), chunk) };)*
                 let mut values = [Default::default(); CHUNK];
                 for lane in 0..CHUNK {

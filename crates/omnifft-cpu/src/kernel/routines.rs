@@ -8,6 +8,7 @@ use pulp::Simd;
 
 use super::routine::{CHUNK, Call, Routine, by_size, by_type, each};
 use crate::elementary::{self, is_huge_angle};
+use crate::machine::inlining;
 
 pub fn copy(dtype: DType) -> Routine {
     by_size!(dtype.size(), T in [1 u8, 2 u16, 4 u32, 8 u64] else [u64; 2] => each!(|a: T| a))
@@ -21,7 +22,7 @@ pub fn lookup(dtype: DType) -> Routine {
     by_size!(dtype.size(), T => |call: &Call<'_>| {
         // Lanes past the end of a block hold anything, so positions are checked after all.
         let entry = |position: u32| call.table.get(position as usize).map_or(0, |&bits| bits as T);
-        // SAFETY: the caller of a routine promises these chunks.
+        // SAFETY: a routine's operands have `call.chunks` chunks of its types.
         (0..call.chunks).for_each(|chunk| unsafe { call.store(chunk, call.load::<[u32; CHUNK]>(0, chunk).map(entry)) });
     })
 }
@@ -31,7 +32,7 @@ macro_rules! by_chunk {
     (|$from:ident: $source:ty, $to:ident: $target:ty| $fill:expr) => {
         |call: &Call<'_>| {
             for chunk in 0..call.chunks {
-                // SAFETY: the caller of a routine promises these chunks.
+                // SAFETY: a routine's operands have `call.chunks` chunks of its types.
                 let $from: [$source; CHUNK] = unsafe { call.load(0, chunk) };
                 let mut $to = [<$target>::default(); CHUNK];
                 $fill;
@@ -182,9 +183,12 @@ pub fn scale(dtype: DType) -> Routine {
 pub fn complex_product<const CONJUGATES_FIRST: bool>(dtype: DType) -> Routine {
     struct Product<'a, const CONJUGATES_FIRST: bool>(Call<'a>, DType);
 
+    /// # Safety
+    ///
+    /// The result and the first two arguments must have the call's chunks, of `CHUNK_BYTES` each.
     #[inline(always)]
-    unsafe fn vectors<V: Copy>(call: Call<'_>, chunk_bytes: usize, multiply: impl Fn(V, V) -> V) {
-        let count = chunk_bytes / size_of::<V>();
+    unsafe fn vectors<V: Copy, const CHUNK_BYTES: usize>(call: Call<'_>, multiply: impl Fn(V, V) -> V) {
+        let count = CHUNK_BYTES / size_of::<V>();
         for chunk in 0..call.chunks {
             let [a, b] = [0, 1].map(|side| call.from[side].cast::<V>().wrapping_add(chunk * count * call.moves[side]));
             for index in 0..count {
@@ -202,21 +206,16 @@ pub fn complex_product<const CONJUGATES_FIRST: bool>(dtype: DType) -> Routine {
 
         #[inline(always)]
         fn with_simd<S: Simd>(self, simd: S) {
-            // SAFETY: the caller of a routine promises these chunks.
+            let Self(call, dtype) = self;
+            // SAFETY: a routine's operands have `call.chunks` chunks of its types.
             unsafe {
-                match self.1 {
-                    DType::F32 => vectors(
-                        self.0,
-                        8 * CHUNK,
-                        #[inline(always)]
-                        |a, b| simd.mul_c32s(if CONJUGATES_FIRST { simd.conj_c32s(a) } else { a }, b),
-                    ),
-                    _ => vectors(
-                        self.0,
-                        16 * CHUNK,
-                        #[inline(always)]
-                        |a, b| simd.mul_c64s(if CONJUGATES_FIRST { simd.conj_c64s(a) } else { a }, b),
-                    ),
+                match dtype {
+                    DType::F32 => inlining!(vectors::<_, { 8 * CHUNK }>, call => |a, b| {
+                        simd.mul_c32s(if CONJUGATES_FIRST { simd.conj_c32s(a) } else { a }, b)
+                    }),
+                    _ => inlining!(vectors::<_, { 16 * CHUNK }>, call => |a, b| {
+                        simd.mul_c64s(if CONJUGATES_FIRST { simd.conj_c64s(a) } else { a }, b)
+                    }),
                 }
             }
         }

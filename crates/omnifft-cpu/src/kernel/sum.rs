@@ -12,7 +12,7 @@ type Row<V> = [V; 8];
 /// The pairs of rows that are added one after another. Above that, sums are added in pairs.
 const LEAF_PAIRS: usize = 16;
 
-/// Sums this many elements from the first pointer into the second.
+/// [`sum`] for one type.
 pub type Sum = unsafe fn(*const u8, usize, *mut u8);
 
 pub fn of(dtype: DType) -> Option<Sum> {
@@ -91,8 +91,11 @@ impl<T: Real, const PARTS: usize> pulp::WithSimd for Summing<'_, T, PARTS> {
     }
 }
 
+/// # Safety
+///
+/// `from` must have `len` elements of `PARTS` values each, and `to` must have room for one.
 unsafe fn sum<T: Real, const PARTS: usize>(from: *const u8, len: usize, to: *mut u8) {
-    // SAFETY: the caller gives `len` elements, and room for one.
+    // SAFETY: the operands are arrays of `T`, and so aligned.
     unsafe {
         let values = std::slice::from_raw_parts(from.cast::<T>(), len * PARTS);
         to.cast::<[T; PARTS]>().write(pulp::Arch::new().dispatch(Summing(values)));

@@ -13,9 +13,12 @@ use super::routine::{CHUNK, by_size};
 /// Each side must have those elements, and `to`'s must be the caller's to write.
 #[inline]
 pub unsafe fn copy_strided(size: usize, from: *const u8, from_step: isize, to: *mut u8, to_step: isize, len: usize) {
+    /// # Safety
+    ///
+    /// As for [`copy_strided`], with elements that are aligned for `T`.
     #[inline(always)]
     unsafe fn copy<T: Copy>(from: *const T, from_step: isize, to: *mut T, to_step: isize, len: usize) {
-        // SAFETY: the caller's promise.
+        // SAFETY: every arm touches the same `len` elements. Constant steps only let the compiler vectorise.
         unsafe {
             let each = |from_step: isize, to_step: isize| {
                 (0..len as isize).for_each(|i| to.offset(i * to_step).write(from.offset(i * from_step).read()));
@@ -28,7 +31,7 @@ pub unsafe fn copy_strided(size: usize, from: *const u8, from_step: isize, to: *
             }
         }
     }
-    // SAFETY: the caller's promise. No type here needs more alignment than elements of its size have.
+    // SAFETY: no type here needs more alignment than elements of its size have.
     by_size!(size, T in [1 u8, 2 u16, 4 u32, 8 [u32; 2]] else [u32; 4] => unsafe {
         copy::<T>(from.cast(), from_step, to.cast(), to_step, len)
     })
@@ -94,7 +97,7 @@ impl Walk {
         self.direct(space, first, &points).unwrap_or_else(|| {
             for (point, len) in runs(space, points.clone()) {
                 let to = stage.wrapping_add((point - points.start) * self.size);
-                // SAFETY: the caller's promise.
+                // SAFETY: a run is evenly strided in the operand, and within the stage.
                 unsafe { copy_strided(self.size, self.locate(space, first, point), self.step, to, 1, len) };
             }
             stage
@@ -110,7 +113,7 @@ impl Walk {
     pub unsafe fn scatter(&self, space: &LoopNest, first: *mut u8, points: Range<usize>, stage: *const u8) {
         for (point, len) in runs(space, points.clone()) {
             let from = stage.wrapping_add((point - points.start) * self.size);
-            // SAFETY: the caller's promise.
+            // SAFETY: as in `gather`.
             unsafe { copy_strided(self.size, from, 1, self.locate(space, first, point), self.step, len) };
         }
     }
@@ -123,6 +126,6 @@ impl Walk {
 /// `to` must have room for them, and be aligned.
 #[inline]
 pub unsafe fn write_positions(to: *mut u8, first: usize, step: usize, len: usize) {
-    // SAFETY: the caller's promise.
+    // SAFETY: `to` has room for `len` aligned positions.
     (0..len).for_each(|index| unsafe { to.cast::<u64>().add(index).write((first + index * step) as u64) });
 }

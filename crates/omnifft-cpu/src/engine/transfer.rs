@@ -1,13 +1,36 @@
-//! Gathers lines into a tile and scatters them from it, with the hooks that run on the way.
+//! Gathers lines into a tile and scatters them from it, scaled or with twiddle factors.
 //!
 //! Element `i` of every line goes to the place `places[i]` in its tile, so any permutation is free.
 
 use num_complex::Complex;
+use omnifft_core::internal::support::aligned::AlignedBytes;
+use omnifft_ir::Real;
 
 use super::vector::{Lanes, MAX_CELL, MAX_CELLS, Vector, unroll};
+use crate::machine::inlining;
 use crate::prefetch::Region;
 
+/// Four-step's exp(∓2πi·k·line/n) for output k of each line, as a scalar for the tile times a vector for its lanes.
+pub struct Twiddles<T> {
+    pub scalars: Vec<Complex<T>>,
+    pub vectors: AlignedBytes,
+}
+
+impl<T> Twiddles<T> {
+    /// The tables of a transfer that starts with this tile, for lines of `len`.
+    pub fn of_tile(&self, tile: usize, len: usize) -> (&[Complex<T>], *const u8) {
+        (&self.scalars[tile * len..], self.vectors.start())
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.scalars[..]) + self.vectors.size()
+    }
+}
+
 /// Some lines in memory, and their tiles. Strides and pitches are in bytes.
+///
+/// It is *valid* if the memory has the lines, the tiles are aligned to 64 bytes and have all the places, any twiddles cover
+/// those tiles, and no other thread uses what the transfer writes.
 #[derive(Clone, Copy)]
 pub struct Transfer<'a, T> {
     pub memory: *mut u8,
@@ -21,16 +44,23 @@ pub struct Transfer<'a, T> {
     pub places: &'a [u32],
     /// The factor on what is scattered.
     pub scale: T,
-    /// The twiddle factors of four-step, for a scatter along lines. That of an element is the product
-    /// of its scalar in the first table and its vector in the second.
+    /// The factors in its place, from [`Twiddles::of_tile`].
     pub twiddles: Option<(&'a [Complex<T>], *const u8)>,
 }
 
-impl<T> Transfer<'_, T> {
+impl<T: Real> Transfer<'_, T> {
+    /// For lines that lie side by side in packed rows. It has no places yet.
+    #[inline]
+    pub fn side_by_side(memory: *mut u8, lines: usize, tile: *mut u8, tile_pitch: usize) -> Self {
+        let distance = size_of::<Complex<T>>() as isize;
+        let stride = lines as isize * distance;
+        Self { memory, stride, distance, gap: 0, lines, tile, tile_pitch, places: &[], scale: T::one(), twiddles: None }
+    }
+
     /// The memory of as many lines, `skip` lines further on, if it is in contiguous rows.
     pub fn region(&self, skip: usize) -> Region {
-        let (size, start) =
-            (size_of::<Complex<T>>(), self.memory.wrapping_offset(skip as isize * self.distance).addr());
+        let size = size_of::<Complex<T>>();
+        let start = self.memory.wrapping_offset(skip as isize * self.distance).addr();
         match [self.distance, self.stride].map(|step| step == size as isize) {
             [true, _] => Region { start, row_bytes: self.lines * size, stride: self.stride, rows: self.places.len() },
             [_, true] => Region { start, row_bytes: self.places.len() * size, stride: self.distance, rows: self.lines },
@@ -38,9 +68,6 @@ impl<T> Transfer<'_, T> {
         }
     }
 }
-
-/// Moves lines. It is safe to call if the memory has them, and the tiles have all the places.
-pub type Mover<T> = unsafe fn(&Transfer<'_, T>);
 
 /// Calls `visit` with each vector's address in memory and in its tile, for whole tiles of lines that lie
 /// side by side.
@@ -56,37 +83,23 @@ fn across<V: Vector>(transfer: &Transfer<'_, V::Real>, visit: impl Fn(*mut u8, *
     }
 }
 
+/// # Safety
+///
+/// The transfer must be valid, with lines that lie side by side.
+#[inline(always)]
 pub unsafe fn gather_across<V: Vector>(transfer: &Transfer<'_, V::Real>) {
-    // SAFETY: the caller's lines and tiles.
-    unsafe {
-        V::enabled(
-            #[inline(always)]
-            || {
-                across::<V>(
-                    transfer,
-                    #[inline(always)]
-                    |memory, tile| *tile = Lanes::load(memory),
-                )
-            },
-        )
-    }
+    // SAFETY: `across` visits only whole vectors of the lines, and places of their tiles.
+    inlining!(across::<V>, transfer => |memory, tile| unsafe { *tile = Lanes::load(memory) });
 }
 
+/// # Safety
+///
+/// As for [`gather_across`].
+#[inline(always)]
 pub unsafe fn scatter_across<V: Vector>(transfer: &Transfer<'_, V::Real>) {
-    // SAFETY: the caller's lines and tiles.
-    unsafe {
-        V::enabled(
-            #[inline(always)]
-            || {
-                let scale = V::splat(transfer.scale);
-                across::<V>(
-                    transfer,
-                    #[inline(always)]
-                    |memory, tile| (*tile).scaled(scale).store(memory),
-                );
-            },
-        )
-    }
+    let scale = V::splat(transfer.scale);
+    // SAFETY: as in `gather_across`.
+    inlining!(across::<V>, transfer => |memory, tile| unsafe { (*tile).scaled(scale).store(memory) });
 }
 
 /// One vector from each line of a tile, and the elements of the tile that they make.
@@ -101,6 +114,10 @@ struct Block<V> {
 
 /// Calls `visit` with each block. A missing line repeats the last one, and a line's last block may overlap
 /// the one before.
+///
+/// # Safety
+///
+/// The transfer must be valid, with contiguous lines that are at least a vector long.
 #[inline(always)]
 unsafe fn along<V: Vector>(transfer: &Transfer<'_, V::Real>, visit: impl Fn(&Block<V>)) {
     let Transfer { memory, distance, gap, lines, tile, tile_pitch, places, .. } = *transfer;
@@ -135,100 +152,89 @@ unsafe fn along<V: Vector>(transfer: &Transfer<'_, V::Real>, visit: impl Fn(&Blo
     }
 }
 
-/// For contiguous lines, each at least a vector long.
-pub unsafe fn gather_along<V: Vector>(transfer: &Transfer<'_, V::Real>) {
-    // SAFETY: the caller's lines and tiles.
-    unsafe {
-        V::enabled(
-            #[inline(always)]
-            || {
-                along::<V>(
-                    transfer,
-                    #[inline(always)]
-                    |block| {
-                        let mut cells = [[Lanes::<V>::zero().re; MAX_CELLS]; MAX_CELL];
-                        unroll!(place < V::CELL, at most 4 => {
-                            unroll!(cell < V::CELLS, at most 4 => cells[place][cell] = block.vectors[place][cell].read_unaligned());
-                            cells[place] = V::transpose_cells(cells[place]);
-                        });
-                        unroll!(cell < V::CELLS, at most 4 => {
-                            let ([re, im], [first, second]) = (cells[0][cell].unzip(cells[1][cell]), block.elements[cell]);
-                            if const { V::CELL == 2 } {
-                                *first = Lanes { re, im };
-                            } else {
-                                let [more_re, more_im] = cells[2][cell].unzip(cells[3][cell]);
-                                let (re, im) = (re.unzip(more_re), im.unzip(more_im));
-                                (*first, *second) = (Lanes { re: re[0], im: im[0] }, Lanes { re: re[1], im: im[1] });
-                            }
-                        });
-                    },
-                )
-            },
-        )
-    }
-}
-
-/// `hook` gets the number of a tile, the index of an element, and its value.
+/// # Safety
+///
+/// As for [`along`].
 #[inline(always)]
-unsafe fn scatter_rows<V: Vector>(transfer: &Transfer<'_, V::Real>, hook: impl Fn(usize, usize, Lanes<V>) -> Lanes<V>) {
-    // SAFETY: the caller's lines and tiles.
+pub unsafe fn gather_along<V: Vector>(transfer: &Transfer<'_, V::Real>) {
+    // SAFETY: a block's vectors are within the lines, and its elements within the tile.
     unsafe {
-        along::<V>(
-            transfer,
-            #[inline(always)]
-            |block| {
-                let mut cells = [[Lanes::<V>::zero().re; MAX_CELLS]; MAX_CELL];
-                unroll!(cell < V::CELLS, at most 4 => {
-                    let index = block.index + cell * V::CELL / 2;
-                    let first = hook(block.which, index, *block.elements[cell][0]);
-                    if const { V::CELL == 2 } {
-                        [cells[0][cell], cells[1][cell]] = first.re.zip(first.im);
-                    } else {
-                        let second = hook(block.which, index + 1, *block.elements[cell][1]);
-                        let (re, im) = (first.re.zip(second.re), first.im.zip(second.im));
-                        [cells[0][cell], cells[1][cell]] = re[0].zip(im[0]);
-                        [cells[2][cell], cells[3][cell]] = re[1].zip(im[1]);
-                    }
-                });
-                unroll!(place < V::CELL, at most 4 => {
-                    let vectors = V::transpose_cells(cells[place]);
-                    unroll!(cell < V::CELLS, at most 4 => block.vectors[place][cell].write_unaligned(vectors[cell]));
-                });
-            },
-        );
+        inlining!(along::<V>, transfer => |block| {
+            let mut cells = [[Lanes::<V>::zero().re; MAX_CELLS]; MAX_CELL];
+            unroll!(place < V::CELL, at most 4 => {
+                unroll!(cell < V::CELLS, at most 4 => cells[place][cell] = block.vectors[place][cell].read_unaligned());
+                cells[place] = V::transpose_cells(cells[place]);
+            });
+            unroll!(cell < V::CELLS, at most 4 => {
+                let ([re, im], [first, second]) = (cells[0][cell].unzip(cells[1][cell]), block.elements[cell]);
+                if const { V::CELL == 2 } {
+                    *first = Lanes { re, im };
+                } else {
+                    let [more_re, more_im] = cells[2][cell].unzip(cells[3][cell]);
+                    let (re, im) = (re.unzip(more_re), im.unzip(more_im));
+                    (*first, *second) = (Lanes { re: re[0], im: im[0] }, Lanes { re: re[1], im: im[1] });
+                }
+            });
+        })
     }
 }
 
-/// As [`gather_along`]. A lane with no line of its own must hold the same as the last that has one.
-pub unsafe fn scatter_along<V: Vector>(transfer: &Transfer<'_, V::Real>) {
-    // SAFETY: the caller's lines, tile and tables.
+/// Scatters what `factor` makes of the number of a tile, the index of an element, and its value.
+///
+/// # Safety
+///
+/// As for [`along`]. A lane with no line of its own must hold the same as the last that has one.
+#[inline(always)]
+unsafe fn scatter_rows<V: Vector>(
+    transfer: &Transfer<'_, V::Real>,
+    factor: impl Fn(usize, usize, Lanes<V>) -> Lanes<V>,
+) {
+    // SAFETY: as in `gather_along`.
     unsafe {
-        match transfer.twiddles {
-            None => V::enabled(
-                #[inline(always)]
-                || {
-                    let scale = V::splat(transfer.scale);
-                    scatter_rows::<V>(
-                        transfer,
-                        #[inline(always)]
-                        |_, _, value| value.scaled(scale),
-                    );
-                },
-            ),
-            Some((scalars, vectors)) => V::enabled(
-                #[inline(always)]
-                || {
-                    let (scalars, vectors, len) = (scalars.as_ptr(), vectors.cast::<Lanes<V>>(), transfer.places.len());
-                    scatter_rows::<V>(
-                        transfer,
-                        #[inline(always)]
-                        |which, index, value| {
-                            value * (Lanes::splat(*scalars.add(which * len + index)) * *vectors.add(index))
-                        },
-                    );
-                },
-            ),
-        }
+        inlining!(along::<V>, transfer => |block| {
+            let mut cells = [[Lanes::<V>::zero().re; MAX_CELLS]; MAX_CELL];
+            unroll!(cell < V::CELLS, at most 4 => {
+                let index = block.index + cell * V::CELL / 2;
+                let first = factor(block.which, index, *block.elements[cell][0]);
+                if const { V::CELL == 2 } {
+                    [cells[0][cell], cells[1][cell]] = first.re.zip(first.im);
+                } else {
+                    let second = factor(block.which, index + 1, *block.elements[cell][1]);
+                    let (re, im) = (first.re.zip(second.re), first.im.zip(second.im));
+                    [cells[0][cell], cells[1][cell]] = re[0].zip(im[0]);
+                    [cells[2][cell], cells[3][cell]] = re[1].zip(im[1]);
+                }
+            });
+            unroll!(place < V::CELL, at most 4 => {
+                let vectors = V::transpose_cells(cells[place]);
+                unroll!(cell < V::CELLS, at most 4 => block.vectors[place][cell].write_unaligned(vectors[cell]));
+            });
+        })
+    }
+}
+
+/// # Safety
+///
+/// As for [`scatter_rows`].
+#[inline(always)]
+pub unsafe fn scatter_along<V: Vector>(transfer: &Transfer<'_, V::Real>) {
+    let scale = V::splat(transfer.scale);
+    // SAFETY: the contract is the same.
+    unsafe { inlining!(scatter_rows::<V>, transfer => |_, _, value| value.scaled(scale)) }
+}
+
+/// # Safety
+///
+/// As for [`scatter_rows`].
+#[inline(always)]
+pub unsafe fn scatter_twiddled<V: Vector>(transfer: &Transfer<'_, V::Real>) {
+    let (scalars, vectors) = transfer.twiddles.expect("the transfer has twiddle factors");
+    let (scalars, vectors, len) = (scalars.as_ptr(), vectors.cast::<Lanes<V>>(), transfer.places.len());
+    // SAFETY: the tables have a scalar for each element of each tile, and a vector for each element.
+    unsafe {
+        inlining!(scatter_rows::<V>, transfer => |which, index, value| {
+            value * (Lanes::splat(*scalars.add(which * len + index)) * *vectors.add(index))
+        })
     }
 }
 
@@ -248,14 +254,21 @@ fn singly<V: Vector>(
     }
 }
 
-/// For at most one tile of lines with any strides. Lanes with no line keep what they hold.
+/// Lanes with no line keep what they hold.
+///
+/// # Safety
+///
+/// The transfer must be valid, with at most one tile.
 pub unsafe fn gather_singly<V: Vector>(transfer: &Transfer<'_, V::Real>) {
-    // SAFETY: the caller's lines and tile.
+    // SAFETY: `singly` visits only elements of the lines, and their places.
     singly::<V>(transfer, |_, _, memory, tile| unsafe { Complex { re: *tile, im: *tile.add(V::LANES) } = *memory });
 }
 
+/// # Safety
+///
+/// As for [`gather_singly`].
 pub unsafe fn scatter_singly<V: Vector>(transfer: &Transfer<'_, V::Real>) {
-    // SAFETY: the caller's lines, tile and tables.
+    // SAFETY: as in `gather_singly`, and the tables have an entry for each place.
     unsafe {
         let read = |at: *const V::Real| Complex::new(*at, *at.add(V::LANES));
         match transfer.twiddles {

@@ -1,6 +1,6 @@
 //! The transform of the lines in a tile, in place.
 //!
-//! Stages always go forward, by decimation in frequency. The order that they leave, an inverse's
+//! Levels always go forward, by decimation in frequency. The order that they leave, an inverse's
 //! reversal and Rader's permutation are all in the places from which a scatter reads.
 
 use std::ops::Range;
@@ -8,52 +8,51 @@ use std::ops::Range;
 use num_complex::{Complex, Complex64};
 use omnifft_core::Result;
 use omnifft_core::backend::Direction;
-use omnifft_core::internal::root_of_unity;
+use omnifft_core::internal::{Bluestein, Rader, root_of_unity, try_collect};
 use omnifft_ir::Real;
 
 use super::design::Short;
 use super::isa::Isa;
-use super::pointwise::{Pair, Product};
-use super::stage::{Entering, Stage, Sweep};
-use super::tables::{Bluestein, Rader, fold_factor, narrow, table};
+use super::pointwise::{Pair, Product, fold_factor};
+use super::sweep::{Entering, Sweep, Sweeper};
 use super::transfer::Transfer;
+use super::{narrow, transform_filter};
+use crate::machine::MACHINE;
 use crate::prefetch::Upcoming;
 
-/// A block up to this size gets each stage in one sweep. A larger one is finished part by part, so that
-/// its later stages run in L1.
-pub const SWEEP_BYTES: usize = 16 << 10;
+/// A block up to this size gets each level in one sweep. A larger one is finished part by part, so that its later levels
+/// run in L1.
+pub fn sweep_bytes() -> usize {
+    MACHINE.l1 / 2
+}
 
 struct Level<T> {
-    stage: Stage<T>,
+    sweeper: Sweeper<T>,
     radix: usize,
-    /// The length of the parts that this stage leaves, and the distance between them.
+    /// The length of the parts that this level leaves, and the distance between them.
     part: usize,
     pitch: usize,
     twiddles: Vec<Complex<T>>,
+    /// Whether a block is beyond [`sweep_bytes`].
+    is_large: bool,
 }
 
 impl<T> Level<T> {
     fn sweep(&self, blocks: usize, upcoming: *mut Upcoming) -> Sweep<T> {
         let Self { radix, part, pitch, .. } = *self;
-        Sweep {
-            blocks,
-            block_pitch: radix * pitch,
-            count: part,
-            leg_pitch: pitch,
-            twiddles: self.twiddles.as_ptr(),
-            upcoming,
-        }
+        let twiddles = self.twiddles.as_ptr();
+        Sweep { blocks, block_pitch: radix * pitch, count: part, leg_pitch: pitch, twiddles, upcoming }
     }
 }
 
 /// A forward transform of a smooth length.
-struct Stages<T> {
+struct Smooth<T> {
     levels: Vec<Level<T>>,
     len: usize,
     element_bytes: usize,
 }
 
-impl<T: Real> Stages<T> {
+impl<T: Real> Smooth<T> {
     fn new(radices: &[usize], isa: &Isa<T>) -> Result<Self> {
         let (len, element_bytes) = (radices.iter().product::<usize>(), isa.element_bytes());
         let (mut levels, mut block) = (Vec::new(), len);
@@ -62,10 +61,12 @@ impl<T: Real> Stages<T> {
             let factor = |at: usize| {
                 root_of_unity((at / (radix - 1) * (at % (radix - 1) + 1)) as u128, block, Direction::Forward)
             };
+            let is_large = block * element_bytes > sweep_bytes();
             // Parts a power of two apart would share cache sets.
-            let gap = usize::from(block == len && len * element_bytes > SWEEP_BYTES && part % 2 == 0);
-            let twiddles = table(part * (radix - 1), |at| narrow(factor(at)))?;
-            levels.push(Level { stage: (isa.stage)(radix, part == 1), radix, part, pitch: part + gap, twiddles });
+            let gap = usize::from(block == len && is_large && part % 2 == 0);
+            let twiddles = try_collect(part * (radix - 1), |at| narrow(factor(at)))?;
+            let sweeper = (isa.sweeper)(radix, part == 1);
+            levels.push(Level { sweeper, radix, part, pitch: part + gap, twiddles, is_large });
             block = part;
         }
         Ok(Self { levels, len, element_bytes })
@@ -89,16 +90,20 @@ impl<T: Real> Stages<T> {
     }
 
     /// Runs `levels` on `blocks` blocks that follow one another, but for the first if it is `done`.
+    ///
+    /// # Safety
+    ///
+    /// `start` must be aligned, and have that many blocks of the first of `levels`.
     #[inline]
     unsafe fn run(&self, levels: &[Level<T>], start: *mut u8, mut blocks: usize, done: bool, upcoming: &mut Upcoming) {
         for (depth, level) in levels.iter().enumerate() {
-            // SAFETY: the caller's blocks have these places.
+            // SAFETY: each level's blocks are the parts that the level before leaves.
             unsafe {
                 if depth > 0 || !done {
-                    (level.stage)(start, &level.sweep(blocks, upcoming));
+                    (level.sweeper)(start, &level.sweep(blocks, upcoming));
                 }
                 blocks *= level.radix;
-                if depth == 0 && level.radix * level.part * self.element_bytes > SWEEP_BYTES {
+                if depth == 0 && level.is_large {
                     let pitch = level.pitch * self.element_bytes;
                     return (0..blocks)
                         .for_each(|at| self.run(&levels[1..], start.add(at * pitch), 1, false, upcoming));
@@ -109,7 +114,7 @@ impl<T: Real> Stages<T> {
 }
 
 enum Step<T> {
-    /// The stages, on the places from this one on.
+    /// The levels, on the places from this one on.
     Transform(usize),
     Multiply(Vec<Product<T>>),
     Fold(Vec<Pair<T>>),
@@ -124,7 +129,7 @@ enum Step<T> {
 /// What is done to a tile between its gather and its scatter.
 pub struct Tile<T> {
     isa: Isa<T>,
-    stages: Stages<T>,
+    smooth: Smooth<T>,
     steps: Vec<Step<T>>,
     /// Where each input goes, and where each output is.
     pub inputs: Vec<u32>,
@@ -134,36 +139,34 @@ pub struct Tile<T> {
 }
 
 impl<T: Real> Tile<T> {
-    fn entering(design: &Short, isa: &Isa<T>) -> Option<Entering<T>> {
+    /// The first level of a complex transform of this design, if that [can gather](Self::can_gather).
+    pub fn entering(design: &Short, isa: &Isa<T>) -> Option<Entering<T>> {
         match design {
             Short::Direct(radices) if radices.len() > 1 => (isa.entering)(radices[0]),
             _ => None,
         }
     }
 
-    /// Whether a complex transform of this design [can gather](Self::can_gather).
-    pub fn gathers(design: &Short, isa: &Isa<T>) -> bool {
-        Self::entering(design, isa).is_some()
-    }
-
     /// A complex transform.
     pub fn new(len: usize, design: &Short, direction: Direction, isa: &Isa<T>) -> Result<Self> {
-        let stages = Stages::new(design.radices(), isa)?;
+        let smooth = Smooth::new(design.radices(), isa)?;
         // A convolution's second transform has places of its own, after the first's.
-        let (inner, second) = (stages.len, stages.places());
-        let (input, output) = (|index| stages.input(index) as u32, |index| stages.output(index) as u32);
+        let (inner, second) = (smooth.len, smooth.places());
+        let (input, output) = (|index| smooth.input(index) as u32, |index| smooth.output(index) as u32);
         let filtering = |filter: &[Complex64]| {
             let product = |k| Product { from: output(k), to: second as u32 + input(k), factor: narrow(filter[k]) };
-            table(inner, product).map(Step::Multiply)
+            try_collect(inner, product).map(Step::Multiply)
         };
         let (steps, inputs, outputs, places) = match design {
             Short::Direct(_) => {
                 let bin = |k: usize| if direction == Direction::Forward { k } else { (len - k) % len };
-                (vec![Step::Transform(0)], table(len, input)?, table(len, |k| output(bin(k)))?, second)
+                (vec![Step::Transform(0)], try_collect(len, input)?, try_collect(len, |k| output(bin(k)))?, second)
             }
             Short::Rader(_) => {
-                let (Rader { powers, filter }, first) = (Rader::new(len, direction)?, 2 * second as u32);
-                let [mut inputs, mut outputs] = [table(len, |_| first)?, table(len, |_| first)?];
+                let Rader { powers, filter } = Rader::new(len, direction, transform_filter)?;
+                // Input and output 0 take no part in the convolution, and have the last place.
+                let first = 2 * second as u32;
+                let [mut inputs, mut outputs] = [try_collect(len, |_| first)?, try_collect(len, |_| first)?];
                 for (q, &power) in powers.iter().enumerate() {
                     (inputs[power as usize], outputs[power as usize]) = (input(q), second as u32 + output(q));
                 }
@@ -177,16 +180,16 @@ impl<T: Real> Tile<T> {
                 (steps, inputs, outputs, 2 * second + 1)
             }
             Short::Bluestein(_) => {
-                let Bluestein { chirp, filter } = Bluestein::new(len, inner, direction)?;
-                let (inputs, outputs) =
-                    (table(len, input)?, table(len, |k| second as u32 + output((inner - k) % inner))?);
+                let Bluestein { chirp, filter } = Bluestein::new(len, inner, direction, transform_filter)?;
+                let inputs = try_collect(len, input)?;
+                let outputs = try_collect(len, |k| second as u32 + output((inner - k) % inner))?;
                 let chirping = |places: &[u32]| {
-                    table(len, |j| Product { from: places[j], to: places[j], factor: narrow(chirp[j]) })
+                    try_collect(len, |j| Product { from: places[j], to: places[j], factor: narrow(chirp[j]) })
                         .map(Step::Multiply)
                 };
                 let steps = vec![
                     chirping(&inputs)?,
-                    Step::Zero(stages.input(len)..second),
+                    Step::Zero(smooth.input(len)..second),
                     Step::Transform(0),
                     filtering(&filter)?,
                     Step::Transform(second),
@@ -196,7 +199,7 @@ impl<T: Real> Tile<T> {
             }
         };
         let entering = Self::entering(design, isa);
-        Ok(Self { isa: *isa, stages, steps, inputs, outputs, places, entering })
+        Ok(Self { isa: *isa, smooth, steps, inputs, outputs, places, entering })
     }
 
     /// The real transform of twice the length, whose reals are this one's pairs. Going forward, the
@@ -205,7 +208,7 @@ impl<T: Real> Tile<T> {
         let (half, nyquist) = (self.inputs.len(), self.places as u32);
         let bins = if direction == Direction::Forward { &mut self.outputs } else { &mut self.inputs };
         bins.push(nyquist);
-        let mut pairs = table(half / 2 + 1, |k| {
+        let mut pairs = try_collect(half / 2 + 1, |k| {
             let places = [bins[k], bins[half - k]];
             Pair { from: places, to: places, factor: narrow(fold_factor(k, half, direction)) }
         })?;
@@ -225,55 +228,56 @@ impl<T: Real> Tile<T> {
             Step::Fold(pairs) => size_of_val(&pairs[..]),
             _ => 0,
         });
-        let twiddles = self.stages.levels.iter().map(|level| size_of_val(&level.twiddles[..]));
+        let twiddles = self.smooth.levels.iter().map(|level| size_of_val(&level.twiddles[..]));
         steps.chain(twiddles).sum::<usize>() + 2 * size_of_val(&self.inputs[..])
     }
 
-    /// Whether the first stage can gather whole tiles of lines that lie side by side.
+    /// Whether the first level can gather whole tiles of lines that lie side by side.
     pub fn can_gather(&self) -> bool {
         self.entering.is_some()
     }
 
-    /// The radix of the first stage, and its butterflies.
-    pub fn first_stage(&self) -> (usize, usize) {
-        (self.stages.levels[0].radix, self.stages.levels[0].part)
+    /// The radix of the first level, and its butterflies.
+    pub fn first_level(&self) -> (usize, usize) {
+        (self.smooth.levels[0].radix, self.smooth.levels[0].part)
     }
 
-    /// Runs some butterflies of a first stage that can gather. The group's memory has only their rows: all
+    /// Runs some butterflies of a first level that can gather. The group's memory has only their rows: all
     /// their first values, then all their second ones, and so on.
     ///
     /// # Safety
     ///
     /// As for [`run`](Self::run).
     pub unsafe fn enter(&self, group: &Transfer<'_, T>, butterflies: Range<usize>) {
-        let (first, start) = (&self.stages.levels[0], butterflies.start);
+        let (first, start) = (&self.smooth.levels[0], butterflies.start);
         let twiddles = first.twiddles[start * (first.radix - 1)..].as_ptr();
         let sweep = Sweep { count: butterflies.len(), twiddles, ..first.sweep(1, std::ptr::null_mut()) };
-        let tile = group.tile.wrapping_add(start * self.stages.element_bytes);
-        // SAFETY: the caller's promise.
+        let tile = group.tile.wrapping_add(start * self.smooth.element_bytes);
+        // SAFETY: the butterflies are the first level's, so they have twiddles and places.
         self.entering.inspect(|entering| unsafe { entering(&Transfer { tile, ..*group }, &sweep) });
     }
 
-    /// Runs the stages after the first, once all its butterflies have [entered](Self::enter).
+    /// Runs the levels after the first, once all its butterflies have [entered](Self::enter).
     ///
     /// # Safety
     ///
     /// As for [`run`](Self::run).
     pub unsafe fn finish(&self, tile: *mut u8, upcoming: &mut Upcoming) {
-        // SAFETY: the caller's promise.
-        unsafe { self.stages.run(&self.stages.levels, tile, 1, true, upcoming) }
+        // SAFETY: a tile is one block of the first level.
+        unsafe { self.smooth.run(&self.smooth.levels, tile, 1, true, upcoming) }
     }
 
     /// Transforms the tiles of a group, which it first `gathers` if asked.
     ///
     /// # Safety
     ///
-    /// The transfer must be valid, with tiles that have all the places and are aligned to 64 bytes.
+    /// The transfer must be [valid](Transfer) for all of this transform's places.
     #[inline]
     pub unsafe fn run(&self, group: &Transfer<'_, T>, gathers: bool, upcoming: &mut Upcoming) {
-        let (tiles, levels) = ((group.lines + self.isa.lanes - 1) >> self.isa.lanes.ilog2(), &self.stages.levels[..]);
+        let tiles = (group.lines + self.isa.lanes - 1) >> self.isa.lanes.ilog2();
+        let levels = &self.smooth.levels[..];
         let each = (0..tiles).map(|which| group.tile.wrapping_add(which * group.tile_pitch));
-        // SAFETY: the caller's promise.
+        // SAFETY: each tile has all the places, and tiles with no gaps are blocks that follow one another.
         unsafe {
             if self.steps.len() > 1 {
                 return each.for_each(|tile| self.run_steps(tile, upcoming));
@@ -281,13 +285,16 @@ impl<T: Real> Tile<T> {
             if let Some(entering) = self.entering.filter(|_| gathers) {
                 entering(group, &levels[0].sweep(1, upcoming));
             }
-            match group.tile_pitch == self.places * self.stages.element_bytes {
-                true => self.stages.run(levels, group.tile, tiles, gathers, upcoming),
-                false => each.for_each(|tile| self.stages.run(levels, tile, 1, gathers, upcoming)),
+            match group.tile_pitch == self.places * self.smooth.element_bytes {
+                true => self.smooth.run(levels, group.tile, tiles, gathers, upcoming),
+                false => each.for_each(|tile| self.smooth.run(levels, tile, 1, gathers, upcoming)),
             }
         }
     }
 
+    /// # Safety
+    ///
+    /// The tile must be aligned, and have all the places.
     unsafe fn run_steps(&self, tile: *mut u8, upcoming: &mut Upcoming) {
         let reals = 2 * self.isa.lanes;
         let at = |place: usize| tile.cast::<T>().wrapping_add(place * reals);
@@ -296,7 +303,7 @@ impl<T: Real> Tile<T> {
             unsafe {
                 match *step {
                     Step::Transform(start) => {
-                        self.stages.run(&self.stages.levels, at(start).cast(), 1, false, upcoming)
+                        self.smooth.run(&self.smooth.levels, at(start).cast(), 1, false, upcoming)
                     }
                     Step::Multiply(ref products) => (self.isa.multiply_tile)(tile, products),
                     Step::Fold(ref pairs) => (self.isa.fold_tile)(tile, pairs),

@@ -68,6 +68,15 @@ macro_rules! unroll {
 }
 pub(super) use unroll;
 
+/// `$function` as a function of its own that may use the instruction set of `$V`. Only an `Isa` hands it out.
+macro_rules! compiled {
+    ($V:ty, $function:expr, $($argument:ident),+) => {
+        // SAFETY: an `Isa` exists only if the processor can run it, and its user meets the contract of `$function`.
+        |$($argument),+| unsafe { <$V>::enabled(#[inline(always)] move || $function($($argument),+)) }
+    };
+}
+pub(super) use compiled;
+
 /// One complex value of each of `V::LANES` lines.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -88,18 +97,26 @@ impl<V: Vector> Lanes<V> {
     }
 
     /// Reads `V::LANES` neighbouring complex values, at any alignment.
+    ///
+    /// # Safety
+    ///
+    /// `from` must have that many.
     #[inline(always)]
     pub unsafe fn load(from: *const u8) -> Self {
-        // SAFETY: the caller has that many values.
+        // SAFETY: two vectors are `V::LANES` complex values.
         let [low, high] = unsafe { from.cast::<[V; 2]>().read_unaligned() };
         let [re, im] = low.unzip(high);
         Self { re, im }
     }
 
     /// Undoes [`load`](Self::load).
+    ///
+    /// # Safety
+    ///
+    /// `to` must have room for that many values.
     #[inline(always)]
     pub unsafe fn store(self, to: *mut u8) {
-        // SAFETY: the caller has room for that many values.
+        // SAFETY: as for `load`.
         unsafe { to.cast::<[V; 2]>().write_unaligned(self.re.zip(self.im)) }
     }
 

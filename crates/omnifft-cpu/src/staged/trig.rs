@@ -3,33 +3,29 @@
 
 use bytemuck::cast_slice_mut;
 use num_complex::{Complex, Complex64};
-use omnifft_core::backend::{Dim, Direction, Kind, Problem, Side, Trig};
-use omnifft_core::internal::{try_vec, unrecorded};
-use omnifft_core::{Norm, Plan, PlanBuilder, Result, Scheme};
-use omnifft_ir::{Real, Signal};
+use omnifft_core::backend::{Dim, Kind, Side, Trig};
+use omnifft_core::internal::{FullProblem, try_collect};
+use omnifft_core::{Result, Scheme};
+use omnifft_ir::Real;
 
-use crate::kernel::with_simd;
-use crate::lines::Rows;
-use crate::workers::Split;
+use super::{Driver, Inner, Operands, Rows, StridedPlan};
+use crate::engine::narrow;
+use crate::machine::{MACHINE, with_simd};
+use crate::scratch::{Layout, Scratch, odd_pitch};
 
-/// A stage has the lines that fill this part of L1, or else a SIMD tile of them if that fits in L2.
-const SMALL_STAGE: usize = 8 << 10;
-const LARGE_STAGE: usize = 256 << 10;
+/// The lines that fill a tile of the engine on any instruction set.
 const TILE: usize = 16;
 
-enum Fourier<T: Real> {
-    Real(Plan<T>, Direction),
-    Complex(Plan<Complex<T>>),
-}
-
-pub struct Staged<T: Real> {
+pub struct TrigRows<T> {
     trig: Trig,
     len: usize,
     lines: usize,
-    fourier: Fourier<T>,
+    fourier: Inner,
     /// The reals in a line of the Fourier transform's input and output.
-    widths: [usize; 2],
-    twiddles: [Vec<Complex<T>>; 2],
+    input_width: usize,
+    output_width: usize,
+    input_twiddles: Vec<Complex<T>>,
+    output_twiddles: Vec<Complex<T>>,
     /// The outputs that orthogonalizing weighs.
     ends: Vec<usize>,
 }
@@ -56,52 +52,53 @@ fn shuffle<T: Real>(v: &[T], y: &mut [T], sign: T) {
     last.fill(evens[evens.len() - 1]);
 }
 
-impl<T: Real> Staged<T> {
-    pub fn new(problem: &Problem, trig: Trig, scheme: &Scheme) -> Result<Self> {
+impl<T: Real> TrigRows<T> {
+    /// `backend` is the name of the one that asks.
+    pub fn plan(full: &FullProblem, trig: Trig, scheme: &Scheme, backend: &str) -> Result<StridedPlan<Self>> {
+        let problem = &full.problem;
         let (dim, len) = (problem.dims()[0], problem.points());
-        let ((kind, direction, inner), bytes) = (trig.fourier(len), len * size_of::<T>());
+        let bytes = len * size_of::<T>();
+        // A stage has the lines that fill a quarter of L1, or else a tile of them if that fits in L2.
         let lines = match (dim.input_stride, dim.output_stride) {
-            _ if TILE * bytes <= LARGE_STAGE => (SMALL_STAGE / bytes).max(1).next_multiple_of(TILE),
+            _ if TILE * bytes <= MACHINE.l2 / 2 => (MACHINE.l1 / 4 / bytes).max(1).next_multiple_of(TILE),
             (1, 1) => 1,
-            _ => (4 * LARGE_STAGE / bytes).clamp(1, TILE),
+            _ => (2 * MACHINE.l2 / bytes).clamp(1, TILE),
         };
-        let lines = lines.min(problem.loops().last().unwrap_or(&Dim::ONCE).len);
+        let neighbours = problem.loops().last().unwrap_or(&Dim::ONCE).len;
+        let lines = lines.min(neighbours);
         // Threads share out the stages, or else each Fourier transform.
-        let shared = Split::new(problem.batch(), len, lines, scheme.threads()).threads > 1;
-        let scheme = if shared { scheme.with_threads(1)? } else { scheme.clone() };
-        // rustfft takes odd real lines one by one, as complex ones. The engine does that a tile at a time.
-        let in_tiles =
-            kind == Kind::Real && inner % 2 == 1 && lines >= TILE && scheme.picks_between(["simd", "rustfft"]);
-        let scheme = if in_tiles { scheme.with_fft_backends(["simd"])? } else { scheme };
-        fn builder<S: Signal>(len: usize, lines: usize, scheme: &Scheme) -> PlanBuilder<S> {
-            Plan::builder(len).batch(lines).norm(Norm::None).scheme(scheme).lazy()
+        let shared = Driver::split(problem.batch(), neighbours, lines, len, scheme.threads()).threads > 1;
+        let mut inner_scheme = if shared { scheme.with_threads(1)? } else { scheme.clone() };
+        // The engine declines odd real lines. Yet a tile of them is fastest there, once core has made them complex.
+        let (kind, direction, inner_len) = trig.fourier(len);
+        if kind == Kind::Real && inner_len % 2 == 1 && lines >= TILE && !scheme.names_its_backends() {
+            inner_scheme = inner_scheme.with_fft_backends([backend])?;
         }
-        let (fourier, widths) = match (kind, direction, 2 * (inner / 2 + 1)) {
-            (Kind::Complex, ..) => (Fourier::Complex(builder(inner, lines, &scheme).build()?), [2 * inner; 2]),
-            (_, Direction::Forward, bins) => {
-                (Fourier::Real(builder(inner, lines, &scheme).build()?, direction), [inner, bins])
-            }
-            (.., bins) => (Fourier::Real(builder(inner, lines, &scheme).build()?, direction), [bins, inner]),
-        };
+        let inner = Inner::problem(kind, direction, problem.precision(), inner_len, lines, false);
+        let reals = |side| inner.shape(side).iter().product::<usize>() * inner.dtype(side).size() / size_of::<T>();
+        let (inputs, outputs) = (reals(Side::Input), reals(Side::Output));
+        let mut layout = Layout::default();
+        let stages = [(); 2].map(|()| layout.reserve(odd_pitch(inputs.max(outputs) * size_of::<T>())));
+        let fourier = Inner::new(FullProblem::bare(inner), &inner_scheme, stages, &mut layout)?;
+        let table_bytes = 4 * bytes + fourier.plan.table_bytes();
         // A sine transform of type II or III has its two halves exchanged, which is a quarter turn.
-        let factors = match (trig.sine, trig.number) {
-            (true, 2 | 3) => [-Complex64::I, Complex64::I * trig.gain()],
-            _ => [Complex64::ONE, trig.gain().into()],
+        let turn = if trig.sine && matches!(trig.number, 2 | 3) { Complex64::I } else { Complex64::ONE };
+        let twiddles = |side, factor: Complex64| match trig.twiddles(side, len) {
+            Some(roots) => try_collect(roots.len, |k| narrow(roots.value(k) * factor)),
+            None => Ok(Vec::new()),
         };
-        let table = |side: Side| {
-            let Some(roots) = trig.twiddles(side, len) else { return Ok(Vec::new()) };
-            let (mut table, values) =
-                (try_vec(roots.len)?, (0..roots.len).map(|k| roots.value(k) * factors[side as usize]));
-            table.extend(values.map(|z| Complex::new(T::narrow(z.re), T::narrow(z.im))));
-            Result::<_>::Ok(table)
+        let rows = Self {
+            trig,
+            len,
+            lines,
+            fourier,
+            input_width: inputs / lines,
+            output_width: outputs / lines,
+            input_twiddles: twiddles(Side::Input, turn.conj())?,
+            output_twiddles: twiddles(Side::Output, turn * trig.gain())?,
+            ends: if trig.orthogonalize { trig.ends(Side::Output, len) } else { Vec::new() },
         };
-        let ends = if trig.orthogonalize { trig.ends(Side::Output, len) } else { Vec::new() };
-        Ok(Self { trig, len, lines, fourier, widths, twiddles: [table(Side::Input)?, table(Side::Output)?], ends })
-    }
-
-    /// The complex values in a stage, which is an odd number of cache lines.
-    fn stage_len(&self) -> usize {
-        ((self.lines * self.widths[0].max(self.widths[1]) * size_of::<T>()).div_ceil(64) | 1) * 32 / size_of::<T>()
+        Ok(StridedPlan::new(rows, layout, full, scheme.threads(), table_bytes))
     }
 
     fn sign(&self) -> T {
@@ -111,7 +108,8 @@ impl<T: Real> Staged<T> {
     /// Fills `v` from the line `x`. `spare` is at least as long as that.
     #[inline(always)]
     fn before(&self, x: &[T], v: &mut [T], spare: &mut [T]) {
-        let (n, sine, sign, twiddles) = (self.len, self.trig.sine, self.sign(), &self.twiddles[0]);
+        let Self { len: n, trig: Trig { sine, .. }, input_twiddles: ref twiddles, .. } = *self;
+        let sign = self.sign();
         let weight = T::narrow(if self.trig.orthogonalize { Trig::WEIGHTS[0] } else { 1.0 });
         match self.trig.number {
             1 => {
@@ -123,8 +121,8 @@ impl<T: Real> Staged<T> {
             }
             2 => unshuffle(x, v, sign),
             3 => {
-                let ((end, body), bins) =
-                    (if sine { (x[n - 1], &x[..n - 1]) } else { (x[0], &x[1..]) }, cast_slice_mut::<T, Complex<T>>(v));
+                let (end, body) = if sine { (x[n - 1], &x[..n - 1]) } else { (x[0], &x[1..]) };
+                let bins = cast_slice_mut::<T, Complex<T>>(v);
                 let pairs = body[..n / 2].iter().zip(body[(n - 1) / 2..].iter().rev());
                 for ((bin, twiddle), (up, down)) in bins[1..].iter_mut().zip(&twiddles[1..]).zip(pairs) {
                     *bin = Complex::new(*up, -*down * sign) * twiddle;
@@ -154,7 +152,8 @@ impl<T: Real> Staged<T> {
     /// Fills the line `y` from `v`. `spare` is at least as long as that.
     #[inline(always)]
     fn after(&self, v: &[T], y: &mut [T], spare: &mut [T]) {
-        let (n, sine, sign, twiddles) = (self.len, self.trig.sine, self.sign(), &self.twiddles[1]);
+        let Self { len: n, trig: Trig { sine, .. }, output_twiddles: ref twiddles, .. } = *self;
+        let sign = self.sign();
         let bins: &[Complex<T>] = bytemuck::cast_slice(&v[..v.len() / 2 * 2]);
         match self.trig.number {
             1 if sine => y.iter_mut().zip(&bins[1..]).for_each(|(y, bin)| *y = -bin.im),
@@ -187,52 +186,36 @@ impl<T: Real> Staged<T> {
     }
 }
 
-impl<T: Real> Rows for Staged<T> {
+impl<T: Real> Rows for TrigRows<T> {
     type Real = T;
     type Input = T;
     type Output = T;
     const KEEPS: bool = true;
 
-    fn scratch_len(&self) -> usize {
-        2 * self.stage_len()
-    }
-
-    fn rows(&self) -> Option<usize> {
+    fn most_rows(&self) -> Option<usize> {
         Some(self.lines)
     }
 
-    fn consuming(&self, input: &mut [T], output: &mut [T], scratch: &mut [Complex<T>]) -> Result<()> {
-        self.keeping(input, output, scratch)
-    }
-
-    fn keeping(&self, input: &[T], output: &mut [T], scratch: &mut [Complex<T>]) -> Result<()> {
-        let (from, to) = cast_slice_mut::<_, T>(scratch).split_at_mut(2 * self.stage_len());
-        let (from, to) = (&mut from[..self.lines * self.widths[0]], &mut to[..self.lines * self.widths[1]]);
+    unsafe fn run(&self, rows: Operands<'_, T, T>, scheme: &Scheme, scratch: Scratch) -> Result<()> {
+        let (input, output) = match rows {
+            Operands::Staged(input, output) => (&*input, output),
+            Operands::Kept(input, output) => (input, output),
+            Operands::InPlace(_) => unreachable!("a cosine or sine transform has a separate output"),
+        };
+        // SAFETY: the stages are this thread's and apart, and each borrow ends before the next use of them.
+        let stages = || unsafe { (scratch.slice::<T>(self.fourier.from), scratch.slice::<T>(self.fourier.to)) };
+        let (from, to) = stages();
         // The plan takes a whole stage, and stale values could be subnormal and slow.
-        from[input.len() / self.len * self.widths[0]..].fill(T::zero());
-        with_simd(
-            #[inline(always)]
-            || {
-                for (x, v) in input.chunks_exact(self.len).zip(from.chunks_exact_mut(self.widths[0])) {
-                    self.before(x, v, to);
-                }
-            },
-        );
-        unrecorded(|| match &self.fourier {
-            Fourier::Real(plan, Direction::Forward) => plan.fft(&*from, cast_slice_mut::<T, Complex<T>>(to)),
-            Fourier::Real(plan, Direction::Inverse) => plan.ifft(&*cast_slice_mut::<T, Complex<T>>(from), to),
-            Fourier::Complex(plan) => {
-                plan.fft(&*cast_slice_mut::<T, Complex<T>>(from), cast_slice_mut::<T, Complex<T>>(to))
-            }
-        })?;
-        with_simd(
-            #[inline(always)]
-            || {
-                for (v, y) in to.chunks_exact(self.widths[1]).zip(output.chunks_exact_mut(self.len)) {
-                    self.after(v, y, from);
-                }
-            },
-        );
+        from[input.len() / self.len * self.input_width..self.lines * self.input_width].fill(T::zero());
+        with_simd!(for (x, v) in input.chunks_exact(self.len).zip(from.chunks_exact_mut(self.input_width)) {
+            self.before(x, v, to);
+        });
+        // SAFETY: each stage has room for the larger side.
+        unsafe { self.fourier.run(scheme, scratch)? };
+        let (from, to) = stages();
+        with_simd!(for (v, y) in to.chunks_exact(self.output_width).zip(output.chunks_exact_mut(self.len)) {
+            self.after(v, y, from);
+        });
         Ok(())
     }
 }

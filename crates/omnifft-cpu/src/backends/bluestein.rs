@@ -8,11 +8,12 @@ use std::sync::Arc;
 use num_complex::Complex;
 use omnifft_core::Result;
 use omnifft_core::backend::Direction;
+use omnifft_core::internal::{self, convolution_lengths, try_collect};
 use omnifft_ir::Real;
 use rustfft::{Fft, FftDirection, FftNum, FftPlanner, Length};
 
-use crate::kernel::with_simd;
-use crate::simd::tables::{self, narrow, table};
+use crate::engine::{narrow, transform_filter};
+use crate::machine::with_simd;
 
 pub struct Bluestein<T> {
     chirp: Vec<Complex<T>>,
@@ -29,21 +30,18 @@ fn update<T: Real>(
     factors: &[Complex<T>],
     value: impl Fn(Complex<T>, Complex<T>) -> Complex<T>,
 ) {
-    with_simd(
-        #[inline(always)]
-        || to.iter_mut().zip(factors).for_each(|(z, &factor)| *z = value(*z, factor)),
-    );
+    with_simd!(to.iter_mut().zip(factors).for_each(|(z, &factor)| *z = value(*z, factor)));
 }
 
 impl<T: Real + FftNum> Bluestein<T> {
     pub fn new(len: usize, direction: FftDirection, planner: &mut FftPlanner<T>) -> Result<Self> {
-        let power = (2 * len - 1).next_power_of_two();
-        let padded = if power / 4 * 3 >= 2 * len - 1 { power / 4 * 3 } else { power };
+        // rustfft is fastest on a power of two, or three times one.
+        let padded = convolution_lengths(len).take(2).fold(usize::MAX, usize::min);
         let sign = if direction == FftDirection::Forward { Direction::Forward } else { Direction::Inverse };
-        let tables::Bluestein { chirp, filter } = tables::Bluestein::new(len, padded, sign)?;
+        let internal::Bluestein { chirp, filter } = internal::Bluestein::new(len, padded, sign, transform_filter)?;
         Ok(Self {
-            chirp: table(len, |at| narrow(chirp[at]))?,
-            filter: table(padded, |at| narrow(filter[at]))?,
+            chirp: try_collect(len, |at| narrow(chirp[at]))?,
+            filter: try_collect(padded, |at| narrow(filter[at]))?,
             inner: planner.plan_fft_forward(padded),
             direction,
         })

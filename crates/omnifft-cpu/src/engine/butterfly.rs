@@ -5,6 +5,7 @@ use std::f64::consts::FRAC_1_SQRT_2;
 use omnifft_ir::Real;
 
 use super::vector::{Lanes, Vector, unroll};
+use crate::machine::inlining;
 
 /// The cosine and the sine of 2πk/`radix`, for k from 1 on.
 #[inline(always)]
@@ -69,7 +70,8 @@ fn four_of_pairs<V: Vector>(sum: Lanes<V>, difference: Lanes<V>, odd_sum: Lanes<
 fn four_by_eighths<V: Vector>([a, b, c, d]: [Lanes<V>; 4]) -> [Lanes<V>; 4] {
     // b·w ± d·w³ = w·(b ∓ i·d), and w·z = (z − i·z)/√2.
     let (even, odd) = (b.minus_i(d), b.plus_i(d));
-    let (even, odd, sum, difference) = (even.minus_i(even), odd.minus_i(odd), a.minus_i(c), a.plus_i(c));
+    let (even, odd) = (even.minus_i(even), odd.minus_i(odd));
+    let (sum, difference) = (a.minus_i(c), a.plus_i(c));
     let root = constant::<V>(FRAC_1_SQRT_2);
     [
         sum.plus_scaled(even, root),
@@ -127,12 +129,12 @@ fn product<V: Vector, const A: usize, const B: usize>(
     mut y: impl FnMut(usize, Lanes<V>),
 ) {
     let mut middle = [[Lanes::<V>::zero(); B]; A];
-    unroll!(b < B, at most 6 => simple::<V, A>(#[inline(always)] |a| x((a * B + b * if A == B { 1 } else { A }) % (A * B)), #[inline(always)] |k, value| {
+    unroll!(b < B, at most 6 => inlining!(simple::<V, A> => |a| x((a * B + b * if A == B { 1 } else { A }) % (A * B)), |k, value| {
         middle[k][b] = if A == B && k * b > 0 { turned(value, angles(A * B)[k * b - 1]) } else { value };
     }));
     // For the factors here, B² is 1 modulo A and A⁴ is 1 modulo B.
     let [along_k, along_l] = if A == B { [1, A] } else { [B * B, A * A * A * A] };
-    unroll!(k < A, at most 4 => simple::<V, B>(#[inline(always)] |b| middle[k][b], #[inline(always)] |l, value| y((k * along_k + l * along_l) % (A * B), value)));
+    unroll!(k < A, at most 4 => inlining!(simple::<V, B> => |b| middle[k][b], |l, value| y((k * along_k + l * along_l) % (A * B), value)));
 }
 
 #[inline(always)]

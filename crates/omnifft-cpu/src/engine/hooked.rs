@@ -1,0 +1,256 @@
+//! A long complex line by four-step, with its hooks in the gathers and the scatters.
+//!
+//! A hook makes a few rows of a group of columns at a time, and the first butterflies take them from L1 into tiles. The
+//! transformed columns go to a work area in the order in which the next pass reads them, so only the user's own arrays are
+//! visited in strides. With a middle hook, the tiles of that next pass are the columns of the way back.
+
+use std::ops::Range;
+
+use num_complex::Complex;
+use omnifft_core::backend::Kind;
+use omnifft_core::device::{Address, Argument, Kernel};
+use omnifft_core::internal::fusion::HookedTransform;
+use omnifft_core::{Result, Scheme};
+use omnifft_ir::Real;
+use smallvec::SmallVec;
+
+use super::design::{Long, Matrix};
+use super::four_step::FourStep;
+use super::isa::Isa;
+use super::pass::WideGroup;
+use super::tile::Tile;
+use super::transfer::Transfer;
+use crate::kernel::{Block, Hooks, Running, SLACK_BYTES, State, index_of};
+use crate::machine::MACHINE;
+use crate::scratch::{Layout, Scratch, Span, odd_pitch};
+use crate::workers::{Sharing, Split};
+
+/// One pass over the line. It finishes the transform before, if there is one, and starts the next or else feeds the sinks.
+struct HookedPass {
+    /// The length of its lines, which are columns of the user's matrix, and how many there are.
+    len: usize,
+    count: usize,
+    /// The lines in a group, and the groups.
+    group: usize,
+    groups: usize,
+}
+
+/// Some tiles, and the stage between them and a hook.
+struct Station {
+    tiles: Span,
+    stage: Span,
+}
+
+pub struct HookedFourStep<T> {
+    isa: Isa<T>,
+    hooks: Hooks<T>,
+    batch: Vec<usize>,
+    /// Each with its work area. The second of two has the matrix transposed.
+    transforms: Vec<(FourStep<T>, Span)>,
+    passes: Vec<HookedPass>,
+    sharing: Sharing,
+    /// For each group of the last pass, a state for each sink.
+    states: Span,
+    /// Where a thread finishes a transform, and where it starts one.
+    finishing: Station,
+    starting: Station,
+    tile_pitch: usize,
+    /// What a hook is given at a time.
+    block_bytes: usize,
+}
+
+impl<T: Real> HookedFourStep<T> {
+    /// The matrix for the lines of `hooked`, if they have one and are too long for a stage.
+    pub fn matrix(hooked: &HookedTransform, isa: &Isa<T>) -> Option<Matrix> {
+        let is_long = (MACHINE.l2 / 2 / size_of::<Complex<T>>()..1 << 31).contains(&hooked.len);
+        let choices = (hooked.kind == Kind::Complex && is_long).then(|| Long::choices(hooked.len, isa.lanes))?;
+        let gathers = |len: usize, short| len.is_multiple_of(isa.lanes) && Tile::entering(short, isa).is_some();
+        let fitting = choices.iter().filter_map(|(long, _)| match long {
+            Long::FourStep(matrix) if gathers(matrix.rows, &matrix.down) && gathers(matrix.columns, &matrix.along) => {
+                Some(matrix)
+            }
+            _ => None,
+        });
+        // Shorter columns make wider groups, and so longer runs of the user's memory.
+        let WideGroup { row_bytes, tile_bytes } = WideGroup::in_l2();
+        fitting.take(3).min_by_key(|matrix| hooked.middle.is_none() && matrix.rows * row_bytes > tile_bytes).cloned()
+    }
+
+    pub fn new(hooked: &HookedTransform, matrix: &Matrix, isa: &Isa<T>, threads: usize) -> Result<Self> {
+        let (mut of_line, mut of_helper) = (Layout::default(), Layout::default());
+        let mut transforms = Vec::new();
+        for (transform, matrix) in hooked.transforms().zip([matrix, &matrix.transposed()]) {
+            let four_step = FourStep::new(matrix, transform.0, hooked.scale(transform), isa)?;
+            let work = of_line.reserve(four_step.work_bytes());
+            transforms.push((four_step, work));
+        }
+        // Only memory needs wide rows.
+        let sinks_use_memory =
+            hooked.main_places()[1].is_some() || hooked.sinks.iter().any(|sink| sink.formula.places().next().is_some());
+        let (element, last) = (isa.element_bytes(), transforms.len());
+        let pass = |number: usize| {
+            let len = if number.is_multiple_of(2) { matrix.rows } else { matrix.columns };
+            let stations = if number == 0 || number == last { 1 } else { 2 };
+            let is_wide = number < last || sinks_use_memory;
+            let tiles = if is_wide { WideGroup::in_l2().tiles(stations * len * element, element) } else { 1 };
+            let count = hooked.len / len;
+            let group = count.min(isa.lanes << tiles.ilog2());
+            HookedPass { len, count, group, groups: count.div_ceil(group) }
+        };
+        let passes: Vec<HookedPass> = (0..=last).map(pass).collect();
+        let splits =
+            |threads| passes.iter().map(|pass| Split::new(pass.groups, pass.group * pass.len, 1, threads)).collect();
+
+        let tile_pitch = odd_pitch(transforms[0].0.down.places.max(transforms[0].0.along.places) * element);
+        let most_tiles = passes.iter().map(|pass| pass.group / isa.lanes).max().unwrap_or(0);
+        let most_legs = transforms.iter().map(|(four_step, _)| four_step.down.first_level().0).max().unwrap_or(0);
+        let block_bytes = MACHINE.l1 / 4;
+        let [finishing, starting] = [1, most_legs].map(|blocks| Station {
+            tiles: of_helper.reserve(most_tiles * tile_pitch),
+            stage: of_helper.reserve(blocks * block_bytes + SLACK_BYTES),
+        });
+        Ok(Self {
+            isa: *isa,
+            hooks: Hooks::new(hooked, &mut of_helper)?,
+            batch: hooked.batch.clone(),
+            states: of_line.reserve(passes[last].groups * hooked.sinks.len() * size_of::<State>()),
+            sharing: Sharing::new(hooked.batch.iter().product(), hooked.len, threads, splits, of_line, of_helper),
+            transforms,
+            passes,
+            finishing,
+            starting,
+            tile_pitch,
+            block_bytes,
+        })
+    }
+
+    /// Computes the line at `index`.
+    ///
+    /// # Safety
+    ///
+    /// The arguments must be the kernel's, and the line and its scratch this thread's.
+    unsafe fn line(&self, arguments: &[Argument], index: &[usize], of_line: Scratch) {
+        let sinks = self.hooks.sinks();
+        // SAFETY: each helper has its own scratch, and its own groups and their states. A pass starts when the one before
+        // has filled its work area.
+        unsafe {
+            let states_of = |group| of_line.slice::<State>(self.states.part(group, sinks * size_of::<State>()));
+            for (number, pass) in self.passes.iter().enumerate() {
+                self.sharing.step(number, of_line, |scratch, groups| {
+                    let hooks = self.hooks.start(arguments, scratch);
+                    let thread = ThreadScratch { kernel: self, hooks, scratch, index, pass: number };
+                    for group in groups {
+                        let lines = group * pass.group..pass.count.min((group + 1) * pass.group);
+                        if let Some((before, work)) = self.transforms[..number].last() {
+                            let tiles = thread.transfer(&self.finishing, lines.len());
+                            before.rows_from_work(&tiles, lines.start, of_line.start(*work));
+                        }
+                        match self.transforms.get(number) {
+                            Some((next, work)) => thread.start_transform(next, &lines, of_line.start(*work)),
+                            None => thread.feed_sinks(&lines, states_of(group)),
+                        }
+                    }
+                });
+            }
+            let totals = states_of(0);
+            (1..self.passes[self.transforms.len()].groups).for_each(|group| self.hooks.merge(totals, states_of(group)));
+            self.hooks.start(arguments, self.sharing.of_helper(0, of_line)).finish(index, totals);
+        }
+    }
+}
+
+/// One thread's scratch, in one pass over the line at `index`.
+struct ThreadScratch<'a, T> {
+    kernel: &'a HookedFourStep<T>,
+    hooks: Running<'a, T>,
+    scratch: Scratch,
+    index: &'a [usize],
+    pass: usize,
+}
+
+impl<T: Real> ThreadScratch<'_, T> {
+    /// Between a station's stage and its tiles.
+    fn transfer(&self, station: &Station, lines: usize) -> Transfer<'static, T> {
+        let (stage, tiles) = (self.scratch.start(station.stage), self.scratch.start(station.tiles));
+        Transfer::side_by_side(stage, lines, tiles, self.kernel.tile_pitch)
+    }
+
+    /// `0..rows` in runs, each of which makes one block of `lines` for a hook.
+    fn runs(&self, rows: usize, lines: usize) -> impl Iterator<Item = Range<usize>> {
+        let most = self.kernel.block_bytes / (lines * size_of::<Complex<T>>());
+        (0..rows).step_by(most).map(move |row| row..rows.min(row + most))
+    }
+
+    /// Calls `hook` on a block, and on the stage that has what the transform before gave there.
+    ///
+    /// # Safety
+    ///
+    /// `rows` must be one of the [`runs`](Self::runs) in length, and the finishing tiles must have `lines` if this is not
+    /// the first pass.
+    unsafe fn at_block(&self, lines: &Range<usize>, rows: Range<usize>, hook: impl FnOnce(&Block<'_>, *const u8)) {
+        let (kernel, line) = (self.kernel, self.kernel.hooks.line);
+        let transfer = self.transfer(&kernel.finishing, lines.len());
+        if let Some((before, _)) = kernel.transforms[..self.pass].last() {
+            let (places, scale) = (&before.along.outputs[rows.clone()], T::narrow(before.scale));
+            // SAFETY: the stage has room for one block.
+            unsafe { (kernel.isa.scatter.across)(&Transfer { places, scale, ..transfer }) };
+        }
+        let row_step = kernel.passes[self.pass].count;
+        let mut first = SmallVec::<[usize; 8]>::from_slice(self.index);
+        first[line] = rows.start * row_step + lines.start;
+        let block = Block { first: &first, axis: line, row_axis: line, len: lines.len(), rows: rows.len(), row_step };
+        hook(&block, transfer.memory);
+    }
+
+    /// # Safety
+    ///
+    /// `lines` must be this thread's group, as for [`at_block`](Self::at_block), and `work` the work area of `four_step`.
+    unsafe fn start_transform(&self, four_step: &FourStep<T>, lines: &Range<usize>, work: *mut u8) {
+        let (legs, butterflies) = four_step.down.first_level();
+        let group = self.transfer(&self.kernel.starting, lines.len());
+        // SAFETY: the stage has a block for every leg, and slack.
+        unsafe {
+            for rows in self.runs(butterflies, lines.len()) {
+                for leg in 0..legs {
+                    let to =
+                        self.scratch.start(self.kernel.starting.stage.part(leg, rows.len() * group.stride as usize));
+                    let rows = leg * butterflies + rows.start..leg * butterflies + rows.end;
+                    self.at_block(lines, rows, |block, from| self.hooks.before(self.pass).fill(block, from, to));
+                }
+                four_step.down.enter(&group, rows);
+            }
+            four_step.columns_to_work(&group, lines.start, work);
+        }
+    }
+
+    /// # Safety
+    ///
+    /// `lines` must be this thread's group, as for [`at_block`](Self::at_block).
+    unsafe fn feed_sinks(&self, lines: &Range<usize>, states: &mut [State]) {
+        self.kernel.hooks.reset(states);
+        for rows in self.runs(self.kernel.passes[self.pass].len, lines.len()) {
+            // SAFETY: the stage has slack, and the block's points are in this thread's group.
+            unsafe { self.at_block(lines, rows, |block, from| self.hooks.sink(block, from, states)) };
+        }
+    }
+}
+
+impl<T: Real> Kernel for HookedFourStep<T> {
+    fn scratch_bytes(&self) -> usize {
+        self.sharing.scratch_bytes()
+    }
+
+    fn table_bytes(&self) -> usize {
+        self.transforms.iter().map(|(four_step, _)| four_step.table_bytes()).sum()
+    }
+
+    unsafe fn run(&self, _: &Scheme, arguments: &[Argument], scratch: Address) -> Result<()> {
+        self.sharing.lines(scratch, |line, of_line| {
+            let mut index = index_of(line, &self.batch, arguments);
+            index.push(0);
+            // SAFETY: core gives the kernel's arguments, and `sharing` gives each line and its scratch to one thread.
+            unsafe { self.line(arguments, &index, of_line) };
+        });
+        Ok(())
+    }
+}

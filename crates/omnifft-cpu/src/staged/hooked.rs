@@ -1,0 +1,181 @@
+//! Lines that fit in cache. The load hook fills a stage with a few, the scheme's own plan transforms
+//! them to a second stage, and the next hook reads that.
+
+use num_complex::Complex;
+use omnifft_core::backend::{Direction, Kind};
+use omnifft_core::device::{Address, Argument, Kernel};
+use omnifft_core::internal::FullProblem;
+use omnifft_core::internal::fusion::HookedTransform;
+use omnifft_core::{Result, Scheme};
+use omnifft_ir::Real;
+use smallvec::SmallVec;
+
+use super::{Driver, Group, Inner, Stager};
+use crate::kernel::{Block, Hooks, Running, SLACK_BYTES, State, index_of};
+use crate::machine::MACHINE;
+use crate::scratch::{Layout, Scratch, Span, odd_pitch};
+
+/// Which lines share a stage, and how they lie in it.
+#[derive(Clone, Copy)]
+pub struct Staging {
+    /// The batch axis that they are neighbours along.
+    axis: Option<usize>,
+    pub lines: usize,
+    /// Whether they lie side by side, as they do in memory.
+    pub across: bool,
+    /// Whether the stage is so large that it is in no cache when it is read.
+    pub spills: bool,
+}
+
+impl Staging {
+    pub fn new(hooked: &HookedTransform, lanes: usize) -> Self {
+        let batch = &hooked.batch;
+        let bytes = (hooked.len * hooked.precision.complex().size()) >> usize::from(hooked.kind != Kind::Complex);
+        // The axis along which whole tiles of lines lie closer in memory than a line's own points.
+        let closest = hooked.main_places().into_iter().flatten().find_map(|place| {
+            let step = |axis: usize| place.at.step(axis).unsigned_abs();
+            let closer = |&axis: &usize| (1..step(batch.len())).contains(&step(axis)) && batch[axis] >= lanes;
+            (0..batch.len()).filter(closer).min_by_key(|&axis| step(axis))
+        });
+        let axis = closest.or_else(|| (0..batch.len()).max_by_key(|&axis| batch[axis]));
+        // A stage has at least as many lines as fill half of L1, and a tile of them if that fits in L2.
+        let most = match closest {
+            Some(_) => (MACHINE.l2 / 2 / bytes).clamp(16, 64) / 16 * 16,
+            None if lanes * bytes <= MACHINE.l2 / 2 => (MACHINE.l1 / 2 / bytes).max(1).next_multiple_of(lanes),
+            None => 1,
+        };
+        let lines = most.min(axis.map_or(1, |axis| batch[axis]));
+        Self { axis, lines, across: closest.is_some(), spills: lines * bytes > 2 * MACHINE.l2 }
+    }
+}
+
+pub struct HookedStages<T> {
+    hooks: Hooks<T>,
+    staging: Staging,
+    batch: Vec<usize>,
+    /// They all have the same two stages.
+    transforms: Vec<Inner>,
+    /// For each line of a stage, a state for each sink.
+    states: Span,
+    driver: Driver,
+}
+
+impl<T: Real> HookedStages<T> {
+    pub fn new(hooked: &HookedTransform, staging: Staging, scheme: &Scheme) -> Result<Self> {
+        let (&HookedTransform { len, kind, precision, .. }, Staging { lines, across, .. }) = (hooked, staging);
+        let bins = if kind == Kind::Real { len / 2 + 1 } else { len };
+        let mut layout = Layout::default();
+        let stages = [(); 2].map(|()| layout.reserve(odd_pitch(lines * bins * size_of::<Complex<T>>() + SLACK_BYTES)));
+        let inner = |(direction, norm)| {
+            let direction = if matches!(kind, Kind::Trig(_)) { Direction::Forward } else { direction };
+            let full = FullProblem::bare(Inner::problem(kind, direction, precision, len, lines, across));
+            Inner::new(full.scaled(hooked.scale((direction, norm))), &scheme.with_threads(1)?, stages, &mut layout)
+        };
+        let neighbours = staging.axis.map_or(1, |axis| hooked.batch[axis]);
+        Ok(Self {
+            transforms: hooked.transforms().map(inner).collect::<Result<_>>()?,
+            hooks: Hooks::new(hooked, &mut layout)?,
+            staging,
+            batch: hooked.batch.clone(),
+            states: layout.reserve(lines * hooked.sinks.len() * size_of::<State>()),
+            driver: Driver::new(hooked.batch.iter().product(), neighbours, lines, len, scheme.threads(), layout),
+        })
+    }
+}
+
+struct Hooked<'a, T> {
+    kernel: &'a HookedStages<T>,
+    scheme: &'a Scheme,
+    arguments: &'a [Argument],
+    hooks: Running<'a, T>,
+    scratch: Scratch,
+    /// The index of the stage's first point.
+    first: SmallVec<[usize; 8]>,
+}
+
+impl<T: Real> Hooked<'_, T> {
+    /// The points of a stage whose lines have `len` values.
+    fn block(&self, len: usize) -> Block<'_> {
+        let Staging { axis, lines, across, .. } = self.kernel.staging;
+        let (first, line) = (&self.first[..], self.kernel.hooks.line);
+        match across {
+            true => Block { first, axis: axis.unwrap_or(line), row_axis: line, len: lines, rows: len, row_step: 1 },
+            false => Block { first, axis: line, row_axis: axis.unwrap_or(line), len, rows: lines, row_step: 1 },
+        }
+    }
+
+    /// Runs the hook before the transform of this number.
+    ///
+    /// # Safety
+    ///
+    /// The second stage must have the results of the transform before, if there is one.
+    unsafe fn hook(&self, number: usize) {
+        let Inner { from, to, input_len, .. } = self.kernel.transforms[number];
+        // SAFETY: the stages are apart, and have slack.
+        unsafe {
+            self.hooks.before(number).fill(&self.block(input_len), self.scratch.start(to), self.scratch.start(from))
+        }
+    }
+}
+
+impl<T: Real> Stager for Hooked<'_, T> {
+    /// The plans take whole stages, so a short group starts earlier.
+    const OVERLAPS: bool = true;
+
+    unsafe fn fill(&mut self, group: Group) {
+        let HookedStages { staging, batch, driver: Driver { neighbours, .. }, .. } = self.kernel;
+        let line = group.first + group.count - staging.lines;
+        // The driver counts the staging's axis last, and the batch has `inner` lines for each index along it.
+        let (others, along) = (line / neighbours, line % neighbours);
+        let inner: usize = staging.axis.map_or(1, |axis| batch[axis + 1..].iter().product());
+        self.first = index_of((others / inner * neighbours + along) * inner + others % inner, batch, self.arguments);
+        self.first.push(0);
+        // SAFETY: no transform comes before the load.
+        unsafe { self.hook(0) }
+    }
+
+    unsafe fn transform(&mut self, _: Group) -> Result<()> {
+        // SAFETY: a stage holds either side of either transform, and the middle hook comes after the first.
+        self.kernel.transforms.iter().enumerate().try_for_each(|(number, inner)| unsafe {
+            if number > 0 {
+                self.hook(number);
+            }
+            inner.run(self.scheme, self.scratch)
+        })
+    }
+
+    unsafe fn drain(&mut self, _: Group) {
+        let HookedStages { hooks, staging, transforms, .. } = self.kernel;
+        let last = &transforms[transforms.len() - 1];
+        // SAFETY: the states and the lines are this thread's, and the stage has slack.
+        unsafe {
+            let states = self.scratch.slice::<State>(self.kernel.states);
+            hooks.reset(states);
+            self.hooks.sink(&self.block(last.output_len), self.scratch.start(last.to), states);
+            for states in states.chunks(hooks.sinks()) {
+                self.hooks.finish(&self.first, states);
+                self.first[staging.axis.unwrap_or(hooks.line)] += 1;
+            }
+        }
+    }
+}
+
+impl<T: Real> Kernel for HookedStages<T> {
+    fn scratch_bytes(&self) -> usize {
+        self.driver.scratch.bytes()
+    }
+
+    fn table_bytes(&self) -> usize {
+        self.transforms.iter().map(|inner| inner.plan.table_bytes()).sum()
+    }
+
+    unsafe fn run(&self, scheme: &Scheme, arguments: &[Argument], scratch: Address) -> Result<()> {
+        // SAFETY: core gives the kernel's arguments and scratch, and the driver gives each thread its part.
+        unsafe {
+            self.driver.run(scratch, |scratch| {
+                let hooks = self.hooks.start(arguments, scratch);
+                Hooked { kernel: self, scheme, arguments, hooks, scratch, first: SmallVec::new() }
+            })
+        }
+    }
+}

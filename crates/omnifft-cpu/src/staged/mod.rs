@@ -1,0 +1,169 @@
+//! Any transform, a few neighbouring lines at a time: fill a stage with them, transform it, and drain it.
+//!
+//! The [`Driver`] cuts the batch into groups and shares them among threads. A [`Stager`] does the three steps:
+//!
+//! - `strided`: gathers lines with any strides, for a transform of packed rows such as rustfft's, and scatters them.
+//! - `trig`: one such transform of rows: a cosine or sine transform, around a Fourier transform.
+//! - `hooked`: fills the stage from a user's load hook, and drains it into the sinks.
+
+mod hooked;
+mod strided;
+mod trig;
+
+use std::sync::OnceLock;
+
+pub(crate) use hooked::{HookedStages, Staging};
+use omnifft_core::backend::{Call, Dim, Direction, FftPlan, Kind, Precision, Problem, Side};
+use omnifft_core::device::Address;
+use omnifft_core::internal::{FullProblem, inner_plan};
+use omnifft_core::{Result, Scheme};
+pub(crate) use strided::{Operands, Rows, StridedPlan};
+pub(crate) use trig::TrigRows;
+
+use crate::scratch::{Layout, PerThread, Scratch, Span};
+use crate::workers::Split;
+
+/// Neighbouring lines that share a stage.
+#[derive(Clone, Copy)]
+struct Group {
+    /// The number of the first, in a batch whose innermost loop runs over neighbours.
+    first: usize,
+    count: usize,
+}
+
+/// One thread's stages in one call.
+trait Stager {
+    /// Whether a group that is too short to fill a stage also writes some lines of the group before it.
+    const OVERLAPS: bool = false;
+
+    /// # Safety
+    ///
+    /// The stager must have the operands of a call and this thread's scratch, and the group must be this thread's.
+    unsafe fn fill(&mut self, group: Group);
+
+    /// # Safety
+    ///
+    /// The stage must just have been [filled](Self::fill) with this group.
+    unsafe fn transform(&mut self, group: Group) -> Result<()>;
+
+    /// # Safety
+    ///
+    /// This group must just have been [transformed](Self::transform).
+    unsafe fn drain(&mut self, group: Group);
+
+    /// # Safety
+    ///
+    /// As for [`fill`](Self::fill).
+    #[inline(always)]
+    unsafe fn compute(&mut self, group: Group) -> Result<()> {
+        // SAFETY: the steps come in their order.
+        unsafe {
+            self.fill(group);
+            self.transform(group).map(|()| self.drain(group))
+        }
+    }
+}
+
+/// The scheme's own plan for a whole stage, which it transforms into a second one.
+struct Inner {
+    plan: Box<dyn FftPlan>,
+    from: Span,
+    to: Span,
+    scratch: Span,
+    /// The values in a line of its input and of its output.
+    input_len: usize,
+    output_len: usize,
+}
+
+impl Inner {
+    /// The problem of `lines` lines of `len` that are packed in rows, or else lie side by side.
+    fn problem(
+        kind: Kind,
+        direction: Direction,
+        precision: Precision,
+        len: usize,
+        lines: usize,
+        across: bool,
+    ) -> Problem {
+        let bins = if kind == Kind::Real { len / 2 + 1 } else { len };
+        let (inputs, outputs) = if direction == Direction::Forward { (len, bins) } else { (bins, len) };
+        let dim = |len, input: usize, output: usize| Dim {
+            len,
+            input_stride: input as isize,
+            output_stride: output as isize,
+        };
+        let (line, lines) = if across {
+            (dim(len, lines, lines), dim(lines, 1, 1))
+        } else {
+            (dim(len, 1, 1), dim(lines, inputs, outputs))
+        };
+        Problem::of_lines(kind, direction, precision, line, lines)
+    }
+
+    fn new(full: FullProblem, scheme: &Scheme, [from, to]: [Span; 2], layout: &mut Layout) -> Result<Self> {
+        let [input_len, output_len] =
+            [Side::Input, Side::Output].map(|side| full.problem.shape(side)[full.problem.loops().len()]);
+        let plan = inner_plan(scheme, full)?;
+        Ok(Self { scratch: layout.reserve(plan.scratch_bytes()), plan, from, to, input_len, output_len })
+    }
+
+    /// # Safety
+    ///
+    /// The scratch must be this thread's, with stages that hold both sides of the problem and are not borrowed.
+    unsafe fn run(&self, scheme: &Scheme, scratch: Scratch) -> Result<()> {
+        let call =
+            Call::new(scheme, scratch.address(self.from), scratch.address(self.to), scratch.address(self.scratch));
+        // SAFETY: the three spans are aligned and apart.
+        unsafe { self.plan.execute(&call) }
+    }
+}
+
+struct Driver {
+    /// The lines of the batch's innermost loop, and the most of them in a group.
+    neighbours: usize,
+    lines: usize,
+    is_one_group: bool,
+    split: Split,
+    scratch: PerThread,
+}
+
+impl Driver {
+    /// How `threads` share a batch of lines of `len` points, in groups of `lines` out of each `neighbours`.
+    fn split(batch: usize, neighbours: usize, lines: usize, len: usize, threads: usize) -> Split {
+        Split::new(batch / neighbours * neighbours.div_ceil(lines), lines * len, 1, threads)
+    }
+
+    fn new(batch: usize, neighbours: usize, lines: usize, len: usize, threads: usize, layout: Layout) -> Self {
+        let split = Self::split(batch, neighbours, lines, len, threads);
+        Self { neighbours, lines, is_one_group: batch == lines, split, scratch: layout.per_thread(split.threads) }
+    }
+
+    /// # Safety
+    ///
+    /// `scratch` must have the bytes of `self.scratch`, and `start` must make a stager of this batch on what it is given.
+    #[inline(always)]
+    unsafe fn run<S: Stager>(&self, scratch: Address, start: impl Fn(Scratch) -> S + Sync) -> Result<()> {
+        if self.is_one_group {
+            // SAFETY: this thread has the whole batch.
+            return unsafe { start(self.scratch.of(0, scratch)).compute(Group { first: 0, count: self.lines }) };
+        }
+        let per_loop = self.neighbours.div_ceil(self.lines);
+        let group = |item: usize| {
+            let along = item % per_loop * self.lines;
+            Group { first: item / per_loop * self.neighbours + along, count: self.lines.min(self.neighbours - along) }
+        };
+        let failure = OnceLock::new();
+        // A group that overlaps another waits for a second round.
+        let rounds = if S::OVERLAPS && !self.neighbours.is_multiple_of(self.lines) { 2 } else { 1 };
+        for round in 0..rounds {
+            self.split.run(|thread, items| {
+                let mut stager = start(self.scratch.of(thread, scratch));
+                let mut due =
+                    items.map(group).filter(|group| round == usize::from(S::OVERLAPS && group.count < self.lines));
+                // SAFETY: each group goes to one thread, which has its own scratch.
+                _ = due.try_for_each(|group| unsafe { stager.compute(group) }).map_err(|error| failure.set(error));
+            });
+        }
+        failure.into_inner().map_or(Ok(()), Err)
+    }
+}
