@@ -24,8 +24,8 @@ use crate::staged::{Operands, Rows, StridedPlan};
 const MAX_BUTTERFLY_PRIME: usize = 31;
 
 /// rustfft rounds each angle before it takes the sine. In `f64`, that gives the butterflies of these sizes two or three
-/// times the error of NumPy's. So it does at 19 and 23, but above [`MAX_RADIX_PRIME`] the alternative is Bluestein's algorithm,
-/// which is no better.
+/// times the error of NumPy's. So it does at 19 and 23, but above [`MAX_RADIX_PRIME`] the alternative is Bluestein's
+/// algorithm, which is no better.
 const INEXACT_RADICES: [usize; 2] = [13, 27];
 
 /// Whether it is too inexact for a user who has not asked for it by name.
@@ -59,7 +59,7 @@ fn complex_fft<T: Real + FftNum>(len: usize, rough: usize, direction: FftDirecti
     })
 }
 
-/// The time of a 1-D problem. The terms are in the units of [`seconds`], and are fitted to where it was timed to win on AVX2.
+/// The time of a 1-D problem. The terms are in the units of [`seconds`], and are set by where it wins on AVX2.
 fn estimate(problem: &Problem) -> f64 {
     let (dim, len) = (problem.dims()[0], problem.points());
     let levels = (len as f64).log2();
@@ -126,8 +126,8 @@ impl FftBackend for RustFft {
             (Kind::Complex | Kind::Real, precision @ (Precision::Single | Precision::Double), [_]) => {
                 let plan = if precision == Precision::Single { plan::<f32> } else { plan::<f64> };
                 let (seconds, threads) = (Some(estimate(problem)), scheme.threads());
-                Ok(Proposal { seconds, ..Proposal::new("lines", move || plan(&full, threads).map(Executable::Plan)) }
-                    .alone())
+                let build = move || plan(&full, threads).map(Executable::Plan);
+                Ok(Proposal { seconds, ..Proposal::new("lines", build) }.alone())
             }
             (_, _, [_, _, ..]) => Err("it transforms one axis at a time".into()),
             _ => Err("it has no such transform".into()),
@@ -217,15 +217,13 @@ impl<T: Real + FftNum> Rows for Library<dyn ComplexToReal<T>> {
         let Operands::Staged(input, output) = rows else { unreachable!("a real transform overwrites its input") };
         // SAFETY: only this transform uses the span.
         let work = unsafe { scratch.slice(self.work) };
-        let len = self.fft.len();
-        for (input, output) in input.chunks_exact_mut(self.fft.complex_len()).zip(output.chunks_exact_mut(len)) {
+        let (fft, len) = (&self.fft, self.fft.len());
+        for (input, output) in input.chunks_exact_mut(fft.complex_len()).zip(output.chunks_exact_mut(len)) {
             input[0].im = T::zero();
             if len % 2 == 0 {
                 input[len / 2].im = T::zero();
             }
-            self.fft
-                .process_with_scratch(input, output, work)
-                .expect("the lengths are the plan's, and both ends are real");
+            fft.process_with_scratch(input, output, work).expect("the lengths are the plan's, and both ends are real");
         }
         Ok(())
     }

@@ -72,73 +72,61 @@ impl FftBackend for Simd {
 
     unsafe fn propose(&self, request: &Request, scheme: &Scheme) -> Result<Proposals<'_>, String> {
         let (single, double) = (self.isa)();
-        let precision = match request {
-            Request::Plain(full) if full.problem.converts() => return Err("it cannot convert".into()),
-            Request::Plain(full) => full.problem.precision(),
-            Request::Hooked(hooked) => hooked.precision,
-        };
-        match precision {
-            Precision::Single => propose(self.name, single, request.clone(), scheme.clone()),
-            Precision::Double => propose(self.name, double, request.clone(), scheme.clone()),
-            _ => Err("it has no arithmetic in half precision".into()),
+        let scheme = scheme.clone();
+        match request.clone() {
+            Request::Hooked(hooked) if hooked.precision == Precision::Single => {
+                Ok(fused(single, hooked, scheme).alone())
+            }
+            Request::Hooked(hooked) => Ok(fused(double, hooked, scheme).alone()),
+            Request::Plain(full) if full.problem.converts() => Err("it cannot convert".into()),
+            Request::Plain(full) => match full.problem.precision() {
+                Precision::Single => self.plain(single, full, scheme),
+                Precision::Double => self.plain(double, full, scheme),
+                _ => Err("it has no arithmetic in half precision".into()),
+            },
         }
     }
 }
 
-fn propose<'a, T: Real>(
-    name: &'static str,
-    isa: Isa<T>,
-    request: Request,
-    scheme: Scheme,
-) -> Result<Proposals<'a>, String> {
-    let full = match request {
-        Request::Plain(full) => full,
-        Request::Hooked(hooked) => return Ok(propose_hooked(isa, hooked, scheme).alone()),
-    };
-    if let Kind::Trig(trig) = full.problem.kind() {
-        return propose_trig::<T>(name, full, trig, scheme).map(Proposal::alone);
+impl Simd {
+    fn plain<T: Real>(&self, isa: Isa<T>, full: Arc<FullProblem>, scheme: Scheme) -> Result<Proposals<'_>, String> {
+        match (full.problem.kind(), full.problem.dims()) {
+            (Kind::Trig(trig), [_]) => return Ok(self.trig::<T>(full, trig, scheme).alone()),
+            (Kind::Trig(_), _) => return Err("it takes cosine and sine transforms one axis at a time".into()),
+            _ => {}
+        }
+        let designs = designs(&full, isa.lanes)?;
+        let most = PLAUSIBLE * designs[0].1;
+        let slowdown = if MACHINE.instruction_set == InstructionSet::Portable { PORTABLE_SLOWDOWN } else { 1.0 };
+        Ok(Box::new(designs.into_iter().take_while(move |&(_, rate)| rate <= most).map(move |(design, rate)| {
+            let start = if matches!(design, Design::Lines(_)) { FOUR_STEP_START } else { 0.0 };
+            let seconds = Some(seconds(&full.problem, slowdown * rate, start));
+            let (id, description) = (format!("{design:#}"), design.to_string());
+            let (full, threads) = (full.clone(), scheme.threads());
+            let build = move || Ok(Executable::Plan(Box::new(ChainPlan::new(&isa, &full, &design, threads)?)));
+            Proposal { description, seconds, ..Proposal::new(id, build) }
+        })))
     }
-    let designs = designs(&full, isa.lanes)?;
-    let most = PLAUSIBLE * designs[0].1;
-    let slowdown = if MACHINE.instruction_set == InstructionSet::Portable { PORTABLE_SLOWDOWN } else { 1.0 };
-    Ok(Box::new(designs.into_iter().take_while(move |&(_, rate)| rate <= most).map(move |(design, rate)| {
-        let start = if matches!(design, Design::Lines(_)) { FOUR_STEP_START } else { 0.0 };
-        let seconds = Some(seconds(&full.problem, slowdown * rate, start));
-        let (id, description) = (format!("{design:#}"), design.to_string());
-        let (full, threads) = (full.clone(), scheme.threads());
-        let build = move || Ok(Executable::Plan(Box::new(ChainPlan::new(&isa, &full, &design, threads)?)));
-        Proposal { description, seconds, ..Proposal::new(id, build) }
-    })))
-}
 
-fn propose_trig<T: Real>(
-    name: &str,
-    full: Arc<FullProblem>,
-    trig: Trig,
-    scheme: Scheme,
-) -> Result<Proposal<'_>, String> {
-    let &[dim] = full.problem.dims() else {
-        return Err("it takes cosine and sine transforms one axis at a time".into());
-    };
-    let (len, inner) = (dim.len, trig.fourier(dim.len).2);
-    let (id, description, rate) = match len {
-        ..=MAX_MATRIX => ("matrix", "a product with its matrix".into(), 10.0 + 1.5 * len as f64),
-        _ => (
-            "stages",
-            format!("around a Fourier transform of {inner}, in cache"),
-            40.0 + 4.0 * f64::from(inner.ilog2()),
-        ),
-    };
-    let seconds = Some(seconds(&full.problem, rate, 0.0));
-    let build = move || {
-        Ok(Executable::Plan(match len {
-            ..=8 => Box::new(MatrixPlan::<T, 8>::new(&full, trig, scheme.threads())),
-            9..=16 => Box::new(MatrixPlan::<T, 16>::new(&full, trig, scheme.threads())),
-            17..=MAX_MATRIX => Box::new(MatrixPlan::<T, MAX_MATRIX>::new(&full, trig, scheme.threads())),
-            _ => Box::new(TrigRows::<T>::plan(&full, trig, &scheme, name)?),
-        }))
-    };
-    Ok(Proposal { description, seconds, ..Proposal::new(id, build) })
+    fn trig<T: Real>(&self, full: Arc<FullProblem>, trig: Trig, scheme: Scheme) -> Proposal<'_> {
+        let len = full.problem.points();
+        let inner = trig.fourier(len).2;
+        let (id, description) = match len {
+            ..=MAX_MATRIX => ("matrix", "a product with its matrix".into()),
+            _ => ("stages", format!("around a Fourier transform of {inner}, in cache")),
+        };
+        let rate = if len <= MAX_MATRIX { 10.0 + 1.5 * len as f64 } else { 40.0 + 4.0 * f64::from(inner.ilog2()) };
+        let seconds = Some(seconds(&full.problem, rate, 0.0));
+        let build = move || {
+            Ok(Executable::Plan(match len {
+                ..=8 => Box::new(MatrixPlan::<T, 8>::new(&full, trig, scheme.threads())),
+                9..=16 => Box::new(MatrixPlan::<T, 16>::new(&full, trig, scheme.threads())),
+                17..=MAX_MATRIX => Box::new(MatrixPlan::<T, MAX_MATRIX>::new(&full, trig, scheme.threads())),
+                _ => Box::new(TrigRows::<T>::plan(&full, trig, &scheme, self.name)?),
+            }))
+        };
+        Proposal { description, seconds, ..Proposal::new(id, build) }
+    }
 }
 
 /// Whether hooks would save neither a trip to memory, nor padding, nor a reduction's input. They then cost 10 to 40% more
@@ -149,7 +137,7 @@ fn saves_nothing(hooked: &HookedTransform) -> bool {
         && hooked.sinks.iter().all(|sink| matches!(sink.target, Target::Store(_)))
 }
 
-fn propose_hooked<'a, T: Real>(isa: Isa<T>, hooked: Arc<HookedTransform>, scheme: Scheme) -> Proposal<'a> {
+fn fused<'a, T: Real>(isa: Isa<T>, hooked: Arc<HookedTransform>, scheme: Scheme) -> Proposal<'a> {
     let staging = Staging::new(&hooked, isa.lanes);
     let matrix = HookedFourStep::matrix(&hooked, &isa).filter(|_| !staging.across);
     let (id, description, passes) = match &matrix {
@@ -159,9 +147,10 @@ fn propose_hooked<'a, T: Real>(isa: Isa<T>, hooked: Arc<HookedTransform>, scheme
     // A scheme that names this backend has it fuse small data too.
     let drawback = if saves_nothing(&hooked) && !scheme.names_its_backends() {
         Some("the data stays in cache, where separate steps are faster".into())
+    } else if matrix.is_none() && staging.spills {
+        Some("such lines do not stay in cache, so hooks would save nothing".into())
     } else {
-        (matrix.is_none() && staging.spills)
-            .then(|| "such lines do not stay in cache, so hooks would save nothing".into())
+        None
     };
     let build = move || {
         Ok(Executable::Kernel(match &matrix {

@@ -3,10 +3,10 @@
 //! One [`FourStep`] serves plain and hooked lines, which differ in where it keeps the matrix between its two halves.
 
 use num_complex::Complex;
-use omnifft_core::Result;
 use omnifft_core::backend::Direction;
 use omnifft_core::internal::support::aligned::{AlignedBytes, CACHE_LINE};
 use omnifft_core::internal::{root_of_unity, try_collect};
+use omnifft_core::{Error, Result};
 use omnifft_ir::Real;
 
 use super::design::Matrix;
@@ -28,11 +28,12 @@ pub struct FourStep<T> {
 
 impl<T: Real> FourStep<T> {
     pub fn new(matrix: &Matrix, direction: Direction, scale: f64, isa: &Isa<T>) -> Result<Self> {
-        let (&Matrix { rows, columns, .. }, lanes) = (matrix, isa.lanes);
+        let Matrix { rows, columns, .. } = *matrix;
+        let lanes = isa.lanes;
         let root = |k: usize, column: usize| narrow(root_of_unity((k * column) as u128, rows * columns, direction));
         let scalars = try_collect(rows * columns.div_ceil(lanes), |at| root(at % rows, at / rows * lanes))?;
         let bytes = rows * isa.element_bytes();
-        let vectors = AlignedBytes::zeroed(bytes).ok_or_else(|| omnifft_core::Error::out_of_memory("cpu", bytes))?;
+        let vectors = AlignedBytes::zeroed(bytes).ok_or_else(|| Error::out_of_memory("cpu", bytes))?;
         // SAFETY: the block is new, aligned, and has a real and an imaginary vector for each row.
         let parts = unsafe { std::slice::from_raw_parts_mut(vectors.start().cast::<T>(), 2 * lanes * rows) };
         for (k, element) in parts.chunks_exact_mut(2 * lanes).enumerate() {
@@ -83,7 +84,8 @@ impl<T: Real> FourStep<T> {
     ///
     /// `group` must have whole tiles of `down`, and `work` must be a work area in which these columns are the caller's.
     pub unsafe fn columns_to_work(&self, group: &Transfer<'_, T>, first: usize, work: *mut u8) {
-        let (lanes, element, pitch) = (self.isa.lanes, self.isa.element_bytes(), self.work_pitch());
+        let (lanes, element) = (self.isa.lanes, self.isa.element_bytes());
+        let pitch = self.work_pitch();
         let (places, rows) = (&self.down.outputs[..], self.down.outputs.len() / lanes);
         for which in 0..group.lines / lanes {
             let tile = group.tile.wrapping_add(which * group.tile_pitch);

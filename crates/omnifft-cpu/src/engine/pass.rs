@@ -186,7 +186,8 @@ impl<T: Real> Pass<T> {
     }
 
     fn repeats_last_line(&self) -> bool {
-        let (Strides { stride, distance }, size) = (self.lines.input, size_of::<Complex<T>>() as isize);
+        let Strides { stride, distance } = self.lines.input;
+        let size = size_of::<Complex<T>>() as isize;
         stride == size && distance != size && 2 * self.lines.unpadded_len >= self.isa.lanes && self.twiddles.is_none()
     }
 

@@ -71,21 +71,17 @@ impl<T: Real> ChainPlan<T> {
             let output = Strides { stride: last.output, distance: lanes.output };
             let lines = Lines::new(lanes.len, unpadded_len.unwrap_or(tile.inputs.len()), input, output);
             let lines = Lines { outer: loops_over(outer), cold, ..lines };
-            Result::<_>::Ok(Pass::new(isa, tile, lines, full.scale() / reals_per_input as f64))
+            Result::<_>::Ok(Action::Pass(Pass::new(isa, tile, lines, full.scale() / reals_per_input as f64).into()))
         };
         let mut chain = Chain { isa: *isa, steps: Vec::new(), of_line: Layout::default() };
         match *design {
             Design::Tiles { ref short, lane_loop } => {
                 let lanes = lane_loop.map_or(Axis { len: 1, input: 0, output: 0 }, |axis| axes.remove(axis));
-                chain.add(
-                    Action::Pass(along_last(short, lanes, std::mem::take(&mut axes))?.into()),
-                    from,
-                    Slot::Output,
-                );
+                chain.add(along_last(short, lanes, std::mem::take(&mut axes))?, from, Slot::Output);
             }
             Design::Planes { ref rows, ref columns } => {
                 let height = axes.remove(axes.len() - 1);
-                chain.add(Action::Pass(along_last(rows, height, Vec::new())?.into()), from, Slot::Output);
+                chain.add(along_last(rows, height, Vec::new())?, from, Slot::Output);
                 let strides = Strides { stride: height.output, distance: last.output };
                 let lines = Lines::new(last.len, height.len, strides, strides);
                 let pass = Pass::new(isa, Tile::new(height.len, columns, direction, isa)?, lines, 1.0);
@@ -99,10 +95,9 @@ impl<T: Real> ChainPlan<T> {
         }
         let Chain { steps, of_line, .. } = chain;
         let splits = |threads: usize| {
-            let items = steps.iter().map(|step| step.action.items());
-            items
-                .map(|(items, points)| Split::new(items, points, items.div_ceil(RUNS_PER_THREAD * threads), threads))
-                .collect()
+            let runs = RUNS_PER_THREAD * threads;
+            let split = |(items, points): (usize, usize)| Split::new(items, points, items.div_ceil(runs), threads);
+            steps.iter().map(|step| split(step.action.items())).collect()
         };
         let mut of_helper = Layout::default();
         let tiles = of_helper.reserve(steps.iter().map(|step| step.action.tile_bytes()).max().unwrap_or(0));

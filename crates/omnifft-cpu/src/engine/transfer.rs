@@ -229,7 +229,8 @@ pub unsafe fn scatter_along<V: Vector>(transfer: &Transfer<'_, V::Real>) {
 #[inline(always)]
 pub unsafe fn scatter_twiddled<V: Vector>(transfer: &Transfer<'_, V::Real>) {
     let (scalars, vectors) = transfer.twiddles.expect("the transfer has twiddle factors");
-    let (scalars, vectors, len) = (scalars.as_ptr(), vectors.cast::<Lanes<V>>(), transfer.places.len());
+    let (scalars, vectors) = (scalars.as_ptr(), vectors.cast::<Lanes<V>>());
+    let len = transfer.places.len();
     // SAFETY: the tables have a scalar for each element of each tile, and a vector for each element.
     unsafe {
         inlining!(scatter_rows::<V>, transfer => |which, index, value| {

@@ -235,7 +235,7 @@ impl Patch<'_> {
     /// The patch must be live, and `stage` must have room for its points.
     #[inline]
     unsafe fn input(&self, input: usize, stage: *mut u8) -> *mut u8 {
-        let (evaluator, &Self { rows, len, .. }) = (self.session.evaluator, self);
+        let Self { session: Session { evaluator, .. }, rows, len, .. } = *self;
         let (size, _) = evaluator.stages[input];
         // SAFETY: the patch is live, so memory exists where its own guards hold, and a stage holds a patch.
         unsafe {
@@ -320,7 +320,8 @@ impl Patch<'_> {
                 false => self.compute(&results),
             }
             for (output, &from) in results.iter().enumerate() {
-                let ((first, ramp, _), (size, _)) = (target(output), stages[inputs + output]);
+                let (first, ramp, _) = target(output);
+                let (size, _) = stages[inputs + output];
                 let pitch = (ramp.row_step as isize).wrapping_mul(size as isize);
                 for row in (0..self.rows).filter(|_| from != first) {
                     let to = first.offset(row as isize * pitch);

@@ -45,19 +45,16 @@ impl<T: Real> Hooks<T> {
 
     /// Empties `states`, which has one for each sink, for each line.
     pub fn reset(&self, states: &mut [State]) {
-        states
-            .iter_mut()
-            .zip(self.aggregates().cycle())
-            .for_each(|(state, aggregate)| *state = State::neutral(aggregate));
+        for (state, aggregate) in states.iter_mut().zip(self.aggregates().cycle()) {
+            *state = State::neutral(aggregate);
+        }
     }
 
     /// Adds the states of part of a line to its totals.
     pub fn merge(&self, totals: &mut [State], part: &[State]) {
-        totals
-            .iter_mut()
-            .zip(part)
-            .zip(self.aggregates())
-            .for_each(|((total, part), aggregate)| total.add(aggregate, *part));
+        for (sink, aggregate) in self.aggregates().enumerate() {
+            totals[sink].add(aggregate, part[sink]);
+        }
     }
 
     /// # Safety

@@ -62,13 +62,14 @@ pub struct HookedStages<T> {
 
 impl<T: Real> HookedStages<T> {
     pub fn new(hooked: &HookedTransform, staging: Staging, scheme: &Scheme) -> Result<Self> {
-        let (&HookedTransform { len, kind, precision, .. }, Staging { lines, across, .. }) = (hooked, staging);
+        let HookedTransform { len, kind, precision, .. } = *hooked;
+        let Staging { lines, across, .. } = staging;
         let bins = if kind == Kind::Real { len / 2 + 1 } else { len };
         let mut layout = Layout::default();
         let stages = [(); 2].map(|()| layout.reserve(odd_pitch(lines * bins * size_of::<Complex<T>>() + SLACK_BYTES)));
         let inner = |(direction, norm)| {
             let direction = if matches!(kind, Kind::Trig(_)) { Direction::Forward } else { direction };
-            let full = FullProblem::bare(Inner::problem(kind, direction, precision, len, lines, across));
+            let full = FullProblem::bare(Inner::problem((kind, direction, len), precision, lines, across));
             Inner::new(full.scaled(hooked.scale((direction, norm))), &scheme.with_threads(1)?, stages, &mut layout)
         };
         let neighbours = staging.axis.map_or(1, |axis| hooked.batch[axis]);

@@ -77,27 +77,14 @@ struct Inner {
 
 impl Inner {
     /// The problem of `lines` lines of `len` that are packed in rows, or else lie side by side.
-    fn problem(
-        kind: Kind,
-        direction: Direction,
-        precision: Precision,
-        len: usize,
-        lines: usize,
-        across: bool,
-    ) -> Problem {
+    fn problem(transform: (Kind, Direction, usize), precision: Precision, lines: usize, across: bool) -> Problem {
+        let (kind, direction, len) = transform;
         let bins = if kind == Kind::Real { len / 2 + 1 } else { len };
-        let (inputs, outputs) = if direction == Direction::Forward { (len, bins) } else { (bins, len) };
-        let dim = |len, input: usize, output: usize| Dim {
-            len,
-            input_stride: input as isize,
-            output_stride: output as isize,
-        };
-        let (line, lines) = if across {
-            (dim(len, lines, lines), dim(lines, 1, 1))
-        } else {
-            (dim(len, 1, 1), dim(lines, inputs, outputs))
-        };
-        Problem::of_lines(kind, direction, precision, line, lines)
+        let row_lens = if direction == Direction::Forward { [len, bins] } else { [bins, len] };
+        let [input_stride, output_stride] = row_lens.map(|len| if across { 1 } else { len as isize });
+        let stride = if across { lines as isize } else { 1 };
+        let line = Dim { len, input_stride: stride, output_stride: stride };
+        Problem::of_lines(kind, direction, precision, line, Dim { len: lines, input_stride, output_stride })
     }
 
     fn new(full: FullProblem, scheme: &Scheme, [from, to]: [Span; 2], layout: &mut Layout) -> Result<Self> {

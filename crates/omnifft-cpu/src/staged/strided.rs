@@ -96,12 +96,9 @@ impl Lines {
         for (line, row) in stage.chunks_exact_mut(self.len).enumerate() {
             row[self.unpadded_len..].fill(T::zeroed());
             if self.stride == 1 {
+                let from = first.wrapping_offset(line as isize * self.distance);
                 // SAFETY: this line is in memory, apart from the stage.
-                unsafe {
-                    first
-                        .offset(line as isize * self.distance)
-                        .copy_to_nonoverlapping(row.as_mut_ptr(), self.unpadded_len)
-                };
+                unsafe { from.copy_to_nonoverlapping(row.as_mut_ptr(), self.unpadded_len) };
             }
         }
         if self.stride != 1 {

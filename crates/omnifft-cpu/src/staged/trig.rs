@@ -70,11 +70,11 @@ impl<T: Real> TrigRows<T> {
         let shared = Driver::split(problem.batch(), neighbours, lines, len, scheme.threads()).threads > 1;
         let mut inner_scheme = if shared { scheme.with_threads(1)? } else { scheme.clone() };
         // The engine declines odd real lines. Yet a tile of them is fastest there, once core has made them complex.
-        let (kind, direction, inner_len) = trig.fourier(len);
+        let (kind, _, inner_len) = trig.fourier(len);
         if kind == Kind::Real && inner_len % 2 == 1 && lines >= TILE && !scheme.names_its_backends() {
             inner_scheme = inner_scheme.with_fft_backends([backend])?;
         }
-        let inner = Inner::problem(kind, direction, problem.precision(), inner_len, lines, false);
+        let inner = Inner::problem(trig.fourier(len), problem.precision(), lines, false);
         let reals = |side| inner.shape(side).iter().product::<usize>() * inner.dtype(side).size() / size_of::<T>();
         let (inputs, outputs) = (reals(Side::Input), reals(Side::Output));
         let mut layout = Layout::default();
