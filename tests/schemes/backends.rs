@@ -48,7 +48,8 @@ impl FftBackend for Wrapper {
     }
 
     fn plan(&self, problem: &Problem, _: &Scheme) -> Result<Box<dyn FftPlan>> {
-        let first = self.first_problem.as_ref().map(|first| first.lock().unwrap().get_or_insert(problem.clone()).clone());
+        let first =
+            self.first_problem.as_ref().map(|first| first.lock().unwrap().get_or_insert(problem.clone()).clone());
         Radix2.plan(first.as_ref().unwrap_or(problem), &Scheme::cpu()?)
     }
 }

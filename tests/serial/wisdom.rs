@@ -4,9 +4,10 @@ use std::fs;
 use std::time::Duration;
 
 use omnifft::backend::{Call, FftBackend, FftPlan, Problem, Registration, Verdict, submit};
+use omnifft::vectorize::Vectorized;
 use omnifft::{
-    ArrayExpr, Complex32, Effort, Error, Explanation, Expr, Origin, Plan, Result, Scheme, Vectorized, View, ViewMut, cache, explain,
-    fft, fuse, vectorize, wisdom,
+    ArrayExpr, Complex32, Effort, Error, Explanation, Expr, Origin, Plan, Result, Scheme, View, ViewMut, cache,
+    explain, fft, fuse, vectorize, wisdom,
 };
 use omnifft_tests::radix2::Radix2;
 use omnifft_tests::{Outcome, Tests, add, assert_close, assert_close_after, noise};
@@ -223,7 +224,8 @@ const MIRROR_2: &str = include_str!("../reference/wisdom-2-mirror.txt");
 fn edited(file: &str, edit: impl Fn(&str) -> String) -> String {
     let (header, entries) = file.split_once('\n').unwrap();
     let lines = entries.lines().map(|line| edit(line.split_once('\t').unwrap().1));
-    lines.fold(format!("{header}\n"), |text, line| text + &format!("{:08x}\t{line}\n", crc32fast::hash(line.as_bytes())))
+    lines
+        .fold(format!("{header}\n"), |text, line| text + &format!("{:08x}\t{line}\n", crc32fast::hash(line.as_bytes())))
 }
 
 /// Checks that each entry of `file` is read and followed, and gives them as they are written now.
@@ -247,7 +249,6 @@ fn follow_every_entry(file: &str) -> Result<String, Box<dyn std::error::Error>> 
 }
 
 fn version_1_keeps_its_winners() -> Outcome {
-    std::fs::write("/tmp/w2.txt", follow_every_entry(MIRROR_1)?)?; // ONCE
     assert_eq!(follow_every_entry(MIRROR_1)?, MIRROR_2);
     Ok(())
 }
@@ -320,7 +321,10 @@ fn a_fused_function_is_measured(scheme: &Scheme) -> Outcome {
 #[vectorize]
 fn double_past_one(x: f32) -> f32 {
     let mut x = x;
-    while x < 1.0 {
+    for _ in 0..u64::MAX {
+        if x >= 1.0 {
+            break;
+        }
         x *= 2.0;
     }
     x

@@ -129,7 +129,7 @@ impl LineTransform {
     pub fn reductions(&self) -> impl Iterator<Item = (usize, Aggregate, &Target)> {
         let sinks = self.hooked.iter().flat_map(|hooked| &hooked.sinks);
         sinks.enumerate().filter_map(|(number, sink)| match sink.target {
-            Target::Reduce { fold: aggregate, .. } => Some((number, aggregate, &sink.target)),
+            Target::Reduce { aggregate, .. } => Some((number, aggregate, &sink.target)),
             Target::Store(_) => None,
         })
     }

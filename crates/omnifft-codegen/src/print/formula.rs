@@ -135,7 +135,8 @@ impl Point<'_, '_> {
         if place.holds_piece {
             batch[0] = format!("({} - {})", batch[0], self.writer.origin());
         }
-        let at = Point { writer: self.writer, batch: &batch, line: self.line.clone(), width: self.width }.form(&place.at, k);
+        let at =
+            Point { writer: self.writer, batch: &batch, line: self.line.clone(), width: self.width }.form(&place.at, k);
         format!("((GLOBAL {}*)({buffer} + {buffer}_start))[{at}]", c_type(dtype))
     }
 

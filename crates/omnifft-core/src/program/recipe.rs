@@ -83,7 +83,8 @@ impl Recipe {
             let whole = time..time + steps.len();
             for (step, now) in steps.iter().zip(whole.clone()) {
                 for place in step.places() {
-                    local_rows[place.buffer] = pieces.as_ref().filter(|_| place.holds_piece).map(|pieces| pieces.rows_each);
+                    local_rows[place.buffer] =
+                        pieces.as_ref().filter(|_| place.holds_piece).map(|pieces| pieces.rows_each);
                     let span = if pieces.is_some() && !place.holds_piece { whole.clone() } else { now..now + 1 };
                     lives[place.buffer].get_or_insert(span.clone()).end = span.end;
                 }

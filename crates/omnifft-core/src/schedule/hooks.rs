@@ -212,7 +212,7 @@ impl Scheduler<'_> {
             if locates { *position = Some((along, settle(id, &kept))) } else { *value = Some(settle(id, &kept)) }
         }
         targets.extend(reductions.into_iter().map(|(_, aggregate, value, position)| Target::Reduce {
-            fold: aggregate,
+            aggregate,
             value,
             position,
         }));

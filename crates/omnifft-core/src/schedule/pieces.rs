@@ -157,7 +157,8 @@ pub(super) fn cut_into_pieces(
         let (beyond, partial) = ([beyond(0), beyond(2)], (first_partial..slots.len()).collect());
         let [before, steps, after] = parts;
         let mut sections = cut_into_pieces(before, slots, &beyond[0], budget)?;
-        let with_rows = |rows: usize| steps.iter().filter(|_| rows > 0).map(|step| for_piece(step, rows, &local)).collect();
+        let with_rows =
+            |rows: usize| steps.iter().filter(|_| rows > 0).map(|step| for_piece(step, rows, &local)).collect();
         let (steps, last_steps) = (with_rows(piece), with_rows(rows % piece));
         sections.push(Section { steps, pieces: Some(Pieces { rows, rows_each: piece, last_steps, partial }) });
         sections.extend(cut_into_pieces(after, slots, &beyond[1], budget)?);

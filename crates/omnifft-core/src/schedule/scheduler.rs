@@ -34,7 +34,14 @@ impl Home {
 
     pub fn place(&self, index: &[AffineIndex]) -> Place {
         let by_row = self.rows.is_some_and(|(axis, first)| index[axis] == AffineIndex::axis(0) + first);
-        Place { buffer: self.buffer, dtype: self.dtype, at: self.at.at(index), aligned: self.aligned, holds_piece: false, by_row }
+        Place {
+            buffer: self.buffer,
+            dtype: self.dtype,
+            at: self.at.at(index),
+            aligned: self.aligned,
+            holds_piece: false,
+            by_row,
+        }
     }
 }
 

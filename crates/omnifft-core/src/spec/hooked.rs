@@ -22,7 +22,7 @@ pub enum Target {
     /// Each line has at least one value, and one place for each result. `position` gets the least
     /// value of its form, which is below 2³¹, among the points that have the result.
     Reduce {
-        fold: Aggregate,
+        aggregate: Aggregate,
         value: Option<Place>,
         position: Option<(AffineIndex, Place)>,
     },
@@ -81,7 +81,9 @@ impl HookedTransform {
             places.extend(formula.places_mut());
             match target {
                 Target::Store(place) => places.push(place),
-                Target::Reduce { value, position, .. } => places.extend(value.iter_mut().chain(position.iter_mut().map(|(_, place)| place))),
+                Target::Reduce { value, position, .. } => {
+                    places.extend(value.iter_mut().chain(position.iter_mut().map(|(_, place)| place)))
+                }
             }
         }
         places

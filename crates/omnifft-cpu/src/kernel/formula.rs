@@ -184,7 +184,8 @@ impl Session<'_> {
     #[inline]
     pub fn address(&self, place: &Place, offset: i64, size: usize) -> *mut u8 {
         let Argument::Memory(buffer) = self.arguments[place.buffer] else { return std::ptr::null_mut() };
-        buffer.add_bytes(offset as isize * size as isize).as_ptr()
+        let before_piece = if place.holds_piece { place.at.step(0) * origin(self.arguments) as i64 } else { 0 };
+        buffer.add_bytes((offset - before_piece) as isize * size as isize).as_ptr()
     }
 }
 

@@ -40,7 +40,9 @@ impl<T: Real> Hooks<T> {
 
     /// How each sink reduces. A store has a state too, which stays as it is.
     fn aggregates(&self) -> impl Iterator<Item = Aggregate> + Clone {
-        self.targets.iter().map(|target| if let Target::Reduce { fold, .. } = *target { fold } else { Aggregate::Max })
+        self.targets
+            .iter()
+            .map(|target| if let Target::Reduce { aggregate, .. } = *target { aggregate } else { Aggregate::Max })
     }
 
     /// Empties `states`, which has one for each sink, for each line.
@@ -89,7 +91,7 @@ impl<'a, T: Real> Running<'a, T> {
                 _ if !patch.is_live() => {}
                 // SAFETY: the patch is live, and its points are among the block's.
                 Target::Store(place) => unsafe { patch.store(std::slice::from_ref(place)) },
-                &Target::Reduce { fold: aggregate, ref position, .. } => {
+                &Target::Reduce { aggregate, ref position, .. } => {
                     // SAFETY: the patch is live, and what is reduced is reals of the transform's precision.
                     let values = unsafe { std::slice::from_raw_parts(patch.values().cast::<T>(), patch.points()) };
                     let ramp = position.as_ref().map(|(form, _)| patch.ramp(form));
@@ -124,7 +126,7 @@ impl<'a, T: Real> Running<'a, T> {
         let line = self.hooks.line;
         let point = Block { first: index, axis: line, row_axis: line, len: 1, rows: 1, row_step: 0 };
         for ((session, target), state) in self.sinks().zip(states) {
-            let Target::Reduce { fold: aggregate, value, position } = target else { continue };
+            let Target::Reduce { aggregate, value, position } = target else { continue };
             let divisor = if let Aggregate::Sum { divisor } = *aggregate { divisor } else { 1 };
             let at = |place: &Place, size| session.address(place, Ramp::new(&place.at, &point).start, size);
             // SAFETY: each place has an element of that type for every line.

@@ -56,7 +56,7 @@ pub(super) fn definitions(transform: &LineTransform) -> String {
 
 /// Writes the results of the state `total`.
 fn finish(point: &mut Point, target: &Target, real: DType) {
-    let Target::Reduce { fold: aggregate, value, position } = target else { return };
+    let Target::Reduce { aggregate, value, position } = target else { return };
     if let Some(place) = value {
         let divisor = if let Aggregate::Sum { divisor } = *aggregate { divisor } else { 1 };
         point.assign(place, real, &format!("total.x / (real){divisor}"));

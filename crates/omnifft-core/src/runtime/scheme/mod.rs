@@ -218,12 +218,6 @@ impl Scheme {
         self.0.backends_named
     }
 
-    /// Whether the scheme has both backends and the user has not put them in order, so that a rule decides.
-    #[doc(hidden)]
-    pub fn picks_between(&self, names: [&str; 2]) -> bool {
-        !self.names_its_backends() && names.iter().all(|name| self.fft_backends().contains(name))
-    }
-
     /// Which proposal each step takes by rule: 0 for the one that its backend expects to be fastest, and so on.
     pub(crate) fn variant(&self) -> usize {
         self.0.variant
