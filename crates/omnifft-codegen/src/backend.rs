@@ -36,8 +36,8 @@ impl Compiler for GpuCompiler<'_> {
     fn compile(&self, spec: &KernelSpec, _: &Scheme) -> Result<Box<dyn Kernel>> {
         let writer = || Writer::new(self.gpu.dialect(), self.gpu.limits().usual_threads());
         let (kernels, scratch_bytes) = match spec {
-            KernelSpec::Map { graph, space, by_value, aligned } => {
-                (vec![map::print(writer(), graph, space, by_value, *aligned)?], 0)
+            KernelSpec::Map { graph, nest, by_value, aligned } => {
+                (vec![map::print(writer(), graph, nest, by_value, *aligned)?], 0)
             }
             KernelSpec::Reduce { reducer, lines, along } => {
                 let (passes, scratch_bytes) = reduction::design(reducer, lines, along, self.gpu.limits());

@@ -59,7 +59,7 @@ impl Compiler for Cpu {
     fn compile(&self, spec: &KernelSpec, scheme: &Scheme) -> Result<Box<dyn Kernel>> {
         let threads = scheme.threads();
         Ok(match spec {
-            KernelSpec::Map { graph, space, by_value, .. } => Box::new(Map::new(graph, space, by_value, threads)?),
+            KernelSpec::Map { graph, nest, by_value, .. } => Box::new(Map::new(graph, nest, by_value, threads)?),
             KernelSpec::Reduce { reducer, lines, along } => Box::new(Reduce::new(reducer, lines, along, threads)?),
             KernelSpec::Formula { shape, formula, stores } => {
                 Box::new(Standalone::new(shape, formula, stores, threads)?)

@@ -84,7 +84,7 @@ impl LineTransform {
     }
 
     fn hooked(hooked: &Arc<HookedTransform>) -> Result<Self, String> {
-        let weight = |formula: &Formula| formula.graph.weight() + 4 * (formula.feeds.len() + formula.tests.len());
+        let weight = |formula: &Formula| formula.graph.weight() + 4 * (formula.feeds.len() + formula.checks.len());
         if hooked.formulas().map(weight).sum::<usize>() > MAX_HOOK_WEIGHT {
             return Err("math this heavy runs faster by itself".into());
         }

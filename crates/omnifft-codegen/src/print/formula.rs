@@ -51,7 +51,7 @@ impl Writer<'_> {
 #[derive(Clone)]
 pub(super) struct Line {
     pub at: String,
-    /// A range that it lies in, as a constant expression and a length. The compiler drops the tests that this settles.
+    /// A range that it lies in, as a constant expression and a length. The compiler drops the checks that this settles.
     pub window: Option<(String, usize)>,
 }
 
@@ -65,25 +65,25 @@ pub(super) struct Point<'a, 'd> {
     pub width: usize,
 }
 
-/// Whether all of `tests` hold at point `k`.
-pub(super) fn all(tests: &[usize], k: usize) -> String {
-    tests.iter().fold("true".into(), |text, test| format!("{text} & test{test}_{k}"))
+/// Whether all of `checks` hold at point `k`.
+pub(super) fn all(checks: &[usize], k: usize) -> String {
+    checks.iter().fold("true".into(), |text, check| format!("{text} & check{check}_{k}"))
 }
 
 impl Point<'_, '_> {
-    /// The value of `form` at point `k`, as an `i64`.
-    pub fn form(&mut self, form: &AffineIndex, k: usize) -> String {
+    /// The value of `affine` at point `k`, as an `i64`.
+    pub fn affine(&mut self, affine: &AffineIndex, k: usize) -> String {
         let is_fixed = self.line.is_some()
-            && !form.terms.iter().any(|term| matches!(term.0, Variable::Axis(axis) if axis < self.batch.len()));
+            && !affine.terms.iter().any(|term| matches!(term.0, Variable::Axis(axis) if axis < self.batch.len()));
         let mut number = |value: i64| match value {
             -1..=1 => format!("(i64){value}"),
             _ if is_fixed => format!("(i64){:#x}", value as u64),
             _ => self.writer.number(value),
         };
-        let mut text = number(form.constant);
-        for &(variable, factor) in &form.terms {
+        let mut text = number(affine.constant);
+        for &(variable, factor) in &affine.terms {
             text += &match (variable, &self.line) {
-                (Variable::Check(test), _) => format!(" + (test{test}_{k} ? {} : 0)", number(factor)),
+                (Variable::Check(check), _) => format!(" + (check{check}_{k} ? {} : 0)", number(factor)),
                 (Variable::Axis(axis), Some(line)) if axis == self.batch.len() => {
                     format!(" + (i64)({} + {k}) * {factor}", line.at)
                 }
@@ -93,12 +93,12 @@ impl Point<'_, '_> {
         format!("({text})")
     }
 
-    fn test(&mut self, RangeCheck { form, len }: &RangeCheck, k: usize) -> String {
-        let value = self.form(form, k);
+    fn check(&mut self, RangeCheck { affine, len }: &RangeCheck, k: usize) -> String {
+        let value = self.affine(affine, k);
         let line = Variable::Axis(self.batch.len());
-        match (&self.line, &form.terms[..]) {
+        match (&self.line, &affine.terms[..]) {
             (Some(Line { window: Some((start, span)), .. }), &[(axis, 1)]) if axis == line => {
-                let low = format!("((i64)({start}) + {})", form.constant);
+                let low = format!("((i64)({start}) + {})", affine.constant);
                 let inside = format!("{low} >= 0 && {low} + {span} <= {len}");
                 let meets = format!("{low} + {span} > 0 && {low} < {len}");
                 format!("({inside}) || ({meets} && (u64){value} < {len})")
@@ -111,17 +111,20 @@ impl Point<'_, '_> {
     /// Whether the two points can move `place` as one vector, where `guards` hold.
     fn moves_pairs(&self, place: &Place, dtype: DType, formula: &Formula, guards: &[usize]) -> bool {
         let line = Variable::Axis(self.batch.len());
-        let in_pairs = |form: &AffineIndex| {
+        let in_pairs = |affine: &AffineIndex| {
             let fits =
                 |&(variable, factor): &(Variable, i64)| if variable == line { factor == 1 } else { factor % 2 == 0 };
-            form.constant % 2 == 0 && !form.has_tests() && form.terms.iter().all(fits)
+            affine.constant % 2 == 0 && !affine.has_checks() && affine.terms.iter().all(fits)
         };
         self.width == 2
             && matches!(dtype, DType::F32 | DType::F64)
             && place.aligned
             && place.at.step(self.batch.len()) == 1
             && in_pairs(&place.at)
-            && guards.iter().map(|&test| &formula.tests[test]).all(|test| in_pairs(&test.form) && test.len % 2 == 0)
+            && guards
+                .iter()
+                .map(|&check| &formula.checks[check])
+                .all(|check| in_pairs(&check.affine) && check.len % 2 == 0)
     }
 
     /// The element of `place` at point `k`, to read or to assign to. No step both reads and writes a buffer.
@@ -135,21 +138,21 @@ impl Point<'_, '_> {
         if place.holds_piece {
             batch[0] = format!("({} - {})", batch[0], self.writer.origin());
         }
-        let at =
-            Point { writer: self.writer, batch: &batch, line: self.line.clone(), width: self.width }.form(&place.at, k);
+        let at = Point { writer: self.writer, batch: &batch, line: self.line.clone(), width: self.width }
+            .affine(&place.at, k);
         format!("((GLOBAL {}*)({buffer} + {buffer}_start))[{at}]", c_type(dtype))
     }
 
-    /// Defines `test…` and `result{output}_{k}` by calling the function `name`. `transformed` has that feed's values.
+    /// Defines `check…` and `result{output}_{k}` by calling the function `name`. `transformed` has that feed's values.
     ///
     /// There is no branch, which would keep one point's loads from overlapping the next's.
     pub fn evaluate(&mut self, name: &str, formula: &Formula, transformed: &[&str]) {
         let graph = &formula.graph;
         let points = 0..self.width;
-        for (number, test) in formula.tests.iter().enumerate() {
+        for (number, check) in formula.checks.iter().enumerate() {
             for k in points.clone() {
-                let holds = self.test(test, k);
-                emit!(self.writer, "const bool test{number}_{k} = {holds};");
+                let holds = self.check(check, k);
+                emit!(self.writer, "const bool check{number}_{k} = {holds};");
             }
         }
         for (number, (feed, &dtype)) in formula.feeds.iter().zip(graph.inputs()).enumerate() {
@@ -157,9 +160,9 @@ impl Point<'_, '_> {
             for k in points.clone() {
                 let to = format!("feed{number}_{k}");
                 match feed {
-                    Feed::Check(test) => emit!(self.writer, "{to} = test{test}_{k};"),
-                    Feed::Index(form) => {
-                        let index = self.form(form, k);
+                    Feed::Check(check) => emit!(self.writer, "{to} = check{check}_{k};"),
+                    Feed::Index(affine) => {
+                        let index = self.affine(affine, k);
                         emit!(self.writer, "{to} = (u64){index};");
                     }
                     Feed::Transformed => emit!(self.writer, "{to} = {};", transformed[k]),
@@ -208,7 +211,7 @@ impl Point<'_, '_> {
         }
     }
 
-    /// Writes `value` to a place that has no tests.
+    /// Writes `value` to a place that has no checks.
     pub fn assign(&mut self, place: &Place, dtype: DType, value: &str) {
         let to = self.element(place, dtype, 0);
         emit!(self.writer, "{to} = {value};");

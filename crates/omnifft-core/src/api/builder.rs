@@ -51,6 +51,12 @@ impl Strides {
 #[must_use]
 pub struct PlanBuilder<T, S = T> {
     shape: Shape,
+    options: Options,
+    types: PhantomData<fn(T) -> S>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Options {
     batch: Option<usize>,
     axes: Option<PerAxis<isize>>,
     norm: Norm,
@@ -60,105 +66,67 @@ pub struct PlanBuilder<T, S = T> {
     resizes: bool,
     lazy: bool,
     precision: Option<Precision>,
-    types: PhantomData<fn(T) -> S>,
 }
 
 impl<T: Sample, S: Sample> PlanBuilder<T, S> {
     pub(crate) fn new(shape: Shape) -> Self {
-        Self {
-            shape,
-            batch: None,
-            axes: None,
-            norm: Norm::default(),
-            scheme: None,
-            signal_strides: None,
-            spectrum_strides: None,
-            resizes: false,
-            lazy: false,
-            precision: None,
-            types: PhantomData,
-        }
+        Self { shape, options: Options::default(), types: PhantomData }
     }
 
     /// Transforms `count` signals in each call. Operands gain a leading axis of that length.
     pub fn batch(self, count: usize) -> Self {
-        Self { batch: Some(count), ..self }
+        Self { options: Options { batch: Some(count), ..self.options }, ..self }
     }
 
     /// Transforms only these axes of the builder's shape, instead of all. A negative axis counts
     /// from the end. A real transform halves the one that is named last.
     pub fn axes(self, axes: impl Axes) -> Self {
-        Self { axes: axes.list().as_deref().map(PerAxis::from), ..self }
+        Self { options: Options { axes: axes.list().as_deref().map(PerAxis::from), ..self.options }, ..self }
     }
 
     /// Sets the scaling, which is [`Norm::Backward`] otherwise.
     pub fn norm(self, norm: Norm) -> Self {
-        Self { norm, ..self }
+        Self { options: Options { norm, ..self.options }, ..self }
     }
 
     /// Runs on `scheme`, instead of the one that is current when the plan is built.
     pub fn scheme(self, scheme: &Scheme) -> Self {
-        Self { scheme: Some(scheme.clone()), ..self }
+        Self { options: Options { scheme: Some(scheme.clone()), ..self.options }, ..self }
     }
 
     /// Takes signals as flat buffers with this layout. Places between elements are left alone.
     pub fn signal_strides(self, strides: Strides) -> Self {
-        Self { signal_strides: Some(strides), ..self }
+        Self { options: Options { signal_strides: Some(strides), ..self.options }, ..self }
     }
 
     /// Takes spectra as flat buffers with this layout. Places between elements are left alone.
     pub fn spectrum_strides(self, strides: Strides) -> Self {
-        Self { spectrum_strides: Some(strides), ..self }
+        Self { options: Options { spectrum_strides: Some(strides), ..self.options }, ..self }
     }
 
     /// Crops an input that is too long along a transformed axis and pads one that is too short with
     /// zeros, as NumPy's `n` does. Otherwise either is an error. Such an input needs as many axes
     /// as the plan's shape, so it cannot be combined with FFTW's strides.
     pub fn crop_or_pad(self) -> Self {
-        Self { resizes: true, ..self }
+        Self { options: Options { resizes: true, ..self.options }, ..self }
     }
 
     /// Plans each direction on its first use, which saves time where only one is used. Otherwise
     /// [`build`](Self::build) plans both.
     pub fn lazy(self) -> Self {
-        Self { lazy: true, ..self }
+        Self { options: Options { lazy: true, ..self.options }, ..self }
     }
 
     /// Makes the spectra of this complex type, whose precision need not be the signal's.
     pub fn spectrum<U: Sample<Spectrum = U>>(self) -> PlanBuilder<T, U> {
-        let Self {
-            shape,
-            batch,
-            axes,
-            norm,
-            scheme,
-            signal_strides,
-            spectrum_strides,
-            resizes,
-            lazy,
-            precision,
-            types: _,
-        } = self;
-        PlanBuilder {
-            shape,
-            batch,
-            axes,
-            norm,
-            scheme,
-            signal_strides,
-            spectrum_strides,
-            resizes,
-            lazy,
-            precision,
-            types: PhantomData,
-        }
+        PlanBuilder { shape: self.shape, options: self.options, types: PhantomData }
     }
 
     /// Computes in this precision, instead of the higher of the signal's and the spectrum's.
     ///
     /// [`Precision::Half`] only allows arithmetic in `f16`, which cuFFT alone has. Otherwise it is in `f32`.
     pub fn compute(self, precision: Precision) -> Self {
-        Self { precision: Some(precision), ..self }
+        Self { options: Options { precision: Some(precision), ..self.options }, ..self }
     }
 
     /// Checks the options and makes the plan of a Fourier transform.
@@ -168,31 +136,31 @@ impl<T: Sample, S: Sample> PlanBuilder<T, S> {
     }
 
     fn dispatcher(self, kind: Kind) -> Result<Dispatcher> {
-        if self.resizes && (self.signal_strides.is_some() || self.spectrum_strides.is_some()) {
+        if self.options.resizes && (self.options.signal_strides.is_some() || self.options.spectrum_strides.is_some()) {
             return Err(invalid!(
                 "crop_or_pad needs an input with a shape, and a plan with strides takes flat buffers"
             ));
         }
-        let axes = self.axes.unwrap_or_else(|| (0..self.shape.0.len() as isize).collect());
+        let axes = self.options.axes.unwrap_or_else(|| (0..self.shape.0.len() as isize).collect());
         let stored = [T::DTYPE, S::DTYPE].map(Precision::of);
-        let precision = self.precision.unwrap_or(stored[0].at_least(stored[1]));
-        let mut transform = Transform::new(kind, precision, &self.shape.0, &axes, self.norm)?;
+        let precision = self.options.precision.unwrap_or(stored[0].at_least(stored[1]));
+        let mut transform = Transform::new(kind, precision, &self.shape.0, &axes, self.options.norm)?;
         transform.stored = stored;
-        if let Some(count) = self.batch {
+        if let Some(count) = self.options.batch {
             transform.shape.insert(0, count);
             transform.axes.iter_mut().for_each(|axis| *axis += 1);
         }
         let declare = |shape: &[usize], strides: Option<Strides>| -> Result<Declared> {
             Ok(match strides {
-                Some(strides) => Declared::new(strides.layout(shape, self.batch.is_some())?, true),
+                Some(strides) => Declared::new(strides.layout(shape, self.options.batch.is_some())?, true),
                 None => Declared::new(Layout::packed(shape)?, false),
             })
         };
-        let signal = declare(&transform.shape, self.signal_strides)?;
-        let spectrum = declare(&transform.spectrum_shape(), self.spectrum_strides)?;
-        let scheme = self.scheme.map_or_else(Scheme::current, Ok)?;
-        let dispatcher = Dispatcher::new(scheme, transform, signal, spectrum, self.resizes);
-        if !self.lazy {
+        let signal = declare(&transform.shape, self.options.signal_strides)?;
+        let spectrum = declare(&transform.spectrum_shape(), self.options.spectrum_strides)?;
+        let scheme = self.options.scheme.map_or_else(Scheme::current, Ok)?;
+        let dispatcher = Dispatcher::new(scheme, transform, signal, spectrum, self.options.resizes);
+        if !self.options.lazy {
             dispatcher.explain()?;
         }
         Ok(dispatcher)
@@ -203,13 +171,13 @@ impl<T: Real> PlanBuilder<T> {
     /// Checks the options and makes the plan of a discrete cosine transform. Its spectrum is real, and has
     /// the signal's shape.
     pub fn build_dct(self, kind: TrigType) -> Result<TrigPlan<T>> {
-        let trig = kind.resolve(false, self.norm);
+        let trig = kind.resolve(false, self.options.norm);
         self.build_trig(trig)
     }
 
     /// [`build_dct`](Self::build_dct), for a discrete sine transform.
     pub fn build_dst(self, kind: TrigType) -> Result<TrigPlan<T>> {
-        let trig = kind.resolve(true, self.norm);
+        let trig = kind.resolve(true, self.options.norm);
         self.build_trig(trig)
     }
 

@@ -77,9 +77,9 @@ unsafe fn copy_in_order(from: &RawView<'_>, to: &RawView<'_>, caller: Option<&Sc
 ///
 /// As for [`copy`], and both views must be on `scheme`'s device.
 unsafe fn copy_on_device(scheme: &Scheme, from: &RawView<'_>, to: &RawView<'_>) -> Result<()> {
-    let space = LoopNest::new(from.shape(), &[&from.layout.strides, &to.layout.strides]);
+    let nest = LoopNest::new(from.shape(), &[&from.layout.strides, &to.layout.strides]);
     let aligned = from.is_aligned() && to.is_aligned();
-    let spec = KernelSpec::Map { graph: Graph::copy(from.dtype).into(), space, by_value: vec![false], aligned };
+    let spec = KernelSpec::Map { graph: Graph::copy(from.dtype).into(), nest, by_value: vec![false], aligned };
     let kernel = scheme.compile(&spec)?;
     record(|| Explanation::of_kernel(&spec).on(scheme));
     from.acquire(scheme, Access::Read)?;

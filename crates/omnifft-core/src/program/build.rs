@@ -185,9 +185,9 @@ impl SectionBuilder<'_> {
             bindings.push(binding);
             aligned &= is_aligned;
         }
-        let space = LoopNest::new(shape, &strides.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        let nest = LoopNest::new(shape, &strides.iter().map(Vec::as_slice).collect::<Vec<_>>());
         let by_value = formula.feeds.iter().map(|feed| matches!(feed, Feed::Value(_))).collect();
-        (KernelSpec::Map { graph: formula.graph.clone(), space, by_value, aligned }, bindings)
+        (KernelSpec::Map { graph: formula.graph.clone(), nest, by_value, aligned }, bindings)
     }
 
     /// What `explain` calls a place of a transform's recipe.

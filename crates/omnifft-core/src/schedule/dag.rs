@@ -187,7 +187,7 @@ impl Dag {
         let moving =
             |(axis, &len): (usize, &usize)| if len > 1 { AffineIndex::axis(axis) } else { AffineIndex::default() };
         let own: Vec<AffineIndex> = shape.iter().enumerate().map(moving).collect();
-        self.derive(input, Action::View(index.iter().map(|form| form.at(&own)).collect()), shape)
+        self.derive(input, Action::View(index.iter().map(|affine| affine.at(&own)).collect()), shape)
     }
 
     /// `len` elements along `axis`, from `first` on and `step` apart.

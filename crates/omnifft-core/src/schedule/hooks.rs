@@ -79,12 +79,12 @@ impl Scheduler<'_> {
         let Action::Reduce { ref axes, .. } = node.action else { return false };
         let (&[axis], Some(mut element)) = (&axes[..], self.landing(&mut writer, node.inputs[0])) else { return false };
         let (position, mut region) = (element.index.remove(axis), self.region(node.inputs[0], &[]));
-        let mut along = element.guards.iter().map(|&test| &writer.tests[test].form).chain([&position]);
+        let mut along = element.guards.iter().map(|&check| &writer.checks[check].affine).chain([&position]);
         region.remove(axis);
         input.shape[axis] < 1 << 31
             && region == self.region(user, &[])
-            && !along.any(|form| form.varies_with(&writer.tests, &|axis| axis != line))
-            && !element.index.iter().any(|form| form.has_tests() || form.step(line) != 0)
+            && !along.any(|affine| affine.varies_with(&writer.checks, &|axis| axis != line))
+            && !element.index.iter().any(|affine| affine.has_checks() || affine.step(line) != 0)
     }
 
     /// Follows the results of the transform `id` through everything that a hook can do.

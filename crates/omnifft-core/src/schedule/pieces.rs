@@ -11,6 +11,7 @@ use crate::layout::packed_strides;
 use crate::program::{Pieces, Section, Slot, Step};
 use crate::spec::{AffineIndex, Place};
 
+/// Whether any of `places` is in this slot.
 fn touches(places: &[&Place], buffer: usize) -> bool {
     places.iter().any(|place| place.buffer == buffer)
 }
@@ -41,8 +42,8 @@ fn group(steps: &[Step], slots: &[Slot], outside: &[bool], seed: usize, rows: us
     (members, local)
 }
 
-/// Which of the other steps must wait for the members, unless a member would have to wait for one of
-/// those, or for more than its own rows.
+/// Which other steps read what the members write, directly or not, and so must run after the last piece. `None` if a
+/// member does that too: it would need all rows of something, so the members cannot go in pieces.
 fn followers(steps: &[Step], members: &[bool], local: &[usize]) -> Option<Vec<bool>> {
     let (mut late, mut follows) = (Vec::new(), vec![false; steps.len()]);
     for (at, step) in steps.iter().enumerate() {
@@ -59,7 +60,7 @@ fn followers(steps: &[Step], members: &[bool], local: &[usize]) -> Option<Vec<bo
 }
 
 /// Makes a reduction along the rows leave the state of each piece, and gives the step that finishes it.
-fn in_two_stages(step: &mut Step, pieces: usize, slots: &mut Vec<Slot>) -> Result<Option<Step>> {
+fn split_reduction(step: &mut Step, pieces: usize, slots: &mut Vec<Slot>) -> Result<Option<Step>> {
     let Step::Reduce { shape, axes, reducer, to, .. } = step else { return Ok(None) };
     if *axes & 1 == 0 {
         return Ok(None);
@@ -145,7 +146,7 @@ pub(super) fn cut_into_pieces(
             parts[if members[at] { 1 } else { 2 * usize::from(follows[at]) }].push(step);
         }
         let first_partial = slots.len();
-        let finish = |step: &mut Step| in_two_stages(step, rows.div_ceil(piece), slots).transpose();
+        let finish = |step: &mut Step| split_reduction(step, rows.div_ceil(piece), slots).transpose();
         let finishing = parts[1].iter_mut().filter_map(finish).collect::<Result<Vec<_>>>()?;
         parts[2].splice(..0, finishing);
         let beyond = |part: usize| -> Vec<bool> {

@@ -15,7 +15,7 @@ use crate::runtime::Scheme;
 use crate::solve::Chooser;
 use crate::spec::{AffineIndex, Feed, Place, Placed, Precision, Signature, Transform};
 
-/// Where a node is in memory.
+/// Where a node is in memory: a slot, and the offset in it as a function of the node's index.
 #[derive(Clone, Debug)]
 pub(super) struct Home {
     buffer: usize,
@@ -53,7 +53,7 @@ fn lead_with_rows(axes: &mut [usize], region: &Region, max_skipped_len: usize) {
 }
 
 /// The axes of a step over `region`: those longer than 1, and then `last`. Also the index of each point.
-fn space(region: &Region, last: &[usize], max_skipped_len: usize) -> (Vec<usize>, Vec<AffineIndex>) {
+fn step_axes(region: &Region, last: &[usize], max_skipped_len: usize) -> (Vec<usize>, Vec<AffineIndex>) {
     let mut index: Vec<AffineIndex> = region.iter().map(|range| range.start.into()).collect();
     let mut axes = Vec::from_iter((0..region.len()).filter(|axis| region[*axis].len() > 1 && !last.contains(axis)));
     lead_with_rows(&mut axes, region, max_skipped_len);
@@ -84,7 +84,7 @@ pub(super) struct Scheduler<'a> {
     pub needed: Vec<Option<Region>>,
     /// Where each node is, once it has been computed.
     pub homes: Vec<Option<Home>>,
-    /// Rows run along the first axis that is longer than this, or else than 1.
+    /// Pieces are cut along the first axis that is longer than this, or else than 1. Each step has that axis first.
     max_skipped_len: usize,
     /// Where each result belongs.
     outputs: Vec<Home>,
@@ -230,7 +230,7 @@ impl<'a> Scheduler<'a> {
     /// Computes fusible nodes, which have one region, in one kernel.
     fn store(&mut self, ids: &[Id]) {
         let region = self.region(ids[0], &[]);
-        let (shape, index) = space(&region, &[], self.max_skipped_len);
+        let (shape, index) = step_axes(&region, &[], self.max_skipped_len);
         let element = GuardedIndex { index, guards: Vec::new() };
         // One of them can turn out to be needed for another.
         let (ids, formula) = self.written(|scheduler| {
@@ -238,7 +238,7 @@ impl<'a> Scheduler<'a> {
             Writer::new(scheduler, &shape).finish(&ids, element.clone()).map(|formula| (ids, formula))
         });
         let stores = ids.iter().map(|&id| self.settle(id, &region, &element.index)).collect();
-        let is_strided = formula.tests.is_empty()
+        let is_strided = formula.checks.is_empty()
             && formula.feeds.iter().all(|feed| matches!(feed, Feed::Value(_) | Feed::Memory(..)))
             && formula.feeds.len() + ids.len() <= MAX_STRIDED_OPERANDS;
         let kind = if is_strided { MapKind::Strided } else { MapKind::Indexed };
@@ -250,7 +250,7 @@ impl<'a> Scheduler<'a> {
         let mut region = kept.clone();
         axes.iter().for_each(|&axis| region.insert(axis, 0..self.dag.nodes[input].shape[axis]));
         // A position counts through several axes in their own order.
-        let (shape, mut index) = space(&region, &[], if axes.len() > 1 { 1 } else { self.max_skipped_len });
+        let (shape, mut index) = step_axes(&region, &[], if axes.len() > 1 { 1 } else { self.max_skipped_len });
         let element = GuardedIndex { index: index.clone(), guards: Vec::new() };
         let formula = self.written(|scheduler| {
             let formula = Writer::new(scheduler, &shape).finish(&[input], element.clone())?;
@@ -270,7 +270,7 @@ impl<'a> Scheduler<'a> {
 
     /// The shape of the step that transforms `id`'s lines, at its input and at its output, and their index.
     pub fn lines(&self, id: Id, axes: &[usize]) -> ([Vec<usize>; 2], Vec<AffineIndex>) {
-        let (output, index) = space(&self.region(id, axes), axes, self.max_skipped_len);
+        let (output, index) = step_axes(&self.region(id, axes), axes, self.max_skipped_len);
         let (mut input, from) = (output.clone(), &self.dag.nodes[self.dag.nodes[id].inputs[0]]);
         input.iter_mut().rev().zip(axes.iter().rev()).for_each(|(len, &axis)| *len = from.shape[axis]);
         ([input, output], index)

@@ -1,4 +1,11 @@
 //! Writes a fusible node as a formula over the axes of a step.
+//!
+//! To *pull* a node is to ask for its element at some index, and so for the elements of its inputs, down to memory. That
+//! works for any fusible node, and gives a kernel or a transform's load.
+//!
+//! A transform's store cannot ask for elements, since the transform hands them out in its own order. To *push* is to
+//! follow one of them forward, and find where it lands in a later node. That works only as long as each element leads to
+//! at most one, as through elementwise math, a slice or a shift.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -24,22 +31,23 @@ fn has_loop(graph: &Graph) -> bool {
 /// A node that must be stored before the formula can be written.
 pub(super) struct Missing(pub Id);
 
-/// An element of a node for each point of a step.
+/// Which element of a node each point of a step stands for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct GuardedIndex {
     pub index: Vec<AffineIndex>,
-    /// The tests that hold where there is one.
+    /// The checks that must hold for the element to exist. They fail in padding.
     pub guards: Vec<usize>,
 }
 
 #[derive(Clone)]
 pub(super) struct Writer<'a> {
     scheduler: &'a Scheduler<'a>,
-    /// The step's axes.
-    space: Region,
-    pub tests: Vec<RangeCheck>,
+    /// The points at which the formula runs.
+    domain: Region,
+    pub checks: Vec<RangeCheck>,
     /// Where the results of the transform that was [started](Self::start) land in each node.
     pushed: HashMap<Id, Option<GuardedIndex>>,
+    /// That transform.
     anchor: Option<Id>,
     /// Whether the whole formula has guards.
     guarded: bool,
@@ -49,8 +57,8 @@ pub(super) struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub fn new(scheduler: &'a Scheduler<'a>, shape: &[usize]) -> Self {
-        let (tests, pushed, feeds, pulled) = Default::default();
-        Self { scheduler, space: whole(shape), tests, pushed, anchor: None, guarded: false, feeds, pulled }
+        let (checks, pushed, feeds, pulled) = Default::default();
+        Self { scheduler, domain: whole(shape), checks, pushed, anchor: None, guarded: false, feeds, pulled }
     }
 
     /// Makes this a hook after `transform`, which gives its elements at `index`.
@@ -60,24 +68,24 @@ impl<'a> Writer<'a> {
         Self { anchor: Some(transform), ..self }
     }
 
-    /// The number of the test whether 0 ≤ `form` < `len`, or else its answer at all points.
-    fn test(&mut self, form: AffineIndex, len: usize) -> Result<usize, bool> {
-        match form.bounds(&self.space) {
+    /// The number of the check whether 0 ≤ `affine` < `len`, or else its answer at all points.
+    fn check(&mut self, affine: AffineIndex, len: usize) -> Result<usize, bool> {
+        match affine.bounds(&self.domain) {
             bounds if bounds.start >= 0 && bounds.end <= len as i128 => return Err(true),
             bounds if bounds.end <= 0 || bounds.start >= len as i128 || len == 0 => return Err(false),
             _ => {}
         }
-        let test = RangeCheck { form, len };
-        Ok(self.tests.iter().position(|known| *known == test).unwrap_or_else(|| {
-            self.tests.push(test);
-            self.tests.len() - 1
+        let check = RangeCheck { affine, len };
+        Ok(self.checks.iter().position(|known| *known == check).unwrap_or_else(|| {
+            self.checks.push(check);
+            self.checks.len() - 1
         }))
     }
 
-    /// Narrows `element` to where 0 ≤ `form` < `len`, unless that is nowhere.
-    pub fn guard(&mut self, element: &mut GuardedIndex, form: AffineIndex, len: usize) -> Option<()> {
-        match self.test(form, len) {
-            Ok(test) if !element.guards.contains(&test) => element.guards.push(test),
+    /// Narrows `element` to where 0 ≤ `affine` < `len`, unless that is nowhere.
+    pub fn guard(&mut self, element: &mut GuardedIndex, affine: AffineIndex, len: usize) -> Option<()> {
+        match self.check(affine, len) {
+            Ok(check) if !element.guards.contains(&check) => element.guards.push(check),
             Err(false) => return None,
             _ => {}
         }
@@ -86,8 +94,8 @@ impl<'a> Writer<'a> {
 
     /// `index − by`, brought back into `0..len`.
     fn wrapped(&mut self, index: &AffineIndex, by: usize, len: usize) -> AffineIndex {
-        let wraps: AffineIndex = match self.test(index.clone(), by) {
-            Ok(test) => Variable::Check(test).into(),
+        let wraps: AffineIndex = match self.check(index.clone(), by) {
+            Ok(check) => Variable::Check(check).into(),
             Err(always) => usize::from(always).into(),
         };
         index.clone() - by + wraps * len as i64
@@ -96,7 +104,8 @@ impl<'a> Writer<'a> {
     /// `element` with 0 along the axes of `id` that have length 1, which is also how they broadcast.
     fn settled(&self, id: Id, GuardedIndex { index, guards }: GuardedIndex) -> GuardedIndex {
         let shape = &self.scheduler.dag.nodes[id].shape;
-        let own = |(form, &len): (&AffineIndex, &usize)| if len == 1 { AffineIndex::default() } else { form.clone() };
+        let own =
+            |(affine, &len): (&AffineIndex, &usize)| if len == 1 { AffineIndex::default() } else { affine.clone() };
         GuardedIndex { index: index[index.len() - shape.len()..].iter().zip(shape).map(own).collect(), guards }
     }
 
@@ -132,9 +141,9 @@ impl<'a> Writer<'a> {
             }
             Action::View(ref indices) => {
                 let index = std::mem::replace(&mut element.index, vec![AffineIndex::default(); node.shape.len()]);
-                for ((form, from), &had) in indices.iter().zip(index).zip(shape) {
-                    let from = from - AffineIndex { constant: form.constant, terms: Vec::new() };
-                    let (own, len) = match form.terms[..] {
+                for ((affine, from), &had) in indices.iter().zip(index).zip(shape) {
+                    let from = from - AffineIndex { constant: affine.constant, terms: Vec::new() };
+                    let (own, len) = match affine.terms[..] {
                         [] => (from, 1),
                         [(Variable::Axis(axis), step @ (1 | -1))] => {
                             element.index[axis] = from * step;
@@ -179,7 +188,7 @@ impl<'a> Writer<'a> {
         // A chain of stencils would otherwise grow without bound.
         let again = !earlier.is_empty() && node.inputs.len() > 1;
         let of_arrays = node.inputs.iter().any(|&input| !scheduler.is_number(input));
-        let costly = matches!(&node.action, Action::Map(graph) if worth_keeping(graph.weight(), points(region), points(&self.space)));
+        let costly = matches!(&node.action, Action::Map(graph) if worth_keeping(graph.weight(), points(region), points(&self.domain)));
         if (again || costly) && of_arrays && scheduler.is_ready(id) {
             return Err(Missing(id));
         }
@@ -197,13 +206,13 @@ impl<'a> Writer<'a> {
         otherwise: Untyped,
     ) -> Result<Untyped, Missing> {
         element.index[axis] = element.index[axis].clone() - before;
-        match self.test(element.index[axis].clone(), self.scheduler.dag.nodes[id].shape[axis]) {
+        match self.check(element.index[axis].clone(), self.scheduler.dag.nodes[id].shape[axis]) {
             Err(false) => Ok(otherwise),
             Err(true) => self.pull(inputs, id, element),
-            Ok(test) => {
-                element.guards.push(test);
+            Ok(check) => {
+                element.guards.push(check);
                 let inside = self.pull(inputs, id, element)?;
-                Ok(self.feed(inputs, Feed::Check(test), DType::Bool).select(inside, otherwise))
+                Ok(self.feed(inputs, Feed::Check(check), DType::Bool).select(inside, otherwise))
             }
         }
     }
@@ -215,7 +224,7 @@ impl<'a> Writer<'a> {
         match node.action {
             _ if self.anchor == Some(id) => Ok(self.feed(inputs, Feed::Transformed, node.dtype)),
             Action::Argument(argument) => Ok(self.feed(inputs, Feed::Value(argument), node.dtype)),
-            Action::Index(ref form) => Ok(self.feed(inputs, Feed::Index(form.at(&element.index)), node.dtype)),
+            Action::Index(ref affine) => Ok(self.feed(inputs, Feed::Index(affine.at(&element.index)), node.dtype)),
             Action::Keep => self.pull(inputs, input, element),
             Action::Map(ref graph) if has_loop(graph) && (self.guarded || !element.guards.is_empty()) => {
                 Err(Missing(id))
@@ -229,7 +238,7 @@ impl<'a> Writer<'a> {
                 self.pull(inputs, input, GuardedIndex { index, ..element })
             }
             Action::View(ref indices) => {
-                let index = indices.iter().map(|form| form.at(&element.index)).collect();
+                let index = indices.iter().map(|affine| affine.at(&element.index)).collect();
                 self.pull(inputs, input, GuardedIndex { index, ..element })
             }
             Action::Pad { axis, before } => {
@@ -275,7 +284,7 @@ impl<'a> Writer<'a> {
         });
         let graph = Arc::new(graph.expect("a formula is made of whole graphs"));
         let feeds = self.feeds.into_iter().map(|feed| feed.0).collect();
-        missing.map_or(Ok(Formula { graph, feeds, tests: self.tests, guards }), Err)
+        missing.map_or(Ok(Formula { graph, feeds, checks: self.checks, guards }), Err)
     }
 
     /// The formula of a transform's input, in which padding that comes last is a guard.
@@ -286,7 +295,7 @@ impl<'a> Writer<'a> {
             element = self.settled(id, element);
             match node.action {
                 Action::View(ref indices) => {
-                    element.index = indices.iter().map(|form| form.at(&element.index)).collect()
+                    element.index = indices.iter().map(|affine| affine.at(&element.index)).collect()
                 }
                 Action::Pad { axis, before } => {
                     let (inner, len) =
@@ -296,7 +305,7 @@ impl<'a> Writer<'a> {
                     }
                     element.index[axis] = inner;
                 }
-                Action::Map(ref graph) if worth_keeping(graph.weight(), node.len(), points(&self.space)) => {
+                Action::Map(ref graph) if worth_keeping(graph.weight(), node.len(), points(&self.domain)) => {
                     return Err(Missing(id));
                 }
                 _ => break,

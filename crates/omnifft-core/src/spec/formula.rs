@@ -39,11 +39,11 @@ impl Place {
 pub enum Feed {
     /// The kernel's argument of this number, which is a value.
     Value(usize),
-    /// Memory, which exists only where these tests hold. Elsewhere any value will do.
+    /// Memory, which exists only where these checks hold. Elsewhere any value will do.
     Memory(Place, Vec<usize>),
-    /// Whether the test of this number holds.
+    /// Whether the check of this number holds.
     Check(usize),
-    /// The form's value, as a `u64`.
+    /// The index's value, as a `u64`.
     Index(AffineIndex),
     /// What the transform before this hook gives at the point.
     Transformed,
@@ -56,15 +56,15 @@ pub struct Formula {
     pub graph: Arc<Graph>,
     /// One for each input of the graph.
     pub feeds: Vec<Feed>,
-    pub tests: Vec<RangeCheck>,
-    /// Unless these tests all hold nothing may be read: a load gives zero, and a sink does nothing.
+    pub checks: Vec<RangeCheck>,
+    /// Unless these checks all hold nothing may be read: a load gives zero, and a sink does nothing.
     pub guards: Vec<usize>,
 }
 
 impl Formula {
     /// One that holds at every point.
     pub(crate) fn unguarded(graph: Arc<Graph>, feeds: Vec<Feed>) -> Self {
-        Self { graph, feeds, tests: Vec::new(), guards: Vec::new() }
+        Self { graph, feeds, checks: Vec::new(), guards: Vec::new() }
     }
 
     /// Everything that it reads from memory.
@@ -78,6 +78,6 @@ impl Formula {
 
     /// The memory that is its only input, if that is evenly strided.
     pub(crate) fn only_place(&self) -> Option<&Place> {
-        self.places().next().filter(|_| self.feeds.len() == 1 && self.tests.is_empty())
+        self.places().next().filter(|_| self.feeds.len() == 1 && self.checks.is_empty())
     }
 }

@@ -20,7 +20,7 @@ pub enum Aggregate {
 pub enum Target {
     Store(Place),
     /// Each line has at least one value, and one place for each result. `position` gets the least
-    /// value of its form, which is below 2³¹, among the points that have the result.
+    /// value of its index, which is below 2³¹, among the points that have the result.
     Reduce {
         aggregate: Aggregate,
         value: Option<Place>,

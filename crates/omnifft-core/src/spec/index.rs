@@ -1,8 +1,11 @@
-//! Indices as linear forms, which is all that slicing, padding, shifting and framing need.
+//! Indices that are linear in a step's axes, which is all that slicing, padding, shifting and framing need.
+//!
+//! Element [i, j] of frames that start 64 apart is at 64·i + j. Element j of an array with 3 zeros before it is at j − 3,
+//! and exists where the check 0 ≤ j − 3 < len holds.
 
 use std::ops::{Add, Mul, Range, Sub};
 
-/// What a [`AffineIndex`] is a function of.
+/// What an [`AffineIndex`] is a function of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Variable {
     /// The index along an axis.
@@ -20,11 +23,11 @@ pub struct AffineIndex {
     pub terms: Vec<(Variable, i64)>,
 }
 
-/// Whether 0 ≤ `form` < `len`. The form may use earlier tests.
+/// Whether 0 ≤ `affine` < `len`. The affine may use earlier checks.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub struct RangeCheck {
-    pub form: AffineIndex,
+    pub affine: AffineIndex,
     pub len: usize,
 }
 
@@ -50,7 +53,7 @@ impl AffineIndex {
         strides.iter().enumerate().fold(Self::default(), |sum, (axis, &stride)| sum + Self::axis(axis) * stride as i64)
     }
 
-    /// The step along `axis`, as long as no test changes.
+    /// The step along `axis`, as long as no check changes.
     pub fn step(&self, axis: usize) -> i64 {
         self.terms.iter().find(|term| term.0 == Variable::Axis(axis)).map_or(0, |term| term.1)
     }
@@ -59,21 +62,21 @@ impl AffineIndex {
         (0..rank).map(|axis| self.step(axis) as isize).collect()
     }
 
-    /// Whether any variable is a test.
-    pub fn has_tests(&self) -> bool {
+    /// Whether any variable is a check.
+    pub fn has_checks(&self) -> bool {
         self.terms.iter().any(|term| matches!(term.0, Variable::Check(_)))
     }
 
-    /// Whether an axis that `picks` changes the value, by itself or through one of `tests`.
-    pub fn varies_with(&self, tests: &[RangeCheck], picks: &impl Fn(usize) -> bool) -> bool {
-        let varies = |form: &Self, earlier: &[bool]| {
-            form.terms.iter().any(|term| match term.0 {
+    /// Whether an axis that `picks` changes the value, by itself or through one of `checks`.
+    pub fn varies_with(&self, checks: &[RangeCheck], picks: &impl Fn(usize) -> bool) -> bool {
+        let varies = |affine: &Self, earlier: &[bool]| {
+            affine.terms.iter().any(|term| match term.0 {
                 Variable::Axis(axis) => picks(axis),
-                Variable::Check(test) => earlier[test],
+                Variable::Check(check) => earlier[check],
             })
         };
         let mut varying = Vec::new();
-        tests.iter().for_each(|test| varying.push(varies(&test.form, &varying)));
+        checks.iter().for_each(|check| varying.push(varies(&check.affine, &varying)));
         varies(self, &varying)
     }
 

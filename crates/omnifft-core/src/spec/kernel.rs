@@ -13,10 +13,10 @@ use crate::layout::{Layout, LoopNest, packed_strides, pick_axes};
 #[doc(hidden)]
 #[derive(Clone, Debug)]
 pub enum KernelSpec {
-    /// `graph` at every point of `space`, whose operands are the inputs and then the outputs. An
+    /// `graph` at every point of `nest`, whose operands are the inputs and then the outputs. An
     /// input that is `by_value` arrives as a value. `aligned` says that every other
     /// operand starts on a multiple of 16 bytes.
-    Map { graph: Arc<Graph>, space: LoopNest, by_value: Vec<bool>, aligned: bool },
+    Map { graph: Arc<Graph>, nest: LoopNest, by_value: Vec<bool>, aligned: bool },
     /// Reduces one line at every point of `lines`, whose operands are the input and the output. A
     /// line's elements are the first operand of `along`, which has at least one point.
     Reduce { reducer: Arc<Reducer>, lines: LoopNest, along: LoopNest },
@@ -40,7 +40,7 @@ impl KernelSpec {
 impl Display for KernelSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (graph, points) = match self {
-            Self::Map { graph, space, .. } => (graph, space.points()),
+            Self::Map { graph, nest, .. } => (graph, nest.points()),
             Self::Formula { formula, shape, .. } => (&formula.graph, shape.iter().product()),
             Self::Reduce { reducer, lines, along } => {
                 return write!(

@@ -193,9 +193,9 @@ impl<'a> Operands<'a> {
         let set = |at: isize, value: f64| unsafe { *self.input.first.as_ptr::<T>().offset(at) = T::narrow(value) };
         match probe {
             Probe::Noise => {
-                let (space, mut random) =
+                let (nest, mut random) =
                     (LoopNest::new(&layout.shape, &[&layout.strides]), fastrand::Rng::with_seed(0));
-                for_each_offset(&space.shape, [&space.strides[0]], |[at]| set(at, random.f64() - 0.5));
+                for_each_offset(&nest.shape, [&nest.strides[0]], |[at]| set(at, random.f64() - 0.5));
             }
             Probe::ChirpAndMean => {
                 let chirp = |t: usize| crate::math::chirp(t, problem.points(), problem.direction).conj();
@@ -224,9 +224,9 @@ impl<'a> Operands<'a> {
 
     /// The relative L2 distance of `output` from the expected values.
     fn error<T: Real>(&self, output: &Reals) -> f64 {
-        let space = LoopNest::new(&output.layout.shape, &[&output.layout.strides, &self.expected.layout.strides]);
+        let nest = LoopNest::new(&output.layout.shape, &[&output.layout.strides, &self.expected.layout.strides]);
         let (mut difference, mut size) = (0.0, 0.0);
-        for_each_offset(&space.shape, [&space.strides[0], &space.strides[1]], |[at, expected_at]| {
+        for_each_offset(&nest.shape, [&nest.strides[0], &nest.strides[1]], |[at, expected_at]| {
             // SAFETY: the offsets are those of the two operands' elements.
             let (actual, expected) = unsafe {
                 (*output.first.as_ptr::<T>().offset(at), *self.expected.first.as_ptr::<T>().offset(expected_at))

@@ -36,7 +36,7 @@ pub struct Simd {
 
 pub const SIMD: Simd = Simd { name: "simd", isa: best_isa };
 
-/// The engine on plain arrays of so many `f32` and `f64` values, so that tests can run any width on any processor.
+/// The engine on plain arrays of so many `f32` and `f64` values, so that checks can run any width on any processor.
 pub const fn portable_backend<const SINGLE: usize, const DOUBLE: usize>(name: &'static str) -> impl FftBackend + Copy {
     Simd { name, isa: portable_isa::<SINGLE, DOUBLE> }
 }
@@ -133,7 +133,7 @@ impl Simd {
 /// than plain kernels.
 fn saves_nothing(hooked: &HookedTransform) -> bool {
     hooked.batch.iter().product::<usize>() * hooked.len <= MACHINE.l2 / hooked.precision.complex().size()
-        && hooked.formulas().all(|formula| formula.tests.is_empty())
+        && hooked.formulas().all(|formula| formula.checks.is_empty())
         && hooked.sinks.iter().all(|sink| matches!(sink.target, Target::Store(_)))
 }
 

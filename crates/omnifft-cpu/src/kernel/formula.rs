@@ -1,6 +1,6 @@
 //! Formulas: elementwise math with padding and shifts, alone or as a transform's hook.
 //!
-//! A block of points is cut into *patches* in which no test changes. There every operand is evenly
+//! A block of points is cut into *patches* in which no check changes. There every operand is evenly
 //! strided, so the graph's program runs as it does in any other kernel.
 
 use omnifft_core::device::{Address, Argument, Kernel};
@@ -35,7 +35,7 @@ pub struct Block<'a> {
     pub row_step: usize,
 }
 
-/// A form at the start of a block or a patch, and its steps along a run and from run to run.
+/// An index at the start of a block or a patch, and its steps along a run and from run to run.
 #[derive(Clone, Copy)]
 pub struct Ramp {
     pub start: i64,
@@ -44,10 +44,10 @@ pub struct Ramp {
 }
 
 impl Ramp {
-    /// Leaves out the form's tests.
-    pub fn new(form: &AffineIndex, block: &Block<'_>) -> Self {
-        let mut ramp = Self { start: form.constant, step: 0, row_step: 0 };
-        for &(variable, factor) in &form.terms {
+    /// Leaves out the index's checks.
+    pub fn new(affine: &AffineIndex, block: &Block<'_>) -> Self {
+        let mut ramp = Self { start: affine.constant, step: 0, row_step: 0 };
+        for &(variable, factor) in &affine.terms {
             let Variable::Axis(axis) = variable else { break };
             ramp.start = ramp.start.wrapping_add(factor.wrapping_mul(block.first[axis] as i64));
             ramp.step += if axis == block.axis { factor } else { 0 };
@@ -95,7 +95,7 @@ pub struct Patch<'a> {
     session: &'a Session<'a>,
     block: &'a Block<'a>,
     transformed: *const u8,
-    tests: &'a [bool],
+    checks: &'a [bool],
     /// Where in the block it starts.
     pub row: usize,
     pub column: usize,
@@ -130,15 +130,15 @@ impl Session<'_> {
     #[inline]
     pub fn each(&self, block: &Block<'_>, transformed: *const u8, mut visit: impl FnMut(&Patch<'_>)) {
         let (mut row, mut column) = (0, 0);
-        let mut tests = SmallVec::<[bool; 16]>::new();
+        let mut checks = SmallVec::<[bool; 16]>::new();
         let most_rows = (PATCH / block.len).max(1);
         while row < block.rows {
             let mut len = PATCH.min(block.len - column);
             let mut rows = if column == 0 { most_rows.min(block.rows - row) } else { 1 };
-            tests.clear();
-            for test in &self.evaluator.formula.tests {
-                let so_far = Patch { session: self, block, transformed, tests: &tests, row, column, rows, len };
-                let (ramp, end) = (so_far.ramp(&test.form), test.len as i64);
+            checks.clear();
+            for check in &self.evaluator.formula.checks {
+                let so_far = Patch { session: self, block, transformed, checks: &checks, row, column, rows, len };
+                let (ramp, end) = (so_far.ramp(&check.affine), check.len as i64);
                 let within = steps_within(ramp.start, ramp.step, end);
                 if within < len {
                     (len, rows) = (within, 1);
@@ -147,13 +147,13 @@ impl Session<'_> {
                     let stays = |column| steps_within(ramp.at(0, column), ramp.row_step, end);
                     rows = rows.min(stays(0)).min(stays(len - 1));
                 }
-                tests.push((0..end).contains(&ramp.start));
+                checks.push((0..end).contains(&ramp.start));
             }
             // Whole chunks can be used where they lie, which on a long run is worth a patch for the rest.
             if rows == 1 && len > 16 * CHUNK {
                 len -= len % CHUNK;
             }
-            visit(&Patch { session: self, block, transformed, tests: &tests, row, column, rows, len });
+            visit(&Patch { session: self, block, transformed, checks: &checks, row, column, rows, len });
             (row, column) = if column + len == block.len { (row + rows, 0) } else { (row, column + len) };
         }
     }
@@ -201,17 +201,17 @@ impl Patch<'_> {
 
     /// Whether the formula's guards hold.
     pub fn is_live(&self) -> bool {
-        self.session.evaluator.formula.guards.iter().all(|&test| self.tests[test])
+        self.session.evaluator.formula.guards.iter().all(|&check| self.checks[check])
     }
 
     #[inline]
-    pub fn ramp(&self, form: &AffineIndex) -> Ramp {
-        let ramp = Ramp::new(form, self.block);
+    pub fn ramp(&self, affine: &AffineIndex) -> Ramp {
+        let ramp = Ramp::new(affine, self.block);
         let jump = |&(variable, factor): &(Variable, i64)| {
-            matches!(variable, Variable::Check(test) if self.tests[test]).then_some(factor)
+            matches!(variable, Variable::Check(check) if self.checks[check]).then_some(factor)
         };
         Ramp {
-            start: form.terms.iter().filter_map(jump).fold(ramp.at(self.row, self.column), i64::wrapping_add),
+            start: affine.terms.iter().filter_map(jump).fold(ramp.at(self.row, self.column), i64::wrapping_add),
             ..ramp
         }
     }
@@ -243,14 +243,14 @@ impl Patch<'_> {
             match &evaluator.formula.feeds[input] {
                 Feed::Value(_) => {}
                 Feed::Transformed => return self.transformed.add(self.offset() * size).cast_mut(),
-                Feed::Check(test) => stage.write_bytes(self.tests[*test].into(), rows * len),
-                Feed::Index(form) => {
-                    let ramp = self.ramp(form);
+                Feed::Check(check) => stage.write_bytes(self.checks[*check].into(), rows * len),
+                Feed::Index(affine) => {
+                    let ramp = self.ramp(affine);
                     for row in 0..rows {
                         (0..len).for_each(|column| *stage.cast::<i64>().add(row * len + column) = ramp.at(row, column));
                     }
                 }
-                Feed::Memory(_, guards) if !guards.iter().all(|&test| self.tests[test]) => {
+                Feed::Memory(_, guards) if !guards.iter().all(|&check| self.checks[check]) => {
                     stage.write_bytes(0, rows * len * size)
                 }
                 Feed::Memory(place, _) => {

@@ -94,7 +94,7 @@ impl<'a, T: Real> Running<'a, T> {
                 &Target::Reduce { aggregate, ref position, .. } => {
                     // SAFETY: the patch is live, and what is reduced is reals of the transform's precision.
                     let values = unsafe { std::slice::from_raw_parts(patch.values().cast::<T>(), patch.points()) };
-                    let ramp = position.as_ref().map(|(form, _)| patch.ramp(form));
+                    let ramp = position.as_ref().map(|(affine, _)| patch.ramp(affine));
                     let at = |row: usize, column: usize| ramp.map_or(0, |ramp| ramp.at(row, column) as u64);
                     if block.axis == line && block.row_axis == line {
                         return states[sink]

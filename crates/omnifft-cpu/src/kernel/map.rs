@@ -22,7 +22,7 @@ const SHORT_RUN: usize = 4 * CHUNK;
 
 pub(crate) struct Map {
     program: Program,
-    space: LoopNest,
+    nest: LoopNest,
     /// The operands in memory: each one's number, and its stage.
     operands: Vec<(usize, Walk, Span)>,
     inputs: usize,
@@ -36,21 +36,21 @@ pub(crate) struct Map {
 }
 
 impl Map {
-    pub fn new(graph: &Graph, space: &LoopNest, by_value: &[bool], threads: usize) -> Result<Self> {
+    pub fn new(graph: &Graph, nest: &LoopNest, by_value: &[bool], threads: usize) -> Result<Self> {
         let mut layout = Layout::default();
         let program = Program::new(graph, by_value, &mut layout)?;
         let mut stage = |size: usize| layout.reserve(STAGE * size);
         let operands: Vec<_> = (graph.inputs().iter().chain(graph.outputs()).enumerate())
             .filter(|&(operand, _)| by_value.get(operand) != Some(&true))
-            .map(|(operand, dtype)| (operand, Walk::new(space, operand, dtype.size()), stage(dtype.size())))
+            .map(|(operand, dtype)| (operand, Walk::new(nest, operand, dtype.size()), stage(dtype.size())))
             .collect();
         let positions = graph.has(|op| op == Op::Position).then(|| stage(size_of::<u64>()));
-        let split = Split::new(space.points(), 1, STAGE, threads);
+        let split = Split::new(nest.points(), 1, STAGE, threads);
         Ok(Self {
             unit_steps: positions.is_none() && operands.iter().all(|(_, walk, _)| walk.step == 1),
             is_copy: graph.is_copy() && by_value == [false],
             scratch: layout.per_thread(split.threads),
-            space: space.clone(),
+            nest: nest.clone(),
             inputs: graph.inputs().len(),
             program,
             operands,
@@ -66,9 +66,9 @@ impl Map {
     /// `firsts` must have each operand's first element, and the points must be this thread's to write.
     unsafe fn copy(&self, firsts: &[*mut u8], points: Range<usize>) {
         let (from, to) = (self.operands[0].1, self.operands[1].1);
-        for (point, len) in runs(&self.space, points) {
-            let source = from.locate(&self.space, firsts[0], point);
-            let target = to.locate(&self.space, firsts[1], point);
+        for (point, len) in runs(&self.nest, points) {
+            let source = from.locate(&self.nest, firsts[0], point);
+            let target = to.locate(&self.nest, firsts[1], point);
             // SAFETY: these are `len` elements of each operand.
             unsafe { copy_strided(from.size, source, from.step, target, to.step, len) };
         }
@@ -77,7 +77,7 @@ impl Map {
     /// How many of `points` the next block takes.
     #[inline]
     fn block(&self, points: &Range<usize>) -> usize {
-        let in_row = match self.space.shape[..] {
+        let in_row = match self.nest.shape[..] {
             [_] => points.len(),
             ref shape => points.len().min(shape[shape.len() - 1] - points.start % shape[shape.len() - 1]),
         };
@@ -92,7 +92,7 @@ impl Map {
     ///
     /// As for [`copy`](Self::copy), and the scratch must be this thread's and prepared.
     unsafe fn compute(&self, firsts: &[*mut u8], scratch: Scratch, mut points: Range<usize>) {
-        let (space, mut places) = (&self.space, SmallVec::<[*mut u8; 8]>::from_slice(firsts));
+        let (nest, mut places) = (&self.nest, SmallVec::<[*mut u8; 8]>::from_slice(firsts));
         places.extend(self.positions.map(|stage| scratch.start(stage)));
         while !points.is_empty() {
             let block = points.start..points.start + self.block(&points);
@@ -100,8 +100,8 @@ impl Map {
             unsafe {
                 for &(operand, walk, stage) in &self.operands {
                     places[operand] = match operand < self.inputs {
-                        true => walk.gather(space, firsts[operand], block.clone(), scratch.start(stage)),
-                        false => walk.direct(space, firsts[operand], &block).unwrap_or(scratch.start(stage)),
+                        true => walk.gather(nest, firsts[operand], block.clone(), scratch.start(stage)),
+                        false => walk.direct(nest, firsts[operand], &block).unwrap_or(scratch.start(stage)),
                     };
                 }
                 if let Some(stage) = self.positions {
@@ -110,7 +110,7 @@ impl Map {
                 self.program.run(scratch, &places, block.len());
                 for &(operand, walk, stage) in &self.operands {
                     if operand >= self.inputs && places[operand] == scratch.start(stage) {
-                        walk.scatter(space, firsts[operand], block.clone(), places[operand]);
+                        walk.scatter(nest, firsts[operand], block.clone(), places[operand]);
                     }
                 }
             }

@@ -206,7 +206,7 @@ impl<'a> TreeReducer<'a> {
     fn start(&self, lines: Range<usize>, positions: Range<usize>) -> Row {
         let reduce @ Reduce { input_across: across, input_along: along, .. } = self.reduce;
         let (position, step) = (positions.start, usize::from(!reduce.lane_is_line));
-        let (walk, space, first, points) = match reduce.lane_is_line {
+        let (walk, nest, first, points) = match reduce.lane_is_line {
             true => (across, &reduce.lines, along.locate(&reduce.along, self.input, position), lines),
             false => (along, &reduce.along, across.locate(&reduce.lines, self.input, lines.start), positions),
         };
@@ -215,12 +215,12 @@ impl<'a> TreeReducer<'a> {
         // SAFETY: the input has these points, which fit a row. They are used where they lie only in whole chunks.
         unsafe {
             if reduce.start_is_copy {
-                return Row { start: walk.gather(space, first, points, row.start), ..row };
+                return Row { start: walk.gather(nest, first, points, row.start), ..row };
             }
             if reduce.reads_positions {
                 write_positions(positions, position, step, row.lanes);
             }
-            let elements = walk.gather(space, first, points, stage);
+            let elements = walk.gather(nest, first, points, stage);
             let operands: SmallVec<[_; 8]> =
                 [elements].into_iter().chain(self.values(row)).chain([positions]).collect();
             reduce.start.run(self.scratch, &operands, row.lanes);

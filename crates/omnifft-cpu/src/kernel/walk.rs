@@ -39,8 +39,8 @@ pub unsafe fn copy_strided(size: usize, from: *const u8, from_step: isize, to: *
 
 /// Cuts `points` into runs along the innermost loop, and gives each one's first point and length.
 #[inline]
-pub fn runs(space: &LoopNest, points: Range<usize>) -> impl Iterator<Item = (usize, usize)> {
-    let row = space.shape[space.shape.len() - 1];
+pub fn runs(nest: &LoopNest, points: Range<usize>) -> impl Iterator<Item = (usize, usize)> {
+    let row = nest.shape[nest.shape.len() - 1];
     let (mut point, mut left_in_row) = (points.start, row - points.start % row);
     std::iter::from_fn(move || {
         let len = std::mem::replace(&mut left_in_row, row).min(points.end - point);
@@ -61,30 +61,30 @@ pub struct Walk {
 }
 
 impl Walk {
-    pub fn new(space: &LoopNest, operand: usize, size: usize) -> Self {
-        let (strides, mut expected) = (&space.strides[operand], 1);
+    pub fn new(nest: &LoopNest, operand: usize, size: usize) -> Self {
+        let (strides, mut expected) = (&nest.strides[operand], 1);
         let mut in_order = |(&len, &stride): (&usize, &isize)| {
             let wanted = expected;
             expected *= len as isize;
             stride == wanted
         };
-        let packed = space.shape.iter().zip(strides).rev().all(&mut in_order);
+        let packed = nest.shape.iter().zip(strides).rev().all(&mut in_order);
         Self { operand, size, step: strides[strides.len() - 1], packed }
     }
 
     /// Where `point` is, given where the first one is.
     #[inline]
-    pub fn locate(&self, space: &LoopNest, first: *mut u8, point: usize) -> *mut u8 {
-        let offset = if self.packed { point as isize } else { space.offset(self.operand, point) };
+    pub fn locate(&self, nest: &LoopNest, first: *mut u8, point: usize) -> *mut u8 {
+        let offset = if self.packed { point as isize } else { nest.offset(self.operand, point) };
         first.wrapping_offset(offset * self.size as isize)
     }
 
     /// Where `points` are, if routines can use them there: contiguous, and whole chunks.
     #[inline]
-    pub fn direct(&self, space: &LoopNest, first: *mut u8, points: &Range<usize>) -> Option<*mut u8> {
-        let row = space.shape[space.shape.len() - 1];
+    pub fn direct(&self, nest: &LoopNest, first: *mut u8, points: &Range<usize>) -> Option<*mut u8> {
+        let row = nest.shape[nest.shape.len() - 1];
         let contiguous = self.packed || (self.step == 1 && points.start % row + points.len() <= row);
-        (contiguous && points.len().is_multiple_of(CHUNK)).then(|| self.locate(space, first, points.start))
+        (contiguous && points.len().is_multiple_of(CHUNK)).then(|| self.locate(nest, first, points.start))
     }
 
     /// Where routines can read `points`: in place, or else in `stage`.
@@ -93,12 +93,12 @@ impl Walk {
     ///
     /// `first` must be this operand's first element, and `stage` must have room for the points.
     #[inline]
-    pub unsafe fn gather(&self, space: &LoopNest, first: *mut u8, points: Range<usize>, stage: *mut u8) -> *mut u8 {
-        self.direct(space, first, &points).unwrap_or_else(|| {
-            for (point, len) in runs(space, points.clone()) {
+    pub unsafe fn gather(&self, nest: &LoopNest, first: *mut u8, points: Range<usize>, stage: *mut u8) -> *mut u8 {
+        self.direct(nest, first, &points).unwrap_or_else(|| {
+            for (point, len) in runs(nest, points.clone()) {
                 let to = stage.wrapping_add((point - points.start) * self.size);
                 // SAFETY: a run is evenly strided in the operand, and within the stage.
-                unsafe { copy_strided(self.size, self.locate(space, first, point), self.step, to, 1, len) };
+                unsafe { copy_strided(self.size, self.locate(nest, first, point), self.step, to, 1, len) };
             }
             stage
         })
@@ -110,11 +110,11 @@ impl Walk {
     ///
     /// As for [`gather`](Self::gather), and the points must be the caller's to write.
     #[inline]
-    pub unsafe fn scatter(&self, space: &LoopNest, first: *mut u8, points: Range<usize>, stage: *const u8) {
-        for (point, len) in runs(space, points.clone()) {
+    pub unsafe fn scatter(&self, nest: &LoopNest, first: *mut u8, points: Range<usize>, stage: *const u8) {
+        for (point, len) in runs(nest, points.clone()) {
             let from = stage.wrapping_add((point - points.start) * self.size);
             // SAFETY: as in `gather`.
-            unsafe { copy_strided(self.size, from, 1, self.locate(space, first, point), self.step, len) };
+            unsafe { copy_strided(self.size, from, 1, self.locate(nest, first, point), self.step, len) };
         }
     }
 }

@@ -82,7 +82,7 @@ impl<'a> Printer<'a> {
                     Target::Store(place) => point.store(&sink.formula, 0, place),
                     Target::Reduce { position, .. } => {
                         for k in 0..values.len() {
-                            let position = position.as_ref().map_or("0".into(), |(form, _)| point.form(form, k));
+                            let position = position.as_ref().map_or("0".into(), |(affine, _)| point.affine(affine, k));
                             let state = format!("state{number}[u]");
                             let exists = all(&sink.formula.guards, k);
                             let own = reduce::state(&format!("result0_{k}"), &position);

@@ -90,13 +90,13 @@ impl Streamer<'_> {
 
 impl Maker for Streamer<'static> {
     fn kernel(&self, spec: &KernelSpec) -> Result<Box<dyn Kernel>> {
-        let KernelSpec::Map { graph, space, .. } = spec else {
+        let KernelSpec::Map { graph, nest, .. } = spec else {
             unreachable!("the solvers need only elementwise kernels")
         };
         Ok(Box::new(StreamedMap {
             streamer: self.clone(),
             kernel: Elementwise::new(graph.clone()),
-            loops: space.clone(),
+            loops: nest.clone(),
         }))
     }
 
