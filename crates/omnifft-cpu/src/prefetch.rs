@@ -21,7 +21,7 @@ pub fn prefetch_row(start: usize, bytes: usize) {
 
 /// Rows of memory.
 #[derive(Clone, Copy, Default)]
-pub struct Region {
+pub struct MemoryRows {
     pub start: usize,
     pub row_bytes: usize,
     pub stride: isize,
@@ -33,12 +33,12 @@ pub struct Region {
 #[derive(Clone, Copy, Default)]
 pub struct Upcoming {
     offset: usize,
-    region: Region,
-    next: Region,
+    region: MemoryRows,
+    next: MemoryRows,
 }
 
 impl Upcoming {
-    pub fn new(region: Region, next: Region) -> Self {
+    pub fn new(region: MemoryRows, next: MemoryRows) -> Self {
         Self { offset: 0, region, next }
     }
 

@@ -1,6 +1,6 @@
 //! One description gives both the size of a plan's scratch and its parts.
 //!
-//! While a plan is made, it reserves a [`Span`] of a [`Layout`] for each thing that a thread needs. [`PerThread`] repeats
+//! While a plan is made, it reserves a [`Span`] of a [`ScratchLayout`] for each thing that a thread needs. [`PerThread`] repeats
 //! that layout, and so has the size to ask core for. In a call it gives each thread its [`Scratch`], in which the spans are
 //! looked up. Debug builds check every lookup.
 
@@ -30,11 +30,11 @@ impl Span {
 
 /// The spans of one thread, each of which starts on a cache line.
 #[derive(Default)]
-pub struct Layout {
+pub struct ScratchLayout {
     bytes: usize,
 }
 
-impl Layout {
+impl ScratchLayout {
     pub fn reserve(&mut self, bytes: usize) -> Span {
         let offset = self.bytes;
         self.bytes += bytes.next_multiple_of(CACHE_LINE);

@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 use omnifft_core::device::Address;
 use parking_lot::Mutex;
 
-use crate::scratch::{Layout, PerThread, Scratch, Span};
+use crate::scratch::{PerThread, Scratch, ScratchLayout, Span};
 
 const MAX_WORKERS: usize = 255;
 
@@ -76,8 +76,8 @@ impl Sharing {
         points_each: usize,
         threads: usize,
         splits: impl Fn(usize) -> Vec<Split>,
-        mut of_line: Layout,
-        of_helper: Layout,
+        mut of_line: ScratchLayout,
+        of_helper: ScratchLayout,
     ) -> Self {
         let most_threads = |splits: &[Split]| splits.iter().map(|split| split.threads).max().unwrap_or(1);
         let takes_lines = lines >= LINES_PER_THREAD * threads || most_threads(&splits(threads)) == 1;
@@ -112,7 +112,7 @@ impl Sharing {
 
 type Work<'a> = dyn Fn(usize, Range<usize>) + Sync + 'a;
 
-struct Job<'a> {
+struct SharedWork<'a> {
     split: Split,
     work: &'a Work<'a>,
     next_item: AtomicUsize,
@@ -123,7 +123,7 @@ struct Job<'a> {
     panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
-impl Job<'_> {
+impl SharedWork<'_> {
     fn take_shares(&self) {
         let number = self.next_number.fetch_add(1, Relaxed);
         let Split { items, share, .. } = self.split;
@@ -178,7 +178,7 @@ impl Worker {
             };
             // SAFETY: the caller could not take this offer back, so it keeps the job alive until
             // `helpers` falls. The job is not touched after that.
-            let job = unsafe { &*job.cast::<Job<'_>>() };
+            let job = unsafe { &*job.cast::<SharedWork<'_>>() };
             job.take_shares();
             let caller = job.caller.clone();
             self.offer.store(null_mut(), Release);
@@ -190,7 +190,8 @@ impl Worker {
 
 fn fork_join(split: Split, work: &Work<'_>) {
     let [next_item, next_number, helpers] = [0; 3].map(AtomicUsize::new);
-    let job = Job { split, work, next_item, next_number, helpers, caller: thread::current(), panic: Mutex::new(None) };
+    let job =
+        SharedWork { split, work, next_item, next_number, helpers, caller: thread::current(), panic: Mutex::new(None) };
     let offer = ptr::from_ref(&job).cast_mut().cast::<()>();
     // Concurrent callers compete for the same first workers, so the pool never outgrows one scheme.
     let workers = &WORKERS[..split.threads - 1];

@@ -9,7 +9,7 @@ use omnifft_core::internal::prime_factors;
 use parking_lot::Mutex;
 
 use super::MAX_PRIME;
-use super::pass::{Geometry, Task};
+use super::pass::{Geometry, Workload};
 use super::score::score;
 use crate::Limits;
 
@@ -34,7 +34,7 @@ fn factorisations(len: usize, largest: usize, stages: u32, allowed: &impl Fn(usi
 }
 
 /// The orders of radices worth scoring: those with the fewest stages, or with one more.
-fn radix_choices(task: &Task) -> Vec<Vec<usize>> {
+fn radix_choices(task: &Workload) -> Vec<Vec<usize>> {
     let allowed = |radix: usize| radix * task.size <= MAX_THREAD_BYTES || prime_factors(radix).len() == 1;
     let with = |stages| factorisations(task.len, MAX_PRIME + 1, stages, &allowed);
     let fewest = (1..=task.len.ilog2()).find(|&stages| !with(stages).is_empty());
@@ -42,7 +42,7 @@ fn radix_choices(task: &Task) -> Vec<Vec<usize>> {
 }
 
 /// Every geometry that fits the device, with its cost.
-fn candidates(task: &Task, limits: &Limits) -> Vec<(Geometry, f64)> {
+fn candidates(task: &Workload, limits: &Limits) -> Vec<(Geometry, f64)> {
     let mut found = Vec::new();
     if task.len * task.size / 2 > limits.shared_bytes {
         return found;
@@ -79,9 +79,9 @@ fn candidates(task: &Task, limits: &Limits) -> Vec<(Geometry, f64)> {
 
 /// The geometry of this rank by cost, or else the last that fits. A design weighs the same task many
 /// times, and is itself made several times for one plan, so the answers are kept.
-pub(crate) fn ranked(task: &Task, limits: &Limits, rank: usize) -> Option<(Geometry, f64)> {
+pub(crate) fn ranked(task: &Workload, limits: &Limits, rank: usize) -> Option<(Geometry, f64)> {
     const CAPACITY: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
-    static KNOWN: LazyLock<Mutex<LruCache<(Task, Limits), Ranking>>> =
+    static KNOWN: LazyLock<Mutex<LruCache<(Workload, Limits), Ranking>>> =
         LazyLock::new(|| Mutex::new(LruCache::new(CAPACITY)));
     let known = KNOWN.lock().get(&(*task, *limits)).cloned();
     let ranking = known.unwrap_or_else(|| {

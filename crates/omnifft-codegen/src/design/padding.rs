@@ -1,6 +1,6 @@
 //! Lays out shared memory for the exchange between two stages, by counting bank conflicts.
 
-use super::pass::{Geometry, Role, Stage, Task};
+use super::pass::{Geometry, Role, Stage, Workload};
 use super::score::max_pitch;
 
 /// The bytes that shared memory serves at once.
@@ -25,7 +25,7 @@ impl Padding {
         element + element / self.block * self.gap
     }
 
-    pub fn choose(task: &Task, geometry: &Geometry, writer: &Stage, reader: &Stage) -> Self {
+    pub fn choose(task: &Workload, geometry: &Geometry, writer: &Stage, reader: &Stage) -> Self {
         let banks = BANK_BYTES / task.size * (1 + usize::from(geometry.split));
         let step = writer.write_step();
         let butterfly = step * writer.width;

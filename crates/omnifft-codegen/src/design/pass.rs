@@ -11,7 +11,7 @@ use omnifft_core::internal::LoopNest;
 
 /// Where a pass reads or writes. Scratch has an offset in elements.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Slot {
+pub(crate) enum Area {
     #[default]
     Input,
     Output,
@@ -38,8 +38,8 @@ pub(crate) enum Format {
 
 /// The load or the store of a pass.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Access {
-    pub slot: Slot,
+pub(crate) struct PassAccess {
+    pub slot: Area,
     pub format: Format,
     /// The stride along a line, and along each batch loop, in the slot's own elements.
     pub stride: isize,
@@ -56,7 +56,7 @@ pub(crate) struct Access {
     pub twiddle: Option<usize>,
 }
 
-impl Access {
+impl PassAccess {
     /// Whether neighbours along batch loop `at` are closer than neighbours along a line.
     pub fn runs_across(&self, at: usize) -> bool {
         (1..self.stride.unsigned_abs()).contains(&self.loop_strides[at].unsigned_abs())
@@ -91,7 +91,7 @@ impl Sinks {
 
 /// All that the choice of a geometry depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Task {
+pub(crate) struct Workload {
     pub len: usize,
     pub method: Method,
     /// Whether the memory that it loads runs across the lines of a tile, not along them.
@@ -152,7 +152,7 @@ impl Stage {
     }
 }
 
-impl Task {
+impl Workload {
     pub fn stages(&self, radices: &[usize]) -> Vec<Stage> {
         let Self { len, loads_columns, stores_columns, .. } = *self;
         let rader = self.method == Method::Rader;
@@ -189,10 +189,10 @@ impl Task {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Pass {
-    pub task: Task,
+    pub task: Workload,
     pub geometry: Geometry,
-    pub load: Access,
-    pub store: Access,
+    pub load: PassAccess,
+    pub store: PassAccess,
     /// The segments of each line.
     pub segments: usize,
     /// The batch loop that tiles run along. With `None` they run along the segments.

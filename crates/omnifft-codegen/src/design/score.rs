@@ -3,7 +3,7 @@
 //! Memory, arithmetic and the on-chip memory pipe each take their own time, and the more work groups
 //! a compute unit holds at once, the better those overlap. The constants were fitted on an H200.
 
-use super::pass::{Geometry, Method, Role, Stage, Task};
+use super::pass::{Geometry, Method, Role, Stage, Workload};
 use super::radix::instructions;
 use crate::Limits;
 
@@ -27,11 +27,11 @@ const CROWDED_PENALTY: f64 = 1.05;
 const PADDING_SHARE: usize = 8;
 
 /// The elements of shared memory that a line may take.
-pub(crate) fn max_pitch(task: &Task) -> usize {
+pub(crate) fn max_pitch(task: &Workload) -> usize {
     task.len + task.len / PADDING_SHARE + 2
 }
 
-fn shared_bytes(task: &Task, stages: &[Stage], geometry: &Geometry) -> usize {
+fn shared_bytes(task: &Workload, stages: &[Stage], geometry: &Geometry) -> usize {
     let exchange = max_pitch(task) * task.size / (1 + usize::from(geometry.split));
     let exchange =
         if stages.len() == 1 { 0 } else { exchange + if task.method == Method::Rader { task.size } else { 0 } };
@@ -40,7 +40,7 @@ fn shared_bytes(task: &Task, stages: &[Stage], geometry: &Geometry) -> usize {
 }
 
 /// The work groups that a compute unit holds at once.
-pub(crate) fn resident_groups(task: &Task, stages: &[Stage], geometry: &Geometry, limits: &Limits) -> usize {
+pub(crate) fn resident_groups(task: &Workload, stages: &[Stage], geometry: &Geometry, limits: &Limits) -> usize {
     let &Geometry { lines, threads, .. } = geometry;
     let values = stages.iter().map(|stage| stage.rounds(lines, threads) * stage.width).max().unwrap_or(0);
     let registers = (values * task.size / 4 * 5 / 4 + SPARE_REGISTERS).next_multiple_of(8).min(MAX_REGISTERS);
@@ -66,7 +66,7 @@ fn scatter_penalty(bytes: usize, columns: bool) -> f64 {
 }
 
 /// `None` if the geometry does not fit the device. `stages` stands for its radices.
-pub(crate) fn score(task: &Task, stages: &[Stage], geometry: &Geometry, limits: &Limits) -> Option<f64> {
+pub(crate) fn score(task: &Workload, stages: &[Stage], geometry: &Geometry, limits: &Limits) -> Option<f64> {
     let &Geometry { lines, threads, split, .. } = geometry;
     let resident = resident_groups(task, stages, geometry, limits);
     if resident == 0 || shared_bytes(task, stages, geometry) > limits.shared_bytes {

@@ -14,8 +14,8 @@ use omnifft_core::backend::{Direction, Kind};
 use omnifft_core::internal::fusion::Formula;
 use omnifft_core::internal::{convolution_lengths, prime_factors};
 
-use super::pass::{Access, Format, Method, Pass, Sinks, Slot, Task};
-use super::transform::{LineTransform, Operand};
+use super::pass::{Area, Format, Method, Pass, PassAccess, Sinks, Workload};
+use super::transform::{LineTransform, OperandLayout};
 use super::{Design, MAX_PRIME, geometry};
 use crate::Limits;
 
@@ -40,8 +40,8 @@ struct Designer<'a> {
     transform: &'a Arc<LineTransform>,
     limits: &'a Limits,
     n: usize,
-    input: Access,
-    output: Access,
+    input: PassAccess,
+    output: PassAccess,
     /// The batch loop whose lines lie closer together than their own elements do.
     across: Option<usize>,
 }
@@ -96,14 +96,14 @@ fn splits(n: usize, count: u32, max_last: usize) -> Vec<Vec<usize>> {
 
 impl<'a> Designer<'a> {
     fn new(transform: &'a Arc<LineTransform>, limits: &'a Limits, n: usize, load: Format, store: Format) -> Self {
-        let access = |slot, format, operand: &Operand, unpadded_len| {
+        let access = |slot, format, operand: &OperandLayout, unpadded_len| {
             let mut loop_strides = operand.strides.clone();
             let stride = loop_strides.pop().unwrap_or(1);
-            Access { slot, format, stride, loop_strides, unpadded_len, step: 1, ..Access::default() }
+            PassAccess { slot, format, stride, loop_strides, unpadded_len, step: 1, ..PassAccess::default() }
         };
-        let input = access(Slot::Input, load, &transform.input, transform.unpadded_len);
-        let output = access(Slot::Output, store, &transform.output, None);
-        let closest = |access: &Access| {
+        let input = access(Area::Input, load, &transform.input, transform.unpadded_len);
+        let output = access(Area::Output, store, &transform.output, None);
+        let closest = |access: &PassAccess| {
             let across = (0..transform.batch.len()).filter(|&at| access.runs_across(at));
             across.min_by_key(|&at| access.loop_strides[at].unsigned_abs())
         };
@@ -148,7 +148,7 @@ impl<'a> Designer<'a> {
     }
 
     /// Packed scratch for lines of `len`, after `before` such arrays.
-    fn scratch(&self, len: usize, before: usize) -> Access {
+    fn scratch(&self, len: usize, before: usize) -> PassAccess {
         let mut loop_strides = vec![1; self.transform.batch.len()];
         let stride = self.across.map_or(1, |at| self.transform.batch[at]);
         let mut elements = stride * len;
@@ -156,22 +156,22 @@ impl<'a> Designer<'a> {
             loop_strides[at] = elements as isize;
             elements *= self.transform.batch[at];
         }
-        let slot = Slot::Scratch(before * elements);
-        Access { slot, format: Format::Raw, stride: stride as isize, loop_strides, ..self.output.clone() }
+        let slot = Area::Scratch(before * elements);
+        PassAccess { slot, format: Format::Raw, stride: stride as isize, loop_strides, ..self.output.clone() }
     }
 
-    fn pass(&self, len: usize, segments: usize, method: Method, load: Access, store: Access) -> Option<Pass> {
+    fn pass(&self, len: usize, segments: usize, method: Method, load: PassAccess, store: PassAccess) -> Option<Pass> {
         let batch = &self.transform.batch;
         let longest = || (0..batch.len()).max_by_key(|&at| batch[at]).filter(|_| segments == 1);
         let tile_loop = self.across.or_else(longest);
-        let own = |access: &Access| usize::from(access.chirp) + 2 * usize::from(access.twiddle.is_some());
+        let own = |access: &PassAccess| usize::from(access.chirp) + 2 * usize::from(access.twiddle.is_some());
         let hooks = self.transform.hooked.iter().flat_map(|hooked| {
-            let sinks = hooked.sinks.iter().map(|sink| &sink.formula).filter(|_| store.slot == Slot::Output);
+            let sinks = hooked.sinks.iter().map(|sink| &sink.formula).filter(|_| store.slot == Area::Output);
             let middle = self.transform.middle().filter(|_| matches!(method, Method::Hook | Method::RealHook));
-            (load.slot == Slot::Input).then_some(&hooked.load).into_iter().chain(middle).chain(sinks)
+            (load.slot == Area::Input).then_some(&hooked.load).into_iter().chain(middle).chain(sinks)
         });
-        let by_columns = |access: &Access| tile_loop.map_or(access.step > 1, |at| access.runs_across(at));
-        let task = Task {
+        let by_columns = |access: &PassAccess| tile_loop.map_or(access.step > 1, |at| access.runs_across(at));
+        let task = Workload {
             len,
             method,
             loads_columns: by_columns(&load),
@@ -179,7 +179,7 @@ impl<'a> Designer<'a> {
             lines: tile_loop.map_or(segments, |at| batch[at]),
             unfold: (store.format == Format::Folded).then_some(self.n),
             products: own(&load) + own(&store) + hooks.map(products).sum::<usize>(),
-            sinks: if store.slot == Slot::Output { self.transform.sinks() } else { Sinks::STORE },
+            sinks: if store.slot == Area::Output { self.transform.sinks() } else { Sinks::STORE },
             size: self.transform.precision.complex().size(),
         };
         let (geometry, cost) = geometry::ranked(&task, self.limits, 0)?;
@@ -193,7 +193,7 @@ impl<'a> Designer<'a> {
 
     fn finish(&self, passes: Vec<Pass>) -> Design {
         let line = passes[0].task.len * passes[0].segments;
-        let start = |pass: &Pass| if let Slot::Scratch(start) = pass.store.slot { Some(start) } else { None };
+        let start = |pass: &Pass| if let Area::Scratch(start) = pass.store.slot { Some(start) } else { None };
         let scratch_elements =
             passes.iter().filter_map(start).max().map_or(0, |last| last + line * self.transform.lines());
         let copies = passes.iter().map(|pass| pass.cost).sum::<f64>() * line as f64 / self.n as f64;
@@ -216,14 +216,14 @@ impl<'a> Designer<'a> {
             let output_is_free = self.transform.output_holds_values() && (index > 0 || !self.transform.in_place);
             let to = match lens.len() - index {
                 1 => self.output.clone(),
-                2 if output_is_free => Access { format: Format::Raw, ..self.output.clone() },
-                _ => Access { band, ..self.scratch(self.n, index % 2) },
+                2 if output_is_free => PassAccess { format: Format::Raw, ..self.output.clone() },
+                _ => PassAccess { band, ..self.scratch(self.n, index % 2) },
             };
-            let load = Access { step: self.n / len, twiddle: (done > 1 && !early).then_some(done), ..from };
+            let load = PassAccess { step: self.n / len, twiddle: (done > 1 && !early).then_some(done), ..from };
             if self.transform.middle().is_some() && index + 1 == lens.len() {
                 return self.and_back(passes, len, load);
             }
-            let store = Access { step: done, twiddle: (done == 1 && early).then_some(self.n / len), ..to.clone() };
+            let store = PassAccess { step: done, twiddle: (done == 1 && early).then_some(self.n / len), ..to.clone() };
             passes.push(self.pass(len, self.n / len, Method::Stockham, load, store)?);
             (from, done) = (to, done * len);
         }
@@ -232,9 +232,9 @@ impl<'a> Designer<'a> {
 
     /// Adds the pass with the middle hook, and then `passes` backwards with their sides exchanged. The
     /// transform's matrix is symmetric, so these transposed passes compute it too.
-    fn and_back(&self, mut passes: Vec<Pass>, len: usize, load: Access) -> Option<Design> {
-        let store = |load: &Access| match load.slot {
-            Slot::Input => Access { step: load.step, ..self.output.clone() },
+    fn and_back(&self, mut passes: Vec<Pass>, len: usize, load: PassAccess) -> Option<Design> {
+        let store = |load: &PassAccess| match load.slot {
+            Area::Input => PassAccess { step: load.step, ..self.output.clone() },
             _ => load.clone(),
         };
         let back = |Pass { task, load, store: from, segments, .. }: &Pass| {
@@ -257,7 +257,7 @@ impl<'a> Designer<'a> {
             let level = index.min(last - index);
             let len = lens[level];
             let step = lens[level + 1..].iter().product();
-            let access = |user: &Access, at_end: bool, twiddled: bool| Access {
+            let access = |user: &PassAccess, at_end: bool, twiddled: bool| PassAccess {
                 step,
                 chirp: at_end,
                 twiddle: twiddled.then_some(step),

@@ -20,8 +20,8 @@ pub(crate) struct LineTransform {
     pub direction: Direction,
     pub precision: Precision,
     pub batch: Vec<usize>,
-    pub input: Operand,
-    pub output: Operand,
+    pub input: OperandLayout,
+    pub output: OperandLayout,
     pub in_place: bool,
     /// How many elements of an input line exist, if the rest are padding.
     pub unpadded_len: Option<usize>,
@@ -34,7 +34,7 @@ pub(crate) struct LineTransform {
 
 /// How the input or the output lies in memory.
 #[derive(Debug)]
-pub(crate) struct Operand {
+pub(crate) struct OperandLayout {
     pub stored: Precision,
     /// The stride along each batch loop, and then along a line.
     pub strides: Vec<isize>,
@@ -62,7 +62,7 @@ impl LineTransform {
             return Err("it has no arithmetic in half precision".into());
         }
         let [dim] = problem.dims() else { return Err("it transforms one axis at a time".into()) };
-        let operand = |side| Operand {
+        let operand = |side| OperandLayout {
             stored: Precision::of(problem.dtype(side)),
             strides: problem.strides(side),
             aligned: problem.is_aligned(side) && !problem.converts() && !matches!(problem.kind(), Kind::Trig(_)),
@@ -91,7 +91,11 @@ impl LineTransform {
         // Hooks address memory by themselves. These strides only decide which way the threads run.
         let [input, output] = hooked.main_places().map(|place: Option<&Place>| {
             let step = |axis| place.map_or((axis == hooked.batch.len()).into(), |place| place.at.step(axis) as isize);
-            Operand { stored: hooked.precision, strides: (0..=hooked.batch.len()).map(step).collect(), aligned: false }
+            OperandLayout {
+                stored: hooked.precision,
+                strides: (0..=hooked.batch.len()).map(step).collect(),
+                aligned: false,
+            }
         });
         Ok(Self {
             len: hooked.len,

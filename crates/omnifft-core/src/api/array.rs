@@ -191,10 +191,4 @@ impl AnyArray {
         // SAFETY: an `Array` is a transparent wrapper, whose only rule is that of the type.
         (self.dtype == T::DTYPE).then(|| unsafe { &*std::ptr::from_ref(self).cast() })
     }
-
-    /// [`as_typed`](Self::as_typed), for writing.
-    pub fn as_typed_mut<T: Element>(&mut self) -> Option<&mut Array<T>> {
-        // SAFETY: as in `as_typed`.
-        (self.dtype == T::DTYPE).then(|| unsafe { &mut *std::ptr::from_mut(self).cast() })
-    }
 }

@@ -142,10 +142,10 @@ impl<T: Sample, S: Sample> PlanBuilder<T, S> {
             ));
         }
         let axes = self.options.axes.unwrap_or_else(|| (0..self.shape.0.len() as isize).collect());
-        let stored = [T::DTYPE, S::DTYPE].map(Precision::of);
-        let precision = self.options.precision.unwrap_or(stored[0].at_least(stored[1]));
+        let [signal, spectrum] = [T::DTYPE, S::DTYPE].map(Precision::of);
+        let precision = self.options.precision.unwrap_or(signal.at_least(spectrum));
         let mut transform = Transform::new(kind, precision, &self.shape.0, &axes, self.options.norm)?;
-        transform.stored = stored;
+        transform.stored = [signal, spectrum];
         if let Some(count) = self.options.batch {
             transform.shape.insert(0, count);
             transform.axes.iter_mut().for_each(|axis| *axis += 1);

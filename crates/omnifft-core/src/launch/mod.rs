@@ -7,12 +7,12 @@
 //! |---|---|---|
 //! | Resident | Every operand is on the scheme's device | The program runs on them where they are. |
 //! | Copied | Some are elsewhere, and they fit | Those are copied to the device, and the outputs back. |
-//! | Streamed | They are too large, or the scheme has several devices | `stream/` cuts them into chunks, and each is copied. |
+//! | Streamed | They are too large, or the scheme has several devices | `streaming/` cuts them into chunks, and each is copied. |
 #![allow(unsafe_code)]
 
 mod function;
 mod kernel;
-mod stream;
+mod streaming;
 mod transform;
 
 use std::borrow::Cow;
@@ -21,7 +21,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 pub use self::kernel::*;
-pub(crate) use self::stream::*;
+pub(crate) use self::streaming::*;
 pub(crate) use self::transform::*;
 use crate::Result;
 use crate::memory::{Access, Operand, RawView, Staged};

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use super::HostMemory;
 use crate::Result;
-use crate::runtime::{Address, Block, Scheme, Stream};
+use crate::runtime::{Address, Allocation, Scheme, Stream};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Access {
@@ -39,7 +39,7 @@ impl Users {
 
 /// Pooled memory that orders the work of different streams on it.
 pub(crate) struct Buffer {
-    block: Block,
+    block: Allocation,
     /// What holds the block if it is on the host, although its scheme's device is not.
     host: Option<HostMemory>,
     pub scheme: Scheme,

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use omnifft_ir::Element;
 
 use crate::Result;
-use crate::runtime::{Address, Block, OpenDevice, Scheme};
+use crate::runtime::{Address, Allocation, OpenDevice, Scheme};
 
 /// Constants on a device, such as twiddle factors, which any of its queues may read.
 pub struct Table {
-    block: Block,
+    block: Allocation,
     device: Arc<OpenDevice>,
 }
 

@@ -4,8 +4,8 @@ use std::any::Any;
 use std::sync::Arc;
 
 use super::{
-    Binding, Body, BoundStep, Chosen, Loop, MapKind, Pieces, Program, Recipe, Runner, ScratchLayout, Section, Slot,
-    Source, Step, TableSpec,
+    ArgumentSource, Binding, Body, BoundStep, Chosen, Loop, MapKind, Pieces, Program, Recipe, Runner, ScratchLayout,
+    Section, Slot, Step, TableSpec,
 };
 use crate::layout::{Layout, LoopNest, pick_axes};
 use crate::math::Direction;
@@ -68,10 +68,10 @@ impl Program {
         let mut sources = Vec::new();
         for (number, slot) in recipe.slots.iter().enumerate() {
             sources.push(match slot {
-                Slot::Operand => Source::Operand(number),
-                Slot::Constant(value) => Source::Fixed(Argument::Value(*value)),
-                Slot::Table(spec) => Source::Fixed(Argument::Memory(tables.push_mut(maker.table(spec)?).0)),
-                Slot::Scratch { .. } => Source::Scratch,
+                Slot::Operand => ArgumentSource::Operand(number),
+                Slot::Constant(value) => ArgumentSource::Fixed(Argument::Value(*value)),
+                Slot::Table(spec) => ArgumentSource::Fixed(Argument::Memory(tables.push_mut(maker.table(spec)?).0)),
+                Slot::Scratch { .. } => ArgumentSource::Scratch,
             });
         }
         let mut explanation = Explanation::default();
@@ -102,7 +102,7 @@ fn shortest_body(mut loops: Vec<Loop>, operand_count: usize) -> Body {
         && let ([BoundStep { runner, bindings }], []) = (&steps[..], &last_steps[..])
     {
         let whole_operand = |binding: &Binding| match binding.source {
-            Source::Operand(index) if binding.offset == 0 => Some(index),
+            ArgumentSource::Operand(index) if binding.offset == 0 => Some(index),
             _ => None,
         };
         let mut operands: Vec<_> = bindings.iter().map(whole_operand).collect();
@@ -120,7 +120,7 @@ struct SectionBuilder<'a> {
     scheme: &'a Scheme,
     maker: &'a dyn Maker,
     slots: &'a [Slot],
-    sources: &'a [Source],
+    sources: &'a [ArgumentSource],
     scratch: &'a ScratchLayout,
     pieces: Option<&'a Pieces>,
 }
@@ -168,7 +168,7 @@ impl SectionBuilder<'_> {
 
     /// The arguments of a kernel that computes its own indices: every slot, and then the origin.
     fn bind_everything(&self) -> Vec<Binding> {
-        let origin = Binding { source: Source::Origin, offset: 0, advance: 0 };
+        let origin = Binding { source: ArgumentSource::Origin, offset: 0, advance: 0 };
         (0..self.slots.len()).map(|slot| self.bind_slot(slot)).chain([origin]).collect()
     }
 

@@ -24,7 +24,7 @@ pub(super) enum Runner {
 
 /// Where an argument of a step comes from.
 #[derive(Clone, Copy)]
-pub(super) enum Source {
+pub(super) enum ArgumentSource {
     Operand(usize),
     Scratch,
     /// A table or a constant.
@@ -36,7 +36,7 @@ pub(super) enum Source {
 /// One argument of a step. For memory, it lies `offset` bytes into its source, and `advance` more for each piece.
 #[derive(Clone, Copy)]
 pub(super) struct Binding {
-    pub source: Source,
+    pub source: ArgumentSource,
     pub offset: isize,
     pub advance: isize,
 }
@@ -140,10 +140,10 @@ impl Program {
             for (piece, steps) in std::iter::repeat_n(steps, *whole_pieces).chain([last_steps]).enumerate() {
                 let argument = |&Binding { source, offset, advance }: &Binding| {
                     let start = match source {
-                        Source::Operand(index) => operands[index],
-                        Source::Scratch => Argument::Memory(scratch),
-                        Source::Fixed(argument) => argument,
-                        Source::Origin => Argument::Value(Value::new((piece * rows_each) as u64)),
+                        ArgumentSource::Operand(index) => operands[index],
+                        ArgumentSource::Scratch => Argument::Memory(scratch),
+                        ArgumentSource::Fixed(argument) => argument,
+                        ArgumentSource::Origin => Argument::Value(Value::new((piece * rows_each) as u64)),
                     };
                     match start {
                         Argument::Memory(start) => Argument::Memory(start.add_bytes(offset + piece as isize * advance)),

@@ -101,7 +101,7 @@ pub unsafe trait Device: Any + Send + Sync {
     /// `address` and `bytes` come from one call to `allocate`, and no later work uses them.
     unsafe fn free(&self, address: Address, bytes: usize);
 
-    /// The bytes of memory that the device has, if it knows. Host data that needs more streams through in pieces.
+    /// The bytes of memory that the device has, if it knows. Host data that needs more streams through in chunks.
     fn memory(&self) -> Option<usize> {
         None
     }

@@ -11,7 +11,7 @@ use crate::solve::Answer;
 use crate::spec::{AffineIndex, Aggregate, HookedTransform, Kind, Precision, Sink, Statistic, Target};
 
 /// A hooked transform, and what taking it would change.
-struct Candidate {
+struct Offer {
     hooked: HookedTransform,
     transforms: Vec<Id>,
     homes: Vec<(Id, Home)>,
@@ -37,7 +37,7 @@ impl Scheduler<'_> {
             let Some(candidate) = self.written(|scheduler| scheduler.candidate(id, turns_round, reduces)) else {
                 continue;
             };
-            let Candidate { hooked, transforms, homes, slots } = candidate;
+            let Offer { hooked, transforms, homes, slots } = candidate;
             let hooked = Arc::new(hooked);
             let Answer { chosen, reasons } = self.chooser.answer(&Request::Hooked(hooked.clone()));
             self.reasons.extend(reasons);
@@ -141,7 +141,7 @@ impl Scheduler<'_> {
     }
 
     /// `None` if there is no such hooked transform, or if it would have nothing to do but transform.
-    fn candidate(&self, id: Id, turns_round: bool, reduces: bool) -> Result<Option<Candidate>, Missing> {
+    fn candidate(&self, id: Id, turns_round: bool, reduces: bool) -> Result<Option<Offer>, Missing> {
         let node = &self.dag.nodes[id];
         let Action::Transform { ref axes, kind, direction, norm } = node.action else { return Ok(None) };
         let (shapes, index) = self.lines(id, axes);
@@ -173,7 +173,7 @@ impl Scheduler<'_> {
         }
         let precision = Precision::of(node.dtype);
         let hooked = HookedTransform { batch, len, kind, direction, precision, norm, load, middle, sinks: Vec::new() };
-        let mut candidate = Candidate { hooked, transforms, homes: Vec::new(), slots: self.slots.clone() };
+        let mut candidate = Offer { hooked, transforms, homes: Vec::new(), slots: self.slots.clone() };
         for exit in exits {
             let mut writer = hook.clone();
             let Some(element) = self.landing(&mut writer, exit.id) else { return Ok(None) };
@@ -185,7 +185,7 @@ impl Scheduler<'_> {
     }
 
     /// Gives homes to what an exit makes. The greatest value and its position are one target.
-    fn targets(&self, candidate: &mut Candidate, exit: &Exit, index: &[AffineIndex]) -> Vec<Target> {
+    fn targets(&self, candidate: &mut Offer, exit: &Exit, index: &[AffineIndex]) -> Vec<Target> {
         let mut settle = |id: Id, index: &[AffineIndex]| {
             let home = self.new_home(id, &self.region(id, &[]), &mut candidate.slots);
             candidate.homes.push_mut((id, home)).1.place(index)

@@ -10,14 +10,14 @@
 //! | Complex, of 6 | `bluestein` | Multiply by a chirp and pad; complex, of 16; filter; back; multiply by the chirp |
 //! | Complex, of 16 | | The backend's plan |
 //!
-//! `solving` is the recipe as it grows, and a `region` is an array that its steps read or write.
+//! `solving` is the recipe as it grows, and a `subarray` is an array that its steps read or write.
 
 mod choose;
-mod region;
 mod solvers;
 mod solving;
+mod subarray;
 
 pub(crate) use self::choose::*;
-use self::region::*;
 use self::solvers::*;
 pub(crate) use self::solving::*;
+use self::subarray::*;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use omnifft_ir::DType;
 
-use super::{AXES, Answer, Region, SOLVERS, Start};
+use super::{AXES, Answer, SOLVERS, Start, Subarray};
 use crate::layout::Layout;
 use crate::math::Direction;
 use crate::program::{Chosen, Contents, MapKind, Recipe, Slot, Step, TableSpec};
@@ -35,15 +35,15 @@ impl Job {
         self.problem().in_place && self.problem().kind == Kind::Real
     }
 
-    pub fn region(&self, side: Side) -> Region {
-        Region::of(self.problem(), side, [self.input, self.output][side as usize])
+    pub fn subarray(&self, side: Side) -> Subarray {
+        Subarray::of(self.problem(), side, [self.input, self.output][side as usize])
     }
 
-    /// The same job with `region` as one of its operands.
-    pub fn with(mut self, side: Side, region: &Region) -> Self {
-        self.full.problem.set_strides(side, &region.strides);
-        self.full.problem.stored[side as usize] = Precision::of(region.dtype);
-        *[&mut self.input, &mut self.output][side as usize] = region.start;
+    /// The same job with `subarray` as one of its operands.
+    pub fn with(mut self, side: Side, subarray: &Subarray) -> Self {
+        self.full.problem.set_strides(side, &subarray.strides);
+        self.full.problem.stored[side as usize] = Precision::of(subarray.dtype);
+        *[&mut self.input, &mut self.output][side as usize] = subarray.start;
         self
     }
 
@@ -65,7 +65,7 @@ impl Job {
     }
 
     /// A bare complex job with the same batch, in place over the rows of `work`.
-    pub fn complex_rows(&self, work: &Region, direction: Direction) -> Self {
+    pub fn complex_rows(&self, work: &Subarray, direction: Direction) -> Self {
         let mut problem = Problem { kind: Kind::Complex, direction, prepared: false, ..self.problem().clone() };
         problem.dims[0].len = work.shape[work.last_axis()];
         Self { full: FullProblem::bare(problem), ..*self }.with(Side::Input, work).with(Side::Output, work)
@@ -154,7 +154,7 @@ impl Solving<'_> {
             && problem.dims.iter().rev().skip(last_is_exact.into()).any(|dim| !dim.len.is_power_of_two())
             && self.scheme.device().compiler().is_some()
         {
-            self.zero_real_bins(&job.region(Side::Output), &Vec::from_iter(problem.dims.iter().map(|dim| dim.len)));
+            self.zero_real_bins(&job.subarray(Side::Output), &Vec::from_iter(problem.dims.iter().map(|dim| dim.len)));
         }
     }
 
@@ -190,7 +190,7 @@ impl Solving<'_> {
     }
 
     pub fn add_transform(&mut self, job: &Job, chosen: Chosen, repeat: Dim) {
-        let (from, to) = (job.region(Side::Input).place(), job.region(Side::Output).place());
+        let (from, to) = (job.subarray(Side::Input).place(), job.subarray(Side::Output).place());
         self.steps.push(Step::Transform { chosen, full: Arc::new(job.full.clone()), from, to, repeat });
     }
 
@@ -200,26 +200,26 @@ impl Solving<'_> {
     }
 
     /// New packed scratch.
-    pub fn scratch(&mut self, dtype: DType, shape: &[usize]) -> Result<Region> {
+    pub fn scratch(&mut self, dtype: DType, shape: &[usize]) -> Result<Subarray> {
         let slot = self.add_slot(Slot::Scratch { rows: 1, row_bytes: Layout::packed(shape)?.len() * dtype.size() });
-        Ok(Region::packed(Start::of(slot), dtype, shape.to_vec()))
+        Ok(Subarray::packed(Start::of(slot), dtype, shape.to_vec()))
     }
 
-    pub fn scratch_like(&mut self, region: &Region) -> Result<Region> {
-        self.scratch(region.dtype, &region.shape)
+    pub fn scratch_like(&mut self, subarray: &Subarray) -> Result<Subarray> {
+        self.scratch(subarray.dtype, &subarray.shape)
     }
 
-    /// `region` if it has this precision, or else scratch that has.
-    pub fn in_precision(&mut self, precision: Precision, region: &Region) -> Result<Region> {
-        let dtype = if region.dtype.is_complex() { precision.complex() } else { precision.real() };
-        if dtype == region.dtype { Ok(region.clone()) } else { self.scratch(dtype, &region.shape) }
+    /// `subarray` if it has this precision, or else scratch that has.
+    pub fn in_precision(&mut self, precision: Precision, subarray: &Subarray) -> Result<Subarray> {
+        let dtype = if subarray.dtype.is_complex() { precision.complex() } else { precision.real() };
+        if dtype == subarray.dtype { Ok(subarray.clone()) } else { self.scratch(dtype, &subarray.shape) }
     }
 
     /// A table with a value for each column of `rows`, which is the same for every row.
-    pub fn table(&mut self, contents: Contents, rows: &Region) -> Region {
+    pub fn table(&mut self, contents: Contents, rows: &Subarray) -> Subarray {
         let last = rows.last_axis();
         let slot = self.add_slot(Slot::Table(TableSpec { dtype: rows.dtype, len: rows.shape[last], contents }));
-        Region {
+        Subarray {
             start: Start::of(slot),
             strides: (0..=last).map(|axis| (axis == last).into()).collect(),
             ..rows.clone()
@@ -227,12 +227,12 @@ impl Solving<'_> {
     }
 
     /// Adds an elementwise step, unless it would do nothing. The inputs have the output's shape.
-    pub fn map(&mut self, primitive: Primitive, inputs: &[&Region], output: &Region) {
+    pub fn map(&mut self, primitive: Primitive, inputs: &[&Subarray], output: &Subarray) {
         if output.shape.contains(&0) || (primitive == Primitive::Copy && inputs == [output]) {
             return;
         }
         // Packed complex values scale as twice as many reals, which spares the CPU its shuffles.
-        let rows_packed = [output].iter().chain(inputs).all(|region| region.strides.last() == Some(&1));
+        let rows_packed = [output].iter().chain(inputs).all(|subarray| subarray.strides.last() == Some(&1));
         if matches!(primitive, Primitive::Scale(_)) && output.dtype.is_complex() && rows_packed && self.scheme.is_host()
         {
             return self.map(primitive, &[&inputs[0].pairs()], &output.pairs());
@@ -248,7 +248,7 @@ impl Solving<'_> {
     }
 
     /// Clears the imaginary parts of the bins that must be real, in the spectrum of a real transform of these lengths.
-    pub fn zero_real_bins(&mut self, spectrum: &Region, lens: &[usize]) {
+    pub fn zero_real_bins(&mut self, spectrum: &Subarray, lens: &[usize]) {
         let mut bins = spectrum.part(1);
         keep_real_bins(
             &mut bins.shape,

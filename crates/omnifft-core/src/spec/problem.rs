@@ -283,7 +283,8 @@ impl Display for Problem {
             write!(f, ", batch {}", self.batch())?;
         }
         if self.converts() {
-            write!(f, ", stored as {} and {}", self.stored[0].real(), self.stored[1].real())?;
+            let [input, output] = self.stored.map(Precision::real);
+            write!(f, ", stored as {input} and {output}")?;
         }
         if !(self.is_packed(Side::Input) && self.is_packed(Side::Output)) {
             write!(f, ", strides {:?} to {:?}", self.strides(Side::Input), self.strides(Side::Output))?;

@@ -76,8 +76,10 @@ pub struct Trig {
 
 #[doc(hidden)]
 impl Trig {
-    /// The factors on the [`ends`](Self::ends) of the input and the output that make it orthogonal.
-    pub const WEIGHTS: [f64; 2] = [SQRT_2, FRAC_1_SQRT_2];
+    /// The factor on the [`ends`](Self::ends) of `side` that makes the transform orthogonal.
+    pub fn weight(side: Side) -> f64 {
+        if side == Side::Input { SQRT_2 } else { FRAC_1_SQRT_2 }
+    }
 
     /// The transform that undoes this one, but for a factor of the [`period`](Self::period).
     pub fn inverse(self) -> Self {
@@ -143,8 +145,11 @@ impl Trig {
         let angle = (2 * j + from) as u128 * (2 * k + to) as u128;
         let root = root_of_unity(angle, 4 * self.period(len), Direction::Inverse);
         let [first, last] = [(Side::Input, j), (Side::Output, k)].map(|(side, at)| self.ends(side, len).contains(&at));
-        let weight = |is_end: bool, side: usize| if is_end && self.orthogonalize { Self::WEIGHTS[side] } else { 1.0 };
-        (if self.sine { root.im } else { root.re }) * if first { 1.0 } else { 2.0 } * weight(first, 0) * weight(last, 1)
+        let weight = |is_end: bool, side: Side| if is_end && self.orthogonalize { Self::weight(side) } else { 1.0 };
+        (if self.sine { root.im } else { root.re })
+            * if first { 1.0 } else { 2.0 }
+            * weight(first, Side::Input)
+            * weight(last, Side::Output)
     }
 }
 

@@ -16,7 +16,7 @@ use super::bluestein::Bluestein;
 use super::seconds;
 use crate::engine::MAX_RADIX_PRIME;
 use crate::machine::MACHINE;
-use crate::scratch::{Layout, Scratch, Span};
+use crate::scratch::{Scratch, ScratchLayout, Span};
 use crate::staged::{Operands, Rows, StridedPlan};
 
 /// The largest prime that rustfft has a butterfly for. Above it, the error of its Rader and Bluestein algorithms in `f64`
@@ -142,7 +142,7 @@ fn plan<T: Real + FftNum>(full: &FullProblem, threads: usize) -> Result<Box<dyn 
     // rustfft aborts if it runs out of memory, so find out first.
     drop(try_vec::<Complex<T>>(2 * table_values)?);
     let size = size_of::<Complex<T>>();
-    let mut layout = Layout::default();
+    let mut layout = ScratchLayout::default();
     Ok(match (problem.kind(), problem.direction()) {
         (Kind::Real, Direction::Forward) => {
             let fft = RealFftPlanner::<T>::new().plan_fft_forward(len);

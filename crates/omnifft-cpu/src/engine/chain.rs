@@ -14,21 +14,21 @@ use super::isa::Isa;
 use super::pass::Pass;
 use super::pointwise::{Folding, fold_factor};
 use super::{narrow, transform_filter};
-use crate::scratch::{Layout, Span};
+use crate::scratch::{ScratchLayout, Span};
 
 /// The points of a pointwise step that count as one item for threads.
 const RUN: usize = 1024;
 
 /// Where a step reads or writes.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Slot {
+pub enum Area {
     Input,
     Output,
     /// Part of the line's scratch.
     Work(Span),
 }
 
-pub enum Action<T> {
+pub enum LinkAction<T> {
     Pass(Box<Pass<T>>),
     /// Multiplies as many elements as there are factors.
     Multiply(Vec<Complex<T>>),
@@ -54,52 +54,58 @@ pub struct Fold<T> {
     rest: Vec<Complex<T>>,
 }
 
-pub struct Step<T> {
-    pub action: Action<T>,
-    pub from: Slot,
-    pub to: Slot,
+pub struct Link<T> {
+    pub action: LinkAction<T>,
+    pub from: Area,
+    pub to: Area,
 }
 
 pub struct Chain<T> {
     pub isa: Isa<T>,
-    pub steps: Vec<Step<T>>,
-    pub of_line: Layout,
+    pub steps: Vec<Link<T>>,
+    pub of_line: ScratchLayout,
 }
 
 /// A complex transform between two slots, with the inputs that are not padding and the factor on its outputs.
 #[derive(Clone, Copy)]
-pub struct Task {
+pub struct Subtransform {
     pub len: usize,
     pub direction: Direction,
-    pub from: Slot,
-    pub to: Slot,
+    pub from: Area,
+    pub to: Area,
     pub unpadded_len: usize,
     pub scale: f64,
 }
 
 impl<T: Real> Chain<T> {
-    pub fn add(&mut self, action: Action<T>, from: Slot, to: Slot) {
-        self.steps.push(Step { action, from, to });
+    pub fn add(&mut self, action: LinkAction<T>, from: Area, to: Area) {
+        self.steps.push(Link { action, from, to });
     }
 
-    fn reserve(&mut self, len: usize) -> Slot {
-        Slot::Work(self.of_line.reserve(len * size_of::<Complex<T>>()))
+    fn reserve(&mut self, len: usize) -> Area {
+        Area::Work(self.of_line.reserve(len * size_of::<Complex<T>>()))
     }
 
-    pub fn complex(&mut self, design: &Long, task: Task) -> Result<()> {
-        let Task { len, direction, from, to, unpadded_len, scale } = task;
+    pub fn complex(&mut self, design: &Long, task: Subtransform) -> Result<()> {
+        let Subtransform { len, direction, from, to, unpadded_len, scale } = task;
         let inner_len = design.inner_len();
-        let inner =
-            |direction, from, to| Task { len: inner_len, direction, from, to, unpadded_len: inner_len, scale: 1.0 };
+        let inner = |direction, from, to| Subtransform {
+            len: inner_len,
+            direction,
+            from,
+            to,
+            unpadded_len: inner_len,
+            scale: 1.0,
+        };
         let multiply = |values: &[Complex64], scale: f64| {
-            try_collect(values.len(), |at| narrow(values[at] * scale)).map(Action::Multiply)
+            try_collect(values.len(), |at| narrow(values[at] * scale)).map(LinkAction::Multiply)
         };
         match design {
             Long::FourStep(matrix) => {
                 let middle = if from == to { self.reserve(len) } else { to };
                 let [down, along] = FourStep::new(matrix, direction, scale, &self.isa)?.into_passes(unpadded_len);
-                self.add(Action::Pass(down.into()), from, middle);
-                self.add(Action::Pass(along.into()), middle, to);
+                self.add(LinkAction::Pass(down.into()), from, middle);
+                self.add(LinkAction::Pass(along.into()), middle, to);
             }
             Long::Rader(design) => {
                 let Rader { powers, filter } = Rader::new(len, direction, transform_filter)?;
@@ -108,18 +114,18 @@ impl<T: Real> Chain<T> {
                 let powers = try_collect(len, |q| powers.get(q).copied().unwrap_or(0))?;
                 let mut logarithms = try_collect(len, |_| 0)?;
                 (0..).zip(&powers).for_each(|(q, &power)| logarithms[power as usize] = q);
-                self.add(Action::Permute { indices: powers, end: unpadded_len, scale: T::one() }, from, signal);
+                self.add(LinkAction::Permute { indices: powers, end: unpadded_len, scale: T::one() }, from, signal);
                 self.complex(design, inner(Direction::Forward, signal, spectrum))?;
-                self.add(Action::RaderFirst(inner_len), spectrum, signal);
+                self.add(LinkAction::RaderFirst(inner_len), spectrum, signal);
                 self.add(multiply(&filter, 1.0)?, spectrum, spectrum);
                 self.complex(design, inner(Direction::Forward, spectrum, signal))?;
-                self.add(Action::Permute { indices: logarithms, end: len, scale: T::narrow(scale) }, signal, to);
+                self.add(LinkAction::Permute { indices: logarithms, end: len, scale: T::narrow(scale) }, signal, to);
             }
             Long::Bluestein(design) => {
                 let Bluestein { chirp, filter } = Bluestein::new(len, inner_len, direction, transform_filter)?;
                 let (signal, spectrum) = (self.reserve(inner_len), self.reserve(inner_len));
                 self.add(multiply(&chirp[..unpadded_len], 1.0)?, from, signal);
-                self.complex(design, Task { unpadded_len, ..inner(Direction::Forward, signal, spectrum) })?;
+                self.complex(design, Subtransform { unpadded_len, ..inner(Direction::Forward, signal, spectrum) })?;
                 self.add(multiply(&filter, 1.0)?, spectrum, spectrum);
                 self.complex(design, inner(Direction::Inverse, spectrum, signal))?;
                 self.add(multiply(&chirp, scale)?, signal, to);
@@ -129,12 +135,12 @@ impl<T: Real> Chain<T> {
     }
 
     /// The real transform whose pairs `task` transforms, between different slots.
-    pub fn real(&mut self, design: &Long, task: Task) -> Result<()> {
-        let Task { len: half, direction, from, to, .. } = task;
+    pub fn real(&mut self, design: &Long, task: Subtransform) -> Result<()> {
+        let Subtransform { len: half, direction, from, to, .. } = task;
         let (lanes, forward) = (self.isa.lanes, direction == Direction::Forward);
         // Vectors take the bins from 1 on, as long as they do not meet their opposites.
         let vectors = (half - 1) / 2 / lanes;
-        let fold = Action::Fold(Fold {
+        let fold = LinkAction::Fold(Fold {
             scale: T::narrow(if forward { task.scale / 2.0 } else { task.scale }),
             scalars: try_collect(vectors, |at| narrow(fold_factor(1 + at * lanes, half, direction)))?,
             vector: try_collect(lanes, |lane| narrow(root_of_unity(lane as u128, 2 * half, direction)))?,
@@ -145,13 +151,13 @@ impl<T: Real> Chain<T> {
             direction,
         });
         if forward {
-            self.complex(design, Task { scale: 1.0, ..task })?;
+            self.complex(design, Subtransform { scale: 1.0, ..task })?;
             self.add(fold, to, to);
             return Ok(());
         }
         let folded = self.reserve(half);
         self.add(fold, from, folded);
-        self.complex(design, Task { scale: 1.0, from: folded, ..task })
+        self.complex(design, Subtransform { scale: 1.0, from: folded, ..task })
     }
 }
 
@@ -184,7 +190,7 @@ impl<T: Real> Fold<T> {
     }
 }
 
-impl<T: Real> Action<T> {
+impl<T: Real> LinkAction<T> {
     /// The items, which threads can share out, and the points in each.
     pub fn items(&self) -> (usize, usize) {
         let points = match self {

@@ -12,10 +12,10 @@ use omnifft_ir::Real;
 use super::design::Matrix;
 use super::isa::Isa;
 use super::narrow;
-use super::pass::{Lines, Pass, Strides};
+use super::pass::{LineStrides, Lines, Pass};
 use super::tile::Tile;
 use super::transfer::{Transfer, Twiddles};
-use crate::prefetch::{Region, Upcoming};
+use crate::prefetch::{MemoryRows, Upcoming};
 
 pub struct FourStep<T> {
     isa: Isa<T>,
@@ -55,8 +55,8 @@ impl<T: Real> FourStep<T> {
     pub fn into_passes(self, unpadded_len: usize) -> [Pass<T>; 2] {
         let (rows, columns) = (self.down.inputs.len(), self.along.inputs.len());
         let size = size_of::<Complex<T>>() as isize;
-        let across = |width: usize| Strides { stride: width as isize * size, distance: size };
-        let transposed = Strides { stride: size, distance: rows as isize * size };
+        let across = |width: usize| LineStrides { stride: width as isize * size, distance: size };
+        let transposed = LineStrides { stride: size, distance: rows as isize * size };
         let first = Lines {
             longer: unpadded_len % columns,
             ..Lines::new(columns, unpadded_len / columns, across(columns), transposed)
@@ -90,12 +90,12 @@ impl<T: Real> FourStep<T> {
         for which in 0..group.lines / lanes {
             let tile = group.tile.wrapping_add(which * group.tile_pitch);
             let memory = work.wrapping_add((first + which * lanes) * element);
-            let targets = Region { start: memory.addr(), row_bytes: lanes * element, stride: pitch as isize, rows };
+            let targets = MemoryRows { start: memory.addr(), row_bytes: lanes * element, stride: pitch as isize, rows };
             let twiddles = Some(self.twiddles.of_tile(first / lanes + which, places.len()));
             let one = Transfer { memory, distance: element as isize, lines: lanes, tile, places, twiddles, ..*group };
             // SAFETY: each tile of rows in the work area has `lanes` elements for these columns.
             unsafe {
-                self.down.finish(tile, &mut Upcoming::new(targets, Region::default()));
+                self.down.finish(tile, &mut Upcoming::new(targets, MemoryRows::default()));
                 (self.isa.scatter_twiddled)(&Transfer { gap: pitch - element, ..one });
             }
         }
@@ -111,10 +111,10 @@ impl<T: Real> FourStep<T> {
         for which in 0..group.lines / lanes {
             let tile = group.tile.wrapping_add(which * group.tile_pitch);
             let memory = work.wrapping_add((first / lanes + which) * pitch);
-            let next = Region { start: memory.addr() + pitch, row_bytes: pitch, stride: 0, rows: 1 };
+            let next = MemoryRows { start: memory.addr() + pitch, row_bytes: pitch, stride: 0, rows: 1 };
             let one = Transfer::side_by_side(memory, lanes, tile, group.tile_pitch);
             // SAFETY: the work area has this tile's rows side by side.
-            unsafe { self.along.run(&one, true, &mut Upcoming::new(next, Region::default())) };
+            unsafe { self.along.run(&one, true, &mut Upcoming::new(next, MemoryRows::default())) };
         }
     }
 }

@@ -22,7 +22,7 @@ use super::tile::Tile;
 use super::transfer::Transfer;
 use crate::kernel::{Block, Hooks, Running, SLACK_BYTES, State, index_of};
 use crate::machine::MACHINE;
-use crate::scratch::{Layout, Scratch, Span, odd_pitch};
+use crate::scratch::{Scratch, ScratchLayout, Span, odd_pitch};
 use crate::workers::{Sharing, Split};
 
 /// One pass over the line. It finishes the transform before, if there is one, and starts the next or else feeds the sinks.
@@ -77,7 +77,7 @@ impl<T: Real> HookedFourStep<T> {
     }
 
     pub fn new(hooked: &HookedTransform, matrix: &Matrix, isa: &Isa<T>, threads: usize) -> Result<Self> {
-        let (mut of_line, mut of_helper) = (Layout::default(), Layout::default());
+        let (mut of_line, mut of_helper) = (ScratchLayout::default(), ScratchLayout::default());
         let mut transforms = Vec::new();
         for (transform, matrix) in hooked.transforms().zip([matrix, &matrix.transposed()]) {
             let four_step = FourStep::new(matrix, transform.0, hooked.scale(transform), isa)?;

@@ -11,7 +11,7 @@ use super::isa::Isa;
 use super::tile::{Tile, sweep_bytes};
 use super::transfer::{Transfer, Twiddles};
 use crate::machine::MACHINE;
-use crate::prefetch::{Region, Upcoming};
+use crate::prefetch::{MemoryRows, Upcoming};
 use crate::scratch::odd_pitch;
 
 /// In data beyond L2, lines that lie side by side go several tiles at a time, so that each visit to a row moves more than a
@@ -39,7 +39,7 @@ impl WideGroup {
 
 /// How the lines of one operand lie, in bytes.
 #[derive(Clone, Copy)]
-pub struct Strides {
+pub struct LineStrides {
     pub stride: isize,
     pub distance: isize,
 }
@@ -48,8 +48,8 @@ pub struct Strides {
 pub struct Lines {
     /// The lines that go into lanes together.
     pub count: usize,
-    pub input: Strides,
-    pub output: Strides,
+    pub input: LineStrides,
+    pub output: LineStrides,
     /// The loops around those lines, in bytes.
     pub outer: LoopNest,
     /// How many inputs a line has in memory, and how many of the first lines have one more. The rest are zeros.
@@ -61,7 +61,7 @@ pub struct Lines {
 
 impl Lines {
     /// With no loops around them.
-    pub fn new(count: usize, unpadded_len: usize, input: Strides, output: Strides) -> Self {
+    pub fn new(count: usize, unpadded_len: usize, input: LineStrides, output: LineStrides) -> Self {
         Self { count, input, output, outer: LoopNest::new(&[], &[&[], &[]]), unpadded_len, longer: 0, cold: false }
     }
 }
@@ -84,7 +84,7 @@ pub struct Pass<T> {
 impl<T: Real> Pass<T> {
     pub fn new(isa: &Isa<T>, tile: Tile<T>, lines: Lines, scale: f64) -> Self {
         let size = size_of::<Complex<T>>();
-        let is_across = |side: Strides| side.distance == size as isize;
+        let is_across = |side: LineStrides| side.distance == size as isize;
         let bytes = tile.places * isa.element_bytes();
         let data = lines.outer.points() * lines.count * tile.inputs.len() * size;
         // Short lines share the cost of each call.
@@ -186,7 +186,7 @@ impl<T: Real> Pass<T> {
     }
 
     fn repeats_last_line(&self) -> bool {
-        let Strides { stride, distance } = self.lines.input;
+        let LineStrides { stride, distance } = self.lines.input;
         let size = size_of::<Complex<T>>() as isize;
         stride == size && distance != size && 2 * self.lines.unpadded_len >= self.isa.lanes && self.twiddles.is_none()
     }
@@ -224,8 +224,13 @@ impl<T: Real> Pass<T> {
         let (mut point, mut index) =
             if items.start == 0 { (0, 0) } else { (items.start / self.groups, items.start % self.groups) };
         let blank = Transfer::side_by_side(from, 0, tiles, self.tile_pitch);
-        let transfer =
-            |Strides { stride, distance }, places| Transfer { stride, distance, places, scale: self.scale, ..blank };
+        let transfer = |LineStrides { stride, distance }, places| Transfer {
+            stride,
+            distance,
+            places,
+            scale: self.scale,
+            ..blank
+        };
         let mut input = transfer(self.lines.input, &self.tile.inputs[..unpadded_len]);
         let mut output = transfer(self.lines.output, &self.tile.outputs);
         for _ in items {
@@ -248,7 +253,7 @@ impl<T: Real> Pass<T> {
                 }
                 let mut upcoming = match (self.prefetches, from == to) {
                     (false, _) => Upcoming::default(),
-                    (true, true) => Upcoming::new(input.region(self.group), Region::default()),
+                    (true, true) => Upcoming::new(input.region(self.group), MemoryRows::default()),
                     (true, false) => Upcoming::new(output.region(0), input.region(self.group)),
                 };
                 self.tile.run(&input, level_gathers, &mut upcoming);

@@ -6,13 +6,13 @@ use omnifft_core::backend::{Call, Direction, FftPlan, Kind, Side};
 use omnifft_core::internal::{FullProblem, LoopNest};
 use omnifft_ir::Real;
 
-use super::chain::{Action, Chain, Slot, Step, Task};
+use super::chain::{Area, Chain, Link, LinkAction, Subtransform};
 use super::design::Design;
 use super::isa::Isa;
-use super::pass::{Lines, Pass, Strides};
+use super::pass::{LineStrides, Lines, Pass};
 use super::tile::Tile;
 use crate::machine::MACHINE;
-use crate::scratch::{Layout, Span};
+use crate::scratch::{ScratchLayout, Span};
 use crate::workers::{Sharing, Split};
 
 /// A thread takes its items in this many runs. Within a run, each item prefetches the next.
@@ -20,7 +20,7 @@ const RUNS_PER_THREAD: usize = 2;
 
 pub struct ChainPlan<T> {
     isa: Isa<T>,
-    steps: Vec<Step<T>>,
+    steps: Vec<Link<T>>,
     /// What the chain is run for, with strides in bytes.
     lines: LoopNest,
     sharing: Sharing,
@@ -62,34 +62,34 @@ impl<T: Real> ChainPlan<T> {
             *(if direction == Direction::Forward { &mut last.input } else { &mut last.output }) *= 2;
         }
         let unpadded_len = full.unpadded_lens().map(|lens| lens[0] / reals_per_input);
-        let from = if problem.is_in_place() { Slot::Output } else { Slot::Input };
+        let from = if problem.is_in_place() { Area::Output } else { Area::Input };
         let cold = problem.batch() * problem.points() * size_of::<Complex<T>>() > MACHINE.l2 << usize::from(real);
         let along_last = |short, lanes: Axis, outer| {
             let tile = Tile::new(len, short, direction, isa)?;
             let tile = if real { tile.real(direction)? } else { tile };
-            let input = Strides { stride: last.input, distance: lanes.input };
-            let output = Strides { stride: last.output, distance: lanes.output };
+            let input = LineStrides { stride: last.input, distance: lanes.input };
+            let output = LineStrides { stride: last.output, distance: lanes.output };
             let lines = Lines::new(lanes.len, unpadded_len.unwrap_or(tile.inputs.len()), input, output);
             let lines = Lines { outer: loops_over(outer), cold, ..lines };
-            Result::<_>::Ok(Action::Pass(Pass::new(isa, tile, lines, full.scale() / reals_per_input as f64).into()))
+            Result::<_>::Ok(LinkAction::Pass(Pass::new(isa, tile, lines, full.scale() / reals_per_input as f64).into()))
         };
-        let mut chain = Chain { isa: *isa, steps: Vec::new(), of_line: Layout::default() };
+        let mut chain = Chain { isa: *isa, steps: Vec::new(), of_line: ScratchLayout::default() };
         match *design {
             Design::Tiles { ref short, lane_loop } => {
                 let lanes = lane_loop.map_or(Axis { len: 1, input: 0, output: 0 }, |axis| axes.remove(axis));
-                chain.add(along_last(short, lanes, std::mem::take(&mut axes))?, from, Slot::Output);
+                chain.add(along_last(short, lanes, std::mem::take(&mut axes))?, from, Area::Output);
             }
             Design::Planes { ref rows, ref columns } => {
                 let height = axes.remove(axes.len() - 1);
-                chain.add(along_last(rows, height, Vec::new())?, from, Slot::Output);
-                let strides = Strides { stride: height.output, distance: last.output };
+                chain.add(along_last(rows, height, Vec::new())?, from, Area::Output);
+                let strides = LineStrides { stride: height.output, distance: last.output };
                 let lines = Lines::new(last.len, height.len, strides, strides);
                 let pass = Pass::new(isa, Tile::new(height.len, columns, direction, isa)?, lines, 1.0);
-                chain.add(Action::Pass(pass.into()), Slot::Output, Slot::Output);
+                chain.add(LinkAction::Pass(pass.into()), Area::Output, Area::Output);
             }
             Design::Lines(ref long) => {
                 let unpadded_len = unpadded_len.unwrap_or(len);
-                let task = Task { len, direction, from, to: Slot::Output, unpadded_len, scale: full.scale() };
+                let task = Subtransform { len, direction, from, to: Area::Output, unpadded_len, scale: full.scale() };
                 if real { chain.real(long, task)? } else { chain.complex(long, task)? }
             }
         }
@@ -99,7 +99,7 @@ impl<T: Real> ChainPlan<T> {
             let split = |(items, points): (usize, usize)| Split::new(items, points, items.div_ceil(runs), threads);
             steps.iter().map(|step| split(step.action.items())).collect()
         };
-        let mut of_helper = Layout::default();
+        let mut of_helper = ScratchLayout::default();
         let tiles = of_helper.reserve(steps.iter().map(|step| step.action.tile_bytes()).max().unwrap_or(0));
         let lines = loops_over(axes);
         let sharing = Sharing::new(lines.points(), problem.points(), threads, splits, of_line, of_helper);
@@ -119,9 +119,9 @@ impl<T: Real> FftPlan for ChainPlan<T> {
     unsafe fn execute(&self, call: &Call<'_>) -> Result<()> {
         self.sharing.lines(call.scratch, |line, of_line| {
             let locate = |slot| match slot {
-                Slot::Input => call.input.add_bytes(self.lines.offset(0, line)),
-                Slot::Output => call.output.add_bytes(self.lines.offset(1, line)),
-                Slot::Work(span) => of_line.address(span),
+                Area::Input => call.input.add_bytes(self.lines.offset(0, line)),
+                Area::Output => call.output.add_bytes(self.lines.offset(1, line)),
+                Area::Work(span) => of_line.address(span),
             };
             for (number, step) in self.steps.iter().enumerate() {
                 let (from, to) = (locate(step.from), locate(step.to));

@@ -113,7 +113,7 @@ impl<T: Real> Smooth<T> {
     }
 }
 
-enum Step<T> {
+enum TileStep<T> {
     /// The levels, on the places from this one on.
     Transform(usize),
     Multiply(Vec<Product<T>>),
@@ -130,7 +130,7 @@ enum Step<T> {
 pub struct Tile<T> {
     isa: Isa<T>,
     smooth: Smooth<T>,
-    steps: Vec<Step<T>>,
+    steps: Vec<TileStep<T>>,
     /// Where each input goes, and where each output is.
     pub inputs: Vec<u32>,
     pub outputs: Vec<u32>,
@@ -155,12 +155,12 @@ impl<T: Real> Tile<T> {
         let (input, output) = (|index| smooth.input(index) as u32, |index| smooth.output(index) as u32);
         let filtering = |filter: &[Complex64]| {
             let product = |k| Product { from: output(k), to: second as u32 + input(k), factor: narrow(filter[k]) };
-            try_collect(inner, product).map(Step::Multiply)
+            try_collect(inner, product).map(TileStep::Multiply)
         };
         let (steps, inputs, outputs, places) = match design {
             Short::Direct(_) => {
                 let bin = |k: usize| if direction == Direction::Forward { k } else { (len - k) % len };
-                (vec![Step::Transform(0)], try_collect(len, input)?, try_collect(len, |k| output(bin(k)))?, second)
+                (vec![TileStep::Transform(0)], try_collect(len, input)?, try_collect(len, |k| output(bin(k)))?, second)
             }
             Short::Rader(_) => {
                 let Rader { powers, filter } = Rader::new(len, direction, transform_filter)?;
@@ -171,11 +171,11 @@ impl<T: Real> Tile<T> {
                     (inputs[power as usize], outputs[power as usize]) = (input(q), second as u32 + output(q));
                 }
                 let steps = vec![
-                    Step::Transform(0),
+                    TileStep::Transform(0),
                     filtering(&filter)?,
-                    Step::Add { from: first, to: second as u32 },
-                    Step::Add { from: 0, to: first },
-                    Step::Transform(second),
+                    TileStep::Add { from: first, to: second as u32 },
+                    TileStep::Add { from: 0, to: first },
+                    TileStep::Transform(second),
                 ];
                 (steps, inputs, outputs, 2 * second + 1)
             }
@@ -185,14 +185,14 @@ impl<T: Real> Tile<T> {
                 let outputs = try_collect(len, |k| second as u32 + output((inner - k) % inner))?;
                 let chirping = |places: &[u32]| {
                     try_collect(len, |j| Product { from: places[j], to: places[j], factor: narrow(chirp[j]) })
-                        .map(Step::Multiply)
+                        .map(TileStep::Multiply)
                 };
                 let steps = vec![
                     chirping(&inputs)?,
-                    Step::Zero(smooth.input(len)..second),
-                    Step::Transform(0),
+                    TileStep::Zero(smooth.input(len)..second),
+                    TileStep::Transform(0),
                     filtering(&filter)?,
-                    Step::Transform(second),
+                    TileStep::Transform(second),
                     chirping(&outputs)?,
                 ];
                 (steps, inputs, outputs, 2 * second)
@@ -215,17 +215,18 @@ impl<T: Real> Tile<T> {
         let dc = bins[0];
         if direction == Direction::Forward {
             pairs[0].from[1] = dc;
-            self.steps.push(Step::Fold(pairs));
+            self.steps.push(TileStep::Fold(pairs));
         } else {
-            self.steps.splice(..0, [Step::ZeroImaginary(dc), Step::ZeroImaginary(nyquist), Step::Fold(pairs)]);
+            self.steps
+                .splice(..0, [TileStep::ZeroImaginary(dc), TileStep::ZeroImaginary(nyquist), TileStep::Fold(pairs)]);
         }
         Ok(Self { places: self.places + 1, entering: None, ..self })
     }
 
     pub fn table_bytes(&self) -> usize {
         let steps = self.steps.iter().map(|step| match step {
-            Step::Multiply(products) => size_of_val(&products[..]),
-            Step::Fold(pairs) => size_of_val(&pairs[..]),
+            TileStep::Multiply(products) => size_of_val(&products[..]),
+            TileStep::Fold(pairs) => size_of_val(&pairs[..]),
             _ => 0,
         });
         let twiddles = self.smooth.levels.iter().map(|level| size_of_val(&level.twiddles[..]));
@@ -302,14 +303,14 @@ impl<T: Real> Tile<T> {
             // SAFETY: every step stays within the places.
             unsafe {
                 match *step {
-                    Step::Transform(start) => {
+                    TileStep::Transform(start) => {
                         self.smooth.run(&self.smooth.levels, at(start).cast(), 1, false, upcoming)
                     }
-                    Step::Multiply(ref products) => (self.isa.multiply_tile)(tile, products),
-                    Step::Fold(ref pairs) => (self.isa.fold_tile)(tile, pairs),
-                    Step::Zero(ref places) => at(places.start).write_bytes(0, places.len() * reals),
-                    Step::ZeroImaginary(place) => at(place as usize).add(reals / 2).write_bytes(0, reals / 2),
-                    Step::Add { from, to } => {
+                    TileStep::Multiply(ref products) => (self.isa.multiply_tile)(tile, products),
+                    TileStep::Fold(ref pairs) => (self.isa.fold_tile)(tile, pairs),
+                    TileStep::Zero(ref places) => at(places.start).write_bytes(0, places.len() * reals),
+                    TileStep::ZeroImaginary(place) => at(place as usize).add(reals / 2).write_bytes(0, reals / 2),
+                    TileStep::Add { from, to } => {
                         (0..reals).for_each(|i| *at(to as usize).add(i) += *at(from as usize).add(i))
                     }
                 }

@@ -8,7 +8,7 @@ use omnifft_ir::Real;
 
 use super::vector::{Lanes, MAX_CELL, MAX_CELLS, Vector, unroll};
 use crate::machine::inlining;
-use crate::prefetch::Region;
+use crate::prefetch::MemoryRows;
 
 /// Four-step's exp(∓2πi·k·line/n) for output k of each line, as a scalar for the tile times a vector for its lanes.
 pub struct Twiddles<T> {
@@ -58,13 +58,17 @@ impl<T: Real> Transfer<'_, T> {
     }
 
     /// The memory of as many lines, `skip` lines further on, if it is in contiguous rows.
-    pub fn region(&self, skip: usize) -> Region {
+    pub fn region(&self, skip: usize) -> MemoryRows {
         let size = size_of::<Complex<T>>();
         let start = self.memory.wrapping_offset(skip as isize * self.distance).addr();
         match [self.distance, self.stride].map(|step| step == size as isize) {
-            [true, _] => Region { start, row_bytes: self.lines * size, stride: self.stride, rows: self.places.len() },
-            [_, true] => Region { start, row_bytes: self.places.len() * size, stride: self.distance, rows: self.lines },
-            _ => Region::default(),
+            [true, _] => {
+                MemoryRows { start, row_bytes: self.lines * size, stride: self.stride, rows: self.places.len() }
+            }
+            [_, true] => {
+                MemoryRows { start, row_bytes: self.places.len() * size, stride: self.distance, rows: self.lines }
+            }
+            _ => MemoryRows::default(),
         }
     }
 }
@@ -103,7 +107,7 @@ pub unsafe fn scatter_across<V: Vector>(transfer: &Transfer<'_, V::Real>) {
 }
 
 /// One vector from each line of a tile, and the elements of the tile that they make.
-struct Block<V> {
+struct Slab<V> {
     /// The tile's number, and the index of the first element.
     which: usize,
     index: usize,
@@ -119,7 +123,7 @@ struct Block<V> {
 ///
 /// The transfer must be valid, with contiguous lines that are at least a vector long.
 #[inline(always)]
-unsafe fn along<V: Vector>(transfer: &Transfer<'_, V::Real>, visit: impl Fn(&Block<V>)) {
+unsafe fn along<V: Vector>(transfer: &Transfer<'_, V::Real>, visit: impl Fn(&Slab<V>)) {
     let Transfer { memory, distance, gap, lines, tile, tile_pitch, places, .. } = *transfer;
     let (mut rows, last) = ([[memory; MAX_CELLS]; MAX_CELL], places.len() - V::LANES / 2);
     for which in 0..lines.div_ceil(V::LANES) {
@@ -129,7 +133,7 @@ unsafe fn along<V: Vector>(transfer: &Transfer<'_, V::Real>, visit: impl Fn(&Blo
             rows[place][cell] = memory.wrapping_offset(line as isize * distance);
         }));
         loop {
-            let mut block = Block {
+            let mut block = Slab {
                 which,
                 index,
                 vectors: [[memory.cast(); MAX_CELLS]; MAX_CELL],

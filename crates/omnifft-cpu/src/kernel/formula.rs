@@ -8,11 +8,11 @@ use omnifft_core::internal::fusion::{AffineIndex, Feed, Formula, Place, Variable
 use omnifft_core::{Result, Scheme};
 use smallvec::SmallVec;
 
-use super::program::Program;
+use super::program::Bytecode;
 use super::routine::CHUNK;
 use super::walk::copy_strided;
 use crate::prefetch::prefetch_row;
-use crate::scratch::{Layout, PerThread, Scratch, Span};
+use crate::scratch::{PerThread, Scratch, ScratchLayout, Span};
 use crate::workers::Split;
 
 /// The most points in a patch.
@@ -77,7 +77,7 @@ fn steps_within(value: i64, step: i64, len: i64) -> usize {
 /// A formula that is ready to run.
 pub struct Evaluator {
     formula: Formula,
-    program: Program,
+    program: Bytecode,
     /// The size of an element and a stage, for each input and then each output.
     stages: Vec<(usize, Span)>,
     is_copy: bool,
@@ -104,10 +104,10 @@ pub struct Patch<'a> {
 }
 
 impl Evaluator {
-    pub fn new(formula: &Formula, layout: &mut Layout) -> Result<Self> {
+    pub fn new(formula: &Formula, layout: &mut ScratchLayout) -> Result<Self> {
         let graph = &formula.graph;
         let by_value: Vec<bool> = formula.feeds.iter().map(|feed| matches!(feed, Feed::Value(_))).collect();
-        let program = Program::new(graph, &by_value, layout)?;
+        let program = Bytecode::new(graph, &by_value, layout)?;
         let sizes = graph.inputs().iter().chain(graph.outputs()).map(|dtype| dtype.size());
         let stages = sizes.map(|size| (size, layout.reserve(PATCH * size))).collect();
         Ok(Self { formula: formula.clone(), program, stages, is_copy: graph.is_copy() && !by_value[0] })
@@ -365,7 +365,7 @@ pub(crate) struct Standalone {
 
 impl Standalone {
     pub fn new(shape: &[usize], formula: &Formula, stores: &[Place], threads: usize) -> Result<Self> {
-        let mut layout = Layout::default();
+        let mut layout = ScratchLayout::default();
         let evaluator = Evaluator::new(formula, &mut layout)?;
         let split = Split::new(shape.iter().product(), 1, PATCH, threads);
         let shape = if shape.is_empty() { vec![1] } else { shape.to_vec() };

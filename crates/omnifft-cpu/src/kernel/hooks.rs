@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::aggregate::State;
 use super::formula::{Block, Evaluator, Ramp, Session};
-use crate::scratch::{Layout, Scratch};
+use crate::scratch::{Scratch, ScratchLayout};
 
 pub struct Hooks<T> {
     /// The load, the middle if there is one, and each sink.
@@ -28,7 +28,7 @@ pub struct Running<'a, T> {
 }
 
 impl<T: Real> Hooks<T> {
-    pub fn new(hooked: &HookedTransform, layout: &mut Layout) -> Result<Self> {
+    pub fn new(hooked: &HookedTransform, layout: &mut ScratchLayout) -> Result<Self> {
         let evaluators = hooked.formulas().map(|formula| Evaluator::new(formula, layout)).collect::<Result<_>>()?;
         let targets = hooked.sinks.iter().map(|sink| sink.target.clone()).collect();
         Ok(Self { evaluators, targets, line: hooked.batch.len(), real: PhantomData })

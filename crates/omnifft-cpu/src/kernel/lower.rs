@@ -14,7 +14,7 @@ pub type StepId = usize;
 
 /// What a step does.
 #[derive(Clone, Copy)]
-pub enum Action {
+pub enum Effect {
     /// Nothing: its values are in this operand. The inputs come first, then the outputs, and then
     /// the positions.
     Operand(usize),
@@ -37,8 +37,8 @@ pub enum Action {
     End,
 }
 
-pub struct Step {
-    pub action: Action,
+pub struct Instruction {
+    pub action: Effect,
     pub arguments: Vec<StepId>,
     /// The bytes in each element.
     pub size: usize,
@@ -48,7 +48,7 @@ pub struct Step {
 
 /// Steps in order, some of which nothing needs.
 pub struct Lowered {
-    pub steps: Vec<Step>,
+    pub steps: Vec<Instruction>,
     /// The step that computes each output.
     pub results: Vec<StepId>,
 }
@@ -56,22 +56,22 @@ pub struct Lowered {
 struct Lowering<'a> {
     graph: &'a Graph,
     by_value: &'a [bool],
-    steps: Vec<Step>,
-    /// The step that holds each node so far. Step `i` holds input `i`.
+    steps: Vec<Instruction>,
+    /// The step that holds each node so far. Instruction `i` holds input `i`.
     of_node: Vec<StepId>,
     readers: Vec<usize>,
     interleaved: HashMap<[NodeId; 2], Option<StepId>>,
 }
 
 impl Lowering<'_> {
-    fn add(&mut self, action: Action, size: usize, arguments: &[StepId], uniform: bool) -> StepId {
-        self.steps.push(Step { action, arguments: arguments.to_vec(), size, uniform });
+    fn add(&mut self, action: Effect, size: usize, arguments: &[StepId], uniform: bool) -> StepId {
+        self.steps.push(Instruction { action, arguments: arguments.to_vec(), size, uniform });
         self.steps.len() - 1
     }
 
     fn run_parts(&mut self, routine: Routine, parts: usize, size: usize, arguments: &[StepId]) -> StepId {
         let uniform = arguments.iter().all(|&argument| self.steps[argument].uniform);
-        self.add(Action::Run { routine, parts, table: None }, size, arguments, uniform)
+        self.add(Effect::Run { routine, parts, table: None }, size, arguments, uniform)
     }
 
     fn run(&mut self, routine: Routine, size: usize, arguments: &[StepId]) -> StepId {
@@ -108,10 +108,10 @@ impl Lowering<'_> {
         let (dtype, size) = (node.dtype, node.dtype.size());
         let from = node.arguments().first().map_or(dtype, |&first| nodes[first].dtype);
         let arguments: Vec<StepId> = node.arguments().iter().map(|&argument| self.of_node[argument]).collect();
-        let run = |routine, table| Action::Run { routine, parts: 1, table };
+        let run = |routine, table| Effect::Run { routine, parts: 1, table };
         let routine = match node.op {
             Op::Input { index, part } if self.by_value[index] => {
-                return Ok(self.add(Action::Value { input: index, part }, size, &[], true));
+                return Ok(self.add(Effect::Value { input: index, part }, size, &[], true));
             }
             Op::Input { index, part } if self.graph.inputs()[index].is_complex() => {
                 return Ok(self.run(routines::extract(part, dtype), size, &[index]));
@@ -119,9 +119,9 @@ impl Lowering<'_> {
             Op::Input { index, .. } => return Ok(index),
             Op::Position => {
                 let operand = self.graph.inputs().len() + self.graph.outputs().len();
-                return Ok(self.add(Action::Operand(operand), size, &[], false));
+                return Ok(self.add(Effect::Operand(operand), size, &[], false));
             }
-            Op::Constant(bits) => return Ok(self.add(Action::Constant(bits), size, &[], true)),
+            Op::Constant(bits) => return Ok(self.add(Effect::Constant(bits), size, &[], true)),
             Op::Binary(Binary::Add) if let Some(z) = self.squared_input(id) => {
                 return Ok(self.run(routines::norm_sqr(dtype), size, &[z]));
             }
@@ -151,16 +151,16 @@ impl Lowering<'_> {
             Op::Variable | Op::Read => return Ok(self.add(run(routines::copy(dtype), None), size, &arguments, false)),
             Op::Write => {
                 let arguments = [tests[tests.len() - 1], arguments[1], arguments[0]];
-                return Ok(self.add(Action::Update(routines::select(dtype)), 0, &arguments, false));
+                return Ok(self.add(Effect::Update(routines::select(dtype)), 0, &arguments, false));
             }
-            Op::Loop => return Ok(self.add(Action::Loop, 0, &[], false)),
+            Op::Loop => return Ok(self.add(Effect::Loop, 0, &[], false)),
             Op::While => {
                 tests.push(arguments[0]);
-                return Ok(self.add(Action::While, 0, &arguments, false));
+                return Ok(self.add(Effect::While, 0, &arguments, false));
             }
             Op::End => {
                 tests.pop();
-                return Ok(self.add(Action::End, 0, &[], false));
+                return Ok(self.add(Effect::End, 0, &[], false));
             }
         };
         Ok(self.run(routine, size, &arguments))
@@ -230,9 +230,9 @@ impl Lowering<'_> {
             ref parts => self.of_node[parts[0]],
         };
         match self.steps[step] {
-            Step { action: Action::Run { .. }, uniform: false, .. } if !taken.contains(&step) => step,
+            Instruction { action: Effect::Run { .. }, uniform: false, .. } if !taken.contains(&step) => step,
             _ => {
-                let copy = Action::Run { routine: routines::copy(dtype), parts: 1, table: None };
+                let copy = Effect::Run { routine: routines::copy(dtype), parts: 1, table: None };
                 self.add(copy, dtype.size(), &[step], false)
             }
         }
@@ -246,7 +246,7 @@ pub fn lower(graph: &Graph, by_value: &[bool]) -> Result<Lowered> {
     let mut lowering =
         Lowering { graph, by_value, steps: Vec::new(), of_node: Vec::new(), readers, interleaved: HashMap::new() };
     for (index, dtype) in graph.inputs().iter().enumerate() {
-        lowering.add(Action::Operand(index), dtype.size(), &[], false);
+        lowering.add(Effect::Operand(index), dtype.size(), &[], false);
     }
     let (mut tests, mut results) = (Vec::new(), Vec::new());
     for id in 0..graph.nodes().len() {

@@ -8,10 +8,10 @@ use omnifft_core::{Result, Scheme};
 use omnifft_ir::graph::{Graph, Op};
 use smallvec::SmallVec;
 
-use super::program::Program;
+use super::program::Bytecode;
 use super::routine::CHUNK;
 use super::walk::{Walk, copy_strided, runs, write_positions};
-use crate::scratch::{Layout, PerThread, Scratch, Span};
+use crate::scratch::{PerThread, Scratch, ScratchLayout, Span};
 use crate::workers::Split;
 
 /// The elements that a stage holds.
@@ -21,7 +21,7 @@ const STAGE: usize = 256;
 const SHORT_RUN: usize = 4 * CHUNK;
 
 pub(crate) struct Map {
-    program: Program,
+    program: Bytecode,
     nest: LoopNest,
     /// The operands in memory: each one's number, and its stage.
     operands: Vec<(usize, Walk, Span)>,
@@ -37,8 +37,8 @@ pub(crate) struct Map {
 
 impl Map {
     pub fn new(graph: &Graph, nest: &LoopNest, by_value: &[bool], threads: usize) -> Result<Self> {
-        let mut layout = Layout::default();
-        let program = Program::new(graph, by_value, &mut layout)?;
+        let mut layout = ScratchLayout::default();
+        let program = Bytecode::new(graph, by_value, &mut layout)?;
         let mut stage = |size: usize| layout.reserve(STAGE * size);
         let operands: Vec<_> = (graph.inputs().iter().chain(graph.outputs()).enumerate())
             .filter(|&(operand, _)| by_value.get(operand) != Some(&true))

@@ -4,17 +4,17 @@ use omnifft_core::Result;
 use omnifft_core::device::Argument;
 use omnifft_ir::graph::Graph;
 
-use super::lower::{Action, Lowered, Step, StepId, lower};
-use super::routine::{CHUNK, Call, Routine, by_size};
+use super::lower::{Effect, Instruction, Lowered, StepId, lower};
+use super::routine::{CHUNK, Routine, RoutineCall, by_size};
 use crate::machine::MACHINE;
-use crate::scratch::{Layout, Scratch, Span};
+use crate::scratch::{Scratch, ScratchLayout, Span};
 
 /// The least and the most elements in a block. Loops get the least, since a block repeats until all its elements are done.
 const MIN_BLOCK: usize = 64;
 const MAX_BLOCK: usize = 512;
 
 #[derive(Clone, Copy)]
-enum Place {
+enum Location {
     /// One chunk, which stands for all.
     Uniform(Span),
     /// One block.
@@ -26,19 +26,19 @@ enum Place {
 enum Instruction {
     Run {
         routine: Routine,
-        to: Place,
-        from: [Place; 3],
+        to: Location,
+        from: [Location; 3],
         parts: usize,
         table: usize,
     },
     /// Goes on at this instruction once the test is false for every element.
-    Exit(Place, usize),
+    Exit(Location, usize),
     Jump(usize),
 }
 
-pub struct Program {
+pub struct Bytecode {
     /// The uniform chunks that hold a constant or an argument: span, element size and source.
-    fills: Vec<(Span, usize, Action)>,
+    fills: Vec<(Span, usize, Effect)>,
     /// The instructions that compute the other uniform chunks.
     setup: Vec<Instruction>,
     body: Vec<Instruction>,
@@ -53,8 +53,8 @@ fn lifetimes(Lowered { steps, results }: &Lowered) -> Vec<Option<StepId>> {
     let mut starts = Vec::new();
     for (id, step) in steps.iter().enumerate() {
         match step.action {
-            Action::Loop => starts.push(id),
-            Action::End => loops.extend(starts.pop().map(|start| start..id)),
+            Effect::Loop => starts.push(id),
+            Effect::End => loops.extend(starts.pop().map(|start| start..id)),
             _ => {}
         }
     }
@@ -78,7 +78,7 @@ fn registers(lowered: &Lowered, last_use: &[Option<StepId>]) -> (Vec<Option<usiz
     let mut of_step = vec![None; last_use.len()];
     let (mut sizes, mut busy_until) = (Vec::new(), Vec::new());
     for (id, step) in lowered.steps.iter().enumerate() {
-        let (Action::Run { .. }, false, Some(last)) = (step.action, step.uniform, last_use[id]) else { continue };
+        let (Effect::Run { .. }, false, Some(last)) = (step.action, step.uniform, last_use[id]) else { continue };
         if lowered.results.contains(&id) {
             continue;
         }
@@ -94,8 +94,8 @@ fn registers(lowered: &Lowered, last_use: &[Option<StepId>]) -> (Vec<Option<usiz
     (of_step, sizes)
 }
 
-impl Program {
-    pub fn new(graph: &Graph, by_value: &[bool], layout: &mut Layout) -> Result<Self> {
+impl Bytecode {
+    pub fn new(graph: &Graph, by_value: &[bool], layout: &mut ScratchLayout) -> Result<Self> {
         let lowered = lower(graph, by_value)?;
         let last_use = lifetimes(&lowered);
         let (of_step, sizes) = registers(&lowered, &last_use);
@@ -111,10 +111,10 @@ impl Program {
         let (mut places, mut loops) = (Vec::new(), Vec::new());
         for (id, step) in lowered.steps.iter().enumerate() {
             places.push(match (step.action, lowered.results.iter().position(|&result| result == id)) {
-                (Action::Operand(operand), _) => Place::Operand(operand, step.size),
-                (_, Some(output)) => Place::Operand(graph.inputs().len() + output, step.size),
-                _ if step.uniform && last_use[id].is_some() => Place::Uniform(layout.reserve(CHUNK * step.size)),
-                _ => Place::Register(of_step[id].map_or(Span::default(), |register| registers[register])),
+                (Effect::Operand(operand), _) => Location::Operand(operand, step.size),
+                (_, Some(output)) => Location::Operand(graph.inputs().len() + output, step.size),
+                _ if step.uniform && last_use[id].is_some() => Location::Uniform(layout.reserve(CHUNK * step.size)),
+                _ => Location::Register(of_step[id].map_or(Span::default(), |register| registers[register])),
             });
             if last_use[id].is_some() {
                 program.add(step, &places, &mut loops);
@@ -125,26 +125,26 @@ impl Program {
 
     /// Adds the step whose place is the last of `places`. `loops` has the start of each open loop,
     /// and its exit once that is known.
-    fn add(&mut self, step: &Step, places: &[Place], loops: &mut Vec<usize>) {
+    fn add(&mut self, step: &Instruction, places: &[Location], loops: &mut Vec<usize>) {
         let to = places[places.len() - 1];
         let from = [0, 1, 2].map(|index| step.arguments.get(index).map_or(to, |&argument| places[argument]));
         let list = if step.uniform { &mut self.setup } else { &mut self.body };
         match (step.action, to) {
-            (Action::Value { .. } | Action::Constant(_), Place::Uniform(span)) => {
+            (Effect::Value { .. } | Effect::Constant(_), Location::Uniform(span)) => {
                 self.fills.push((span, step.size, step.action));
             }
-            (Action::Run { routine, parts, table }, _) => {
+            (Effect::Run { routine, parts, table }, _) => {
                 list.push(Instruction::Run { routine, to, from, parts, table: table.map_or(0, |table| table + 1) });
             }
-            (Action::Update(routine), _) => {
+            (Effect::Update(routine), _) => {
                 list.push(Instruction::Run { routine, to: from[2], from, parts: 1, table: 0 })
             }
-            (Action::Loop, _) => loops.push(list.len()),
-            (Action::While, _) => {
+            (Effect::Loop, _) => loops.push(list.len()),
+            (Effect::While, _) => {
                 loops.push(list.len());
                 list.push(Instruction::Exit(from[0], 0));
             }
-            (Action::End, _) => {
+            (Effect::End, _) => {
                 let frame = loops.split_off(loops.len() - 2);
                 list.push(Instruction::Jump(frame[0]));
                 let after = list.len();
@@ -164,8 +164,8 @@ impl Program {
     pub unsafe fn prepare(&self, scratch: Scratch, arguments: &[Argument]) {
         for &(span, size, source) in &self.fills {
             let bits = match source {
-                Action::Value { input, part } if let Argument::Value(value) = arguments[input] => value.bits(part),
-                Action::Constant(bits) => bits,
+                Effect::Value { input, part } if let Argument::Value(value) = arguments[input] => value.bits(part),
+                Effect::Constant(bits) => bits,
                 _ => unreachable!("an input that was to come by value is an array"),
             };
             // SAFETY: a uniform place has room for one chunk.
@@ -197,17 +197,17 @@ impl Program {
     /// Every place in `list` must have `len` elements in whole chunks, counted in an operand from `start` on.
     #[inline]
     unsafe fn execute(&self, list: &[Instruction], scratch: Scratch, operands: &[*mut u8], start: usize, len: usize) {
-        let locate = |place: Place| match place {
-            Place::Uniform(span) | Place::Register(span) => scratch.start(span),
-            Place::Operand(operand, size) => operands[operand].wrapping_add(start * size),
+        let locate = |place: Location| match place {
+            Location::Uniform(span) | Location::Register(span) => scratch.start(span),
+            Location::Operand(operand, size) => operands[operand].wrapping_add(start * size),
         };
         let mut next = 0;
         while let Some(instruction) = list.get(next) {
             next += 1;
             match *instruction {
                 Instruction::Run { routine, to, from: [a, b, c], parts, table } => {
-                    let moves = |place| usize::from(!matches!(place, Place::Uniform(_)));
-                    let call = Call {
+                    let moves = |place| usize::from(!matches!(place, Location::Uniform(_)));
+                    let call = RoutineCall {
                         to: locate(to),
                         from: [locate(a), locate(b), locate(c)],
                         moves: [moves(a), moves(b), moves(c)],
@@ -218,7 +218,7 @@ impl Program {
                     unsafe { routine(&call) }
                 }
                 Instruction::Exit(test, after) => {
-                    let len = if matches!(test, Place::Uniform(_)) { 1 } else { len };
+                    let len = if matches!(test, Location::Uniform(_)) { 1 } else { len };
                     // SAFETY: the test is that many bytes.
                     let tests = unsafe { std::slice::from_raw_parts(locate(test), len) };
                     if tests.iter().fold(0, |any, test| any | test) == 0 {

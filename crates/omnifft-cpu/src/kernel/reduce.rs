@@ -13,11 +13,11 @@ use omnifft_ir::graph::{Binary, Graph, Op};
 use omnifft_ir::reducer::Reducer;
 use smallvec::SmallVec;
 
-use super::program::Program;
+use super::program::Bytecode;
 use super::routine::CHUNK;
 use super::sum::{self, Sum};
 use super::walk::{Walk, copy_strided, write_positions};
-use crate::scratch::{Layout, PerThread, Scratch, Span};
+use crate::scratch::{PerThread, Scratch, ScratchLayout, Span};
 use crate::workers::Split;
 
 /// The lanes in a row.
@@ -39,9 +39,9 @@ const PARTS: usize = 6;
 const LEVELS: usize = 7;
 
 pub(crate) struct Reduce {
-    start: Program,
-    combine: Program,
-    finish: Program,
+    start: Bytecode,
+    combine: Bytecode,
+    finish: Bytecode,
     /// The offset in a row and the size of each value of a state.
     state: Vec<(usize, usize)>,
     start_is_copy: bool,
@@ -65,10 +65,10 @@ pub(crate) struct Reduce {
 
 impl Reduce {
     pub fn new(reducer: &Reducer, lines: &LoopNest, along: &LoopNest, threads: usize) -> Result<Self> {
-        let mut layout = Layout::default();
+        let mut layout = ScratchLayout::default();
         let mut program = |graph: &Graph, last_by_value: bool| {
             let by_value: Vec<_> = (0..graph.inputs().len()).rev().map(|back| last_by_value && back == 0).collect();
-            Program::new(graph, &by_value, &mut layout)
+            Bytecode::new(graph, &by_value, &mut layout)
         };
         let sizes = || reducer.state().iter().map(|dtype| dtype.size());
         let (size, result_size) = (reducer.input().size(), reducer.output().size());

@@ -4,11 +4,11 @@
 pub const CHUNK: usize = 16;
 
 /// A loop over chunks. It is safe to call if each pointer has that many chunks of the routine's types.
-pub type Routine = unsafe fn(&Call<'_>);
+pub type Routine = unsafe fn(&RoutineCall<'_>);
 
 /// The operands of a [`Routine`]. The result may be the very same memory as an argument.
 #[derive(Clone, Copy)]
-pub struct Call<'a> {
+pub struct RoutineCall<'a> {
     pub to: *mut u8,
     pub from: [*const u8; 3],
     /// 1 for an argument that has every chunk, and 0 for one whose only chunk stands for all.
@@ -17,7 +17,7 @@ pub struct Call<'a> {
     pub table: &'a [u64],
 }
 
-impl Call<'_> {
+impl RoutineCall<'_> {
     /// # Safety
     ///
     /// The argument must have this chunk, as a `T`.
@@ -41,8 +41,8 @@ impl Call<'_> {
 /// argument picks out the rare elements that need a slower expression.
 macro_rules! each {
     (|$($name:ident: $type:ty),*| $value:expr $(, unless $first:ident if $rare:expr => $slow:expr)?) => {{
-        use $crate::kernel::routine::{CHUNK, Call, Routine};
-        let routine: Routine = |call: &Call<'_>| $crate::machine::with_simd!({
+        use $crate::kernel::routine::{CHUNK, RoutineCall, Routine};
+        let routine: Routine = |call: &RoutineCall<'_>| $crate::machine::with_simd!({
             let call = *call;
             for chunk in 0..call.chunks {
                 let mut arguments = 0..;

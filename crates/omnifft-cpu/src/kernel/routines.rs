@@ -6,7 +6,7 @@ use omnifft_ir::DType;
 use omnifft_ir::graph::{Binary, Comparison, Function, Unary};
 use pulp::Simd;
 
-use super::routine::{CHUNK, Call, Routine, by_size, by_type, each};
+use super::routine::{CHUNK, Routine, RoutineCall, by_size, by_type, each};
 use crate::elementary::{self, is_huge_angle};
 use crate::machine::inlining;
 
@@ -19,7 +19,7 @@ pub fn select(dtype: DType) -> Routine {
 }
 
 pub fn lookup(dtype: DType) -> Routine {
-    by_size!(dtype.size(), T => |call: &Call<'_>| {
+    by_size!(dtype.size(), T => |call: &RoutineCall<'_>| {
         // Lanes past the end of a block hold anything, so positions are checked after all.
         let entry = |position: u32| call.table.get(position as usize).map_or(0, |&bits| bits as T);
         // SAFETY: a routine's operands have `call.chunks` chunks of its types.
@@ -30,7 +30,7 @@ pub fn lookup(dtype: DType) -> Routine {
 /// A routine that fills a chunk of results from a chunk of its argument.
 macro_rules! by_chunk {
     (|$from:ident: $source:ty, $to:ident: $target:ty| $fill:expr) => {
-        |call: &Call<'_>| {
+        |call: &RoutineCall<'_>| {
             for chunk in 0..call.chunks {
                 // SAFETY: a routine's operands have `call.chunks` chunks of its types.
                 let $from: [$source; CHUNK] = unsafe { call.load(0, chunk) };
@@ -181,13 +181,13 @@ pub fn scale(dtype: DType) -> Routine {
 
 /// The product of complex values, rounded as `Expr` defines it. Compilers do not find these shuffles.
 pub fn complex_product<const CONJUGATES_FIRST: bool>(dtype: DType) -> Routine {
-    struct Product<'a, const CONJUGATES_FIRST: bool>(Call<'a>, DType);
+    struct Product<'a, const CONJUGATES_FIRST: bool>(RoutineCall<'a>, DType);
 
     /// # Safety
     ///
     /// The result and the first two arguments must have the call's chunks, of `CHUNK_BYTES` each.
     #[inline(always)]
-    unsafe fn vectors<V: Copy, const CHUNK_BYTES: usize>(call: Call<'_>, multiply: impl Fn(V, V) -> V) {
+    unsafe fn vectors<V: Copy, const CHUNK_BYTES: usize>(call: RoutineCall<'_>, multiply: impl Fn(V, V) -> V) {
         let count = CHUNK_BYTES / size_of::<V>();
         for chunk in 0..call.chunks {
             let [a, b] = [0, 1].map(|side| call.from[side].cast::<V>().wrapping_add(chunk * count * call.moves[side]));

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use super::{Driver, Group, Inner, Stager};
 use crate::kernel::{Block, Hooks, Running, SLACK_BYTES, State, index_of};
 use crate::machine::MACHINE;
-use crate::scratch::{Layout, Scratch, Span, odd_pitch};
+use crate::scratch::{Scratch, ScratchLayout, Span, odd_pitch};
 
 /// Which lines share a stage, and how they lie in it.
 #[derive(Clone, Copy)]
@@ -65,7 +65,7 @@ impl<T: Real> HookedStages<T> {
         let HookedTransform { len, kind, precision, .. } = *hooked;
         let Staging { lines, across, .. } = staging;
         let bins = if kind == Kind::Real { len / 2 + 1 } else { len };
-        let mut layout = Layout::default();
+        let mut layout = ScratchLayout::default();
         let stages = [(); 2].map(|()| layout.reserve(odd_pitch(lines * bins * size_of::<Complex<T>>() + SLACK_BYTES)));
         let inner = |(direction, norm)| {
             let direction = if matches!(kind, Kind::Trig(_)) { Direction::Forward } else { direction };

@@ -20,7 +20,7 @@ use omnifft_core::{Result, Scheme};
 pub(crate) use strided::{Operands, Rows, StridedPlan};
 pub(crate) use trig::TrigRows;
 
-use crate::scratch::{Layout, PerThread, Scratch, Span};
+use crate::scratch::{PerThread, Scratch, ScratchLayout, Span};
 use crate::workers::Split;
 
 /// Neighbouring lines that share a stage.
@@ -87,7 +87,7 @@ impl Inner {
         Problem::of_lines(kind, direction, precision, line, Dim { len: lines, input_stride, output_stride })
     }
 
-    fn new(full: FullProblem, scheme: &Scheme, [from, to]: [Span; 2], layout: &mut Layout) -> Result<Self> {
+    fn new(full: FullProblem, scheme: &Scheme, [from, to]: [Span; 2], layout: &mut ScratchLayout) -> Result<Self> {
         let [input_len, output_len] =
             [Side::Input, Side::Output].map(|side| full.problem.shape(side)[full.problem.loops().len()]);
         let plan = inner_plan(scheme, full)?;
@@ -120,7 +120,7 @@ impl Driver {
         Split::new(batch / neighbours * neighbours.div_ceil(lines), lines * len, 1, threads)
     }
 
-    fn new(batch: usize, neighbours: usize, lines: usize, len: usize, threads: usize, layout: Layout) -> Self {
+    fn new(batch: usize, neighbours: usize, lines: usize, len: usize, threads: usize, layout: ScratchLayout) -> Self {
         let split = Self::split(batch, neighbours, lines, len, threads);
         Self { neighbours, lines, is_one_group: batch == lines, split, scratch: layout.per_thread(split.threads) }
     }

@@ -12,7 +12,7 @@ use omnifft_ir::{Real, Signal};
 
 use super::{Driver, Group, Stager};
 use crate::machine::{MACHINE, with_simd};
-use crate::scratch::{Layout, Scratch, Span};
+use crate::scratch::{Scratch, ScratchLayout, Span};
 use crate::workers::Split;
 
 /// The lines in a stage of strided data: two cache lines of `Complex32`.
@@ -134,7 +134,7 @@ pub(crate) struct StridedPlan<R: Rows> {
 
 impl<R: Rows> StridedPlan<R> {
     /// `layout` has the scratch that `rows` needs.
-    pub fn new(rows: R, mut layout: Layout, full: &FullProblem, threads: usize, table_bytes: usize) -> Self {
+    pub fn new(rows: R, mut layout: ScratchLayout, full: &FullProblem, threads: usize, table_bytes: usize) -> Self {
         let problem = &full.problem;
         let (len, loops) = (problem.points(), problem.loops());
         let [mut input, output] = [Side::Input, Side::Output].map(|side| {

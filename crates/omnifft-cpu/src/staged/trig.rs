@@ -11,7 +11,7 @@ use omnifft_ir::Real;
 use super::{Driver, Inner, Operands, Rows, StridedPlan};
 use crate::engine::narrow;
 use crate::machine::{MACHINE, with_simd};
-use crate::scratch::{Layout, Scratch, odd_pitch};
+use crate::scratch::{Scratch, ScratchLayout, odd_pitch};
 
 /// The lines that fill a tile of the engine on any instruction set.
 const TILE: usize = 16;
@@ -77,7 +77,7 @@ impl<T: Real> TrigRows<T> {
         let inner = Inner::problem(trig.fourier(len), problem.precision(), lines, false);
         let reals = |side| inner.shape(side).iter().product::<usize>() * inner.dtype(side).size() / size_of::<T>();
         let (inputs, outputs) = (reals(Side::Input), reals(Side::Output));
-        let mut layout = Layout::default();
+        let mut layout = ScratchLayout::default();
         let stages = [(); 2].map(|()| layout.reserve(odd_pitch(inputs.max(outputs) * size_of::<T>())));
         let fourier = Inner::new(FullProblem::bare(inner), &inner_scheme, stages, &mut layout)?;
         let table_bytes = 4 * bytes + fourier.plan.table_bytes();
@@ -110,7 +110,7 @@ impl<T: Real> TrigRows<T> {
     fn before(&self, x: &[T], v: &mut [T], spare: &mut [T]) {
         let Self { len: n, trig: Trig { sine, .. }, input_twiddles: ref twiddles, .. } = *self;
         let sign = self.sign();
-        let weight = T::narrow(if self.trig.orthogonalize { Trig::WEIGHTS[0] } else { 1.0 });
+        let weight = T::narrow(if self.trig.orthogonalize { Trig::weight(Side::Input) } else { 1.0 });
         match self.trig.number {
             1 => {
                 let (first, second) = v.split_at_mut(v.len() / 2);
@@ -182,7 +182,7 @@ impl<T: Real> TrigRows<T> {
                 }
             }
         }
-        self.ends.iter().for_each(|&end| y[end] *= T::narrow(Trig::WEIGHTS[1]));
+        self.ends.iter().for_each(|&end| y[end] *= T::narrow(Trig::weight(Side::Output)));
     }
 }
 

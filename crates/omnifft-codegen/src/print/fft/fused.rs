@@ -5,7 +5,7 @@ use omnifft_core::backend::Direction;
 use omnifft_core::internal::fusion::{HookedTransform, Target};
 
 use super::{Printer, reduce};
-use crate::design::pass::{Method, Slot, Stage};
+use crate::design::pass::{Area, Method, Stage};
 use crate::print::emit;
 use crate::print::formula::{Line, Point, all};
 use crate::print::graph::define;
@@ -13,12 +13,12 @@ use crate::print::graph::define;
 impl<'a> Printer<'a> {
     /// The user's hooks, if this pass has their load.
     pub(super) fn load_hooks(&self) -> Option<&'a HookedTransform> {
-        self.transform.hooked.as_deref().filter(|_| self.pass.load.slot == Slot::Input)
+        self.transform.hooked.as_deref().filter(|_| self.pass.load.slot == Area::Input)
     }
 
     /// The user's hooks, if this pass has their sinks.
     pub(super) fn store_hooks(&self) -> Option<&'a HookedTransform> {
-        self.transform.hooked.as_deref().filter(|_| self.pass.store.slot == Slot::Output)
+        self.transform.hooked.as_deref().filter(|_| self.pass.store.slot == Area::Output)
     }
 
     /// With a user's hooks, defines the functions of this pass's, and the factors as constants.

@@ -5,7 +5,7 @@
 use omnifft_ir::DType;
 
 use super::Printer;
-use crate::design::pass::{Access, Format, Method, Stage};
+use crate::design::pass::{Format, Method, PassAccess, Stage};
 use crate::design::tables::Table;
 use crate::print::graph::cast;
 use crate::print::{c_type, emit, part_suffix};
@@ -116,7 +116,7 @@ impl Printer<'_> {
     ///
     /// Value `r` of item `i` needs w((i + r·count)·c, n). The part that depends on `i` is a product
     /// from two tables of about √n entries, and the rest is a table that neighbouring lines share.
-    pub(super) fn twiddle_pass(&mut self, access: &Access, stage: &Stage, values: &str) {
+    pub(super) fn twiddle_pass(&mut self, access: &PassAccess, stage: &Stage, values: &str) {
         let Some(columns) = access.twiddle else { return };
         let n = columns * self.pass.task.len;
         let reach = columns * stage.count;

@@ -24,7 +24,7 @@ use super::graph::from_bits;
 use super::{Binding, Location, Loops, Printed, Writer, c_type, emit, index_type};
 use crate::design::Design;
 use crate::design::padding::Padding;
-use crate::design::pass::{Access, Format, Geometry, Method, Pass, Role, Slot, Stage, Task};
+use crate::design::pass::{Area, Format, Geometry, Method, Pass, PassAccess, Role, Stage, Workload};
 use crate::design::score::resident_groups;
 use crate::design::tables::{Table, Tables};
 use crate::design::transform::LineTransform;
@@ -85,13 +85,13 @@ fn start(dialect: &Dialect, threads: usize, precision: Precision) -> Writer<'_> 
 
 /// Where `slot` is. A user's hooks address their own memory, so with them the output is the states of reductions, and
 /// the table stands in for what is unused.
-fn location(design: &Design, slot: Slot) -> Location {
+fn location(design: &Design, slot: Area) -> Location {
     let scratch = |elements| Location::Scratch(elements * design.transform.precision.complex().size());
     match (slot, &design.transform.hooked) {
-        (Slot::Scratch(start), _) => scratch(start),
-        (Slot::Input, None) => Location::Argument(0),
-        (Slot::Output, None) => Location::Argument(1),
-        (Slot::Output, Some(_)) if design.states() > 0 => scratch(design.scratch_elements),
+        (Area::Scratch(start), _) => scratch(start),
+        (Area::Input, None) => Location::Argument(0),
+        (Area::Output, None) => Location::Argument(1),
+        (Area::Output, Some(_)) if design.states() > 0 => scratch(design.scratch_elements),
         (_, Some(_)) => Location::Table,
     }
 }
@@ -114,18 +114,18 @@ impl Printer<'_> {
     }
 
     /// The type in which `access` finds its elements.
-    fn stored_type(&self, access: &Access) -> DType {
+    fn stored_type(&self, access: &PassAccess) -> DType {
         let (precision, is_users) = match access.slot {
-            Slot::Input => (self.transform.input.stored, true),
-            Slot::Output => (self.transform.output.stored, true),
-            Slot::Scratch(_) => (self.transform.precision, false),
+            Area::Input => (self.transform.input.stored, true),
+            Area::Output => (self.transform.output.stored, true),
+            Area::Scratch(_) => (self.transform.precision, false),
         };
         let is_real =
             matches!(access.format, Format::Real | Format::Pairs { .. }) || (is_users && self.transform.trig.is_some());
         if is_real { precision.real() } else { precision.complex() }
     }
 
-    fn element_type(&self, access: &Access) -> &'static str {
+    fn element_type(&self, access: &PassAccess) -> &'static str {
         match self.stored_type(access) {
             dtype if dtype == self.transform.precision.real() => "real",
             dtype if dtype == self.transform.precision.complex() => "real2",
@@ -251,7 +251,7 @@ impl Printer<'_> {
     }
 
     /// Points `pointer` at the item's line in `operand`.
-    fn locate_line(&mut self, access: &Access, pointer: &str, operand: &str) {
+    fn locate_line(&mut self, access: &PassAccess, pointer: &str, operand: &str) {
         let distance = self.pass.tile_loop.map_or(String::new(), |_| format!(" + line * {operand}_distance"));
         let element = self.element_type(access);
         emit!(self.writer, "GLOBAL {element}* {pointer} = {operand} + {operand}_at{distance};");
@@ -259,7 +259,7 @@ impl Printer<'_> {
 
     /// Opens a loop over the values of an item, with `at` as each one's index in its line.
     fn open_values(&mut self, step: usize, band: Option<usize>, stage: &Stage) {
-        let Pass { segments, task: Task { len, .. }, .. } = *self.pass;
+        let Pass { segments, task: Workload { len, .. }, .. } = *self.pass;
         let index = self.index;
         let count = stage.count;
         self.span = (step == segments).then_some(count * step);

@@ -10,7 +10,7 @@ use omnifft_ir::DType;
 
 use super::{Printer, location, start};
 use crate::design::Design;
-use crate::design::pass::{Geometry, Slot};
+use crate::design::pass::{Area, Geometry};
 use crate::design::transform::LineTransform;
 use crate::print::formula::Point;
 use crate::print::{Printed, Writer, emit, index_type};
@@ -152,7 +152,7 @@ pub(super) fn closing_kernel(design: &Design, dialect: &Dialect, limits: &Limits
     let mut writer = start(dialect, threads, transform.precision);
     let w = &mut writer;
     w.definitions += &definitions(transform);
-    w.memory("real2", "states", location(design, Slot::Output));
+    w.memory("real2", "states", location(design, Area::Output));
     emit!(w, "SHARED real2 tile[{threads}];");
     emit!(w, "const int thread = THREAD, live = 1, line = 0;");
     emit!(w, "{} i0 = GROUP;", index_type(transform.lines()));

@@ -6,7 +6,7 @@
 use omnifft_core::backend::{Side, Trig};
 
 use super::Printer;
-use crate::design::pass::Slot;
+use crate::design::pass::Area;
 use crate::design::tables::Table;
 use crate::print::emit;
 
@@ -22,8 +22,7 @@ impl Printer<'_> {
         let at = if trig.reverses(side) { format!("{} - ({index})", n - 1) } else { index.into() };
         emit!(self.writer, "const {} {name}_at = {at};", self.index);
         let ends = trig.ends(side, n).into_iter().filter(|_| trig.orthogonalize);
-        ends.map(|end| format!("if ({name}_at == {end}) {name} *= {};", self.literal(Trig::WEIGHTS[side as usize])))
-            .collect()
+        ends.map(|end| format!("if ({name}_at == {end}) {name} *= {};", self.literal(Trig::weight(side)))).collect()
     }
 
     /// Defines `name` as input number `index`.
@@ -53,7 +52,7 @@ impl Printer<'_> {
 
     /// Sets `targets`, which are zero, from the Fourier transform's inputs number `at·targets.len()` on.
     pub(super) fn fetch(&mut self, at: &str, targets: &[&str]) {
-        let (Some(trig), Slot::Input) = (self.transform.trig, self.pass.load.slot) else {
+        let (Some(trig), Area::Input) = (self.transform.trig, self.pass.load.slot) else {
             return self.read(at, targets);
         };
         let (kind @ Trig { sine, number, .. }, n) = trig;
@@ -82,7 +81,7 @@ impl Printer<'_> {
 
     /// Takes `values` as the Fourier transform's outputs number `at·values.len()` on.
     pub(super) fn deliver(&mut self, at: &str, values: &[&str]) {
-        let (Some(trig), Slot::Output) = (self.transform.trig, self.pass.store.slot) else {
+        let (Some(trig), Area::Output) = (self.transform.trig, self.pass.store.slot) else {
             return self.write(at, values);
         };
         let (Trig { sine, number, .. }, n) = trig;

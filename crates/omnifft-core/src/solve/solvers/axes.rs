@@ -33,7 +33,7 @@ fn planes_first(solving: &Solving<'_>, job: &Job) -> Option<[Job; 2]> {
     let mut planes = job.clone().unscaled();
     let inner = &mut planes.full.problem;
     inner.loops.extend(inner.dims.drain(..leading));
-    let output = job.region(Output);
+    let output = job.subarray(Output);
     let mut rest = job.clone().with(Input, &output);
     let outer = &mut rest.full.problem;
     let plane = outer.dims.drain(leading..).zip(&output.shape[output.last_axis() - 1..]);
@@ -51,7 +51,7 @@ fn solve(solving: &mut Solving<'_>, job: Job) -> Result<()> {
     let rows_last = problem.is_complex_to_real();
     let between = match rows_last {
         true => solving.scratch(problem.precision.complex(), &problem.shape(Input))?,
-        false => solving.in_precision(problem.precision, &job.region(Output))?,
+        false => solving.in_precision(problem.precision, &job.subarray(Output))?,
     };
     let mut rows = job.clone().with(if rows_last { Input } else { Output }, &between);
     let mut rest = job.clone().with(if rows_last { Output } else { Input }, &between);

@@ -2,15 +2,15 @@
 
 use super::Solver;
 use crate::Result;
-use crate::solve::{Job, Region, Solving};
+use crate::solve::{Job, Solving, Subarray};
 use crate::spec::Primitive;
 use crate::spec::Side::{Input, Output};
 
 pub(super) const CONVERT: Solver = Solver { name: "convert", applies: |_, job| job.problem().converts(), solve };
 
 fn solve(solving: &mut Solving<'_>, job: Job) -> Result<()> {
-    let input = Region { shape: job.full.stored_shape(Input), ..job.region(Input) };
-    let output = job.region(Output);
+    let input = Subarray { shape: job.full.stored_shape(Input), ..job.subarray(Input) };
+    let output = job.subarray(Output);
     let from = solving.in_precision(job.problem().precision, &input)?;
     let to = solving.in_precision(job.problem().precision, &output)?;
     if from != input {

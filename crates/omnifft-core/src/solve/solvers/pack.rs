@@ -32,7 +32,7 @@ fn is_awkward(job: &Job, side: Side) -> bool {
 
 /// The copy goes into the output, if a backend can go on from there.
 fn move_input(solving: &mut Solving<'_>, job: Job) -> Result<()> {
-    let (input, output) = (job.region(Input), job.region(Output));
+    let (input, output) = (job.subarray(Input), job.subarray(Output));
     let fits_output = job.problem().kind != Kind::Real
         && !job.problem().in_place
         && solving.is_taken(job.clone().with(Input, &output));
@@ -42,7 +42,7 @@ fn move_input(solving: &mut Solving<'_>, job: Job) -> Result<()> {
 }
 
 fn move_output(solving: &mut Solving<'_>, job: Job) -> Result<()> {
-    let output = job.region(Output);
+    let output = job.subarray(Output);
     let packed = solving.scratch_like(&output)?;
     solving.solve(job.with(Output, &packed))?;
     solving.map(Primitive::Copy, &[&packed], &output);

@@ -15,8 +15,8 @@ fn solve(solving: &mut Solving<'_>, mut job: Job) -> Result<()> {
     let scale = job.full.scale();
     let job = job.unscaled();
     let fits_output = job.problem().kind != Kind::Real && !job.problem().in_place;
-    let padded = if fits_output { job.region(Output) } else { solving.scratch_like(&job.region(Input))? };
-    let (mut from, mut to) = (job.region(Input), padded.clone());
+    let padded = if fits_output { job.subarray(Output) } else { solving.scratch_like(&job.subarray(Input))? };
+    let (mut from, mut to) = (job.subarray(Input), padded.clone());
     for (axis, &len) in (job.problem().loops.len()..).zip(&lens) {
         solving.map(Primitive::Zero, &[], &to.slice(axis, len..to.shape[axis]));
         (from, to) = (from.slice(axis, 0..len), to.slice(axis, 0..len));

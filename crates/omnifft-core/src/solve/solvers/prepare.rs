@@ -2,7 +2,7 @@
 
 use super::Solver;
 use crate::Result;
-use crate::solve::{Job, Region, Solving};
+use crate::solve::{Job, Solving, Subarray};
 use crate::spec::Primitive;
 use crate::spec::Side::Input;
 
@@ -14,13 +14,13 @@ pub(super) const PREPARE: Solver = Solver {
 
 /// The copy takes the scaling with it.
 fn solve(solving: &mut Solving<'_>, job: Job) -> Result<()> {
-    let spectrum = solving.scratch_like(&job.region(Input))?;
-    solving.map(Primitive::scale_or_copy(job.full.scale()), &[&job.region(Input)], &spectrum);
+    let spectrum = solving.scratch_like(&job.subarray(Input))?;
+    solving.map(Primitive::scale_or_copy(job.full.scale()), &[&job.subarray(Input)], &spectrum);
     solve_prepared(solving, job.unscaled(), &spectrum)
 }
 
 /// Solves a 1-D complex-to-real job from `spectrum`, which is scratch.
-pub(super) fn solve_prepared(solving: &mut Solving<'_>, job: Job, spectrum: &Region) -> Result<()> {
+pub(super) fn solve_prepared(solving: &mut Solving<'_>, job: Job, spectrum: &Subarray) -> Result<()> {
     let mut job = job.with(Input, spectrum);
     if !solving.is_taken(job.clone()) {
         solving.zero_real_bins(spectrum, &[job.problem().points()]);

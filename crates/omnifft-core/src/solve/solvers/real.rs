@@ -10,7 +10,7 @@ pub(super) const REAL: Solver = Solver { name: "real", applies: |_, job| job.pro
 
 fn solve(solving: &mut Solving<'_>, job: Job) -> Result<()> {
     let problem = job.problem();
-    let (input, output) = (job.region(Input), job.region(Output));
+    let (input, output) = (job.subarray(Input), job.subarray(Output));
     let real_side = if problem.is_complex_to_real() { &output } else { &input };
     let work = solving.scratch(problem.precision.complex(), &real_side.shape)?;
     let len = problem.points();

@@ -19,7 +19,7 @@ fn applies(solving: &Solving<'_>, job: &Job) -> bool {
 }
 
 fn solve(solving: &mut Solving<'_>, job: Job) -> Result<()> {
-    let (problem, input, output) = (job.problem(), job.region(Input), job.region(Output));
+    let (problem, input, output) = (job.problem(), job.subarray(Input), job.subarray(Output));
     let from = if problem.is_aligned(Input) { input.clone() } else { solving.scratch_like(&input)? };
     let to = match (problem.in_place, problem.is_aligned(Output)) {
         (true, _) => from.clone(),

@@ -13,7 +13,7 @@ fn applies(solving: &Solving<'_>, job: &Job) -> bool {
 }
 
 fn solve(solving: &mut Solving<'_>, job: Job) -> Result<()> {
-    let (scale, output) = (job.full.scale(), job.region(Side::Output));
+    let (scale, output) = (job.full.scale(), job.subarray(Side::Output));
     solving.solve(job.unscaled())?;
     solving.map(Primitive::Scale(scale), &[&output], &output);
     Ok(())

@@ -6,7 +6,7 @@ use super::Solver;
 use super::prepare::solve_prepared;
 use crate::Result;
 use crate::program::Contents;
-use crate::solve::{Job, Region, Solving};
+use crate::solve::{Job, Solving, Subarray};
 use crate::spec::{Kind, Primitive, Trig};
 
 pub(super) const TRIG: Solver = Solver {
@@ -22,10 +22,10 @@ pub(super) const TRIG: Solver = Solver {
 impl Solving<'_> {
     /// An orthogonalized 1-D transform as the plain one, with weights on the end samples.
     fn weigh_ends(&mut self, mut job: Job, trig: Trig) -> Result<()> {
-        let (len, input, output) = (job.full.problem.points(), job.region(Input), job.region(Output));
-        let weigh = |solving: &mut Self, side: Side, rows: &Region| {
+        let (len, input, output) = (job.full.problem.points(), job.subarray(Input), job.subarray(Output));
+        let weigh = |solving: &mut Self, side: Side, rows: &Subarray| {
             for end in trig.ends(side, len).into_iter().map(|end| rows.columns(end..end + 1)) {
-                solving.map(Primitive::Scale(Trig::WEIGHTS[side as usize]), &[&end], &end);
+                solving.map(Primitive::Scale(Trig::weight(side)), &[&end], &end);
             }
         };
         if !trig.ends(Input, len).is_empty() {
@@ -43,13 +43,13 @@ impl Solving<'_> {
     fn through_fourier(&mut self, job: Job, trig: Trig) -> Result<()> {
         let len = job.full.problem.points();
         let [input, output] = [Input, Output]
-            .map(|side| if trig.reverses(side) { job.region(side).reversed() } else { job.region(side) });
+            .map(|side| if trig.reverses(side) { job.subarray(side).reversed() } else { job.subarray(side) });
         let mut inner = job;
         let problem = &mut inner.full.problem;
         (problem.kind, problem.direction, problem.dims[0].len) = trig.fourier(len);
         let from = self.scratch(problem.dtype(Input), &problem.shape(Input))?;
         let to = self.scratch(problem.dtype(Output), &problem.shape(Output))?;
-        let twiddle = |solving: &mut Self, side: Side, rows: &Region| {
+        let twiddle = |solving: &mut Self, side: Side, rows: &Subarray| {
             if let Some(roots) = trig.twiddles(side, len) {
                 let table = solving.table(Contents::Roots(roots), rows);
                 solving.map(Primitive::Multiply, &[rows, &table], rows);
@@ -66,11 +66,11 @@ impl Solving<'_> {
         Ok(())
     }
 
-    fn put(&mut self, factor: f64, from: &Region, to: &Region) {
+    fn put(&mut self, factor: f64, from: &Subarray, to: &Subarray) {
         self.map(Primitive::scale_or_copy(factor), &[from], to);
     }
 
-    fn before_fourier(&mut self, trig: Trig, x: &Region, v: &Region) {
+    fn before_fourier(&mut self, trig: Trig, x: &Subarray, v: &Subarray) {
         let (n, len) = (x.shape[x.last_axis()], v.shape[v.last_axis()]);
         let (even, odd, evens) = (x.every(2, 0), x.every(2, 1).reversed(), n.div_ceil(2));
         match trig.number {
@@ -103,7 +103,7 @@ impl Solving<'_> {
         }
     }
 
-    fn after_fourier(&mut self, trig: Trig, v: &Region, y: &Region) {
+    fn after_fourier(&mut self, trig: Trig, v: &Subarray, y: &Subarray) {
         let (n, len) = (y.shape[y.last_axis()], v.shape[v.last_axis()]);
         let (even, odd, evens) = (y.every(2, 0), y.every(2, 1), n.div_ceil(2));
         let (gain, odd_gain) = (trig.gain(), if trig.sine { -trig.gain() } else { trig.gain() });

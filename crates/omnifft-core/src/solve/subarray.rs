@@ -7,7 +7,7 @@ use omnifft_ir::DType;
 use crate::layout::packed_strides;
 use crate::spec::{Place, Problem, Side};
 
-/// Where a region's first element is: some bytes into a slot of the recipe.
+/// Where a subarray's first element is: some bytes into a slot of the recipe.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Start {
     pub slot: usize,
@@ -15,7 +15,7 @@ pub(super) struct Start {
 }
 
 impl Start {
-    /// Stands for aligned memory that no other region shares, when a backend is only asked what it would take.
+    /// Stands for aligned memory that no other subarray shares, when a backend is only asked what it would take.
     pub const ELSEWHERE: Self = Self::of(usize::MAX);
 
     pub const fn of(slot: usize) -> Self {
@@ -24,14 +24,14 @@ impl Start {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Region {
+pub(super) struct Subarray {
     pub start: Start,
     pub dtype: DType,
     pub shape: Vec<usize>,
     pub strides: Vec<isize>,
 }
 
-impl Region {
+impl Subarray {
     pub fn of(problem: &Problem, side: Side, start: Start) -> Self {
         Self { start, dtype: problem.dtype(side), shape: problem.shape(side), strides: problem.strides(side) }
     }
@@ -52,10 +52,10 @@ impl Region {
     }
 
     pub fn slice(&self, axis: usize, range: Range<usize>) -> Self {
-        let mut region = self.clone();
-        region.start.offset += range.start as isize * self.strides[axis] * self.dtype.size() as isize;
-        region.shape[axis] = range.len();
-        region
+        let mut subarray = self.clone();
+        subarray.start.offset += range.start as isize * self.strides[axis] * self.dtype.size() as isize;
+        subarray.shape[axis] = range.len();
+        subarray
     }
 
     /// `range` along the last axis.
@@ -66,18 +66,18 @@ impl Region {
     /// Every `step`-th element along the last axis, from number `first` on.
     pub fn every(&self, step: usize, first: usize) -> Self {
         let axis = self.last_axis();
-        let mut region = self.columns(first..self.shape[axis]);
-        region.shape[axis] = region.shape[axis].div_ceil(step);
-        region.strides[axis] *= step as isize;
-        region
+        let mut subarray = self.columns(first..self.shape[axis]);
+        subarray.shape[axis] = subarray.shape[axis].div_ceil(step);
+        subarray.strides[axis] *= step as isize;
+        subarray
     }
 
     /// The same elements, backwards along the last axis.
     pub fn reversed(&self) -> Self {
-        let (axis, mut region) = (self.last_axis(), self.clone());
-        region.start = self.columns(self.shape[axis].saturating_sub(1)..self.shape[axis]).start;
-        region.strides[axis] *= -1;
-        region
+        let (axis, mut subarray) = (self.last_axis(), self.clone());
+        subarray.start = self.columns(self.shape[axis].saturating_sub(1)..self.shape[axis]).start;
+        subarray.strides[axis] *= -1;
+        subarray
     }
 
     /// The real (0) or imaginary (1) parts of complex elements.
@@ -94,9 +94,9 @@ impl Region {
 
     /// Complex elements as reals, with a new last axis of length 2.
     pub fn pairs(&self) -> Self {
-        let mut region = self.part(0);
-        region.shape.push(2);
-        region.strides.push(1);
-        region
+        let mut subarray = self.part(0);
+        subarray.shape.push(2);
+        subarray.strides.push(1);
+        subarray
     }
 }

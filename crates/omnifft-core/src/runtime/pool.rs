@@ -31,7 +31,7 @@ impl OpenDevice {
     }
 
     /// Allocates, giving up idle memory and cached plans if that is what it takes.
-    pub fn allocate(&self, bytes: usize) -> Result<Block> {
+    pub fn allocate(&self, bytes: usize) -> Result<Allocation> {
         let attempt = || self.allocate_once(bytes);
         match attempt() {
             Err(Error::OutOfMemory { .. }) => self.retry(bytes, attempt),
@@ -39,8 +39,8 @@ impl OpenDevice {
         }
     }
 
-    fn allocate_once(&self, bytes: usize) -> Result<Block> {
-        Ok(Block { address: self.device.allocate(bytes)?, bytes })
+    fn allocate_once(&self, bytes: usize) -> Result<Allocation> {
+        Ok(Allocation { address: self.device.allocate(bytes)?, bytes })
     }
 
     /// Repeats a failed `attempt` at `bytes` of this device's memory: without the idle memory of its streams, and then
@@ -68,7 +68,7 @@ impl OpenDevice {
     }
 
     /// Frees a block from [`allocate`](Self::allocate).
-    pub fn free(&self, block: Block) {
+    pub fn free(&self, block: Allocation) {
         if block.bytes > 0 {
             // SAFETY: a block is not `Clone`, so this is the only release of its allocation.
             unsafe { self.device.free(block.address, block.bytes) }
@@ -82,12 +82,12 @@ impl OpenDevice {
 }
 
 /// One allocation.
-pub(crate) struct Block {
+pub(crate) struct Allocation {
     pub address: Address,
     pub bytes: usize,
 }
 
-impl Default for Block {
+impl Default for Allocation {
     fn default() -> Self {
         Self { address: Address::NOWHERE, bytes: 0 }
     }
@@ -99,7 +99,7 @@ pub(crate) struct Stream {
     pub device: Arc<OpenDevice>,
     pub queue: Box<dyn Queue>,
     /// Idle blocks, oldest first.
-    idle: Mutex<Vec<Block>>,
+    idle: Mutex<Vec<Allocation>>,
 }
 
 impl Stream {
@@ -111,9 +111,9 @@ impl Stream {
         Ok(stream)
     }
 
-    pub fn take(&self, bytes: usize) -> Result<Block> {
+    pub fn take(&self, bytes: usize) -> Result<Allocation> {
         if bytes == 0 {
-            return Ok(Block::default());
+            return Ok(Allocation::default());
         }
         // Eight sizes to each doubling: near sizes share blocks, and at most an eighth is wasted.
         let bytes = bytes.next_multiple_of((1 << bytes.ilog2() >> 3).max(256));
@@ -126,7 +126,7 @@ impl Stream {
     }
 
     /// Pools `block`. The newest block always stays, so that a plan with large scratch stays warm.
-    pub fn give_back(&self, block: Block) {
+    pub fn give_back(&self, block: Allocation) {
         if block.bytes == 0 {
             return;
         }
