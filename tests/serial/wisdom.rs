@@ -6,7 +6,7 @@ use std::time::Duration;
 use omnifft::backend::{Call, FftBackend, FftPlan, Problem, Registration, Verdict, submit};
 use omnifft::vectorize::Vectorized;
 use omnifft::{
-    ArrayExpr, Complex32, Effort, Error, Explanation, Expr, Origin, Plan, Result, Scheme, View, ViewMut, cache,
+    Array, ArrayExpr, Complex32, Effort, Error, Explanation, Expr, Origin, Plan, Result, Scheme, View, ViewMut, cache,
     explain, fft, fuse, vectorize, wisdom,
 };
 use omnifft_tests::radix2::Radix2;
@@ -20,9 +20,10 @@ pub fn add(tests: &mut Tests) {
     add!(tests, once: a_measurement_reaches_the_plan_cache, a_higher_effort_is_not_overwritten);
     add!(tests, once: the_faster_backend_wins_and_stays, damage_changes_no_result, other_files_are_kept, version_1_opens);
     add!(tests, once: version_1_keeps_its_winners, version_2_opens, a_stored_count_of_cores_is_ignored);
+    add!(tests, ["mirror", "cuda"]: a_resident_input_of_a_streamed_call_is_measured);
     add!(tests, all: a_fused_function_is_measured);
     add!(tests, ["cpu", "mirror"]: a_function_is_timed_on_its_own_arguments);
-    add!(tests, once: wisdom_names_a_design);
+    add!(tests, once: wisdom_names_a_design, entries_of_a_later_release_are_kept, an_empty_argument_can_be_measured);
 }
 
 /// A backend that is right, but does its work a hundred times over.
@@ -263,6 +264,44 @@ fn a_stored_count_of_cores_is_ignored() -> Outcome {
     let with_cores = edited(MIRROR_1, |line| line.replace("in disguise\t", "in disguise, 96 threads\t"));
     assert_ne!(with_cores, MIRROR_1);
     assert_eq!(follow_every_entry(&with_cores)?, MIRROR_2);
+    Ok(())
+}
+
+fn entries_of_a_later_release_are_kept() -> Outcome {
+    let folder = tempfile::tempdir()?;
+    let (path, later) =
+        (folder.path().join("wisdom"), edited(MIRROR_2, |line| line.replace("\"real\"", "\"hartley\"")));
+    fs::write(&path, &later)?;
+    wisdom::set_file(Some(&path));
+    transform(&"cpu:1".parse::<Scheme>()?.with_effort(Effort::Measure), 8)?;
+    let written = fs::read_to_string(&path)?;
+    assert!(later.contains("hartley") && later.lines().all(|line| written.contains(line)), "{written}");
+    assert_eq!(written.lines().count(), later.lines().count() + 1);
+    wisdom::set_file(None);
+    Ok(())
+}
+
+fn an_empty_argument_can_be_measured() -> Outcome {
+    let (empty, joined) = (Array::<f32>::zeros(0)?, fuse(|a: Expr<f32>, b: Expr<f32>| a.concatenate(0, b).rfft()));
+    let measuring = "cpu".parse::<Scheme>()?.with_effort(Effort::Measure).with_time_limit(Duration::ZERO);
+    let spectrum = measuring.run(|| joined.apply((empty.as_slice().unwrap(), &[1f32, 1.0])))?;
+    assert_eq!(spectrum.to_vec()?, [Complex32::new(2.0, 0.0), Complex32::ZERO]);
+    wisdom::set_file(None);
+    Ok(())
+}
+
+/// A streamed call leaves an input that is on the device where it is, so it must be planned and timed as it lies.
+fn a_resident_input_of_a_streamed_call_is_measured(scheme: &Scheme) -> Outcome {
+    let values = noise::<Complex32>(2048, 1);
+    let (resident, mut spectrum) = (Array::from_data(&values)?, vec![Complex32::ZERO; 1024]);
+    let measuring = scheme.with_effort(Effort::Measure).with_time_limit(Duration::ZERO).with_memory_limit(1 << 20)?;
+    let plan = Plan::<Complex32>::builder(1024).scheme(&measuring).lazy().build()?;
+    let (outcome, explanation) = explain(|| plan.fft(&resident.view().step_by(0, -2)?, &mut spectrum));
+    outcome?;
+    assert!(explanation.timings().iter().all(|timing| timing.problem.contains("strides [-2]")), "{explanation}");
+    assert_eq!(explanation.origins(), [Origin::Measurement]);
+    assert_close(&spectrum, &fft::fft(&View::new(&values).step_by(0, -2)?)?.to_vec()?, 1024);
+    wisdom::set_file(None);
     Ok(())
 }
 

@@ -34,7 +34,7 @@ impl FftBackend for Bidder {
 
     fn cost(&self, problem: &Problem, _: &Scheme) -> Option<f64> {
         let is_small = problem.points() <= if problem.dims().len() == 1 { 64 } else { 1024 };
-        Some(gpu::pass_seconds(problem) * if is_small { 0.5 } else { 10.0 })
+        Some(gpu::pass_seconds(problem) * if is_small { 0.4 } else { 10.0 })
     }
 
     fn plan(&self, _: &Problem, _: &Scheme) -> Result<Box<dyn FftPlan>> {
@@ -43,14 +43,25 @@ impl FftBackend for Bidder {
 }
 
 /// The backend of each step, for an input that starts `offset` elements into its array.
-fn steps(scheme: &str, shape: &[usize], offset: usize) -> Result<Vec<String>> {
+fn steps_under(norm: Norm, scheme: &str, shape: &[usize], offset: usize) -> Result<Vec<String>> {
     scheme.parse::<Scheme>()?.run(|| {
-        let plan = Plan::<Complex32>::builder(shape).norm(Norm::None).lazy().build()?;
+        let plan = Plan::<Complex32>::builder(shape).norm(norm).lazy().build()?;
         let (input, mut output) = (Array::zeros(offset + plan.signal_len())?, Array::zeros(shape)?);
         let (outcome, explanation) = explain(|| plan.fft(&input.slice(0, offset..)?, &mut output));
         let backend = |step: &String| step.split_once("] ").unwrap().1.split(':').next().unwrap().into();
         outcome.map(|()| explanation.steps().iter().map(backend).collect())
     })
+}
+
+fn steps(scheme: &str, shape: &[usize], offset: usize) -> Result<Vec<String>> {
+    steps_under(Norm::None, scheme, shape, offset)
+}
+
+#[test]
+fn a_backend_that_cannot_scale_wins_if_it_is_twice_as_fast() -> Result<()> {
+    assert_eq!(steps_under(Norm::Ortho, "paper", &[64], 0)?, ["bidder", "kernel"]);
+    assert_eq!(steps_under(Norm::Ortho, "paper", &[128], 0)?, ["generated"]);
+    Ok(())
 }
 
 #[test]

@@ -9,14 +9,11 @@ use super::{
 };
 use crate::layout::{Layout, LoopNest, pick_axes};
 use crate::math::Direction;
-use crate::runtime::{Address, Argument, Executable, Explanation, Kernel, Proposal, Scheme};
+use crate::runtime::{Address, Executable, Explanation, Kernel, Proposal, Scheme};
 use crate::spec::{
     AffineIndex, Dim, Feed, Formula, FullProblem, HookedTransform, KernelSpec, Kind, Place, Placement, Side,
 };
 use crate::{Error, Result};
-
-/// What each step counts for in the plan cache apart from its tables.
-const STEP_BYTES: usize = 4096;
 
 /// Where a table is, and what keeps it there.
 pub(crate) type HeldTable = (Address, Box<dyn Any + Send + Sync>);
@@ -61,19 +58,19 @@ impl From<BuildError> for Error {
 impl Program {
     pub(crate) fn build(scheme: &Scheme, recipe: &Recipe, maker: &dyn Maker) -> Result<Self, BuildError> {
         let scratch = recipe.scratch_layout()?;
-        let specs = recipe.slots.iter().filter_map(|slot| if let Slot::Table(spec) = slot { Some(spec) } else { None });
-        let table_bytes = specs.map(TableSpec::bytes).fold(0, usize::saturating_add);
-        scheme.check_capacity(table_bytes)?;
         let mut tables = Vec::new();
-        let mut sources = Vec::new();
-        for (number, slot) in recipe.slots.iter().enumerate() {
-            sources.push(match slot {
-                Slot::Operand => ArgumentSource::Operand(number),
-                Slot::Constant(value) => ArgumentSource::Fixed(Argument::Value(*value)),
-                Slot::Table(spec) => ArgumentSource::Fixed(Argument::Memory(tables.push_mut(maker.table(spec)?).0)),
-                Slot::Scratch { .. } => ArgumentSource::Scratch,
-            });
-        }
+        let source = |(number, slot): (usize, &Slot)| match *slot {
+            Slot::Operand => ArgumentSource::Operand(number),
+            Slot::Constant(value) => ArgumentSource::Constant(value),
+            Slot::Table(spec) => {
+                tables.push(spec);
+                ArgumentSource::Table(tables.len() - 1)
+            }
+            Slot::Scratch { .. } => ArgumentSource::Scratch,
+        };
+        let sources: Vec<_> = recipe.slots.iter().enumerate().map(source).collect();
+        let table_bytes = tables.iter().map(TableSpec::bytes).fold(0, usize::saturating_add);
+        scheme.check_capacity(table_bytes)?;
         let mut explanation = Explanation::default();
         let mut loops = Vec::new();
         for Section { steps, pieces } in &recipe.sections {
@@ -88,10 +85,11 @@ impl Program {
         Ok(Self {
             slot_bytes: scratch.bytes,
             scratch_bytes: scratch.bytes + sizes().map(|(scratch, _)| scratch).max().unwrap_or(0),
-            held_bytes: table_bytes + sizes().map(|(_, held)| STEP_BYTES + held).sum::<usize>(),
+            table_bytes: table_bytes + sizes().map(|(_, held)| held).sum::<usize>(),
             body: shortest_body(loops, operand_count),
             operand_count,
-            _tables: tables.into_iter().map(|(_, keeper)| keeper).collect(),
+            // They come last, since they are slow to make and a backend may refuse a step.
+            tables: tables.iter().map(|spec| maker.table(spec)).collect::<Result<_>>()?,
             explanation,
         })
     }

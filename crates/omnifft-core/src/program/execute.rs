@@ -1,12 +1,12 @@
 //! A recipe that is ready to run, and the one executor.
 #![allow(unsafe_code)]
 
-use std::any::Any;
 use std::sync::Arc;
 
 use omnifft_ir::Value;
 use smallvec::SmallVec;
 
+use super::HeldTable;
 use crate::Result;
 use crate::memory::with_scratch;
 use crate::runtime::{Address, Argument, Call, Explanation, FftPlan, Kernel, Scheme, record};
@@ -27,8 +27,8 @@ pub(super) enum Runner {
 pub(super) enum ArgumentSource {
     Operand(usize),
     Scratch,
-    /// A table or a constant.
-    Fixed(Argument),
+    Table(usize),
+    Constant(Value),
     /// The number of the piece's first row.
     Origin,
 }
@@ -64,14 +64,13 @@ pub(super) enum Body {
 pub struct Program {
     pub(super) body: Body,
     pub(super) operand_count: usize,
-    /// What keeps the tables' memory.
-    pub(super) _tables: Vec<Box<dyn Any + Send + Sync>>,
+    pub(super) tables: Vec<HeldTable>,
     /// The scratch of the recipe's slots. After it comes the most that any one step needs for itself.
     pub(super) slot_bytes: usize,
     /// All the scratch of one run.
     pub(crate) scratch_bytes: usize,
-    /// Roughly how much memory the program holds.
-    pub(crate) held_bytes: usize,
+    /// Roughly the size of its tables, with those of its backends' plans.
+    pub(crate) table_bytes: usize,
     pub(crate) explanation: Explanation,
 }
 
@@ -142,7 +141,8 @@ impl Program {
                     let start = match source {
                         ArgumentSource::Operand(index) => operands[index],
                         ArgumentSource::Scratch => Argument::Memory(scratch),
-                        ArgumentSource::Fixed(argument) => argument,
+                        ArgumentSource::Table(index) => Argument::Memory(self.tables[index].0),
+                        ArgumentSource::Constant(value) => Argument::Value(value),
                         ArgumentSource::Origin => Argument::Value(Value::new((piece * rows_each) as u64)),
                     };
                     match start {
@@ -167,7 +167,7 @@ impl Runner {
         match self {
             Self::Plan(plan) | Self::Repeated(plan, _) => (plan.scratch_bytes(), plan.table_bytes()),
             Self::Kernel(kernel) => (kernel.scratch_bytes(), kernel.table_bytes()),
-            Self::Program(program) => (program.scratch_bytes, program.held_bytes),
+            Self::Program(program) => (program.scratch_bytes, program.table_bytes),
         }
     }
 

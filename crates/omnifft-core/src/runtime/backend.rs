@@ -13,7 +13,7 @@ use crate::spec::{Dim, Problem};
 #[macro_export]
 macro_rules! submit {
     ($registration:expr $(,)?) => {
-        $crate::internal::inventory::submit!(::core::convert::identity::<$crate::backend::Registration>($registration));
+        $crate::internal::inventory::submit!($crate::internal::Submitted::new($registration));
     };
 }
 

@@ -51,7 +51,22 @@ pub enum Registration {
     Backend(&'static dyn FftBackend),
 }
 
-inventory::collect!(Registration);
+/// What [`submit!`](crate::backend::submit) adds. Any crate can list these, so they give nothing away: whoever holds a
+/// backend can ask it for plans, and pass them off as those of other problems.
+pub struct Submitted(Registration);
+
+impl Submitted {
+    #[allow(missing_docs)]
+    pub const fn new(registration: Registration) -> Self {
+        Self(registration)
+    }
+}
+
+inventory::collect!(Submitted);
+
+fn submitted() -> impl Iterator<Item = Registration> {
+    inventory::iter::<Submitted>().map(|submitted| submitted.0)
+}
 
 static REGISTERED: Mutex<Vec<Registration>> = Mutex::new(Vec::new());
 
@@ -80,11 +95,7 @@ pub fn register(registration: Registration) -> Result<()> {
         return Err(invalid!("`{name}` cannot be a name in a scheme"));
     }
     let mut registered = REGISTERED.lock();
-    if inventory::iter::<Registration>()
-        .copied()
-        .chain(registered.iter().copied())
-        .any(|old| old.identity() == (name, device_kind))
-    {
+    if submitted().chain(registered.iter().copied()).any(|old| old.identity() == (name, device_kind)) {
         return Err(invalid!("`{name}` is already registered on {device_kind}"));
     }
     registered.push(registration);
@@ -92,7 +103,7 @@ pub fn register(registration: Registration) -> Result<()> {
 }
 
 fn registrations() -> impl Iterator<Item = Registration> {
-    inventory::iter::<Registration>().copied().chain(REGISTERED.lock().clone())
+    submitted().chain(REGISTERED.lock().clone())
 }
 
 /// The names of `built_in`, followed by the rest of `present` in order.

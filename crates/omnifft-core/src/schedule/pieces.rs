@@ -72,7 +72,7 @@ fn split_reduction(step: &mut Step, pieces: usize, slots: &mut Vec<Slot>) -> Res
     let mut strides = packed_strides(&states);
     slots.push(Slot::Scratch { rows: pieces, row_bytes: strides[0] as usize * dtype.size() });
     let from = Place::strided(slots.len() - 1, dtype, &strides, true);
-    strides[0] = 0;
+    (0..shape.len()).filter(|&axis| !is_kept(axis)).for_each(|axis| strides[axis] = 0);
     let to = std::mem::replace(to, Place { at: AffineIndex::strided(&strides), ..from.clone() });
     let [keep, finish] = [false, true].map(|finishes| {
         trace_untyped(|inputs| {

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use crate::program::{Chosen, Refusal, Step};
 use crate::runtime::{FftBackend, Proposals, Request, Scheme};
-use crate::spec::{FullProblem, Problem};
 use crate::{Error, Result};
 
 /// The most proposals of one backend that are looked at.
@@ -72,8 +71,7 @@ impl Chooser<'_> {
             if let (Request::Plain(full), None) = (request, self.refusal(backend, request))
                 && !full.is_bare()
             {
-                let bare = FullProblem::bare(Problem { stored: [full.problem.precision; 2], ..full.problem.clone() });
-                if proposals(backend, &Request::Plain(bare.into()), self.scheme).is_ok() {
+                if proposals(backend, &Request::Plain(full.stripped().into()), self.scheme).is_ok() {
                     break;
                 }
             }
@@ -92,16 +90,23 @@ impl Chooser<'_> {
             }
             _ => None,
         };
-        let (mut accepted, mut reasons) = (Vec::new(), Vec::new());
+        let contested = realigned.as_ref().unwrap_or(request);
+        let (mut accepted, mut declined, mut reasons) = (Vec::new(), Vec::new(), Vec::new());
         for &backend in self.backends {
-            match self.ask(backend, realigned.as_ref().unwrap_or(request)) {
+            match self.ask(backend, contested) {
                 Ok(chosen) => accepted.push((backend, chosen)),
-                Err(reason) => reasons.push(reason),
+                Err(reason) => {
+                    declined.push(backend);
+                    reasons.push(reason);
+                }
             }
         }
         let costs: Vec<_> = accepted.iter().map(|(_, chosen)| chosen.proposal.seconds).collect();
         let Some(winner) = winner(&costs) else { return Answer { chosen: None, reasons } };
         let (backend, chosen) = accepted.remove(winner);
+        if declined.into_iter().any(|rival| self.is_faster_when_helped(rival, contested, &chosen)) {
+            return Answer { chosen: None, reasons };
+        }
         reasons.extend(accepted.iter().filter_map(|(_, loser)| {
             let time = |chosen: &Chosen| Duration::try_from_secs_f64(chosen.proposal.seconds?).ok();
             let (own, best) = (time(loser)?, time(&chosen)?);
@@ -109,6 +114,15 @@ impl Chooser<'_> {
         }));
         let chosen = if realigned.is_some() { self.ask(backend, request) } else { Ok(chosen) };
         Answer { chosen: chosen.map_err(|reason| reasons.push(reason)).ok(), reasons }
+    }
+
+    /// Whether `rival` would beat `best` if solvers did the padding, scaling and converting for it. Their kernels are
+    /// taken to cost as much as its transform.
+    fn is_faster_when_helped(&self, rival: &'static dyn FftBackend, request: &Request, best: &Chosen) -> bool {
+        let Request::Plain(full) = request else { return false };
+        let bare = (!full.is_bare()).then(|| self.ask(rival, &Request::Plain(full.stripped().into())).ok()).flatten();
+        let seconds = bare.and_then(|bare| bare.proposal.seconds);
+        seconds.zip(best.proposal.seconds).is_some_and(|(own, best)| 2.0 * own < best)
     }
 }
 

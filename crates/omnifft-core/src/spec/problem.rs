@@ -314,6 +314,11 @@ impl FullProblem {
         Self { scale_bits: scale.to_bits(), ..self }
     }
 
+    /// The same with no padding, scaling or converting.
+    pub(crate) fn stripped(&self) -> Self {
+        Self::bare(Problem { stored: [self.problem.precision; 2], ..self.problem.clone() })
+    }
+
     /// The same between aligned operands.
     pub(crate) fn realigned(&self) -> Self {
         Self { problem: Problem { aligned: [true; 2], ..self.problem.clone() }, ..self.clone() }

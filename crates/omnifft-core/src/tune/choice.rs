@@ -26,7 +26,7 @@ pub(crate) struct Choice {
 }
 
 pub(crate) fn program_by_rule(scheme: &Scheme, subject: &Subject) -> Result<Program> {
-    Choice::default().program(scheme, subject)
+    Ok(Choice::default().build(scheme, subject)?.1)
 }
 
 impl Choice {
@@ -58,14 +58,14 @@ impl Choice {
         Ok(recipe)
     }
 
-    /// Builds the recipe. If a backend goes back on a proposal, it starts again without that.
-    pub fn program(&self, scheme: &Scheme, subject: &Subject) -> Result<Program> {
+    /// The recipe and its program. If a backend goes back on a proposal, it starts again without that.
+    pub fn build(&self, scheme: &Scheme, subject: &Subject) -> Result<(Recipe, Program)> {
         let mut refusals = Vec::new();
         loop {
             let recipe = self.recipe(scheme, subject, scheme.variant(), &refusals)?;
             match Program::build(scheme, &recipe, &OnDevice(scheme)) {
                 Err(BuildError::Refused(refusal)) => refusals.push(refusal),
-                built => return Ok(built?),
+                built => return Ok((recipe, built?)),
             }
         }
     }

@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use omnifft_ir::DType;
 
-use super::{Choice, program_by_rule};
+use super::Choice;
 use crate::layout::Layout;
 use crate::memory::{Access, Buffer, Operand, Staged, try_collect};
-use crate::program::{Chosen, MapKind, Program, Step};
+use crate::program::{Chosen, MapKind, Program, Recipe, Step};
 use crate::runtime::{Address, Argument, Effort, Origin, Scheme, Timing, unrecorded};
 use crate::schedule::Fusing;
 use crate::solve::MAX_PROPOSALS;
@@ -31,13 +31,36 @@ const TIME_EACH: Duration = Duration::from_millis(40);
 /// A candidate wins over an earlier one only by this factor, so that noise does not decide.
 const MARGIN: f64 = 0.98;
 
+/// What tells one recipe from another: the backend and the design of each step that has them.
+type Identity = Vec<Option<(&'static str, String)>>;
+
 struct Candidate {
     choice: Choice,
-    /// What tells one recipe from another: the backend and the design of each step that has them.
-    identity: Vec<Option<(&'static str, String)>>,
+    identity: Identity,
     /// The same for people.
     summary: String,
     program: Program,
+}
+
+fn identity(recipe: &mut Recipe) -> Identity {
+    recipe
+        .all_steps_mut()
+        .map(|step| step.chosen().map(|chosen| (chosen.backend, chosen.proposal.id.clone())))
+        .collect()
+}
+
+fn naming_designs(choice: &Choice, identity: &Identity) -> Choice {
+    Choice { designs: identity.iter().flatten().map(|(_, id)| id.clone()).collect(), ..choice.clone() }
+}
+
+impl Candidate {
+    /// It is described as it was built, which is not as it was planned if a backend has refused a step.
+    fn new(scheme: &Scheme, subject: &Subject, choice: Choice) -> Result<Self> {
+        let (mut recipe, program) = choice.build(scheme, subject)?;
+        let summary = recipe.steps().map(summarise).collect::<Vec<_>>().join(", ");
+        let identity = identity(&mut recipe);
+        Ok(Self { choice: naming_designs(&choice, &identity), identity, summary, program })
+    }
 }
 
 /// The fastest program, where that came from, and the time of each that was tried.
@@ -47,7 +70,7 @@ pub(super) fn measure(
     data: &[Operand<'_>],
 ) -> Result<(Program, Origin, Vec<Timing>)> {
     let mut start = Instant::now();
-    let by_rule = program_by_rule(scheme, subject)?;
+    let by_rule = Candidate::new(scheme, subject, Choice::default())?;
     if matches!(subject, Subject::Function(_)) {
         // Its plain transforms have just been measured, each within a limit of its own.
         start = Instant::now();
@@ -55,7 +78,7 @@ pub(super) fn measure(
     let limit =
         scheme.time_limit().unwrap_or(if scheme.effort() == Effort::Measure { USUAL_LIMIT } else { Duration::MAX });
     let may_build = || start.elapsed() < limit.mul_f64(BUILDING_SHARE);
-    let mut candidates = candidates(scheme, subject, by_rule, may_build)?;
+    let mut candidates = candidates(scheme, subject, by_rule, may_build);
     // A search that was cut short must not pass for a thorough one.
     let effort = if may_build() { scheme.effort() } else { Effort::Measure };
     let timed = unrecorded(|| {
@@ -95,12 +118,7 @@ fn summarise(step: &Step) -> String {
 }
 
 /// Each different program that a choice gives with the proposals of some rank, likeliest first. The first is `by_rule`.
-fn candidates(
-    scheme: &Scheme,
-    subject: &Subject,
-    by_rule: Program,
-    may_build: impl Fn() -> bool,
-) -> Result<Vec<Candidate>> {
+fn candidates(scheme: &Scheme, subject: &Subject, by_rule: Candidate, may_build: impl Fn() -> bool) -> Vec<Candidate> {
     let ranks = match scheme.effort() {
         Effort::Estimate | Effort::Measure => 6,
         Effort::Patient => 15,
@@ -116,28 +134,18 @@ fn candidates(
             choices.extend([Fusing::Never, Fusing::Always].map(|fusing| Choice { fusing, ..Choice::default() }))
         }
     }
-    let (mut found, mut by_rule) = (Vec::<Candidate>::new(), Some(by_rule));
-    for (rank, choice) in (0..ranks).flat_map(|rank| choices.iter().map(move |choice| (rank, choice))) {
-        if by_rule.is_none() && !may_build() {
-            break;
-        }
-        // A candidate that cannot be planned or built is no loss, unless it is the only one.
-        let mut recipe = match choice.recipe(scheme, subject, scheme.variant() + rank, &[]) {
-            Err(_) if by_rule.is_none() => continue,
-            recipe => recipe?,
-        };
-        let design = |step: &Step| step.chosen().map(|chosen| (chosen.backend, chosen.proposal.id.clone()));
-        let identity: Vec<_> = recipe.all_steps_mut().map(|step| design(step)).collect();
-        if found.iter().any(|known| known.identity == identity) {
-            continue;
-        }
-        let choice =
-            Choice { designs: identity.iter().flatten().map(|(_, id)| id.clone()).collect(), ..choice.clone() };
-        let Ok(program) = by_rule.take().map_or_else(|| choice.program(scheme, subject), Ok) else { continue };
-        let summary = recipe.steps().map(summarise).collect::<Vec<_>>().join(", ");
-        found.push(Candidate { choice, identity, summary, program });
+    let mut found = vec![by_rule];
+    let all = (0..ranks).flat_map(|rank| choices.iter().map(move |choice| (scheme.variant() + rank, choice)));
+    for (rank, choice) in all.skip(1).take_while(|_| may_build()) {
+        // A candidate that cannot be planned or built is no loss.
+        let is_new = |identity: &Identity| found.iter().all(|known| known.identity != *identity);
+        let planned = choice.recipe(scheme, subject, rank, &[]).ok().map(|mut recipe| identity(&mut recipe));
+        let built = planned
+            .filter(is_new)
+            .and_then(|planned| Candidate::new(scheme, subject, naming_designs(choice, &planned)).ok());
+        found.extend(built.filter(|candidate| is_new(&candidate.identity)));
     }
-    Ok(found)
+    found
 }
 
 /// Zeros that lie as `layout` says. They stay zeros however often they are transformed.
@@ -165,11 +173,11 @@ fn with_trial_operands<R>(
     data: &[Operand<'_>],
     run: impl FnOnce(&[Argument]) -> Result<R>,
 ) -> Result<R> {
-    let is_real_input = |operand: &&Operand<'_>| match operand {
-        Operand::Array(view, access) => *access == Access::Read && !view.is_stand_in(),
-        _ => true,
+    let inputs = match (subject, data) {
+        (Subject::Function(signature), _) => &data[..signature.inputs.len()],
+        (Subject::Transform(_), [Operand::Array(input, Access::Read), _]) if !input.is_stand_in() => &data[..1],
+        (Subject::Transform(_), _) => &[],
     };
-    let inputs = Vec::from_iter(data.iter().take_while(is_real_input));
     let others: Vec<(Layout, DType)> = match subject {
         Subject::Function(signature) => {
             let dtypes = signature.function.graph.outputs().iter().copied();

@@ -62,11 +62,12 @@ impl Streamer<'_> {
         let parts = batch.parts(&chunk);
         let (mut program_bytes, mut steps) = (0, Vec::new());
         for lane in self.scheme.lanes()?.iter().step_by(LANES) {
-            let program = match program_for_copies(lane, task, &batch.operands_of(&chunk, &parts), |_| true) {
-                Err(Error::OutOfMemory { bytes, .. }) => return Ok(Err(least.saturating_add(bytes))),
-                program => program?,
-            };
-            program_bytes = program_bytes.max(program.scratch_bytes + program.held_bytes);
+            let program =
+                match program_for_copies(lane, task, &batch.operands_of(&chunk, &parts), |view| !view.lives_on(lane)) {
+                    Err(Error::OutOfMemory { bytes, .. }) => return Ok(Err(least.saturating_add(bytes))),
+                    program => program?,
+                };
+            program_bytes = program_bytes.max(program.scratch_bytes + program.table_bytes);
             steps.push(program.explanation.on(lane));
         }
         let lane_bytes = chunk_bytes.saturating_add(pooled(program_bytes));

@@ -18,7 +18,9 @@ use crate::launch::{Input, MapTask, Output, ProgramRef, Task, TransformTask, ope
 use crate::layout::{Layout, LoopNest};
 use crate::math::{Direction, prime_factors};
 use crate::memory::{Access, Operand, RawView, copy};
-use crate::program::{Chosen, Elementwise, HeldTable, Maker, MapKind, Program, Recipe, Slot, Step, TableSpec};
+use crate::program::{
+    CallKey, Chosen, Elementwise, HeldTable, Maker, MapKind, Prepared, Program, Recipe, Slot, Step, TableSpec,
+};
 use crate::runtime::{Address, Argument, Call, Executable, FftPlan, Kernel, Proposal, Request, Scheme};
 use crate::solve::{Answer, solve};
 use crate::spec::{Dim, Feed, Formula, FullProblem, KernelSpec, Kind, Norm, Place, Precision, Side, Transform};
@@ -181,6 +183,7 @@ impl FftPlan for FourStep {
             let columns = Columns {
                 lines: TransformTask { transform: &along(1)?, direction: problem.direction },
                 full: &self.full,
+                programs: Prepared::new(()),
             };
             let operands =
                 [Operand::Array(&from, Access::Read), Operand::FirstRow, Operand::Array(&turned, Access::Write)];
@@ -221,14 +224,11 @@ fn twiddling<T: Real>() -> Arc<Graph> {
 struct Columns<'a> {
     lines: TransformTask<'a>,
     full: &'a FullProblem,
+    programs: Prepared<(), Program>,
 }
 
-// SAFETY: both steps are made from the operands' own layouts.
-unsafe impl Task for Columns<'_> {
-    fn program(&self, scheme: &Scheme, operands: &[Operand<'_>], _: &[Operand<'_>]) -> Result<ProgramRef<'_>> {
-        let [Operand::Array(input, _), _, Operand::Array(output, _)] = operands else {
-            unreachable!("it has two arrays")
-        };
+impl Columns<'_> {
+    fn recipe(&self, input: &RawView<'_>, output: &RawView<'_>) -> Recipe {
         let place =
             |slot, view: &RawView<'_>| Place::strided(slot, view.dtype, &view.layout.strides, view.is_aligned());
         let (from, to) = (place(0, input), place(2, output));
@@ -246,7 +246,23 @@ unsafe impl Task for Columns<'_> {
             Step::Subprogram { transform, direction, from, to: to.clone() },
             Step::Map { shape: output.shape().to_vec(), formula, stores: vec![to], kind: MapKind::Strided },
         ];
-        Ok(Cow::Owned(Arc::new(Program::build(scheme, &Recipe::whole(slots, steps), &OnDevice(scheme))?)))
+        Recipe::whole(slots, steps)
+    }
+}
+
+// SAFETY: both steps are made from the operands' own layouts, which are in the key.
+unsafe impl Task for Columns<'_> {
+    fn program(&self, scheme: &Scheme, operands: &[Operand<'_>], _: &[Operand<'_>]) -> Result<ProgramRef<'_>> {
+        let [Operand::Array(input, _), _, Operand::Array(output, _)] = operands else {
+            unreachable!("it has two arrays")
+        };
+        let mut key = CallKey::on(scheme);
+        for view in [input, output] {
+            key.add_layout(&view.layout);
+            key.add(view.is_aligned().into());
+        }
+        let build = || Ok(Program::build(scheme, &self.recipe(input, output), &OnDevice(scheme))?);
+        self.programs.get_or_make(key, build).map(Cow::Owned)
     }
 
     fn batch<'a>(&self, operands: &'a [Operand<'a>]) -> Result<Batch<'a>> {

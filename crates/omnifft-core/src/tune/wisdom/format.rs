@@ -54,22 +54,35 @@ fn checksum(text: &str) -> String {
     format!("{:08x}", crc32fast::hash(text.as_bytes()))
 }
 
-/// The entries of the lines that are whole.
-pub(super) fn parse_entries(text: &str, parser: Parser) -> Entries {
-    let whole = text.lines().filter_map(|line| line.split_once('\t').filter(|(sum, rest)| *sum == checksum(rest)));
-    let mut entries = Entries::new();
-    merge(
-        &mut entries,
-        whole.filter_map(|(_, rest)| parser(rest)).map(|entry| (entry.key, (entry.effort, entry.winner))),
-    );
-    entries
+/// The lines of a file that are whole.
+#[derive(Default)]
+pub(super) struct FileContents {
+    pub entries: Entries,
+    /// Those that only a later release understands, which are written back as they are.
+    others: Vec<String>,
 }
 
-/// A whole file, whose lines are in order so that the same entries give the same text.
-pub(super) fn print_entries(entries: Entries) -> io::Result<String> {
-    let lines =
-        entries.into_iter().map(|(key, (effort, winner))| serde_json::to_string(&Entry { effort, winner, key }));
-    let mut lines = lines.collect::<Result<Vec<_>, _>>()?;
-    lines.sort_unstable();
-    Ok(lines.iter().fold(HEADER.into(), |text, line| text + &checksum(line) + "\t" + line + "\n"))
+impl FileContents {
+    pub fn parse(text: &str, parser: Parser) -> Self {
+        let mut contents = Self::default();
+        for (_, line) in
+            text.lines().filter_map(|line| line.split_once('\t').filter(|(sum, rest)| *sum == checksum(rest)))
+        {
+            match parser(line) {
+                Some(Entry { effort, winner, key }) => merge(&mut contents.entries, [(key, (effort, winner))]),
+                None => contents.others.push(line.into()),
+            }
+        }
+        contents
+    }
+
+    /// The lines are in order, so that the same entries give the same text.
+    pub fn into_text(self) -> io::Result<String> {
+        let mut lines = self.others;
+        for (key, (effort, winner)) in self.entries {
+            lines.push(serde_json::to_string(&Entry { effort, winner, key })?);
+        }
+        lines.sort_unstable();
+        Ok(lines.iter().fold(HEADER.into(), |text, line| text + &checksum(line) + "\t" + line + "\n"))
+    }
 }
