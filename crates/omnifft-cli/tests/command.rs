@@ -97,7 +97,7 @@ fn fortran_order_axes_shape_and_norm() {
     assert_eq!(folder.transform("irfft"), (vec![2, 2], vec![0.5, -0.5, 2.5, -0.5]));
     assert_eq!(folder.transform("hfft --shape 1"), (vec![2, 1], vec![0.0, 2.0]));
     assert_eq!(Folder::new(&doubles("(1,)", &[3.0])).transform("irfft"), (vec![1], vec![3.0]));
-    assert!(String::from_utf8_lossy(&folder.run("fft --explain").stdout).contains("rustfft: f64 fft of [2]"));
+    assert!(String::from_utf8_lossy(&folder.run("fft --explain").stdout).contains(": f64 fft of [2], batch 2"));
 }
 
 #[test]

@@ -37,7 +37,7 @@ pub enum Effect {
     End,
 }
 
-pub struct Instruction {
+pub struct Assignment {
     pub action: Effect,
     pub arguments: Vec<StepId>,
     /// The bytes in each element.
@@ -48,7 +48,7 @@ pub struct Instruction {
 
 /// Steps in order, some of which nothing needs.
 pub struct Lowered {
-    pub steps: Vec<Instruction>,
+    pub steps: Vec<Assignment>,
     /// The step that computes each output.
     pub results: Vec<StepId>,
 }
@@ -56,8 +56,8 @@ pub struct Lowered {
 struct Lowering<'a> {
     graph: &'a Graph,
     by_value: &'a [bool],
-    steps: Vec<Instruction>,
-    /// The step that holds each node so far. Instruction `i` holds input `i`.
+    steps: Vec<Assignment>,
+    /// The step that holds each node so far. Assignment `i` holds input `i`.
     of_node: Vec<StepId>,
     readers: Vec<usize>,
     interleaved: HashMap<[NodeId; 2], Option<StepId>>,
@@ -65,7 +65,7 @@ struct Lowering<'a> {
 
 impl Lowering<'_> {
     fn add(&mut self, action: Effect, size: usize, arguments: &[StepId], uniform: bool) -> StepId {
-        self.steps.push(Instruction { action, arguments: arguments.to_vec(), size, uniform });
+        self.steps.push(Assignment { action, arguments: arguments.to_vec(), size, uniform });
         self.steps.len() - 1
     }
 
@@ -230,7 +230,7 @@ impl Lowering<'_> {
             ref parts => self.of_node[parts[0]],
         };
         match self.steps[step] {
-            Instruction { action: Effect::Run { .. }, uniform: false, .. } if !taken.contains(&step) => step,
+            Assignment { action: Effect::Run { .. }, uniform: false, .. } if !taken.contains(&step) => step,
             _ => {
                 let copy = Effect::Run { routine: routines::copy(dtype), parts: 1, table: None };
                 self.add(copy, dtype.size(), &[step], false)

@@ -4,7 +4,7 @@ use omnifft_core::Result;
 use omnifft_core::device::Argument;
 use omnifft_ir::graph::Graph;
 
-use super::lower::{Effect, Instruction, Lowered, StepId, lower};
+use super::lower::{Assignment, Effect, Lowered, StepId, lower};
 use super::routine::{CHUNK, Routine, RoutineCall, by_size};
 use crate::machine::MACHINE;
 use crate::scratch::{Scratch, ScratchLayout, Span};
@@ -125,7 +125,7 @@ impl Bytecode {
 
     /// Adds the step whose place is the last of `places`. `loops` has the start of each open loop,
     /// and its exit once that is known.
-    fn add(&mut self, step: &Instruction, places: &[Location], loops: &mut Vec<usize>) {
+    fn add(&mut self, step: &Assignment, places: &[Location], loops: &mut Vec<usize>) {
         let to = places[places.len() - 1];
         let from = [0, 1, 2].map(|index| step.arguments.get(index).map_or(to, |&argument| places[argument]));
         let list = if step.uniform { &mut self.setup } else { &mut self.body };

@@ -54,7 +54,7 @@ pub(super) fn positive_erfcx(x: f64) -> f64 {
     let mut sum = 0.0;
     for k in (0..=WEIGHTS.len() as i32 - 1).rev() {
         let t = 0.5 * k as f64 + 0.25;
-        sum += weight(k) / x.mul_add(x, t * t);
+        sum += WEIGHTS[k as usize] / x.mul_add(x, t * t);
     }
     let poles = if x < TAU { (x * x).exp() / (1.0 + 0.5 * (4.0 * PI * x).exp_m1()) } else { 0.0 };
     x.mul_add(sum, poles)

@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use super::key::Key;
 use super::{Entries, merge, version_1};
-use crate::Result;
 use crate::runtime::Effort;
 use crate::tune::Choice;
 
