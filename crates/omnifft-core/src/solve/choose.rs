@@ -70,10 +70,9 @@ impl Chooser<'_> {
             // A backend that would take the problem with no scaling, padding or converting keeps its turn for that.
             if let (Request::Plain(full), None) = (request, self.refusal(backend, request))
                 && !full.is_bare()
+                && proposals(backend, &Request::Plain(full.stripped().into()), self.scheme).is_ok()
             {
-                if proposals(backend, &Request::Plain(full.stripped().into()), self.scheme).is_ok() {
-                    break;
-                }
+                break;
             }
         }
         Answer { chosen: None, reasons }
