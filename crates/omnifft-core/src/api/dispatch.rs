@@ -194,15 +194,32 @@ impl Dispatcher {
         self.run_views(direction, &input.as_view().raw, &output.as_view_mut().into())
     }
 
-    fn run_views(&self, direction: Direction, input: &RawView<'_>, Output(output): &Output<'_>) -> Result<()> {
+    fn run_views(&self, direction: Direction, input: &RawView<'_>, target: &Output<'_>) -> Result<()> {
         let (from, to) = self.sides(direction);
-        let (input, output) = match from.fits(input) && to.fits(output) && to.is_writable() {
-            true => (from.over(input), to.over(output)),
-            false => (
-                self.interpret(direction, from, input, Access::Read)?,
-                self.interpret(direction, to, output, Access::Write)?,
-            ),
-        };
+        let (scheme, Output(output)) = (&self.scheme, target);
+        // Arrays that are on the device and lie as declared take the same short way as slices.
+        if input.lives_on(scheme)
+            && output.lives_on(scheme)
+            && from.fits(input)
+            && to.fits(output)
+            && to.is_writable()
+            && let Some(program) = self
+                .kept(direction, Placement { in_place: false, aligned: [input.is_aligned(), output.is_aligned()] })
+                .get()
+        {
+            input.acquire(scheme, Access::Read)?;
+            output.acquire(scheme, Access::Write)?;
+            // SAFETY: both operands are on the device and hold the declared layouts, and an `Output` is exclusive.
+            return unsafe { program.run_transform(scheme, input.address, output.address) };
+        }
+        self.run_any(direction, input, target)
+    }
+
+    #[inline(never)]
+    fn run_any(&self, direction: Direction, input: &RawView<'_>, Output(output): &Output<'_>) -> Result<()> {
+        let (from, to) = self.sides(direction);
+        let input = self.interpret(direction, from, input, Access::Read)?;
+        let output = self.interpret(direction, to, output, Access::Write)?;
         if input.layout.len() == 0 {
             // Either the batch is empty, or the input is nothing but padding.
             return map_on(

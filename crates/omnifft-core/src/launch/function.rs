@@ -71,11 +71,12 @@ impl FusedFunction {
                 inputs.len()
             ));
         }
-        let mut key = CallKey::default();
-        for shape in inputs.iter().map(|input| input.view().map_or(&[][..], RawView::shape)) {
-            key.add(shape.len());
-            shape.iter().for_each(|&len| key.add(len));
-        }
+        let key = |key: &mut CallKey<'_>| {
+            for shape in inputs.iter().map(|input| input.view().map_or(&[][..], RawView::shape)) {
+                key.add(shape.len());
+                shape.iter().for_each(|&len| key.add(len));
+            }
+        };
         self.get_or_make(key, || result_shapes(&self.description, &input_shapes(inputs)))
     }
 

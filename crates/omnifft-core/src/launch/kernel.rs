@@ -135,22 +135,24 @@ impl MapTask<'_> {
 unsafe impl Task for MapTask<'_> {
     #[inline]
     fn program(&self, scheme: &Scheme, operands: &[Operand<'_>], _: &[Operand<'_>]) -> Result<ProgramRef<'_>> {
-        let mut key = CallKey::on(scheme);
-        key.add(self.outputs.len());
-        key.add(self.inputs.iter().fold(1, |bits, input| 2 * bits + usize::from(matches!(input, Input::Output))));
-        let mut aligned = true;
-        for operand in operands {
-            match operand {
-                Operand::Array(view, _) => {
-                    key.add(view.dtype as usize);
-                    key.add_layout(&view.layout);
-                    aligned &= view.is_aligned();
+        let key = |key: &mut CallKey<'_>| {
+            key.add_scheme(scheme);
+            key.add(self.outputs.len());
+            key.add(self.inputs.iter().fold(1, |bits, input| 2 * bits + usize::from(matches!(input, Input::Output))));
+            let mut aligned = true;
+            for operand in operands {
+                match operand {
+                    Operand::Array(view, _) => {
+                        key.add(view.dtype as usize);
+                        key.add_layout(&view.layout);
+                        aligned &= view.is_aligned();
+                    }
+                    Operand::Value(value) => key.add(!(value.dtype() as usize)),
+                    Operand::FirstRow => unreachable!("a ufunc has no such input"),
                 }
-                Operand::Value(value) => key.add(!(value.dtype() as usize)),
-                Operand::FirstRow => unreachable!("a ufunc has no such input"),
             }
-        }
-        key.add(aligned.into());
+            key.add(aligned.into());
+        };
         let build = || Ok(Program::build(scheme, &self.recipe(operands)?, &OnDevice(scheme))?);
         self.kernel.get_or_make(key, build).map(Cow::Owned)
     }
@@ -236,10 +238,12 @@ unsafe impl Task for ReduceTask<'_> {
     #[inline]
     fn program(&self, scheme: &Scheme, operands: &[Operand<'_>], _: &[Operand<'_>]) -> Result<ProgramRef<'_>> {
         let [Operand::Array(input, _), Operand::Array(output, _)] = operands else { unreachable!("it has two arrays") };
-        let mut key = CallKey::on(scheme);
-        key.add(self.axes as usize);
-        key.add_layout(&input.layout);
-        key.add_layout(&output.layout);
+        let key = |key: &mut CallKey<'_>| {
+            key.add_scheme(scheme);
+            key.add(self.axes as usize);
+            key.add_layout(&input.layout);
+            key.add_layout(&output.layout);
+        };
         let build = || {
             let mut kept = output.layout.strides.iter().copied();
             let stride = |axis: usize| if self.axes >> axis & 1 == 1 { 0 } else { kept.next().unwrap_or(0) };

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use omnifft_ir::graph::Graph;
 use omnifft_ir::reducer::Reducer;
 use parking_lot::Mutex;
-use smallvec::SmallVec;
 
 use super::Program;
 use crate::Result;
@@ -26,32 +25,38 @@ pub type Reduction = Prepared<Reducer, Program>;
 /// A fused function, with the shapes of its results. Its programs hold tables, so they are in the plan cache.
 pub type FusedFunction = Prepared<Function, Vec<Vec<usize>>>;
 
-/// What tells one kind of call from another, as numbers that are quick to collect and compare.
-#[derive(Default, PartialEq)]
-pub(crate) struct CallKey(SmallVec<[isize; 32]>);
+/// Takes the numbers that tell one kind of call from another. It compares them with a known key as they come, which is
+/// quicker than collecting them first, or else records them.
+pub(crate) struct CallKey<'a> {
+    /// The part of the known key that is still to come.
+    known: &'a [usize],
+    differs: bool,
+    recorded: Option<&'a mut Vec<usize>>,
+}
 
-impl CallKey {
-    /// A key that starts with all that a kernel needs to know of a scheme.
-    #[inline]
-    pub fn on(scheme: &Scheme) -> Self {
-        // Devices stay open, so an address names one for good.
-        let mut key = Self::default();
-        key.add(Arc::as_ptr(&scheme.own_stream().device).addr());
-        key.add(scheme.threads());
-        key
-    }
-
-    #[inline]
+impl CallKey<'_> {
+    #[inline(always)]
     pub fn add(&mut self, number: usize) {
-        self.0.push(number as isize);
+        match &mut self.recorded {
+            Some(recorded) => recorded.push(number),
+            None => self.differs |= self.known.split_off_first() != Some(&number),
+        }
     }
 
-    #[inline]
+    /// Adds all that a kernel needs to know of a scheme.
+    #[inline(always)]
+    pub fn add_scheme(&mut self, scheme: &Scheme) {
+        // Devices stay open, so an address names one for good.
+        self.add(Arc::as_ptr(&scheme.own_stream().device).addr());
+        self.add(scheme.threads());
+    }
+
+    #[inline(always)]
     pub fn add_layout(&mut self, layout: &Layout) {
         self.add(layout.shape.len());
         for (&len, &stride) in layout.shape.iter().zip(&layout.strides) {
             self.add(len);
-            self.0.push(stride);
+            self.add(stride as usize);
         }
     }
 }
@@ -61,7 +66,7 @@ pub struct Prepared<Description, Made> {
     /// What is computed.
     pub description: Arc<Description>,
     /// Oldest first.
-    made: Mutex<Vec<(CallKey, Arc<Made>)>>,
+    made: Mutex<Vec<(Vec<usize>, Arc<Made>)>>,
 }
 
 impl<Description, Made> Prepared<Description, Made> {
@@ -70,12 +75,23 @@ impl<Description, Made> Prepared<Description, Made> {
         Self { description: description.into(), made: Mutex::default() }
     }
 
-    /// What was made for `key`, or else what `make` gives now.
+    /// What was made for the key that `describe` gives, or else what `make` gives now.
     #[inline]
-    pub(crate) fn get_or_make(&self, key: CallKey, make: impl FnOnce() -> Result<Made>) -> Result<Arc<Made>> {
-        if let Some((_, known)) = self.made.lock().iter().rfind(|(known, _)| *known == key) {
-            return Ok(known.clone());
+    pub(crate) fn get_or_make(
+        &self,
+        describe: impl Fn(&mut CallKey<'_>),
+        make: impl FnOnce() -> Result<Made>,
+    ) -> Result<Arc<Made>> {
+        let matches = |known: &[usize]| {
+            let mut key = CallKey { known, differs: false, recorded: None };
+            describe(&mut key);
+            !key.differs && key.known.is_empty()
+        };
+        if let Some((_, made)) = self.made.lock().iter().rfind(|(known, _)| matches(known)) {
+            return Ok(made.clone());
         }
+        let mut key = Vec::new();
+        describe(&mut CallKey { known: &[], differs: false, recorded: Some(&mut key) });
         let new = Arc::new(make()?);
         // Dropping a kernel can wait for its device, so the lock goes first.
         let _evicted = {

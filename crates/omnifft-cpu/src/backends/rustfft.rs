@@ -73,6 +73,8 @@ fn estimate(problem: &Problem) -> f64 {
             12.0 + 2.5 * levels + 2.0 * large.sum::<usize>() as f64
         }
     };
+    // With so few factors of two, its vectors are poorly filled.
+    rate *= if len > 64 && len.is_multiple_of(25) && !len.is_multiple_of(8) { 1.5 } else { 1.0 };
     // A larger prime takes a convolution, and strided lines a gather.
     rate *= if rough_part(len, MAX_BUTTERFLY_PRIME) > 1 { 4.8 } else { 1.0 };
     rate += if (dim.input_stride, dim.output_stride) != (1, 1) { 30.0 } else { 0.0 };

@@ -256,11 +256,13 @@ unsafe impl Task for Columns<'_> {
         let [Operand::Array(input, _), _, Operand::Array(output, _)] = operands else {
             unreachable!("it has two arrays")
         };
-        let mut key = CallKey::on(scheme);
-        for view in [input, output] {
-            key.add_layout(&view.layout);
-            key.add(view.is_aligned().into());
-        }
+        let key = |key: &mut CallKey<'_>| {
+            key.add_scheme(scheme);
+            for view in [input, output] {
+                key.add_layout(&view.layout);
+                key.add(view.is_aligned().into());
+            }
+        };
         let build = || Ok(Program::build(scheme, &self.recipe(input, output), &OnDevice(scheme))?);
         self.programs.get_or_make(key, build).map(Cow::Owned)
     }
