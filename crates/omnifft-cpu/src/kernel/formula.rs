@@ -84,7 +84,7 @@ pub struct Evaluator {
 }
 
 /// One thread's use of an [`Evaluator`] in one call.
-pub struct Session<'a> {
+pub struct Evaluation<'a> {
     evaluator: &'a Evaluator,
     arguments: &'a [Argument],
     scratch: Scratch,
@@ -92,7 +92,7 @@ pub struct Session<'a> {
 
 /// Part of one run of a block, or several whole runs.
 pub struct Patch<'a> {
-    session: &'a Session<'a>,
+    evaluation: &'a Evaluation<'a>,
     block: &'a Block<'a>,
     transformed: *const u8,
     checks: &'a [bool],
@@ -116,16 +116,16 @@ impl Evaluator {
     /// # Safety
     ///
     /// `scratch` must be this thread's, and have the layout that the evaluator was made with. The
-    /// arguments must be the formula's, and every block of the session must be among its points.
-    pub unsafe fn start<'a>(&'a self, arguments: &'a [Argument], scratch: Scratch) -> Session<'a> {
+    /// arguments must be the formula's, and every block of the evaluation must be among its points.
+    pub unsafe fn start<'a>(&'a self, arguments: &'a [Argument], scratch: Scratch) -> Evaluation<'a> {
         let own = |feed: &Feed| arguments[if let Feed::Value(argument) = *feed { argument } else { 0 }];
         // SAFETY: the program was made with the same layout.
         unsafe { self.program.prepare(scratch, &self.formula.feeds.iter().map(own).collect::<SmallVec<[_; 8]>>()) };
-        Session { evaluator: self, arguments, scratch }
+        Evaluation { evaluator: self, arguments, scratch }
     }
 }
 
-impl Session<'_> {
+impl Evaluation<'_> {
     /// Calls `visit` with each patch of `block`, in order. `transformed` has that feed's values at its points.
     #[inline]
     pub fn each(&self, block: &Block<'_>, transformed: *const u8, mut visit: impl FnMut(&Patch<'_>)) {
@@ -137,7 +137,7 @@ impl Session<'_> {
             let mut rows = if column == 0 { most_rows.min(block.rows - row) } else { 1 };
             checks.clear();
             for check in &self.evaluator.formula.checks {
-                let so_far = Patch { session: self, block, transformed, checks: &checks, row, column, rows, len };
+                let so_far = Patch { evaluation: self, block, transformed, checks: &checks, row, column, rows, len };
                 let (ramp, end) = (so_far.ramp(&check.affine), check.len as i64);
                 let within = steps_within(ramp.start, ramp.step, end);
                 if within < len {
@@ -153,7 +153,7 @@ impl Session<'_> {
             if rows == 1 && len > 16 * CHUNK {
                 len -= len % CHUNK;
             }
-            visit(&Patch { session: self, block, transformed, checks: &checks, row, column, rows, len });
+            visit(&Patch { evaluation: self, block, transformed, checks: &checks, row, column, rows, len });
             (row, column) = if column + len == block.len { (row + rows, 0) } else { (row, column + len) };
         }
     }
@@ -201,7 +201,7 @@ impl Patch<'_> {
 
     /// Whether the formula's guards hold.
     pub fn is_live(&self) -> bool {
-        self.session.evaluator.formula.guards.iter().all(|&check| self.checks[check])
+        self.evaluation.evaluator.formula.guards.iter().all(|&check| self.checks[check])
     }
 
     #[inline]
@@ -217,8 +217,8 @@ impl Patch<'_> {
     }
 
     fn stage(&self, operand: usize) -> *mut u8 {
-        let (size, stage) = self.session.evaluator.stages[operand];
-        self.session.scratch.start(stage.part(0, self.points() * size))
+        let (size, stage) = self.evaluation.evaluator.stages[operand];
+        self.evaluation.scratch.start(stage.part(0, self.points() * size))
     }
 
     /// Where the elements of `place` start, their steps, and whether a program can use them there.
@@ -226,7 +226,7 @@ impl Patch<'_> {
     fn locate(&self, place: &Place, size: usize) -> (*mut u8, Ramp, bool) {
         let ramp = self.ramp(&place.at);
         let contiguous = ramp.step == 1 && (self.rows == 1 || ramp.row_step == self.len as i64);
-        (self.session.address(place, ramp.start, size), ramp, contiguous && self.points().is_multiple_of(CHUNK))
+        (self.evaluation.address(place, ramp.start, size), ramp, contiguous && self.points().is_multiple_of(CHUNK))
     }
 
     /// Where an input's values are: in memory, or else in `stage`.
@@ -236,7 +236,7 @@ impl Patch<'_> {
     /// The patch must be live, and `stage` must have room for its points.
     #[inline]
     unsafe fn input(&self, input: usize, stage: *mut u8) -> *mut u8 {
-        let Self { session: Session { evaluator, .. }, rows, len, .. } = *self;
+        let Self { evaluation: Evaluation { evaluator, .. }, rows, len, .. } = *self;
         let (size, _) = evaluator.stages[input];
         // SAFETY: the patch is live, so memory exists where its own guards hold, and a stage holds a patch.
         unsafe {
@@ -276,7 +276,7 @@ impl Patch<'_> {
     ///
     /// As for [`values`](Self::values), and each output must have room for the points in whole chunks.
     unsafe fn compute(&self, outputs: &[*mut u8]) {
-        let Session { evaluator, scratch, .. } = *self.session;
+        let Evaluation { evaluator, scratch, .. } = *self.evaluation;
         // SAFETY: the inputs have whole chunks, in a stage or in memory.
         unsafe {
             let inputs = (0..evaluator.formula.feeds.len()).map(|input| self.input(input, self.stage(input)));
@@ -291,10 +291,10 @@ impl Patch<'_> {
     ///
     /// The patch must be live, and any transformed values must have [`SLACK_BYTES`] after them.
     pub unsafe fn values(&self) -> *const u8 {
-        let stage = self.stage(self.session.evaluator.formula.feeds.len());
+        let stage = self.stage(self.evaluation.evaluator.formula.feeds.len());
         // SAFETY: a stage holds a patch in whole chunks.
         unsafe {
-            if self.session.evaluator.is_copy {
+            if self.evaluation.evaluator.is_copy {
                 return self.input(0, stage);
             }
             self.compute(&[stage]);
@@ -308,7 +308,7 @@ impl Patch<'_> {
     ///
     /// As for [`values`](Self::values), and the places must be this thread's to write.
     pub unsafe fn store(&self, places: &[Place]) {
-        let evaluator = self.session.evaluator;
+        let evaluator = self.evaluation.evaluator;
         let (inputs, stages) = (evaluator.formula.feeds.len(), &evaluator.stages);
         let target = |output: usize| self.locate(&places[output], stages[inputs + output].0);
         let first_stop =
@@ -383,7 +383,7 @@ impl Kernel for Standalone {
         let (width, height) = (shape[last], if last > 0 { shape[last - 1] } else { 1 });
         self.split.run(|thread, mut points| {
             // SAFETY: core gives the kernel's arguments, and each thread has its own scratch.
-            let session = unsafe { self.evaluator.start(arguments, self.scratch.of(thread, scratch)) };
+            let evaluation = unsafe { self.evaluator.start(arguments, self.scratch.of(thread, scratch)) };
             while !points.is_empty() {
                 let first = index_of(points.start, shape, arguments);
                 let len = points.len().min(width - points.start % width);
@@ -392,7 +392,7 @@ impl Kernel for Standalone {
                 let block =
                     Block { first: &first, axis: last, row_axis: last.saturating_sub(1), len, rows, row_step: 1 };
                 // SAFETY: this formula has no guards, and each thread has its own points.
-                session.each(&block, std::ptr::null(), |patch| unsafe { patch.store(&self.stores) });
+                evaluation.each(&block, std::ptr::null(), |patch| unsafe { patch.store(&self.stores) });
                 points.start += rows * len;
             }
         });

@@ -9,7 +9,7 @@ use omnifft_ir::Real;
 use smallvec::SmallVec;
 
 use super::aggregate::State;
-use super::formula::{Block, Evaluator, Ramp, Session};
+use super::formula::{Block, Evaluation, Evaluator, Ramp};
 use crate::scratch::{Scratch, ScratchLayout};
 
 pub struct Hooks<T> {
@@ -24,7 +24,7 @@ pub struct Hooks<T> {
 /// One thread's use of the hooks in one call.
 pub struct Running<'a, T> {
     hooks: &'a Hooks<T>,
-    sessions: SmallVec<[Session<'a>; 4]>,
+    sessions: SmallVec<[Evaluation<'a>; 4]>,
 }
 
 impl<T: Real> Hooks<T> {
@@ -71,11 +71,11 @@ impl<T: Real> Hooks<T> {
 
 impl<'a, T: Real> Running<'a, T> {
     /// The hook before the first transform, or before the second.
-    pub fn before(&self, transform: usize) -> &Session<'a> {
+    pub fn before(&self, transform: usize) -> &Evaluation<'a> {
         &self.sessions[transform]
     }
 
-    fn sinks(&self) -> impl Iterator<Item = (&Session<'a>, &Target)> {
+    fn sinks(&self) -> impl Iterator<Item = (&Evaluation<'a>, &Target)> {
         self.sessions[self.sessions.len() - self.hooks.targets.len()..].iter().zip(&self.hooks.targets)
     }
 
@@ -86,8 +86,8 @@ impl<'a, T: Real> Running<'a, T> {
     /// The values must have slack after them, and the block's points must be this thread's to write.
     pub unsafe fn sink(&self, block: &Block<'_>, transformed: *const u8, states: &mut [State]) {
         let (sinks, line) = (self.hooks.sinks(), self.hooks.line);
-        for (sink, (session, target)) in self.sinks().enumerate() {
-            session.each(block, transformed, |patch| match target {
+        for (sink, (evaluation, target)) in self.sinks().enumerate() {
+            evaluation.each(block, transformed, |patch| match target {
                 _ if !patch.is_live() => {}
                 // SAFETY: the patch is live, and its points are among the block's.
                 Target::Store(place) => unsafe { patch.store(std::slice::from_ref(place)) },
@@ -125,10 +125,10 @@ impl<'a, T: Real> Running<'a, T> {
     pub unsafe fn finish(&self, index: &[usize], states: &[State]) {
         let line = self.hooks.line;
         let point = Block { first: index, axis: line, row_axis: line, len: 1, rows: 1, row_step: 0 };
-        for ((session, target), state) in self.sinks().zip(states) {
+        for ((evaluation, target), state) in self.sinks().zip(states) {
             let Target::Reduce { aggregate, value, position } = target else { continue };
             let divisor = if let Aggregate::Sum { divisor } = *aggregate { divisor } else { 1 };
-            let at = |place: &Place, size| session.address(place, Ramp::new(&place.at, &point).start, size);
+            let at = |place: &Place, size| evaluation.address(place, Ramp::new(&place.at, &point).start, size);
             // SAFETY: each place has an element of that type for every line.
             unsafe {
                 if let Some(place) = value {
