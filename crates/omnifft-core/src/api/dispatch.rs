@@ -109,7 +109,7 @@ impl Dispatcher {
             if to.is_writable() {
                 let input = RawView::stand_in(from.layout.clone(), input);
                 let output = RawView::stand_in(to.layout.clone(), output);
-                let operands = [Operand::Array(&input, Access::Read), Operand::Array(&output, Access::Write)];
+                let operands = Operand::from_to(&input, &output);
                 explanation.add(&dry_run(&self.scheme, &self.task(direction), &operands)?);
             }
         }
@@ -229,7 +229,7 @@ impl Dispatcher {
                 &[Output(output)],
             );
         }
-        let operands = [Operand::Array(&input, Access::Read), Operand::Array(&output, Access::Write)];
+        let operands = Operand::from_to(&input, &output);
         // SAFETY: the output is part of an `Output`, which is exclusive, and does not overlap itself.
         unsafe { launch(&self.scheme, &self.task(direction), &operands) }
     }

@@ -24,7 +24,7 @@ struct FunctionTask<'a> {
 }
 
 fn input_shapes<'a>(inputs: &'a [Input<'_>]) -> Vec<&'a [usize]> {
-    inputs.iter().map(|input| input.view().map_or(&[][..], RawView::shape)).collect()
+    inputs.iter().map(Input::shape).collect()
 }
 
 // SAFETY: the signature has the operands' strides. For a chunk it has the arguments' whole shapes but only the chunk's
@@ -72,7 +72,7 @@ impl FusedFunction {
             ));
         }
         let key = |key: &mut CallKey<'_>| {
-            for shape in inputs.iter().map(|input| input.view().map_or(&[][..], RawView::shape)) {
+            for shape in inputs.iter().map(Input::shape) {
                 key.add(shape.len());
                 shape.iter().for_each(|&len| key.add(len));
             }

@@ -33,6 +33,12 @@ impl<'a> Input<'a> {
     pub(crate) fn view(&self) -> Option<&RawView<'a>> {
         if let Self::View(view) = self { Some(view) } else { None }
     }
+
+    /// That of a number is empty.
+    #[inline]
+    pub(super) fn shape(&self) -> &[usize] {
+        self.view().map_or(&[], RawView::shape)
+    }
 }
 
 /// A view that is its holder's alone to write, and whose element type is a run-time value.
@@ -279,7 +285,7 @@ pub(crate) fn reduce_new(scheme: Scheme, reduction: &Reduction, input: &RawView<
     let output = allocator.any_array(reducer.output(), &pick_axes(input.shape(), !axes))?;
     if output.layout.len() > 0 {
         let view = output.raw_view();
-        let operands = [Operand::Array(input, Access::Read), Operand::Array(&view, Access::Write)];
+        let operands = Operand::from_to(input, &view);
         // SAFETY: the output is new.
         unsafe { launch(&allocator.scheme, &ReduceTask { reduction, axes }, &operands)? };
     }

@@ -18,6 +18,12 @@ pub(crate) enum Operand<'a> {
 }
 
 impl<'a> Operand<'a> {
+    /// The operands of a call that reads one array and writes another.
+    #[inline]
+    pub fn from_to(input: &'a RawView<'a>, output: &'a RawView<'a>) -> [Self; 2] {
+        [Self::Array(input, Access::Read), Self::Array(output, Access::Write)]
+    }
+
     #[inline]
     pub fn view(&self) -> Option<&'a RawView<'a>> {
         if let Self::Array(view, _) = self { Some(view) } else { None }

@@ -6,7 +6,7 @@ use crate::Result;
 use crate::launch::{Task, TransformTask};
 use crate::layout::Layout;
 use crate::math::Direction;
-use crate::memory::{Access, Operand, RawView, copy};
+use crate::memory::{Operand, RawView, copy};
 use crate::runtime::{Address, unrecorded};
 use crate::spec::{Kind, Precision, Transform, keep_real_bins};
 
@@ -17,11 +17,6 @@ fn outer_axis(transform: &Transform, output: &Layout) -> Option<usize> {
         .filter(|&axis| Some(axis) != transform.halved_axis())
         .max_by_key(|&axis| output.strides[axis].unsigned_abs());
     outer.filter(|_| transform.kind == Kind::Real || long().count() > 1)
-}
-
-/// The operands of a transform out of place.
-pub(super) fn from_to<'a>(input: &'a RawView<'a>, output: &'a RawView<'a>) -> [Operand<'a>; 2] {
-    [Operand::Array(input, Access::Read), Operand::Array(output, Access::Write)]
 }
 
 impl Streamer<'_> {
@@ -99,8 +94,8 @@ impl Streamer<'_> {
         let [first, second] = if outer_first { [&along, &others] } else { [&others, &along] };
         // SAFETY: the middle is on the host, and is new or else the output.
         unsafe {
-            self.transform(TransformTask { transform: first, direction }, &from_to(input, &middle))?;
-            self.transform(TransformTask { transform: second, direction }, &from_to(&middle, output))?;
+            self.transform(TransformTask { transform: first, direction }, &Operand::from_to(input, &middle))?;
+            self.transform(TransformTask { transform: second, direction }, &Operand::from_to(&middle, output))?;
         }
         if !is_real || direction != Direction::Forward || self.is_dry_run {
             return Ok(());

@@ -12,7 +12,6 @@ use num_complex::Complex;
 use omnifft_ir::graph::Graph;
 use omnifft_ir::{DType, Expr, Real, Value, trace};
 
-use super::axes::from_to;
 use super::{Batch, Streamer};
 use crate::launch::{Input, MapTask, Output, ProgramRef, Task, TransformTask, operands_of};
 use crate::layout::{Layout, LoopNest};
@@ -198,7 +197,7 @@ impl FftPlan for FourStep {
             // SAFETY: the middle is on the host, and is new or else the output, which is not the input.
             return unsafe {
                 streamer.run_chunks(&columns, &batch, &chunking)?;
-                streamer.transform(rows, &from_to(&turned, &matrix(call.output, output_stride, [height, 1])?))
+                streamer.transform(rows, &Operand::from_to(&turned, &matrix(call.output, output_stride, [height, 1])?))
             };
         }
         Err(streamer.over_budget(needed))
