@@ -18,7 +18,7 @@ impl Platform for Cpu {
     }
 
     fn devices(&self) -> Result<Vec<DeviceInfo>> {
-        Ok(vec![DeviceInfo::new(machine::description(), false)])
+        Ok(vec![DeviceInfo::new(machine::description()?, false)])
     }
 
     fn open(&self, _index: usize) -> Result<Arc<dyn Device>> {

@@ -2,6 +2,14 @@
 
 use std::sync::LazyLock;
 
+use omnifft_core::{Error, Result};
+
+/// Names the widest instruction set that may be used.
+const VARIABLE: &str = "OMNIFFT_SIMD";
+
+/// Its values, each with the most bits that it allows in a vector. Portable code asks for no vectors.
+const CAPS: [(&str, usize); 4] = [("avx512", 512), ("avx2", 256), ("neon", 128), ("portable", 0)];
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum InstructionSet {
     #[cfg(target_arch = "x86_64")]
@@ -12,37 +20,99 @@ pub enum InstructionSet {
     Portable,
 }
 
-/// Every size of a block derives from these sizes in bytes, when a plan is made.
+/// Every size of a block derives from these sizes in bytes, when a plan is made. They need not be powers of two.
 pub struct Machine {
+    /// The widest that the processor has and `OMNIFFT_SIMD` allows.
     pub instruction_set: InstructionSet,
+    /// The same, as pulp's proof that the processor has it.
+    pub simd: pulp::Arch,
+    /// From 16 KiB to 128 KiB.
     pub l1: usize,
+    /// From 256 KiB to 2 MiB.
     pub l2: usize,
+    /// What one core can count on: from `l2` to 8 MiB.
     pub l3: usize,
     /// The memory on as many pages as the TLB holds.
     pub tlb_reach: usize,
 }
 
-/// The caches are taken to be those of a modest core, which larger ones serve as well.
-pub static MACHINE: LazyLock<Machine> = LazyLock::new(|| Machine {
-    instruction_set: detect(),
-    l1: 32 << 10,
-    l2: 512 << 10,
-    l3: 8 << 20,
-    tlb_reach: 6 << 20,
+/// The processor at hand. A cap that makes no sense is reported by [`description`], before any device opens.
+pub static MACHINE: LazyLock<Machine> = LazyLock::new(|| {
+    let (instruction_set, simd) = widest_within(MAX_BITS.clone().unwrap_or(0));
+    let [l1, l2, l3] = usable_caches(reported_caches());
+    Machine { instruction_set, simd, l1, l2, l3, tlb_reach: 6 << 20 }
 });
 
-fn detect() -> InstructionSet {
+/// The widest vector that [`VARIABLE`] allows. It is read once, so that all plans agree.
+static MAX_BITS: LazyLock<Result<usize>> = LazyLock::new(|| {
+    let Some(value) = std::env::var_os(VARIABLE).filter(|value| !value.is_empty()) else { return Ok(usize::MAX) };
+    CAPS.iter().find(|(name, _)| value == *name).map(|&(_, bits)| bits).ok_or_else(|| {
+        let names = CAPS.map(|(name, _)| name).join(", ");
+        Error::unavailable("cpu", format!("{VARIABLE} is {value:?}; unset it, or set it to one of {names}"))
+    })
+});
+
+/// The processor's widest instruction set whose vectors have at most `bits`.
+fn widest_within(bits: usize) -> (InstructionSet, pulp::Arch) {
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx512f") {
-        return InstructionSet::Avx512;
-    } else if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-        return InstructionSet::Avx2;
+    if let Some(simd) = pulp::x86::V4::try_new().filter(|_| bits >= 512) {
+        return (InstructionSet::Avx512, pulp::Arch::V4(simd));
+    } else if let Some(simd) = pulp::x86::V3::try_new().filter(|_| bits >= 256) {
+        return (InstructionSet::Avx2, pulp::Arch::V3(simd));
     }
-    if cfg!(target_arch = "aarch64") { InstructionSet::Neon } else { InstructionSet::Portable }
+    if cfg!(target_arch = "aarch64") && bits >= 128 {
+        return (InstructionSet::Neon, pulp::Arch::new());
+    }
+    (InstructionSet::Portable, pulp::Arch::Scalar)
 }
 
-/// The processor in words. Wisdom is keyed by them, so they have nothing that differs between runs.
-pub fn description() -> String {
+/// The sizes of the data caches of levels 1 to 3, with 0 for one that is unknown.
+///
+/// A hybrid processor answers for whichever core is asked, and plans would then round differently from run to run. So its
+/// caches count as unknown.
+#[cfg(target_arch = "x86_64")]
+fn reported_caches() -> [usize; 3] {
+    let cpuid = raw_cpuid::CpuId::new();
+    // raw-cpuid has no name for this flag, which is bit 15 of EDX in leaf 7.
+    let is_hybrid = cpuid.get_extended_feature_info().is_some() && raw_cpuid::cpuid!(7, 0).edx >> 15 & 1 == 1;
+    let mut sizes = [0; 3];
+    for cache in cpuid.get_cache_parameters().filter(|_| !is_hybrid).into_iter().flatten() {
+        if let (level @ 1..=3, false) = (cache.level(), cache.cache_type() == raw_cpuid::CacheType::Instruction) {
+            let set_bytes = cache.associativity() * cache.physical_line_partitions() * cache.coherency_line_size();
+            sizes[usize::from(level) - 1] = cache.sets().saturating_mul(set_bytes);
+        }
+    }
+    sizes
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn reported_caches() -> [usize; 3] {
+    [0; 3]
+}
+
+/// What one core can count on, of caches with these sizes.
+///
+/// A size too small to be true, as a hypervisor may report, becomes that of a modest core. A very large cache is shared by
+/// many cores. The bound on L3 also hides the difference between the chiplets of one processor.
+fn usable_caches([l1, l2, l3]: [usize; 3]) -> [usize; 3] {
+    let l1 = if l1 < 16 << 10 { 32 << 10 } else { l1.min(128 << 10) };
+    let l2 = if l2 < 256 << 10 { 512 << 10 } else { l2.min(2 << 20) };
+    let l3 = if l3 < 1 << 20 { 8 << 20 } else { l3.clamp(l2, 8 << 20) };
+    [l1, l2, l3]
+}
+
+/// The processor in words, or why `OMNIFFT_SIMD` is wrong. Wisdom is keyed by the words, so they have nothing that differs
+/// between runs, and they name a cap that takes effect.
+pub fn description() -> Result<String> {
+    let bits = MAX_BITS.clone()?;
+    let is_capped = MACHINE.instruction_set != widest_within(usize::MAX).0;
+    Ok(match CAPS.iter().find(|cap| is_capped && cap.1 == bits) {
+        Some((name, _)) => format!("{}, capped at {name}", model()),
+        None => model(),
+    })
+}
+
+fn model() -> String {
     let architecture = std::env::consts::ARCH;
     #[cfg(target_arch = "x86_64")]
     let architecture = {
@@ -72,7 +142,7 @@ impl<R, F: FnMut() -> R> pulp::WithSimd for Inlined<F> {
 /// Evaluates an expression inside a function that may use this processor's vector instructions.
 macro_rules! with_simd {
     ($work:expr) => {
-        pulp::Arch::new().dispatch($crate::machine::Inlined(
+        $crate::machine::MACHINE.simd.dispatch($crate::machine::Inlined(
             #[inline(always)]
             || $work,
         ))
@@ -87,3 +157,21 @@ macro_rules! inlining {
     };
 }
 pub(crate) use inlining;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn caches_are_believed_within_bounds() {
+        for (reported, usable) in [
+            ([48, 1280, 6144], [48, 1280, 6144]),
+            ([32, 256, 3072], [32, 256, 3072]),
+            ([48, 2048, 107_520], [48, 2048, 8192]),
+            ([192, 16_384, 1024], [128, 2048, 2048]),
+            ([0, 0, 0], [32, 512, 8192]),
+        ] {
+            assert_eq!(usable_caches(reported.map(|kib| kib << 10)), usable.map(|kib| kib << 10));
+        }
+    }
+}

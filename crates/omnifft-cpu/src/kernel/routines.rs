@@ -8,7 +8,7 @@ use pulp::Simd;
 
 use super::routine::{CHUNK, Routine, RoutineCall, by_size, by_type, each};
 use crate::elementary::{self, is_huge_angle};
-use crate::machine::inlining;
+use crate::machine::{MACHINE, inlining};
 
 pub fn copy(dtype: DType) -> Routine {
     by_size!(dtype.size(), T in [1 u8, 2 u16, 4 u32, 8 u64] else [u64; 2] => each!(|a: T| a))
@@ -222,7 +222,7 @@ pub fn complex_product<const CONJUGATES_FIRST: bool>(dtype: DType) -> Routine {
     }
 
     match dtype {
-        DType::F32 => |call| pulp::Arch::new().dispatch(Product::<CONJUGATES_FIRST>(*call, DType::F32)),
-        _ => |call| pulp::Arch::new().dispatch(Product::<CONJUGATES_FIRST>(*call, DType::F64)),
+        DType::F32 => |call| MACHINE.simd.dispatch(Product::<CONJUGATES_FIRST>(*call, DType::F32)),
+        _ => |call| MACHINE.simd.dispatch(Product::<CONJUGATES_FIRST>(*call, DType::F64)),
     }
 }
