@@ -1,5 +1,6 @@
 //! The CPU cases: forward and out of place, and complex f32 on one thread unless they say otherwise.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use omnifft::{Complex32, Complex64, Effort, Scheme, wisdom};
@@ -46,6 +47,26 @@ const THREADED: [(&[usize], usize); 11] = [
     (&[65536], 64),
 ];
 
+/// Seeded lengths from 8 to 100,000 with no prime factor above 13, spread evenly over their logarithm, each with the batch
+/// that makes about as many points as a short case of the grid. Nothing is tuned to them.
+fn sweep() -> BTreeSet<(usize, usize)> {
+    let is_smooth = |len: usize| {
+        let without = |mut rest: usize, prime: usize| {
+            while rest.is_multiple_of(prime) {
+                rest /= prime;
+            }
+            rest
+        };
+        [2, 3, 5, 7, 11, 13].into_iter().fold(len, without) == 1
+    };
+    let (mut random, mut cases) = (fastrand::Rng::with_seed(1), BTreeSet::new());
+    while cases.len() < 60 {
+        let near = (8.0 * (100_000f64 / 8.0).powf(random.f64())) as usize;
+        cases.extend((near..).find(|&len| is_smooth(len)).map(|len| (len, (16384 / len).max(1))));
+    }
+    cases
+}
+
 fn name(shape: &[usize], batch: usize) -> String {
     let lengths = shape.iter().map(usize::to_string).collect::<Vec<_>>().join("x");
     if shape.len() == 1 { format!("{lengths}x{batch}") } else { format!("{lengths}-{}d", shape.len()) }
@@ -56,6 +77,11 @@ fn against_peers(report: &mut Report, peers: &[Peer], scheme: &Scheme) -> Result
     for (n, batch) in GRID {
         report
             .case(&format!("cpu/c2c/{n}x{batch}"), || ours(&[n], batch)?.rustfft().zaft()?.libraries(peers)?.race())?;
+    }
+    for (n, batch) in sweep() {
+        report.case(&format!("cpu/sweep/{n}x{batch}"), || {
+            ours(&[n], batch)?.rustfft().zaft()?.libraries(peers)?.race()
+        })?;
     }
     for (name, shape) in [("1024x1024", &[1024; 2][..]), ("128x128x128", &[128; 3])] {
         report.case(&format!("cpu/nd/{name}"), || ours(shape, 1)?.ndrustfft().libraries(peers)?.race())?;

@@ -101,7 +101,7 @@ pub mod internal {
     pub use crate::api::reduce;
     pub use crate::launch::{Input, NewArrays, Output, map_into, map_new};
     pub use crate::layout::{Layout, LoopNest, broadcast_shape, resolve_axes, resolve_axis, resolve_range};
-    pub use crate::math::{Roots, chirp, convolution_lengths, prime_factors, root_of_unity, root_powers};
+    pub use crate::math::{RootTable, Roots, chirp, convolution_lengths, prime_factors, root_of_unity, root_powers};
     pub use crate::memory::{AnyArray, RawView, ResultAllocator, try_collect, try_vec};
     pub use crate::program::{Bluestein, Elementwise, Rader, Reduction};
     pub use crate::runtime::{

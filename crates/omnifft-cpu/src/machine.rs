@@ -32,15 +32,13 @@ pub struct Machine {
     pub l2: usize,
     /// What one core can count on: from `l2` to 8 MiB.
     pub l3: usize,
-    /// The memory on as many pages as the TLB holds.
-    pub tlb_reach: usize,
 }
 
 /// The processor at hand. A cap that makes no sense is reported by [`description`], before any device opens.
 pub static MACHINE: LazyLock<Machine> = LazyLock::new(|| {
     let (instruction_set, simd) = widest_within(MAX_BITS.clone().unwrap_or(0));
     let [l1, l2, l3] = usable_caches(reported_caches());
-    Machine { instruction_set, simd, l1, l2, l3, tlb_reach: 6 << 20 }
+    Machine { instruction_set, simd, l1, l2, l3 }
 });
 
 /// The widest vector that [`VARIABLE`] allows. It is read once, so that all plans agree.

@@ -70,6 +70,17 @@ pub(crate) struct Sharing {
 }
 
 impl Sharing {
+    /// Whether threads would help one another with each step of so many lines.
+    pub fn shares_steps(lines: usize, points_each: usize, threads: usize) -> bool {
+        lines < LINES_PER_THREAD * threads && Self::split_step(points_each, 1, 1, threads).threads > 1
+    }
+
+    /// The [`Split`] of one step. Its data moves between the threads' caches, so each needs more of it to gain.
+    pub fn split_step(items: usize, points_each: usize, granule: usize, threads: usize) -> Split {
+        let worthwhile = items.saturating_mul(points_each) / (2 * POINTS_PER_THREAD);
+        Split::new(items, points_each, granule, threads.min(worthwhile))
+    }
+
     /// `splits` gives each step's split over so many threads.
     pub fn new(
         lines: usize,
@@ -93,9 +104,23 @@ impl Sharing {
     }
 
     /// Calls `work` with the number of each line, and scratch for it.
-    #[inline]
+    #[inline(always)]
     pub fn lines(&self, scratch: Address, work: impl Fn(usize, Scratch) + Sync) {
-        self.by_line.run(|thread, lines| lines.for_each(|line| work(line, self.of_line.of(thread, scratch))));
+        self.by_line.run(
+            #[inline(always)]
+            move |thread, lines| {
+                for line in lines {
+                    work(line, self.of_line.of(thread, scratch));
+                }
+            },
+        );
+    }
+
+    /// All the items of a step, if the thread that has the line runs it with no help.
+    #[inline]
+    pub fn unshared(&self, step: usize) -> Option<Range<usize>> {
+        let Split { items, threads, .. } = self.by_step[step];
+        (threads == 1).then_some(0..items)
     }
 
     /// Calls `work` with a helper's scratch, on ranges that cover the items of one step of a line.

@@ -11,34 +11,36 @@ use omnifft_ir::Real;
 
 use super::seconds;
 use super::trig_matrix::MatrixPlan;
-use crate::engine::{ChainPlan, Design, HookedFourStep, Isa, best_isa, designs, portable_isa};
-use crate::machine::{InstructionSet, MACHINE};
-use crate::staged::{HookedStages, Staging, TrigRows};
+use crate::engine::{
+    Batch, ChainPlan, Design, HookedFourStep, Isa, Isas, PlanesPlan, Task, designs, has_pairs, native_isas,
+    portable_isas,
+};
+use crate::machine::MACHINE;
+use crate::staged::{HookedStages, RealStage, Staging, TrigRows};
 
 /// A design that seems this many times as costly as the best is not worth timing.
 const PLAUSIBLE: f64 = 3.0;
 
-/// The cycles that it takes to start the passes of four-step.
-const FOUR_STEP_START: f64 = 800.0;
+/// The cycles that it takes to start a plan's steps.
+const START: f64 = 40.0;
 
-/// How many times slower the engine is without vector instructions.
-const PORTABLE_SLOWDOWN: f64 = 10.0;
+const NO_DESIGN: &str = "it takes lines this long only if they are contiguous";
 
 /// Up to this length, a cosine or sine transform is fastest as a product with its matrix.
 const MAX_MATRIX: usize = 32;
 
-/// The engine on one instruction set.
+/// The engine on some instruction sets, the widest first.
 #[derive(Clone, Copy)]
 pub struct Simd {
     name: &'static str,
-    isa: fn() -> (Isa<f32>, Isa<f64>),
+    isas: fn() -> Vec<Isas>,
 }
 
-pub const SIMD: Simd = Simd { name: "simd", isa: best_isa };
+pub const SIMD: Simd = Simd { name: "simd", isas: native_isas };
 
 /// The engine on plain arrays of so many `f32` and `f64` values, so that checks can run any width on any processor.
 pub const fn portable_backend<const SINGLE: usize, const DOUBLE: usize>(name: &'static str) -> impl FftBackend + Copy {
-    Simd { name, isa: portable_isa::<SINGLE, DOUBLE> }
+    Simd { name, isas: portable_isas::<SINGLE, DOUBLE> }
 }
 
 impl FftBackend for Simd {
@@ -55,7 +57,7 @@ impl FftBackend for Simd {
     }
 
     fn probe(&self) -> Result<String> {
-        Ok(format!("omnifft's own engine, on {}", (self.isa)().0.name))
+        Ok(format!("omnifft's own engine, on {}", (self.isas)()[0].single.name))
     }
 
     fn consider(&self, problem: &Problem, scheme: &Scheme) -> Verdict {
@@ -71,7 +73,8 @@ impl FftBackend for Simd {
     }
 
     unsafe fn propose(&self, request: &Request, scheme: &Scheme) -> Result<Proposals<'_>, String> {
-        let (single, double) = (self.isa)();
+        let isas = (self.isas)();
+        let Isas { single, double } = isas[0];
         let scheme = scheme.clone();
         match request.clone() {
             Request::Hooked(hooked) if hooked.precision == Precision::Single => {
@@ -80,8 +83,8 @@ impl FftBackend for Simd {
             Request::Hooked(hooked) => Ok(fused(double, hooked, scheme).alone()),
             Request::Plain(full) if full.problem.converts() => Err("it cannot convert".into()),
             Request::Plain(full) => match full.problem.precision() {
-                Precision::Single => self.plain(single, full, scheme),
-                Precision::Double => self.plain(double, full, scheme),
+                Precision::Single => self.plain(isas.iter().map(|isas| isas.single), full, scheme),
+                Precision::Double => self.plain(isas.iter().map(|isas| isas.double), full, scheme),
                 _ => Err("it has no arithmetic in half precision".into()),
             },
         }
@@ -89,26 +92,37 @@ impl FftBackend for Simd {
 }
 
 impl Simd {
-    fn plain<T: Real>(&self, isa: Isa<T>, full: Arc<FullProblem>, scheme: Scheme) -> Result<Proposals<'_>, String> {
+    fn plain<T: Real>(
+        &self,
+        isas: impl Iterator<Item = Isa<T>>,
+        full: Arc<FullProblem>,
+        scheme: Scheme,
+    ) -> Result<Proposals<'_>, String> {
         match (full.problem.kind(), full.problem.dims()) {
-            (Kind::Trig(trig), [_]) => return Ok(self.trig::<T>(full, trig, scheme).alone()),
+            (Kind::Trig(trig), [_]) => {
+                let lanes = isas.map(|isa| isa.lanes).max().unwrap_or(1);
+                return Ok(self.trig::<T>(full, trig, lanes, scheme).alone());
+            }
+            (Kind::Real, [_]) if !has_pairs(&full) => {
+                return staged_real(isas, full, scheme.threads()).map(Proposal::alone);
+            }
             (Kind::Trig(_), _) => return Err("it takes cosine and sine transforms one axis at a time".into()),
             _ => {}
         }
-        let designs = designs(&full, isa.lanes)?;
-        let most = PLAUSIBLE * designs[0].1;
-        let slowdown = if MACHINE.instruction_set == InstructionSet::Portable { PORTABLE_SLOWDOWN } else { 1.0 };
-        Ok(Box::new(designs.into_iter().take_while(move |&(_, rate)| rate <= most).map(move |(design, rate)| {
-            let start = if matches!(design, Design::Lines(_)) { FOUR_STEP_START } else { 0.0 };
-            let seconds = Some(seconds(&full.problem, slowdown * rate, start));
-            let (id, description) = (format!("{design:#}"), design.to_string());
-            let (full, threads) = (full.clone(), scheme.threads());
-            let build = move || Ok(Executable::Plan(Box::new(ChainPlan::new(&isa, &full, &design, threads)?)));
+        let (task, threads) = (Task::new(&full)?, scheme.threads());
+        let mut offers: Vec<_> = isas.flat_map(|isa| offers(&task, threads, isa)).collect();
+        offers.sort_by(|a, b| a.rate.total_cmp(&b.rate));
+        let most = PLAUSIBLE * offers.first().ok_or(NO_DESIGN)?.rate;
+        let task = Arc::new(task);
+        Ok(Box::new(offers.into_iter().take_while(move |offer| offer.rate <= most).map(move |offer| {
+            let (seconds, task) = (Some(seconds(&full.problem, offer.rate, START)), task.clone());
+            let (id, description) = (offer.id(), offer.description());
+            let build = move || offer.build(&task, threads).map(Executable::Plan);
             Proposal { description, seconds, ..Proposal::new(id, build) }
         })))
     }
 
-    fn trig<T: Real>(&self, full: Arc<FullProblem>, trig: Trig, scheme: Scheme) -> Proposal<'_> {
+    fn trig<T: Real>(&self, full: Arc<FullProblem>, trig: Trig, lanes: usize, scheme: Scheme) -> Proposal<'_> {
         let len = full.problem.points();
         let inner = trig.fourier(len).2;
         let (id, description) = match len {
@@ -122,10 +136,69 @@ impl Simd {
                 ..=8 => Box::new(MatrixPlan::<T, 8>::new(&full, trig, scheme.threads())),
                 9..=16 => Box::new(MatrixPlan::<T, 16>::new(&full, trig, scheme.threads())),
                 17..=MAX_MATRIX => Box::new(MatrixPlan::<T, MAX_MATRIX>::new(&full, trig, scheme.threads())),
-                _ => Box::new(TrigRows::<T>::plan(&full, trig, &scheme, self.name)?),
+                _ => Box::new(TrigRows::<T>::plan(&full, trig, &scheme, lanes)?),
             }))
         };
         Proposal { description, seconds, ..Proposal::new(id, build) }
+    }
+}
+
+fn staged_real<'a, T: Real>(
+    isas: impl Iterator<Item = Isa<T>>,
+    full: Arc<FullProblem>,
+    threads: usize,
+) -> Result<Proposal<'a>, String> {
+    let stages = isas.filter_map(|isa| Some((isa, RealStage::new(&full, &isa, threads)?)));
+    let (isa, stage) = stages.min_by(|a, b| a.1.rate.total_cmp(&b.1.rate)).ok_or(NO_DESIGN)?;
+    let (description, seconds) =
+        (format!("through a stage: {}", stage.design), seconds(&full.problem, stage.rate, START));
+    let build = move || stage.plan(&full, &isa, threads).map(Executable::Plan);
+    Ok(Proposal { description, seconds: Some(seconds), ..Proposal::new("stages", build) })
+}
+
+/// The design of a task's lines, or of its planes' rows and columns, on one instruction set.
+struct Offer<T> {
+    isa: Isa<T>,
+    design: Design,
+    columns: Option<Design>,
+    rate: f64,
+}
+
+fn offers<T: Real>(task: &Task, threads: usize, isa: Isa<T>) -> Vec<Offer<T>> {
+    let (rows, columns): (&Batch, _) = match task {
+        Task::Lines(lines) => (lines, None),
+        Task::Planes { rows, columns, .. } => (rows, designs(columns, threads, &isa.costs).into_iter().next()),
+    };
+    let (columns, second) = columns.unzip();
+    let offer = |(design, first)| Offer { isa, design, columns: columns.clone(), rate: first + second.unwrap_or(0.0) };
+    designs(rows, threads, &isa.costs).into_iter().map(offer).collect()
+}
+
+impl<T: Real> Offer<T> {
+    /// Such as `8:row:8/4x4x8`, where the first number is that of the lanes.
+    fn id(&self) -> String {
+        match &self.columns {
+            None => format!("{}:{:#}", self.isa.lanes, self.design),
+            Some(columns) => format!("{}:planes:{:#}+{columns:#}", self.isa.lanes, self.design),
+        }
+    }
+
+    fn description(&self) -> String {
+        match &self.columns {
+            None => self.design.to_string(),
+            Some(columns) => format!("the rows of each plane: {}; then its columns: {columns}", self.design),
+        }
+    }
+
+    fn build(&self, task: &Task, threads: usize) -> Result<Box<dyn FftPlan>> {
+        Ok(match (task, &self.columns) {
+            (Task::Planes { rows, columns, loops }, Some(down)) => {
+                Box::new(PlanesPlan::new(&self.isa, (rows, &self.design), (columns, down), loops, threads)?)
+            }
+            (Task::Lines(lines) | Task::Planes { rows: lines, .. }, _) => {
+                Box::new(ChainPlan::new(&self.isa, lines, &self.design, threads)?)
+            }
+        })
     }
 }
 

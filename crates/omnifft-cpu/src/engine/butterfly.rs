@@ -55,30 +55,39 @@ fn turned<V: Vector>(value: Lanes<V>, [cos, sin]: [f64; 2]) -> Lanes<V> {
     value * Lanes { re: constant(cos), im: constant(-sin) }
 }
 
+/// Each input is read as late as can be, and each output is given away as soon as it is known, to spare registers.
 #[inline(always)]
-fn four<V: Vector>([a, b, c, d]: [Lanes<V>; 4]) -> [Lanes<V>; 4] {
-    four_of_pairs(a + c, a - c, b + d, b - d)
+fn four<V: Vector>(x: impl Fn(usize) -> Lanes<V>, y: impl FnMut(usize, Lanes<V>)) {
+    let even = x(0).plus_minus(x(2));
+    four_of_pairs(even, x(1).plus_minus(x(3)), y);
 }
 
+/// The outputs of a DFT of 4, from the sum and the difference of its even inputs, and those of its odd ones.
 #[inline(always)]
-fn four_of_pairs<V: Vector>(sum: Lanes<V>, difference: Lanes<V>, odd_sum: Lanes<V>, odd: Lanes<V>) -> [Lanes<V>; 4] {
-    [sum + odd_sum, difference.minus_i(odd), sum - odd_sum, difference.plus_i(odd)]
+fn four_of_pairs<V: Vector>(even: [Lanes<V>; 2], odd: [Lanes<V>; 2], mut y: impl FnMut(usize, Lanes<V>)) {
+    let [first, third] = even[0].plus_minus(odd[0]);
+    y(0, first);
+    y(2, third);
+    let [second, fourth] = even[1].minus_plus_i(odd[1]);
+    y(1, second);
+    y(3, fourth);
 }
 
-/// The DFT of a, b·w, c·w², d·w³ with w = exp(−2πi/8).
+/// The DFT of a, b·w, c·w², d·w³ with w = exp(−2πi/8), from a ∓ i·c and b ∓ i·d.
 #[inline(always)]
-fn four_by_eighths<V: Vector>([a, b, c, d]: [Lanes<V>; 4]) -> [Lanes<V>; 4] {
+fn four_by_eighths<V: Vector>(even: [Lanes<V>; 2], odd: [Lanes<V>; 2], mut y: impl FnMut(usize, Lanes<V>)) {
     // b·w ± d·w³ = w·(b ∓ i·d), and w·z = (z − i·z)/√2.
-    let (even, odd) = (b.minus_i(d), b.plus_i(d));
-    let (even, odd) = (even.minus_i(even), odd.minus_i(odd));
-    let (sum, difference) = (a.minus_i(c), a.plus_i(c));
     let root = constant::<V>(FRAC_1_SQRT_2);
-    [
-        sum.plus_scaled(even, root),
-        Lanes { re: difference.re.plus_product(odd.im, root), im: difference.im.minus_product(odd.re, root) },
-        Lanes { re: sum.re.minus_product(even.re, root), im: sum.im.minus_product(even.im, root) },
-        Lanes { re: difference.re.minus_product(odd.im, root), im: difference.im.plus_product(odd.re, root) },
-    ]
+    let [sum, difference] = odd[0].im.plus_minus(odd[0].re);
+    let ([first_re, third_re], [first_im, third_im]) =
+        (even[0].re.plus_minus_product(sum, root), even[0].im.plus_minus_product(difference, root));
+    y(0, Lanes { re: first_re, im: first_im });
+    y(2, Lanes { re: third_re, im: third_im });
+    let [sum, difference] = odd[1].im.plus_minus(odd[1].re);
+    let ([second_re, fourth_re], [fourth_im, second_im]) =
+        (even[1].re.plus_minus_product(difference, root), even[1].im.plus_minus_product(sum, root));
+    y(1, Lanes { re: second_re, im: second_im });
+    y(3, Lanes { re: fourth_re, im: fourth_im });
 }
 
 /// A DFT of odd length, from the sums and differences of opposite inputs.
@@ -87,8 +96,7 @@ fn odd<V: Vector, const R: usize>(x: impl Fn(usize) -> Lanes<V>, mut y: impl FnM
     let first = x(0);
     let (mut sums, mut differences, mut total) = ([first; 6], [first; 6], first);
     unroll!(j < R / 2, at most 6 => {
-        let (low, high) = (x(j + 1), x(R - 1 - j));
-        (sums[j], differences[j]) = (low + high, low - high);
+        [sums[j], differences[j]] = x(j + 1).plus_minus(x(R - 1 - j));
         total = total + sums[j];
     });
     y(0, total);
@@ -101,8 +109,9 @@ fn odd<V: Vector, const R: usize>(x: impl Fn(usize) -> Lanes<V>, mut y: impl FnM
             even = even.plus_scaled(sums[j], constant(cos));
             odd = if j == 0 { differences[j].scaled(sin) } else { odd.plus_scaled(differences[j], sin) };
         });
-        y(k + 1, even.minus_i(odd));
-        y(R - 1 - k, even.plus_i(odd));
+        let [low, high] = even.minus_plus_i(odd);
+        y(k + 1, low);
+        y(R - 1 - k, high);
     });
 }
 
@@ -110,12 +119,11 @@ fn odd<V: Vector, const R: usize>(x: impl Fn(usize) -> Lanes<V>, mut y: impl FnM
 #[inline(always)]
 fn simple<V: Vector, const R: usize>(x: impl Fn(usize) -> Lanes<V>, mut y: impl FnMut(usize, Lanes<V>)) {
     if const { R == 2 } {
-        let (a, b) = (x(0), x(1));
-        y(0, a + b);
-        y(1, a - b);
+        let [sum, difference] = x(0).plus_minus(x(1));
+        y(0, sum);
+        y(1, difference);
     } else if const { R == 4 } {
-        let results = four([x(0), x(1), x(2), x(3)]);
-        unroll!(k < 4, at most 4 => y(k, results[k]));
+        four(x, y);
     } else {
         odd::<V, R>(x, y);
     }
@@ -139,31 +147,27 @@ fn product<V: Vector, const A: usize, const B: usize>(
 
 #[inline(always)]
 fn eight<V: Vector>(x: impl Fn(usize) -> Lanes<V>, mut y: impl FnMut(usize, Lanes<V>)) {
-    let (mut sums, mut differences) = ([Lanes::zero(); 4], [Lanes::zero(); 4]);
-    unroll!(j < 4, at most 4 => {
-        let (low, high) = (x(j), x(j + 4));
-        (sums[j], differences[j]) = (low + high, low - high);
-    });
-    let even = four(sums);
-    unroll!(k < 4, at most 4 => y(2 * k, even[k]));
-    let odd = four_by_eighths(differences);
-    unroll!(k < 4, at most 4 => y(2 * k + 1, odd[k]));
+    // The DFTs of the even inputs and of the odd ones.
+    let mut halves = [[Lanes::zero(); 4]; 2];
+    unroll!(j < 2, at most 4 => inlining!(four => |at| x(j + 2 * at), |k, value| halves[j][k] = value));
+    let (even, odd) = ([halves[0][0], halves[0][2]], [halves[1][0], halves[1][2]]);
+    inlining!(four_of_pairs, even, odd => |k, value| y(2 * k, value));
+    let (even, odd) = ([halves[0][1], halves[0][3]], [halves[1][1], halves[1][3]]);
+    inlining!(four_by_eighths, even, odd => |k, value| y(2 * k + 1, value));
 }
 
 #[inline(always)]
 fn sixteen<V: Vector>(x: impl Fn(usize) -> Lanes<V>, mut y: impl FnMut(usize, Lanes<V>)) {
-    let mut columns = [[Lanes::zero(); 4]; 4];
-    unroll!(j < 4, at most 4 => columns[j] = four([x(j), x(j + 4), x(j + 8), x(j + 12)]));
+    let mut rows = [[Lanes::zero(); 4]; 4];
+    unroll!(j < 4, at most 4 => inlining!(four => |at| x(j + 4 * at), |k, value| rows[k][j] = value));
     let ([cos, sin], root) = (angles(16)[0], FRAC_1_SQRT_2);
-    unroll!(k < 4, at most 4 => {
-        let row @ [a, b, c, d] = [columns[0][k], columns[1][k], columns[2][k], columns[3][k]];
-        let results = match k {
-            0 => four(row),
-            1 => four([a, turned(b, [cos, sin]), turned(c, [root, root]), turned(d, [sin, cos])]),
-            2 => four_by_eighths(row),
-            _ => four([a, turned(b, [sin, cos]), turned(c, [-root, root]), turned(d, [-cos, -sin])]),
-        };
-        unroll!(l < 4, at most 4 => y(k + 4 * l, results[l]));
+    let turns = [[[cos, sin], [root, root], [sin, cos]], [[sin, cos], [-root, root], [-cos, -sin]]];
+    unroll!(k < 4, at most 4 => if k == 2 {
+        let [a, b, c, d] = rows[k];
+        let (even, odd) = (a.minus_plus_i(c), b.minus_plus_i(d));
+        inlining!(four_by_eighths, even, odd => |l, value| y(k + 4 * l, value));
+    } else {
+        inlining!(four => |j| if k * j == 0 { rows[k][j] } else { turned(rows[k][j], turns[k / 2][j - 1]) }, |l, value| y(k + 4 * l, value));
     });
 }
 

@@ -1,36 +1,30 @@
-//! The ways to compute a problem, as plain data. A cost is in cycles for one element of a tile, as timed on AVX2.
+//! The ways to compute a batch, as plain data, each with its cost.
 
 use std::fmt::{self, Display};
-use std::iter::repeat_n;
 
-use omnifft_core::backend::{Direction, Kind, Side};
-use omnifft_core::internal::{FullProblem, convolution_lengths, prime_factors};
+use omnifft_core::internal::{convolution_lengths, prime_factors};
 
-use super::sweep::{LAST, TWIDDLED};
+use super::batch::{Axis, Batch};
+use super::cost::{Costs, Lie};
+use super::levels::{Levels, divisors, is_smooth};
+use super::registers::matrix_in_registers;
+use super::turn::opens;
 use crate::machine::MACHINE;
-
-pub const MAX_RADIX_PRIME: usize = 13;
+use crate::workers::Sharing;
 
 /// The longest line that four-step puts in a tile.
 const MAX_SIDE: usize = 1 << 15;
 
-/// A gather and a scatter; the same for a tile that is not full; and a product with a table.
-const TRANSFER: f64 = 8.0;
-const PARTIAL_TRANSFER: f64 = 14.0;
-const PRODUCT: f64 = 3.0;
+/// How many matrices are offered for one line.
+const MATRICES: usize = 6;
 
-/// What a gather or a scatter adds if it goes element by element.
-const STRIDED: f64 = 16.0;
-
-/// How one problem is computed.
+/// How one batch is computed.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Design {
     /// One pass, in which the lanes hold neighbours along this batch loop.
     Tiles { short: Short, lane_loop: Option<usize> },
-    /// Both axes of one plane after another, while it is in cache.
-    Planes { rows: Short, columns: Short },
-    /// One line after another.
-    Lines(Long),
+    /// One contiguous line after another.
+    Rows(Row),
 }
 
 /// How a line in a tile is transformed. Each has the radices of its levels.
@@ -45,10 +39,15 @@ pub enum Short {
 
 /// How a contiguous line is transformed by itself, with its own elements in the lanes.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Long {
+pub enum Row {
+    /// In one go, for a line of this length.
+    InRegisters(usize),
+    /// With the matrix in a work area between its two halves.
+    InCache(Matrix),
+    /// With the matrix in the output, so that a long line needs no more memory.
     FourStep(Matrix),
-    Rader(Box<Long>),
-    Bluestein(Box<Long>),
+    Rader(Box<Row>),
+    Bluestein(Box<Row>),
 }
 
 /// A line as a matrix in C order, with the transforms down its columns and along its rows.
@@ -60,139 +59,81 @@ pub struct Matrix {
     pub along: Short,
 }
 
-/// The designs for a complex or real problem with their costs, cheapest first, or why there is none.
-pub fn designs(full: &FullProblem, lanes: usize) -> Result<Vec<(Design, f64)>, &'static str> {
-    const ONE_AXIS: &str = "it transforms one axis at a time, or planes that fit in cache";
-    let problem = &full.problem;
-    let (Kind::Complex | Kind::Real, [dim] | [_, dim]) = (problem.kind(), problem.dims()) else { return Err(ONE_AXIS) };
-    let (real, forward) = (problem.kind() == Kind::Real, problem.direction() == Direction::Forward);
-    if real && (dim.len % 2 == 1 || if forward { dim.input_stride } else { dim.output_stride } != 1) {
-        return Err("it takes reals in contiguous pairs");
-    }
-    if real && forward && full.unpadded_lens().is_some_and(|lens| lens[0] % 2 == 1) {
-        return Err("it pads reals in pairs");
-    }
-    let len = dim.len >> usize::from(real);
-    let (contiguous, padded) = ((dim.input_stride, dim.output_stride) == (1, 1), full.unpadded_lens().is_some());
-    if let [height, _] = problem.dims() {
-        let bytes = len * height.len * problem.precision().complex().size();
-        if bytes > MACHINE.l2 || len.min(height.len) < lanes || !contiguous || padded || problem.is_complex_to_real() {
-            return Err(ONE_AXIS);
-        }
-        let ((rows, first), (columns, second)) = (Short::new(len), Short::new(height.len));
-        // The plane is fetched once, and all else finds it in cache.
-        let cost = first - spill(len) + second - spill(height.len) + TRANSFER;
-        return Ok(vec![(Design::Planes { rows, columns }, cost)]);
-    }
+/// The designs for a batch with their costs, cheapest first. There is none for very long lines with gaps.
+pub fn designs(batch: &Batch, threads: usize, costs: &Costs) -> Vec<(Design, f64)> {
+    let (len, size) = (batch.line.len, costs.value_bytes as isize);
+    let fold = if batch.is_real { costs.product() } else { 0.0 };
     let in_lanes = |lane_loop: Option<usize>| {
-        let (short, cost) = Short::for_batch(len, lane_loop.map_or(1, |axis| problem.loops()[axis].len), lanes);
-        let is_strided = |side| {
-            let strides = problem.strides(side);
-            strides[strides.len() - 1] != 1 && lane_loop.is_none_or(|axis| strides[axis] != 1)
+        let lanes = lane_loop.map_or(Axis::ONCE, |axis| batch.loops[axis]);
+        let lie = |distance, stride| match [distance, stride].map(|step| step == size) {
+            [true, _] => Lie::Across,
+            [_, true] if 2 * len >= costs.lanes => Lie::Along,
+            _ => Lie::Scattered,
         };
-        let strided = f64::from(is_strided(Side::Input)) + f64::from(is_strided(Side::Output));
-        (Design::Tiles { short, lane_loop }, cost + STRIDED * strided)
+        let lies = [lie(lanes.input, batch.line.input), lie(lanes.output, batch.line.output)];
+        let (short, cost) = Short::for_batch(len, lanes.len, lies, costs);
+        (Design::Tiles { short, lane_loop }, cost + fold * costs.idle(lanes.len))
     };
     let mut designs = Vec::new();
-    // An element of a tile is about a cache line.
-    if len <= MACHINE.l3 / 64 {
-        let loops = (0..problem.loops().len()).rev().map(Some);
+    // A fold along a line takes a vector from either end.
+    if batch.is_contiguous(costs.value_bytes) && !(batch.is_real && len < 2 * costs.lanes) {
+        let padding = if batch.unpadded_len.is_some() { costs.transfer(Lie::Across) } else { 0.0 };
+        let around = 2.0 * fold + padding;
+        let rows = Row::choices(len, batch.lines(), threads, costs).into_iter();
+        designs.extend(rows.map(|(row, cost)| (Design::Rows(row), cost + around)));
+    }
+    // A lone line leaves all lanes but one idle. An element of a tile is about a cache line.
+    if (designs.is_empty() || !batch.loops.is_empty()) && len <= MACHINE.l3 / 64 {
+        let loops = (0..batch.loops.len()).rev().map(Some);
         designs.push(cheapest(loops.map(in_lanes)).unwrap_or_else(|| in_lanes(None)));
     }
-    if contiguous && !(padded && problem.is_complex_to_real()) {
-        designs.extend(Long::choices(len, lanes).into_iter().map(|(long, cost)| (Design::Lines(long), cost)));
-    }
     designs.sort_by(|a, b| a.1.total_cmp(&b.1));
-    if designs.is_empty() { Err("it takes lines this long only if they are contiguous and whole") } else { Ok(designs) }
-}
-
-/// What a tile beyond L1 adds to its transfers and its first levels.
-fn spill(len: usize) -> f64 {
-    (len as f64 / (MACHINE.l1 / 128) as f64).log2().max(0.0).powi(2)
-}
-
-fn is_smooth(len: usize) -> bool {
-    prime_factors(len).last() <= Some(&MAX_RADIX_PRIME)
+    designs
 }
 
 fn cheapest<D>(choices: impl IntoIterator<Item = (D, f64)>) -> Option<(D, f64)> {
     choices.into_iter().min_by(|a, b| a.1.total_cmp(&b.1))
 }
 
-/// How many levels there are of each radix in [`TWIDDLED`].
-type Counts = [u8; TWIDDLED.len()];
-
-/// For each `n`, the primes that divide any of the first `n` radices in [`TWIDDLED`], as bits.
-const PRIMES_OF_FIRST: [u16; TWIDDLED.len() + 1] = {
-    let (mut primes, mut n) = ([0; _], 0);
-    while n < TWIDDLED.len() {
-        primes[n + 1] = primes[n] | radix_primes(TWIDDLED[n].0);
-        n += 1;
-    }
-    primes
-};
-
-/// The primes up to [`MAX_RADIX_PRIME`] that divide `len`, as bits.
-const fn radix_primes(len: usize) -> u16 {
-    const fn bit(len: usize, prime: usize) -> u16 {
-        (len.is_multiple_of(prime) as u16) << prime
-    }
-    bit(len, 2) | bit(len, 3) | bit(len, 5) | bit(len, 7) | bit(len, 11) | bit(len, 13)
-}
-
-/// The cheapest twiddled levels whose product is `len`, from the first `radices` in [`TWIDDLED`]. One plan makes
-/// thousands of these searches, so it allocates nothing and leaves dead ends at once.
-fn twiddled(len: usize, radices: usize) -> Option<(Counts, f64)> {
-    if len == 1 || radices == 0 || radix_primes(len) & !PRIMES_OF_FIRST[radices] != 0 {
-        return (len == 1).then_some(([0; _], 0.0));
-    }
-    let (radix, cost) = TWIDDLED[radices - 1];
-    let with = len.is_multiple_of(radix).then(|| twiddled(len / radix, radices)).flatten();
-    let with = with.map(|(mut counts, rest)| {
-        counts[radices - 1] += 1;
-        (counts, rest + cost)
-    });
-    cheapest(with.into_iter().chain(twiddled(len, radices - 1)))
-}
-
-fn levels(len: usize) -> Option<(Vec<usize>, f64)> {
-    if len == 1 {
-        return Some((Vec::new(), 0.0));
-    }
-    let ending_in = |&(last, cost): &(usize, f64)| {
-        let (counts, rest) = twiddled(len / last, TWIDDLED.len())?;
-        Some(((counts, last), rest + cost))
-    };
-    let fitting = LAST.iter().filter(|(last, _)| len.is_multiple_of(*last));
-    let ((counts, last), cost) = is_smooth(len).then(|| cheapest(fitting.filter_map(ending_in))).flatten()?;
-    let radices = TWIDDLED.iter().zip(counts).rev().flat_map(|(&(radix, _), count)| repeat_n(radix, count.into()));
-    Some((radices.chain([last]).collect(), cost + spill(len)))
-}
-
 fn suits_rader(len: usize) -> bool {
-    len <= u32::MAX as usize && prime_factors(len).len() == 1 && is_smooth(len - 1)
+    len <= u32::MAX as usize && is_smooth(len - 1) && prime_factors(len).len() == 1
 }
 
 impl Short {
-    /// The cheapest design, with its cost apart from the gather and the scatter.
-    pub fn new(len: usize) -> (Self, f64) {
-        if let Some((radices, cost)) = levels(len) {
-            return (Self::Direct(radices), cost);
+    /// The cheapest design, with the cost of its levels and of gathering and scattering lines that lie so.
+    fn new(len: usize, lies: [Lie; 2], costs: &Costs) -> (Self, f64) {
+        let smooth = |len: usize, [gather, scatter]: [bool; 2]| {
+            let levels = Levels::new(len, costs);
+            let ending = levels.cheapest(len, gather, scatter);
+            (levels.radices(ending), ending.cost + costs.spill(len))
+        };
+        let transfers = lies.map(|lie| costs.transfer(lie));
+        if len == 1 {
+            return (Self::Direct(Vec::new()), transfers[0] + transfers[1]);
         }
-        let rader = suits_rader(len).then(|| levels(len - 1)).flatten();
-        let bluestein = convolution_lengths(len).filter_map(|padded| {
-            let (radices, cost) = levels(padded)?;
-            Some((Self::Bluestein(radices), (2.0 * cost + 2.5 * PRODUCT) * padded as f64 / len as f64))
+        if is_smooth(len) {
+            let merged = lies.map(|lie| lie == Lie::Across);
+            let (radices, cost) = smooth(len, merged);
+            let apart: f64 = (0..2).filter(|&side| !merged[side]).map(|side| transfers[side]).sum();
+            return (Self::Direct(radices), cost + apart);
+        }
+        let rader = suits_rader(len).then(|| smooth(len - 1, [false; 2]));
+        let rader = rader.map(|(radices, cost)| (Self::Rader(radices), 2.0 * cost + costs.product()));
+        let bluestein = convolution_lengths(len).map(|padded| {
+            let (radices, cost) = smooth(padded, [false; 2]);
+            (Self::Bluestein(radices), (2.0 * cost + 2.5 * costs.product()) * padded as f64 / len as f64)
         });
-        let rader = rader.map(|(radices, cost)| (Self::Rader(radices), 2.0 * cost + PRODUCT));
-        cheapest(bluestein.chain(rader)).expect("a power of two has levels")
+        let (design, cost) = cheapest(bluestein.chain(rader)).expect("any length can be padded");
+        (design, cost + transfers[0] + transfers[1])
     }
 
-    /// The design for `lines` lines that go `lanes` to a tile, with its whole cost.
-    pub fn for_batch(len: usize, lines: usize, lanes: usize) -> (Self, f64) {
-        let (design, cost) = Self::new(len);
-        let (whole, partial) = ((lines / lanes) as f64, f64::from(!lines.is_multiple_of(lanes)));
-        (design, (whole * (cost + TRANSFER) + partial * (cost + PARTIAL_TRANSFER)) * lanes as f64 / lines as f64)
+    /// The design for `lines` lines that share the lanes of tiles, with its whole cost.
+    fn for_batch(len: usize, lines: usize, lies: [Lie; 2], costs: &Costs) -> (Self, f64) {
+        let (design, cost) = Self::new(len, lies, costs);
+        // Lines that lie side by side, but fill no tile, move one by one.
+        let sides = lies.iter().filter(|&&lie| lie == Lie::Across).count();
+        let singly = (sides * (lines % costs.lanes)) as f64 / lines as f64 * costs.scattered();
+        (design, cost * costs.idle(lines) + singly)
     }
 
     pub fn radices(&self) -> &[usize] {
@@ -201,47 +142,104 @@ impl Short {
     }
 }
 
-impl Long {
-    fn four_steps(len: usize, lanes: usize) -> Vec<(Self, f64)> {
-        let mut divisors = vec![1];
-        for prime in prime_factors(len) {
-            divisors.extend(divisors.clone().into_iter().map(|divisor| divisor * prime));
-            divisors.sort_unstable();
-            divisors.dedup();
-        }
-        // Beyond the longest side squared, or with a factor that large, no split is within it.
-        let longest = MAX_SIDE.max(2 * len.isqrt());
-        divisors.retain(|&rows| rows.min(len / rows) >= lanes.max(2) && rows.max(len / rows) <= longest);
-        divisors.sort_by_key(|&rows| rows.max(len / rows));
-        let design = |rows: usize| {
-            let columns = len / rows;
-            let (down, first) = Short::for_batch(rows, columns, lanes);
-            let (along, second) = Short::for_batch(columns, rows, lanes);
-            (Self::FourStep(Matrix { rows, columns, down, along }), first + second + PRODUCT)
-        };
-        divisors.into_iter().take(8).map(design).collect()
+impl Row {
+    fn in_registers(len: usize, lines: usize, costs: &Costs) -> Option<(Self, f64)> {
+        let (rows, columns, together) = matrix_in_registers(len, costs.lanes)?;
+        let cost = costs.opening(rows) + costs.level(columns, false);
+        Some((Self::InRegisters(len), cost * lines.next_multiple_of(together) as f64 / lines as f64))
     }
 
-    /// The designs that fit, cheapest first.
-    pub fn choices(len: usize, lanes: usize) -> Vec<(Self, f64)> {
-        let mut choices = Self::four_steps(len, lanes);
-        if !is_smooth(len) || choices.is_empty() {
-            let inner = |len| cheapest(Self::four_steps(len, lanes));
-            let rader = suits_rader(len).then(|| inner(len - 1)).flatten();
-            choices.extend(rader.map(|(design, cost)| (Self::Rader(Box::new(design)), 2.0 * cost + 20.0 * PRODUCT)));
-            choices.extend(cheapest(convolution_lengths(len).filter_map(|padded| {
-                let (design, cost) = inner(padded)?;
-                Some((Self::Bluestein(Box::new(design)), (2.0 * cost + 6.0 * PRODUCT) * padded as f64 / len as f64))
-            })));
+    /// The cheapest matrices for a smooth line. If threads share it, both sides have tiles for them all.
+    fn in_cache(len: usize, is_shared: bool, costs: &Costs) -> Vec<(Self, f64)> {
+        let levels = Levels::new(len, costs);
+        let design = |&rows: &usize| {
+            let columns = len / rows;
+            let down = (!opens(rows, costs.lanes)).then(|| levels.cheapest(rows, true, false));
+            let first = match down {
+                Some(down) => {
+                    let turn = costs.turn() * costs.idle(rows) + costs.calls(3, len);
+                    down.cost + costs.spill(rows) + costs.strides(len) + turn
+                }
+                None => costs.opening(rows) + costs.conflicts(rows, len),
+            };
+            let along = levels.cheapest(columns, false, true);
+            let second = along.cost + costs.spill_in_order(columns);
+            ((rows, down, along), first * costs.idle(columns) + second * costs.idle(rows) + costs.calls(4, len))
+        };
+        let shortest = if is_shared { 16 * costs.lanes } else { costs.lanes };
+        let sides = levels.divisors.iter().filter(|&&rows| rows.min(len / rows) >= shortest);
+        let mut matrices: Vec<_> = sides.map(design).collect();
+        matrices.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let best = matrices.into_iter().take(MATRICES);
+        best.map(|((rows, down, along), cost)| {
+            let down = Short::Direct(down.map_or_else(|| vec![rows], |down| levels.radices(down)));
+            let along = Short::Direct(levels.radices(along));
+            (Self::InCache(Matrix { rows, columns: len / rows, down, along }), cost)
+        })
+        .collect()
+    }
+
+    /// The squarest matrices.
+    pub fn four_steps(len: usize, costs: &Costs) -> Vec<(Matrix, f64)> {
+        let mut sides = divisors(len);
+        // Beyond the longest side squared, or with a factor that large, no split is within it.
+        let longest = MAX_SIDE.max(2 * len.isqrt());
+        sides.retain(|&rows| rows.min(len / rows) >= costs.lanes.max(2) && rows.max(len / rows) <= longest);
+        sides.sort_by_key(|&rows| rows.max(len / rows));
+        let design = |rows: usize| {
+            let columns = len / rows;
+            let (down, first) = Short::for_batch(rows, columns, [Lie::Across, Lie::Along], costs);
+            let (along, second) = Short::for_batch(columns, rows, [Lie::Across; 2], costs);
+            (
+                Matrix { rows, columns, down, along },
+                first + second + costs.product() + 2.0 * costs.strides(len) + costs.calls(24, len),
+            )
+        };
+        let mut matrices: Vec<_> = sides.into_iter().take(MATRICES).map(design).collect();
+        matrices.sort_by(|a, b| a.1.total_cmp(&b.1));
+        matrices
+    }
+
+    /// The designs that need no convolution of the whole line.
+    fn direct(len: usize, lines: usize, threads: usize, costs: &Costs) -> Vec<(Self, f64)> {
+        let (bytes, is_smooth) = (len * costs.value_bytes, is_smooth(len));
+        if let Some(design) = Self::in_registers(len, lines, costs) {
+            return vec![design];
         }
-        choices.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let mut choices = if is_smooth && bytes <= MACHINE.l3 / 4 {
+            Self::in_cache(len, Sharing::shares_steps(lines, len, threads), costs)
+        } else {
+            Vec::new()
+        };
+        if choices.is_empty() || bytes > MACHINE.l2 {
+            choices
+                .extend(Self::four_steps(len, costs).into_iter().map(|(matrix, cost)| (Self::FourStep(matrix), cost)));
+        }
         choices
     }
 
-    /// The length of the four-step transform at its heart.
+    /// The designs for each of `lines` lines.
+    fn choices(len: usize, lines: usize, threads: usize, costs: &Costs) -> Vec<(Self, f64)> {
+        let mut choices = Self::direct(len, lines, threads, costs);
+        if !is_smooth(len) {
+            let inner = |len| cheapest(Self::direct(len, lines, threads, costs));
+            let rader = suits_rader(len).then(|| inner(len - 1)).flatten();
+            let around = costs.product() + 1.5 * costs.scattered();
+            choices.extend(rader.map(|(design, cost)| (Self::Rader(Box::new(design)), 2.0 * cost + around)));
+            choices.extend(cheapest(convolution_lengths(len).filter_map(|padded| {
+                let (design, cost) = inner(padded)?;
+                let cost = (2.0 * cost + 3.0 * costs.product()) * padded as f64 / len as f64;
+                Some((Self::Bluestein(Box::new(design)), cost))
+            })));
+        }
+        choices
+    }
+
+    /// The length of the transform at its heart.
     pub fn inner_len(&self) -> usize {
         match self {
-            Self::FourStep(matrix) => matrix.rows * matrix.columns,
+            &Self::InRegisters(len) => len,
+            Self::InCache(matrix) | Self::FourStep(matrix) => matrix.rows * matrix.columns,
             Self::Rader(inner) | Self::Bluestein(inner) => inner.inner_len(),
         }
     }
@@ -259,9 +257,7 @@ impl Display for Design {
         match self {
             Self::Tiles { short, .. } if f.alternate() => write!(f, "tiles:{short:#}"),
             Self::Tiles { short, .. } => write!(f, "{short}, a line in each lane"),
-            Self::Planes { rows, columns } if f.alternate() => write!(f, "planes:{rows:#}/{columns:#}"),
-            Self::Planes { rows, columns } => write!(f, "{rows} along the rows of each plane, then {columns} down"),
-            Self::Lines(long) => long.fmt(f),
+            Self::Rows(row) => row.fmt(f),
         }
     }
 }
@@ -278,9 +274,13 @@ impl Display for Short {
     }
 }
 
-impl Display for Long {
+impl Display for Row {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::InRegisters(_) if f.alternate() => write!(f, "registers"),
+            Self::InRegisters(len) => write!(f, "{len} points in registers"),
+            Self::InCache(Matrix { down, along, .. }) if f.alternate() => write!(f, "row:{down:#}/{along:#}"),
+            Self::InCache(Matrix { down, along, .. }) => write!(f, "{down} by {along}, within each line"),
             Self::FourStep(matrix) => matrix.fmt(f),
             Self::Rader(inner) if f.alternate() => write!(f, "rader:{inner:#}"),
             Self::Rader(inner) => write!(f, "Rader over {inner}"),
@@ -297,25 +297,6 @@ impl Display for Matrix {
             write!(f, "four-step:{rows}:{down:#}/{along:#}")
         } else {
             write!(f, "four-step of {down} by {along}")
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_search_finds_the_cheapest_levels() {
-        let mut least = vec![f64::INFINITY, 0.0];
-        for len in 2..=10_000usize {
-            let fitting = TWIDDLED.iter().filter(|(radix, _)| len.is_multiple_of(*radix));
-            least.push(fitting.map(|(radix, cost)| least[len / radix] + cost).fold(f64::INFINITY, f64::min));
-            match twiddled(len, TWIDDLED.len()) {
-                None => assert_eq!(least[len], f64::INFINITY, "{len}"),
-                Some((_, cost)) => assert!((cost - least[len]).abs() < 1e-9, "{len}"),
-            }
-            assert_eq!(levels(len).map(|(radices, _)| radices.iter().product()), is_smooth(len).then_some(len));
         }
     }
 }

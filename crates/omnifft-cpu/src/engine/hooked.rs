@@ -14,16 +14,24 @@ use omnifft_core::{Result, Scheme};
 use omnifft_ir::Real;
 use smallvec::SmallVec;
 
-use super::design::{Long, Matrix};
-use super::four_step::FourStep;
+use super::design::{Matrix, Row};
+use super::halves::{FirstHalf, SecondHalf, halves};
 use super::isa::Isa;
-use super::pass::WideGroup;
 use super::tile::Tile;
 use super::transfer::Transfer;
 use crate::kernel::{Block, Hooks, Running, SLACK_BYTES, State, index_of};
 use crate::machine::MACHINE;
+use crate::prefetch::{MemoryRows, Upcoming};
 use crate::scratch::{Scratch, ScratchLayout, Span, odd_pitch};
 use crate::workers::{Sharing, Split};
+
+/// The most that a group takes of each row of the user's memory.
+const ROW_BYTES: usize = 512;
+
+/// The most bytes for the tiles of a group. Hooks and their operands need the rest of L2.
+fn tile_budget() -> usize {
+    MACHINE.l2 / 16 * 9
+}
 
 /// One pass over the line. It finishes the transform before, if there is one, and starts the next or else feeds the sinks.
 struct HookedPass {
@@ -35,25 +43,27 @@ struct HookedPass {
     groups: usize,
 }
 
-/// Some tiles, and the stage between them and a hook.
-struct Station {
-    tiles: Span,
-    stage: Span,
+/// One transform of the line, and its work area.
+struct Transform<T> {
+    first: FirstHalf<T>,
+    second: SecondHalf<T>,
+    work: Span,
 }
 
 pub struct HookedFourStep<T> {
     isa: Isa<T>,
     hooks: Hooks<T>,
     batch: Vec<usize>,
-    /// Each with its work area. The second of two has the matrix transposed.
-    transforms: Vec<(FourStep<T>, Span)>,
+    /// The second of two has the matrix transposed.
+    transforms: Vec<Transform<T>>,
     passes: Vec<HookedPass>,
     sharing: Sharing,
     /// For each group of the last pass, a state for each sink.
     states: Span,
-    /// Where a thread finishes a transform, and where it starts one.
-    finishing: Station,
-    starting: Station,
+    /// What a hook reads of the transform before, what it writes for the next, and the tiles in which that one starts.
+    finished: Span,
+    starting: Span,
+    tiles: Span,
     tile_pitch: usize,
     /// What a hook is given at a time.
     block_bytes: usize,
@@ -63,26 +73,21 @@ impl<T: Real> HookedFourStep<T> {
     /// The matrix for the lines of `hooked`, if they have one and are too long for a stage.
     pub fn matrix(hooked: &HookedTransform, isa: &Isa<T>) -> Option<Matrix> {
         let is_long = (MACHINE.l2 / 2 / size_of::<Complex<T>>()..1 << 31).contains(&hooked.len);
-        let choices = (hooked.kind == Kind::Complex && is_long).then(|| Long::choices(hooked.len, isa.lanes))?;
+        let choices = (hooked.kind == Kind::Complex && is_long).then(|| Row::four_steps(hooked.len, &isa.costs))?;
         let gathers = |len: usize, short| len.is_multiple_of(isa.lanes) && Tile::entering(short, isa).is_some();
-        let fitting = choices.iter().filter_map(|(long, _)| match long {
-            Long::FourStep(matrix) if gathers(matrix.rows, &matrix.down) && gathers(matrix.columns, &matrix.along) => {
-                Some(matrix)
-            }
-            _ => None,
-        });
+        let matrices = choices.iter().map(|(matrix, _)| matrix);
+        let fitting =
+            matrices.filter(|matrix| gathers(matrix.rows, &matrix.down) && gathers(matrix.columns, &matrix.along));
         // Shorter columns make wider groups, and so longer runs of the user's memory.
-        let WideGroup { row_bytes, tile_bytes } = WideGroup::in_l2();
-        fitting.take(3).min_by_key(|matrix| hooked.middle.is_none() && matrix.rows * row_bytes > tile_bytes).cloned()
+        fitting.take(3).min_by_key(|matrix| hooked.middle.is_none() && matrix.rows * ROW_BYTES > tile_budget()).cloned()
     }
 
     pub fn new(hooked: &HookedTransform, matrix: &Matrix, isa: &Isa<T>, threads: usize) -> Result<Self> {
         let (mut of_line, mut of_helper) = (ScratchLayout::default(), ScratchLayout::default());
         let mut transforms = Vec::new();
         for (transform, matrix) in hooked.transforms().zip([matrix, &matrix.transposed()]) {
-            let four_step = FourStep::new(matrix, transform.0, hooked.scale(transform), isa)?;
-            let work = of_line.reserve(four_step.work_bytes());
-            transforms.push((four_step, work));
+            let (first, second) = halves(matrix, transform.0, hooked.scale(transform), isa)?;
+            transforms.push(Transform { work: of_line.reserve(second.work_bytes()), first, second });
         }
         // Only memory needs wide rows.
         let sinks_use_memory =
@@ -92,7 +97,8 @@ impl<T: Real> HookedFourStep<T> {
             let len = if number.is_multiple_of(2) { matrix.rows } else { matrix.columns };
             let stations = if number == 0 || number == last { 1 } else { 2 };
             let is_wide = number < last || sinks_use_memory;
-            let tiles = if is_wide { WideGroup::in_l2().tiles(stations * len * element, element) } else { 1 };
+            let tiles =
+                if is_wide { (tile_budget() / (stations * len * element)).clamp(2, ROW_BYTES / element) } else { 1 };
             let count = hooked.len / len;
             let group = count.min(isa.lanes << tiles.ilog2());
             HookedPass { len, count, group, groups: count.div_ceil(group) }
@@ -101,14 +107,13 @@ impl<T: Real> HookedFourStep<T> {
         let splits =
             |threads| passes.iter().map(|pass| Split::new(pass.groups, pass.group * pass.len, 1, threads)).collect();
 
-        let tile_pitch = odd_pitch(transforms[0].0.down.places.max(transforms[0].0.along.places) * element);
+        let columns = || transforms.iter().map(|transform| &transform.first.down);
+        let tile_pitch = odd_pitch(columns().map(|down| down.places).max().unwrap_or(0) * element);
         let most_tiles = passes.iter().map(|pass| pass.group / isa.lanes).max().unwrap_or(0);
-        let most_legs = transforms.iter().map(|(four_step, _)| four_step.down.first_level().0).max().unwrap_or(0);
+        let most_legs = columns().map(|down| down.first_level().0).max().unwrap_or(0);
         let block_bytes = MACHINE.l1 / 4;
-        let [finishing, starting] = [1, most_legs].map(|blocks| Station {
-            tiles: of_helper.reserve(most_tiles * tile_pitch),
-            stage: of_helper.reserve(blocks * block_bytes + SLACK_BYTES),
-        });
+        let [finished, starting] = [1, most_legs].map(|blocks| of_helper.reserve(blocks * block_bytes + SLACK_BYTES));
+        let tiles = of_helper.reserve(most_tiles * tile_pitch);
         Ok(Self {
             isa: *isa,
             hooks: Hooks::new(hooked, &mut of_helper)?,
@@ -117,8 +122,9 @@ impl<T: Real> HookedFourStep<T> {
             sharing: Sharing::new(hooked.batch.iter().product(), hooked.len, threads, splits, of_line, of_helper),
             transforms,
             passes,
-            finishing,
+            finished,
             starting,
+            tiles,
             tile_pitch,
             block_bytes,
         })
@@ -138,15 +144,12 @@ impl<T: Real> HookedFourStep<T> {
             for (number, pass) in self.passes.iter().enumerate() {
                 self.sharing.step(number, of_line, |scratch, groups| {
                     let hooks = self.hooks.start(arguments, scratch);
-                    let thread = ThreadScratch { kernel: self, hooks, scratch, index, pass: number };
+                    let thread = ThreadScratch { kernel: self, hooks, scratch, of_line, index, pass: number };
                     for group in groups {
                         let lines = group * pass.group..pass.count.min((group + 1) * pass.group);
-                        if let Some((before, work)) = self.transforms[..number].last() {
-                            let tiles = thread.transfer(&self.finishing, lines.len());
-                            before.rows_from_work(&tiles, lines.start, of_line.start(*work));
-                        }
+                        thread.finish_transform(&lines);
                         match self.transforms.get(number) {
-                            Some((next, work)) => thread.start_transform(next, &lines, of_line.start(*work)),
+                            Some(next) => thread.start_transform(next, &lines),
                             None => thread.feed_sinks(&lines, states_of(group)),
                         }
                     }
@@ -164,15 +167,33 @@ struct ThreadScratch<'a, T> {
     kernel: &'a HookedFourStep<T>,
     hooks: Running<'a, T>,
     scratch: Scratch,
+    of_line: Scratch,
     index: &'a [usize],
     pass: usize,
 }
 
 impl<T: Real> ThreadScratch<'_, T> {
-    /// Between a station's stage and its tiles.
-    fn transfer(&self, station: &Station, lines: usize) -> Transfer<'static, T> {
-        let (stage, tiles) = (self.scratch.start(station.stage), self.scratch.start(station.tiles));
-        Transfer::side_by_side(stage, lines, tiles, self.kernel.tile_pitch)
+    /// The transform before this pass, if there is one, and the transfer from its tiles for `lines` to a stage.
+    fn before(&self, lines: &Range<usize>) -> Option<(&Tile<T>, Transfer<'static, T>)> {
+        let Transform { second, work, .. } = self.kernel.transforms[..self.pass].last()?;
+        let (first, stage) = (lines.start / self.kernel.isa.lanes, self.scratch.start(self.kernel.finished));
+        Some((&second.along, second.tiles_from(first, lines.len(), self.of_line.start(*work), stage)))
+    }
+
+    /// Transforms some rows of the transform before, in its work area.
+    ///
+    /// # Safety
+    ///
+    /// `lines` must be this thread's group, and every column must be in the work area.
+    unsafe fn finish_transform(&self, lines: &Range<usize>) {
+        let Some((along, group)) = self.before(lines) else { return };
+        let (lanes, row_bytes) = (self.kernel.isa.lanes, group.tile_pitch);
+        for tile in (0..lines.len() / lanes).map(|which| group.tile.wrapping_add(which * row_bytes)) {
+            let next = MemoryRows { start: tile.addr() + row_bytes, row_bytes, stride: 0, rows: 1 };
+            let one = Transfer { tile, lines: lanes, ..group };
+            // SAFETY: the tile is one of this thread's.
+            unsafe { along.run(&one, false, None, &mut Upcoming::new([next, MemoryRows::default()], along.visits(0))) };
+        }
     }
 
     /// `0..rows` in runs, each of which makes one block of `lines` for a hook.
@@ -185,41 +206,46 @@ impl<T: Real> ThreadScratch<'_, T> {
     ///
     /// # Safety
     ///
-    /// `rows` must be one of the [`runs`](Self::runs) in length, and the finishing tiles must have `lines` if this is not
-    /// the first pass.
+    /// `rows` must be one of the [`runs`](Self::runs) in length, and the transform before must be finished for `lines`.
     unsafe fn at_block(&self, lines: &Range<usize>, rows: Range<usize>, hook: impl FnOnce(&Block<'_>, *const u8)) {
         let (kernel, line) = (self.kernel, self.kernel.hooks.line);
-        let transfer = self.transfer(&kernel.finishing, lines.len());
-        if let Some((before, _)) = kernel.transforms[..self.pass].last() {
-            let (places, scale) = (&before.along.outputs[rows.clone()], T::narrow(before.scale));
+        if let Some((along, transfer)) = self.before(lines) {
             // SAFETY: the stage has room for one block.
-            unsafe { (kernel.isa.scatter.across)(&Transfer { places, scale, ..transfer }) };
+            unsafe { (kernel.isa.scatter.across)(&Transfer { places: &along.outputs[rows.clone()], ..transfer }) };
         }
         let row_step = kernel.passes[self.pass].count;
         let mut first = SmallVec::<[usize; 8]>::from_slice(self.index);
         first[line] = rows.start * row_step + lines.start;
         let block = Block { first: &first, axis: line, row_axis: line, len: lines.len(), rows: rows.len(), row_step };
-        hook(&block, transfer.memory);
+        hook(&block, self.scratch.start(kernel.finished));
     }
 
     /// # Safety
     ///
-    /// `lines` must be this thread's group, as for [`at_block`](Self::at_block), and `work` the work area of `four_step`.
-    unsafe fn start_transform(&self, four_step: &FourStep<T>, lines: &Range<usize>, work: *mut u8) {
-        let (legs, butterflies) = four_step.down.first_level();
-        let group = self.transfer(&self.kernel.starting, lines.len());
+    /// `lines` must be this thread's group, as for [`at_block`](Self::at_block).
+    unsafe fn start_transform(&self, transform: &Transform<T>, lines: &Range<usize>) {
+        let HookedFourStep { starting, tiles, tile_pitch, isa, .. } = *self.kernel;
+        let (first, work) = (&transform.first, self.of_line.start(transform.work));
+        let (legs, butterflies) = first.down.first_level();
+        let group =
+            Transfer::side_by_side(self.scratch.start(starting), lines.len(), self.scratch.start(tiles), tile_pitch);
         // SAFETY: the stage has a block for every leg, and slack.
         unsafe {
             for rows in self.runs(butterflies, lines.len()) {
                 for leg in 0..legs {
-                    let to =
-                        self.scratch.start(self.kernel.starting.stage.part(leg, rows.len() * group.stride as usize));
+                    let to = self.scratch.start(starting.part(leg, rows.len() * group.stride as usize));
                     let rows = leg * butterflies + rows.start..leg * butterflies + rows.end;
                     self.at_block(lines, rows, |block, from| self.hooks.before(self.pass).fill(block, from, to));
                 }
-                four_step.down.enter(&group, rows);
+                first.down.enter(&group, rows);
             }
-            four_step.columns_to_work(&group, lines.start, work);
+            for which in 0..lines.len() / isa.lanes {
+                let one = Transfer { tile: group.tile.add(which * tile_pitch), lines: isa.lanes, ..group };
+                let number = lines.start / isa.lanes + which;
+                let targets = [first.targets_of(number, work), MemoryRows::default()];
+                first.down.finish(one.tile, &mut Upcoming::new(targets, first.down.visits(1)));
+                first.turn_group(&one, number, work);
+            }
         }
     }
 
@@ -241,7 +267,7 @@ impl<T: Real> Kernel for HookedFourStep<T> {
     }
 
     fn table_bytes(&self) -> usize {
-        self.transforms.iter().map(|(four_step, _)| four_step.table_bytes()).sum()
+        self.transforms.iter().map(|transform| transform.first.table_bytes() + transform.second.table_bytes()).sum()
     }
 
     unsafe fn run(&self, _: &Scheme, arguments: &[Argument], scratch: Address) -> Result<()> {

@@ -10,28 +10,42 @@
 //! - `tile`, `pass`, `four_step`: the transform of a tile, of a batch, and of a long line.
 //! - `chain`, `plan`: a plain problem as steps. `hooked`: a long line with hooks.
 
+mod batch;
 mod butterfly;
 mod chain;
+mod cost;
 mod design;
+mod fold;
 mod four_step;
+mod halves;
 mod hooked;
 mod isa;
+mod levels;
+mod link;
 mod native;
 mod pass;
 mod plan;
+mod planes;
 mod pointwise;
 mod portable;
+mod registers;
+mod run;
 mod sweep;
+mod table;
 mod tile;
 mod transfer;
+mod turn;
 mod vector;
 
-pub(crate) use design::{Design, MAX_RADIX_PRIME, designs};
+pub(crate) use batch::{Batch, Task, has_pairs};
+pub(crate) use design::{Design, designs};
 pub(crate) use hooked::HookedFourStep;
-pub(crate) use isa::{Isa, best_isa, portable_isa};
+pub(crate) use isa::{Isa, Isas, native_isas, portable_isas};
+pub(crate) use levels::{MAX_RADIX_PRIME, is_smooth};
 use num_complex::{Complex, Complex64};
 use omnifft_ir::Real;
 pub(crate) use plan::ChainPlan;
+pub(crate) use planes::PlanesPlan;
 
 /// Tables are computed in `f64`, and rounded once.
 pub(crate) fn narrow<T: Real>(value: Complex64) -> Complex<T> {

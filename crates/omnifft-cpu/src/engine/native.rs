@@ -5,13 +5,27 @@ use super::vector::{MAX_CELLS, Vector};
 /// Implements [`Vector`] for a register, given an expression for each operation.
 macro_rules! vector {
     (
-        $name:ident($register:ty) of $real:ty, with $features:literal: $splat:ident $add:ident $sub:ident $mul:ident,
+        $name:ident($register:ty) of $real:ty, in $class:ident with $features:literal: $splat:ident $add:ident $sub:ident $mul:ident,
         |$a:ident, $b:ident, $c:ident, $d:ident|
         plus_product: $plus_product:expr, minus_product: $minus_product:expr,
-        unzip: $unzip:expr, zip: $zip:expr, reversed: $reversed:expr, cells: $cells:expr
+        unzip: $unzip:expr, zip: $zip:expr, alternate: $alternate:expr, reversed: $reversed:expr, cells: $cells:expr
     ) => {
         #[derive(Clone, Copy)]
         pub struct $name($register);
+
+        impl $name {
+            #[target_feature(enable = $features)]
+            #[inline]
+            fn pass_through(mut first: $register, mut second: $register) -> [Self; 2] {
+                // SAFETY: it has no instructions.
+                unsafe {
+                    std::arch::asm!(
+                        "/* {0} {1} */", inout($class) first, inout($class) second, options(nomem, nostack, preserves_flags)
+                    );
+                }
+                [Self(first), Self(second)]
+            }
+        }
 
         // Only `enabled` runs the other methods, and its caller vouches for the instruction set.
         #[allow(clippy::undocumented_unsafe_blocks, unused_unsafe)]
@@ -21,12 +35,26 @@ macro_rules! vector {
             #[target_feature(enable = $features)]
             #[inline(never)]
             unsafe fn enabled(work: impl Fn()) {
+                // LLVM aligns a frame for its variables, but not for the registers that it spills, which would then straddle
+                // cache lines.
+                std::hint::black_box(&std::mem::MaybeUninit::<Self>::uninit());
                 work();
             }
 
             #[inline(always)]
             fn splat(value: $real) -> Self {
                 Self(unsafe { $splat(value) })
+            }
+
+            #[inline(always)]
+            fn settled(self, other: Self) -> [Self; 2] {
+                unsafe { Self::pass_through(self.0, other.0) }
+            }
+
+            #[inline(always)]
+            fn opaque(mut pointer: *mut u8) -> *mut u8 {
+                unsafe { std::arch::asm!("/* {0} */", inout(reg) pointer, options(pure, readonly, nostack, preserves_flags)) };
+                pointer
             }
 
             vector!(@binary plus $add minus $sub times $mul);
@@ -55,6 +83,13 @@ macro_rules! vector {
                 let $a = self.0;
                 let [low, high] = unsafe { $zip };
                 [Self(low), Self(high)]
+            }
+
+            #[inline(always)]
+            fn alternate(self, Self($b): Self) -> [Self; 2] {
+                let $a = self.0;
+                let [even, odd] = unsafe { $alternate };
+                [Self(even), Self(odd)]
             }
 
             #[inline(always)]
@@ -88,21 +123,29 @@ mod x86 {
     use super::*;
 
     vector! {
-        Avx2Single(__m256) of f32, with "avx2,fma": _mm256_set1_ps _mm256_add_ps _mm256_sub_ps _mm256_mul_ps,
+        Avx2Single(__m256) of f32, in ymm_reg with "avx2,fma": _mm256_set1_ps _mm256_add_ps _mm256_sub_ps _mm256_mul_ps,
         |a, b, c, d|
         plus_product: _mm256_fmadd_ps(a, b, c), minus_product: _mm256_fnmadd_ps(a, b, c),
         unzip: [_mm256_shuffle_ps::<0x88>(a, b), _mm256_shuffle_ps::<0xdd>(a, b)],
         zip: [_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b)],
-        reversed: _mm256_permute_ps::<0x1b>(_mm256_permute2f128_ps::<1>(a, a)),
+        alternate: {
+            let [odd, even] = Self(_mm256_movehdup_ps(a)).settled(Self(_mm256_moveldup_ps(b)));
+            [_mm256_blend_ps::<0xaa>(a, even.0), _mm256_blend_ps::<0xaa>(odd.0, b)]
+        },
+        reversed: {
+            let [Self(low), Self(high)] = Self(_mm256_permute_ps::<0x1b>(a)).settled(Self(_mm256_permute_ps::<0x1b>(a)));
+            _mm256_permute2f128_ps::<0x21>(low, high)
+        },
         cells: [_mm256_permute2f128_ps::<0x20>(a, b), _mm256_permute2f128_ps::<0x31>(a, b), c, d]
     }
 
     vector! {
-        Avx2Double(__m256d) of f64, with "avx2,fma": _mm256_set1_pd _mm256_add_pd _mm256_sub_pd _mm256_mul_pd,
+        Avx2Double(__m256d) of f64, in ymm_reg with "avx2,fma": _mm256_set1_pd _mm256_add_pd _mm256_sub_pd _mm256_mul_pd,
         |a, b, c, d|
         plus_product: _mm256_fmadd_pd(a, b, c), minus_product: _mm256_fnmadd_pd(a, b, c),
         unzip: [_mm256_unpacklo_pd(a, b), _mm256_unpackhi_pd(a, b)],
         zip: [_mm256_unpacklo_pd(a, b), _mm256_unpackhi_pd(a, b)],
+        alternate: [_mm256_unpacklo_pd(a, b), _mm256_unpackhi_pd(a, b)],
         reversed: _mm256_permute4x64_pd::<0x1b>(a),
         cells: [_mm256_permute2f128_pd::<0x20>(a, b), _mm256_permute2f128_pd::<0x31>(a, b), c, d]
     }
@@ -117,21 +160,23 @@ mod x86 {
     }
 
     vector! {
-        Avx512Single(__m512) of f32, with "avx512f": _mm512_set1_ps _mm512_add_ps _mm512_sub_ps _mm512_mul_ps,
+        Avx512Single(__m512) of f32, in zmm_reg with "avx512f": _mm512_set1_ps _mm512_add_ps _mm512_sub_ps _mm512_mul_ps,
         |a, b, c, d|
         plus_product: _mm512_fmadd_ps(a, b, c), minus_product: _mm512_fnmadd_ps(a, b, c),
         unzip: [_mm512_shuffle_ps::<0x88>(a, b), _mm512_shuffle_ps::<0xdd>(a, b)],
         zip: [_mm512_unpacklo_ps(a, b), _mm512_unpackhi_ps(a, b)],
+        alternate: [_mm512_mask_moveldup_ps(a, 0xaaaa, b), _mm512_mask_movehdup_ps(b, 0x5555, a)],
         reversed: _mm512_permute_ps::<0x1b>(_mm512_shuffle_f32x4::<0x1b>(a, a)),
         cells: four_by_four!(_mm512_shuffle_f32x4: a b c d)
     }
 
     vector! {
-        Avx512Double(__m512d) of f64, with "avx512f": _mm512_set1_pd _mm512_add_pd _mm512_sub_pd _mm512_mul_pd,
+        Avx512Double(__m512d) of f64, in zmm_reg with "avx512f": _mm512_set1_pd _mm512_add_pd _mm512_sub_pd _mm512_mul_pd,
         |a, b, c, d|
         plus_product: _mm512_fmadd_pd(a, b, c), minus_product: _mm512_fnmadd_pd(a, b, c),
         unzip: [_mm512_unpacklo_pd(a, b), _mm512_unpackhi_pd(a, b)],
         zip: [_mm512_unpacklo_pd(a, b), _mm512_unpackhi_pd(a, b)],
+        alternate: [_mm512_unpacklo_pd(a, b), _mm512_unpackhi_pd(a, b)],
         reversed: _mm512_permute_pd::<0x55>(_mm512_shuffle_f64x2::<0x1b>(a, a)),
         cells: four_by_four!(_mm512_shuffle_f64x2: a b c d)
     }
@@ -147,18 +192,20 @@ mod arm {
     use super::*;
 
     vector! {
-        NeonSingle(float32x4_t) of f32, with "neon": vdupq_n_f32 vaddq_f32 vsubq_f32 vmulq_f32,
+        NeonSingle(float32x4_t) of f32, in vreg with "neon": vdupq_n_f32 vaddq_f32 vsubq_f32 vmulq_f32,
         |a, b, c, d|
         plus_product: vfmaq_f32(c, a, b), minus_product: vfmsq_f32(c, a, b),
         unzip: [vuzp1q_f32(a, b), vuzp2q_f32(a, b)], zip: [vzip1q_f32(a, b), vzip2q_f32(a, b)],
+        alternate: [vtrn1q_f32(a, b), vtrn2q_f32(a, b)],
         reversed: vrev64q_f32(vextq_f32::<2>(a, a)), cells: [a, b, c, d]
     }
 
     vector! {
-        NeonDouble(float64x2_t) of f64, with "neon": vdupq_n_f64 vaddq_f64 vsubq_f64 vmulq_f64,
+        NeonDouble(float64x2_t) of f64, in vreg with "neon": vdupq_n_f64 vaddq_f64 vsubq_f64 vmulq_f64,
         |a, b, c, d|
         plus_product: vfmaq_f64(c, a, b), minus_product: vfmsq_f64(c, a, b),
         unzip: [vuzp1q_f64(a, b), vuzp2q_f64(a, b)], zip: [vzip1q_f64(a, b), vzip2q_f64(a, b)],
+        alternate: [vtrn1q_f64(a, b), vtrn2q_f64(a, b)],
         reversed: vextq_f64::<1>(a, a), cells: [a, b, c, d]
     }
 }

@@ -8,33 +8,21 @@ use omnifft_core::internal::LoopNest;
 use omnifft_ir::Real;
 
 use super::isa::Isa;
+use super::table::Twiddles;
 use super::tile::{Tile, sweep_bytes};
-use super::transfer::{Transfer, Twiddles};
+use super::transfer::Transfer;
 use crate::machine::MACHINE;
 use crate::prefetch::{MemoryRows, Upcoming};
 use crate::scratch::odd_pitch;
 
-/// In data beyond L2, lines that lie side by side go several tiles at a time, so that each visit to a row moves more than a
-/// cache line. These are the most to take of a row, and the most for the tiles.
-pub struct WideGroup {
-    pub row_bytes: usize,
-    pub tile_bytes: usize,
-}
-
-impl WideGroup {
-    pub fn in_l2() -> Self {
-        Self { row_bytes: 512, tile_bytes: MACHINE.l2 / 16 * 9 }
-    }
-
-    /// For data on more pages than the TLB holds: what pays for reaching a page.
-    fn beyond_tlb() -> Self {
-        Self { row_bytes: 2048, tile_bytes: MACHINE.l2 / 32 * 75 }
-    }
-
-    /// How many tiles of `bytes` it has.
-    pub fn tiles(&self, bytes: usize, element_bytes: usize) -> usize {
-        (self.tile_bytes / bytes).clamp(2, self.row_bytes / element_bytes)
-    }
+/// How many tiles of `bytes` go together, if their lines lie side by side in data beyond L2.
+///
+/// Each visit to a row costs a miss in the TLB and starts the hardware's prefetcher anew, so it should move half a page. A
+/// quarter will do if that keeps the tiles in L2.
+pub fn wide_group(bytes: usize, element_bytes: usize) -> usize {
+    let (wanted, in_l2) = (2048 / element_bytes, MACHINE.l2 / 16 * 9 / bytes);
+    let most = if 2 * in_l2 >= wanted { in_l2 } else { in_l2.max(MACHINE.l3 / 4 / bytes) };
+    1 << most.clamp(2, wanted).ilog2()
 }
 
 /// How the lines of one operand lie, in bytes.
@@ -76,9 +64,12 @@ pub struct Pass<T> {
     group: usize,
     groups: usize,
     tile_pitch: usize,
+    /// Whether the data is beyond L2, and whether a group is small enough to be asked for while the one before is computed.
+    is_cold: bool,
     prefetches: bool,
-    /// Whether the first level gathers a group of whole tiles.
+    /// Whether the first level gathers a group of whole tiles, and whether the last one scatters it.
     level_gathers: bool,
+    level_scatters: bool,
 }
 
 impl<T: Real> Pass<T> {
@@ -90,13 +81,15 @@ impl<T: Real> Pass<T> {
         // Short lines share the cost of each call.
         let near = (sweep_bytes() / bytes).max(1);
         let is_wide = data > MACHINE.l2 && (is_across(lines.input) || is_across(lines.output));
-        let wide = if data > MACHINE.tlb_reach { WideGroup::beyond_tlb() } else { WideGroup::in_l2() };
-        let tiles = if is_wide { wide.tiles(bytes, isa.element_bytes()).max(near) } else { near };
+        let tiles = if is_wide { wide_group(bytes, isa.element_bytes()).max(near) } else { near };
         let group = isa.lanes * (1usize << tiles.ilog2()).min(lines.count.div_ceil(isa.lanes));
+        let is_cold = lines.cold || data > MACHINE.l2;
         Self {
             tile_pitch: if tiles > near { odd_pitch(bytes) } else { bytes },
-            prefetches: lines.cold || data > MACHINE.l2,
+            is_cold,
+            prefetches: is_cold && group / isa.lanes * bytes <= MACHINE.l2 / 4,
             level_gathers: tile.can_gather() && is_across(lines.input) && lines.unpadded_len == tile.inputs.len(),
+            level_scatters: tile.can_scatter() && is_across(lines.output) && scale == 1.0,
             groups: lines.count.div_ceil(group),
             scale: T::narrow(scale),
             twiddles: None,
@@ -139,7 +132,7 @@ impl<T: Real> Pass<T> {
         // SAFETY: each call gets some of the caller's lines, and meets its mover's conditions.
         unsafe {
             let done = if group.distance == size && whole > 0 && group.twiddles.is_none() {
-                (movers.across)(group);
+                (movers.across)(&Transfer { lines: whole, ..*group });
                 whole
             } else if group.stride == size && 2 * group.places.len() >= isa.lanes {
                 // A gather along lines repeats the last one in the idle lanes, so a scatter may write those too.
@@ -229,6 +222,7 @@ impl<T: Real> Pass<T> {
             distance,
             places,
             scale: self.scale,
+            is_cold: self.is_cold,
             ..blank
         };
         let mut input = transfer(self.lines.input, &self.tile.inputs[..unpadded_len]);
@@ -241,8 +235,9 @@ impl<T: Real> Pass<T> {
                 group.lines = self.group.min(count - first);
             }
             let tile = first >> self.isa.lanes.ilog2();
-            output.twiddles = self.twiddles.as_ref().map(|twiddles| twiddles.of_tile(tile, self.tile.outputs.len()));
-            let level_gathers = self.level_gathers && input.lines & (self.isa.lanes - 1) == 0;
+            output.twiddles = self.twiddles.as_ref().map(|twiddles| twiddles.of_tile(tile, self.isa.element_bytes()));
+            let is_whole = input.lines & (self.isa.lanes - 1) == 0;
+            let (level_gathers, level_scatters) = (self.level_gathers && is_whole, self.level_scatters && is_whole);
             // SAFETY: both transfers are valid, since they have one item's lines and this thread's tiles.
             unsafe {
                 if !level_gathers {
@@ -251,13 +246,16 @@ impl<T: Real> Pass<T> {
                 if unpadded_len < self.tile.inputs.len() {
                     self.pad(first, &input);
                 }
-                let mut upcoming = match (self.prefetches, from == to) {
-                    (false, _) => Upcoming::default(),
-                    (true, true) => Upcoming::new(input.region(self.group), MemoryRows::default()),
-                    (true, false) => Upcoming::new(output.region(0), input.region(self.group)),
-                };
-                self.tile.run(&input, level_gathers, &mut upcoming);
-                self.transfer(Side::Output, &output);
+                let mut upcoming = Upcoming::default();
+                if self.prefetches {
+                    let written = if from == to { MemoryRows::default() } else { output.region(0) };
+                    let visits = self.tile.visits(usize::from(level_gathers) + usize::from(level_scatters));
+                    upcoming = Upcoming::new([written, input.region(self.group)], visits * self.group / self.isa.lanes);
+                }
+                self.tile.run(&input, level_gathers, level_scatters.then_some(&output), &mut upcoming);
+                if !level_scatters {
+                    self.transfer(Side::Output, &output);
+                }
             }
             (point, index) = if index + 1 == self.groups { (point + 1, 0) } else { (point, index + 1) };
         }

@@ -1,109 +1,178 @@
-//! A plain problem as a chain of steps, which runs once for each line or plane, or once for a whole batch in tiles.
+//! A batch as a chain of steps, which runs once for each run of lines, or once for the whole batch in tiles.
 
 use num_complex::Complex;
 use omnifft_core::Result;
-use omnifft_core::backend::{Call, Direction, FftPlan, Kind, Side};
-use omnifft_core::internal::{FullProblem, LoopNest};
+use omnifft_core::backend::{Call, Direction, FftPlan};
+use omnifft_core::device::Address;
+use omnifft_core::internal::LoopNest;
 use omnifft_ir::Real;
 
-use super::chain::{Area, Chain, Link, LinkAction, Subtransform};
-use super::design::Design;
+use super::batch::{Axis, Batch, loops_over};
+use super::chain::{Area, Chain, Step, Subtransform};
+use super::design::{Design, Row};
 use super::isa::Isa;
+use super::link::Link;
 use super::pass::{LineStrides, Lines, Pass};
+use super::run::Run;
 use super::tile::Tile;
 use crate::machine::MACHINE;
-use crate::scratch::{ScratchLayout, Span};
-use crate::workers::{Sharing, Split};
+use crate::prefetch::{MemoryRows, Upcoming};
+use crate::scratch::{Scratch, ScratchLayout, Span};
+use crate::workers::Sharing;
 
-/// A thread takes its items in this many runs. Within a run, each item prefetches the next.
-const RUNS_PER_THREAD: usize = 2;
+/// A thread takes the items of a step in this many shares. Within a share, each item prefetches the next.
+const SHARES_PER_THREAD: usize = 2;
 
 pub struct ChainPlan<T> {
     isa: Isa<T>,
-    steps: Vec<Link<T>>,
-    /// What the chain is run for, with strides in bytes.
-    lines: LoopNest,
+    steps: Vec<Step<T>>,
+    /// The lines that runs are cut from, the most of them in a run, and how many runs that makes.
+    neighbours: Axis,
+    lines: usize,
+    runs: usize,
+    /// The loops around those lines.
+    outer: LoopNest,
+    /// The bytes of a line that are asked for ahead of time.
+    prefetched: usize,
+    /// The elements of a line over whose visits that is spread.
+    visits: usize,
     sharing: Sharing,
     tiles: Span,
 }
 
-/// An axis of a problem, with the length of its output and with strides in bytes.
-#[derive(Clone, Copy)]
-struct Axis {
-    len: usize,
-    input: isize,
-    output: isize,
-}
-
-fn loops_over(axes: Vec<Axis>) -> LoopNest {
-    let (shape, inputs, outputs): (Vec<_>, Vec<_>, Vec<_>) =
-        axes.iter().map(|axis| (axis.len, axis.input, axis.output)).collect();
-    LoopNest::new(&shape, &[&inputs, &outputs])
+/// How many lines go through the steps together. They share the cost of each call, and must stay in L1 between steps.
+fn run_length<T: Real>(batch: &Batch, row: &Row) -> usize {
+    let is_one_step = matches!(row, Row::InRegisters(_)) && !batch.is_real && batch.unpadded_len.is_none();
+    let room = if is_one_step && !batch.is_cold { MACHINE.l2 / 4 } else { MACHINE.l1 / 4 };
+    // A power of two suits lines that go in pairs.
+    1 << (room / (row.inner_len() * size_of::<Complex<T>>())).max(1).ilog2()
 }
 
 impl<T: Real> ChainPlan<T> {
-    pub fn new(isa: &Isa<T>, full: &FullProblem, design: &Design, threads: usize) -> Result<Self> {
-        let problem = &full.problem;
-        let (direction, real) = (problem.direction(), problem.kind() == Kind::Real);
-        let bytes = |side, stride: isize| stride * problem.dtype(side).size() as isize;
-        let mut axes = Vec::new();
-        for (dim, len) in problem.loops().iter().chain(problem.dims()).zip(problem.shape(Side::Output)) {
-            axes.push(Axis {
-                len,
-                input: bytes(Side::Input, dim.input_stride),
-                output: bytes(Side::Output, dim.output_stride),
-            });
-        }
-        let mut last = axes.remove(axes.len() - 1);
-        // Real data is transformed as half as many complex pairs.
-        let len = problem.dims()[problem.dims().len() - 1].len >> usize::from(real);
-        let reals_per_input = if real && direction == Direction::Forward { 2 } else { 1 };
-        if real {
-            *(if direction == Direction::Forward { &mut last.input } else { &mut last.output }) *= 2;
-        }
-        let unpadded_len = full.unpadded_lens().map(|lens| lens[0] / reals_per_input);
-        let from = if problem.is_in_place() { Area::Output } else { Area::Input };
-        let cold = problem.batch() * problem.points() * size_of::<Complex<T>>() > MACHINE.l2 << usize::from(real);
-        let along_last = |short, lanes: Axis, outer| {
-            let tile = Tile::new(len, short, direction, isa)?;
-            let tile = if real { tile.real(direction)? } else { tile };
-            let input = LineStrides { stride: last.input, distance: lanes.input };
-            let output = LineStrides { stride: last.output, distance: lanes.output };
-            let lines = Lines::new(lanes.len, unpadded_len.unwrap_or(tile.inputs.len()), input, output);
-            let lines = Lines { outer: loops_over(outer), cold, ..lines };
-            Result::<_>::Ok(LinkAction::Pass(Pass::new(isa, tile, lines, full.scale() / reals_per_input as f64).into()))
-        };
-        let mut chain = Chain { isa: *isa, steps: Vec::new(), of_line: ScratchLayout::default() };
+    pub fn new(isa: &Isa<T>, batch: &Batch, design: &Design, threads: usize) -> Result<Self> {
+        let Batch { line, direction, is_real, scale, .. } = *batch;
+        let from = if batch.is_in_place { Area::Output } else { Area::Input };
+        let mut loops = batch.loops.clone();
+        let (mut neighbours, mut lines, mut prefetched) = (Axis::ONCE, 1, 0);
+        let mut chain;
         match *design {
             Design::Tiles { ref short, lane_loop } => {
-                let lanes = lane_loop.map_or(Axis { len: 1, input: 0, output: 0 }, |axis| axes.remove(axis));
-                chain.add(along_last(short, lanes, std::mem::take(&mut axes))?, from, Area::Output);
+                let lanes = lane_loop.map_or(Axis::ONCE, |axis| loops.remove(axis));
+                let tile = Tile::new(line.len, short, direction, isa)?;
+                let tile = if is_real { tile.real(direction)? } else { tile };
+                let input = LineStrides { stride: line.input, distance: lanes.input };
+                let output = LineStrides { stride: line.output, distance: lanes.output };
+                let side_by_side =
+                    Lines::new(lanes.len, batch.unpadded_len.unwrap_or(tile.inputs.len()), input, output);
+                let all = Lines { outer: loops_over(&std::mem::take(&mut loops)), cold: batch.is_cold, ..side_by_side };
+                let scale = if is_real && direction == Direction::Forward { scale / 2.0 } else { scale };
+                chain = Chain::new(isa, 1);
+                chain.add(Link::Pass(Pass::new(isa, tile, all, scale).into()), from, Area::Output);
             }
-            Design::Planes { ref rows, ref columns } => {
-                let height = axes.remove(axes.len() - 1);
-                chain.add(along_last(rows, height, Vec::new())?, from, Area::Output);
-                let strides = LineStrides { stride: height.output, distance: last.output };
-                let lines = Lines::new(last.len, height.len, strides, strides);
-                let pass = Pass::new(isa, Tile::new(height.len, columns, direction, isa)?, lines, 1.0);
-                chain.add(LinkAction::Pass(pass.into()), Area::Output, Area::Output);
-            }
-            Design::Lines(ref long) => {
-                let unpadded_len = unpadded_len.unwrap_or(len);
-                let task = Subtransform { len, direction, from, to: Area::Output, unpadded_len, scale: full.scale() };
-                if real { chain.real(long, task)? } else { chain.complex(long, task)? }
+            Design::Rows(ref row) => {
+                neighbours = loops.pop().unwrap_or(Axis::ONCE);
+                lines = run_length::<T>(batch, row).min(neighbours.len);
+                let line_bytes = line.len * size_of::<Complex<T>>();
+                if batch.is_cold && line_bytes <= MACHINE.l2 / 4 {
+                    prefetched = line_bytes;
+                }
+                let inputs = line.len + usize::from(is_real && direction == Direction::Inverse);
+                let unpadded_len = batch.unpadded_len.unwrap_or(inputs);
+                let task = Subtransform { len: line.len, direction, from, to: Area::Output, unpadded_len, scale };
+                chain = Chain::new(isa, lines);
+                if is_real { chain.real(row, task)? } else { chain.complex(row, task)? }
             }
         }
-        let Chain { steps, of_line, .. } = chain;
+        let Chain { steps, of_run, .. } = chain;
         let splits = |threads: usize| {
-            let runs = RUNS_PER_THREAD * threads;
-            let split = |(items, points): (usize, usize)| Split::new(items, points, items.div_ceil(runs), threads);
-            steps.iter().map(|step| split(step.action.items())).collect()
+            let shares = SHARES_PER_THREAD * threads;
+            let split =
+                |(items, points): (usize, usize)| Sharing::split_step(items, points, items.div_ceil(shares), threads);
+            steps.iter().map(|step| split(step.link.items())).collect()
         };
         let mut of_helper = ScratchLayout::default();
-        let tiles = of_helper.reserve(steps.iter().map(|step| step.action.tile_bytes()).max().unwrap_or(0));
-        let lines = loops_over(axes);
-        let sharing = Sharing::new(lines.points(), problem.points(), threads, splits, of_line, of_helper);
-        Ok(Self { isa: *isa, steps, lines, sharing, tiles })
+        let tiles = of_helper.reserve(steps.iter().map(|step| step.link.tile_bytes()).max().unwrap_or(0));
+        let (outer, runs) = (loops_over(&loops), neighbours.len.div_ceil(lines));
+        let points = (lines * line.len) << usize::from(is_real);
+        let sharing = Sharing::new(outer.points() * runs, points, threads, splits, of_run, of_helper);
+        let visits = steps.iter().map(|step| step.link.visits()).sum();
+        Ok(Self { isa: *isa, visits, steps, neighbours, lines, runs, outer, prefetched, sharing, tiles })
+    }
+
+    /// # Safety
+    ///
+    /// The operands must lie as the batch says, and `scratch` must be aligned and have the plan's bytes.
+    #[inline]
+    pub unsafe fn run(&self, input: Address, output: Address, scratch: Address) {
+        // SAFETY: each run goes to one thread, which has its own scratch.
+        self.sharing.lines(
+            scratch,
+            #[inline(always)]
+            |number, of_run| unsafe { self.run_one(number, input, output, of_run) },
+        );
+    }
+
+    /// Takes the run of this number through all the steps.
+    ///
+    /// # Safety
+    ///
+    /// The operands must lie as the batch says, and the run and its scratch must be this thread's.
+    #[inline(always)]
+    unsafe fn run_one(&self, mut number: usize, mut input: Address, mut output: Address, of_run: Scratch) {
+        let neighbours = self.neighbours;
+        if number >= self.runs {
+            input = input.add_bytes(self.outer.offset(0, number / self.runs));
+            output = output.add_bytes(self.outer.offset(1, number / self.runs));
+            number %= self.runs;
+        }
+        let first = number * self.lines;
+        let lines = self.lines.min(neighbours.len - first);
+        let input = input.add_bytes(first as isize * neighbours.input);
+        let output = output.add_bytes(first as isize * neighbours.output);
+        let locate = |area| match area {
+            Area::Input => (input.as_ptr(), neighbours.input),
+            Area::Output => (output.as_ptr(), neighbours.output),
+            Area::Work(span, pitch) => (of_run.start(span), pitch as isize),
+        };
+        let mut upcoming = Upcoming::default();
+        if self.prefetched > 0 {
+            let region = |start: Address, stride| MemoryRows {
+                start: start.as_ptr::<u8>().addr(),
+                row_bytes: self.prefetched,
+                stride,
+                rows: lines,
+            };
+            let ahead = lines as isize;
+            let reads = region(input.add_bytes(ahead * neighbours.input), neighbours.input);
+            let writes = region(output.add_bytes(ahead * neighbours.output), neighbours.output);
+            upcoming = Upcoming::new(
+                [reads, if input == output { MemoryRows::default() } else { writes }],
+                lines * self.visits,
+            );
+        }
+        let tiles = self.sharing.of_helper(0, of_run).start(self.tiles);
+        for (number, step) in self.steps.iter().enumerate() {
+            let ((from, from_distance), (to, to_distance)) = (locate(step.from), locate(step.to));
+            let run = Run { from, to, from_distance, to_distance, lines };
+            // SAFETY: the areas have what the step was made for.
+            unsafe {
+                match self.sharing.unshared(number) {
+                    Some(items) => step.link.run(&self.isa, &run, items, tiles, &mut upcoming),
+                    None => self.share_step(number, run, of_run),
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The run must be [valid](Run) for the step of this number, and the scratch must be the run's.
+    #[inline(never)]
+    unsafe fn share_step(&self, number: usize, run: Run, of_run: Scratch) {
+        // SAFETY: each thread has its own items and tiles.
+        self.sharing.step(number, of_run, |scratch, items| unsafe {
+            self.steps[number].link.run(&self.isa, &run, items, scratch.start(self.tiles), &mut Upcoming::default())
+        });
     }
 }
 
@@ -113,24 +182,12 @@ impl<T: Real> FftPlan for ChainPlan<T> {
     }
 
     fn table_bytes(&self) -> usize {
-        self.steps.iter().map(|step| step.action.table_bytes()).sum()
+        self.steps.iter().map(|step| step.link.table_bytes()).sum()
     }
 
     unsafe fn execute(&self, call: &Call<'_>) -> Result<()> {
-        self.sharing.lines(call.scratch, |line, of_line| {
-            let locate = |slot| match slot {
-                Area::Input => call.input.add_bytes(self.lines.offset(0, line)),
-                Area::Output => call.output.add_bytes(self.lines.offset(1, line)),
-                Area::Work(span) => of_line.address(span),
-            };
-            for (number, step) in self.steps.iter().enumerate() {
-                let (from, to) = (locate(step.from), locate(step.to));
-                // SAFETY: the operands lie as the problem says, and each thread has its own items and tiles.
-                self.sharing.step(number, of_line, |scratch, items| unsafe {
-                    step.action.run(&self.isa, from.as_ptr(), to.as_ptr(), items, scratch.start(self.tiles))
-                });
-            }
-        });
+        // SAFETY: the batch is the problem's.
+        unsafe { self.run(call.input, call.output, call.scratch) };
         Ok(())
     }
 }

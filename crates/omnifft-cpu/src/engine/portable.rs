@@ -75,6 +75,11 @@ impl<T: Real, const N: usize> Vector for Portable<T, N> {
     }
 
     #[inline]
+    fn alternate(self, other: Self) -> [Self; 2] {
+        [0, 1].map(|parity| Self(from_fn(|lane| [&self, &other][lane % 2].0[lane - lane % 2 + parity])))
+    }
+
+    #[inline]
     fn reversed(mut self) -> Self {
         self.0.reverse();
         self

@@ -1,13 +1,13 @@
 //! Sweeps of butterflies over a tile, one for each *level* of a transform. The first level can also gather lines that lie
-//! side by side, which saves a trip through the tile.
+//! side by side, and the last can scatter them, each of which saves a trip through the tile.
 
 use num_complex::Complex;
 
 use super::butterfly::dft;
 use super::transfer::Transfer;
-use super::vector::{Lanes, Vector, compiled};
+use super::vector::{Lanes, Vector, compiled, vector_start};
 use crate::machine::inlining;
-use crate::prefetch::Upcoming;
+use crate::prefetch::{Upcoming, prefetch_row};
 
 /// One level of decimation in frequency, in place, counted in elements of a tile.
 #[derive(Clone, Copy)]
@@ -22,9 +22,10 @@ pub struct Sweep<T> {
     pub upcoming: *mut Upcoming,
 }
 
-/// [`twiddled`] or [`last`], and [`entering`].
+/// [`twiddled`] or [`last`], [`entering`] and [`leaving`].
 pub type Sweeper<T> = unsafe fn(*mut u8, &Sweep<T>);
 pub type Entering<T> = unsafe fn(&Transfer<'_, T>, &Sweep<T>);
+pub type Leaving<T> = unsafe fn(&Transfer<'_, T>, bool);
 
 /// # Safety
 ///
@@ -34,21 +35,19 @@ unsafe fn twiddled<V: Vector, const R: usize>(tile: *mut u8, sweep: &Sweep<V::Re
     let Sweep { blocks, block_pitch, count, leg_pitch, twiddles, upcoming } = *sweep;
     // SAFETY: a block has `R` legs of `count` elements, and each butterfly has `R − 1` factors.
     unsafe {
-        let mut next = *upcoming;
+        let prefetches = !(*upcoming).is_empty();
         for block in 0..blocks {
             for index in 0..count {
-                let at = tile.cast::<Lanes<V>>().add(block * block_pitch + index);
+                let at = V::opaque(tile.cast::<Lanes<V>>().add(block * block_pitch + index).cast()).cast::<Lanes<V>>();
                 let factors = twiddles.add(index * (R - 1));
-                if !next.is_empty() {
-                    next.advance();
-                    next.advance();
+                if prefetches {
+                    (*upcoming).advance(R);
                 }
                 inlining!(dft::<V, R> => |j| *at.add(j * leg_pitch), |k, value| {
                     *at.add(k * leg_pitch) = if k == 0 { value } else { value * Lanes::splat(*factors.add(k - 1)) };
                 });
             }
         }
-        *upcoming = next;
     }
 }
 
@@ -59,33 +58,48 @@ unsafe fn twiddled<V: Vector, const R: usize>(tile: *mut u8, sweep: &Sweep<V::Re
 /// The tile must be aligned and have all the sweep's blocks.
 #[inline(always)]
 unsafe fn last<V: Vector, const R: usize>(tile: *mut u8, sweep: &Sweep<V::Real>) {
-    let Sweep { blocks, block_pitch, .. } = *sweep;
-    for block in 0..blocks {
-        // SAFETY: a block has `R` elements.
-        unsafe {
+    let Sweep { blocks, block_pitch, upcoming, .. } = *sweep;
+    // SAFETY: a block has `R` elements.
+    unsafe {
+        let prefetches = !(*upcoming).is_empty();
+        for block in 0..blocks {
+            if prefetches {
+                (*upcoming).advance(R);
+            }
             let at = tile.cast::<Lanes<V>>().add(block * block_pitch);
             inlining!(dft::<V, R> => |j| *at.add(j), |k, value| *at.add(k) = value);
         }
     }
 }
 
-/// Gathers whole tiles of lines that lie side by side, and runs their first sweep.
+/// Asks for the memory of the next butterfly.
+#[inline(always)]
+fn prefetch_legs<V: Vector, const R: usize>(first: *const u8, leg: isize) {
+    for number in 0..R as isize {
+        prefetch_row(first.wrapping_offset(number * leg).addr(), size_of::<Lanes<V>>());
+    }
+}
+
+/// Gathers at least a tile of lines that lie side by side, and runs their first sweep.
 ///
 /// # Safety
 ///
 /// The transfer must be [valid](Transfer) for the rows and the places of the sweep's butterflies.
 #[inline(always)]
 unsafe fn entering<V: Vector, const R: usize>(transfer: &Transfer<'_, V::Real>, sweep: &Sweep<V::Real>) {
-    let Transfer { memory, stride, lines, tile, tile_pitch, .. } = *transfer;
+    let Transfer { memory, stride, lines, tile, tile_pitch, is_cold, .. } = *transfer;
     let Sweep { count, leg_pitch, twiddles, .. } = *sweep;
     let leg = count as isize * stride;
     // SAFETY: the memory has `R` legs of `count` rows, each with a vector for every tile.
     unsafe {
         for index in 0..count {
             let (row, factors) = (memory.offset(index as isize * stride), twiddles.add(index * (R - 1)));
-            for which in 0..lines / V::LANES {
-                let from = row.add(which * size_of::<Lanes<V>>());
-                let to = tile.add(which * tile_pitch).cast::<Lanes<V>>().add(index);
+            for which in 0..lines.div_ceil(V::LANES) {
+                let from = V::opaque(row.add(vector_start(which, V::LANES, lines) * size_of::<Complex<V::Real>>()));
+                let to = V::opaque(tile.add(which * tile_pitch + index * size_of::<Lanes<V>>())).cast::<Lanes<V>>();
+                if is_cold {
+                    prefetch_legs::<V, R>(from.wrapping_offset(stride), leg);
+                }
                 inlining!(dft::<V, R> => |j| Lanes::load(from.offset(j as isize * leg)), |k, value| {
                     *to.add(k * leg_pitch) = if k == 0 { value } else { value * Lanes::splat(*factors.add(k - 1)) };
                 });
@@ -94,17 +108,57 @@ unsafe fn entering<V: Vector, const R: usize>(transfer: &Transfer<'_, V::Real>, 
     }
 }
 
+/// Runs the last sweep of at least a tile of lines that lie side by side, and scatters them with no scale.
+///
+/// Butterfly k has its block at `places[k]`, and gives output k and every `places.len()`th after it. For an inverse, all
+/// outputs but the first go to the opposite rows.
+///
+/// # Safety
+///
+/// The transfer must be [valid](Transfer) for blocks of `R` at its places, and `R` times as many rows.
+#[inline(always)]
+unsafe fn leaving<V: Vector, const R: usize>(transfer: &Transfer<'_, V::Real>, is_inverse: bool) {
+    let Transfer { memory, stride, lines, tile, tile_pitch, places, is_cold, .. } = *transfer;
+    let count = places.len() as isize;
+    let (start, step) = if is_inverse { (R as isize * count * stride, -stride) } else { (0, stride) };
+    let (mut first, mut rest) = (memory, memory.wrapping_offset(start));
+    for &place in places {
+        let mut which = 0;
+        // SAFETY: each butterfly has `R` rows of its own, and each vector is within them.
+        unsafe {
+            loop {
+                let column = vector_start(which, V::LANES, lines) * size_of::<Complex<V::Real>>();
+                let (first, rest) = (first.add(column), V::opaque(rest.wrapping_add(column)));
+                if is_cold {
+                    prefetch_legs::<V, R>(rest.wrapping_offset(step), count * step);
+                }
+                let block = tile.add(which * tile_pitch).cast::<Lanes<V>>().add(place as usize);
+                inlining!(dft::<V, R> => |j| *block.add(j), |k, value| {
+                    value.store(if k == 0 { first } else { rest.wrapping_offset(k as isize * count * step) });
+                });
+                which += 1;
+                if which * V::LANES >= lines {
+                    break;
+                }
+            }
+        }
+        rest = rest.wrapping_offset(step);
+        first = rest;
+    }
+}
+
 macro_rules! radices {
     (
-        twiddled: $($radix:literal $cost:literal),*; entering: $($entering:literal),*;
-        last: $($last:literal $last_cost:literal),*
+        twiddled: $($radix:literal),*; entering: $($entering:literal),*;
+        last: $($last:literal),*; leaving: $($leaving:literal),*
     ) => {
-        /// The radices of all levels but the last, each with its cycles for an element on AVX2. Those that
-        /// can gather come last.
-        pub const TWIDDLED: &[(usize, f64)] = &[$(($radix, $cost)),*];
+        /// The radices of all levels but the last, and those of them that can gather.
+        pub const TWIDDLED: [usize; [$($radix),*].len()] = [$($radix),*];
+        pub const ENTERING: [usize; [$($entering),*].len()] = [$($entering),*];
 
-        /// The same for the last level.
-        pub const LAST: &[(usize, f64)] = &[$(($last, $last_cost)),*];
+        /// The radices of the last level, and those of them that can scatter.
+        pub const LAST: [usize; [$($last),*].len()] = [$($last),*];
+        pub const LEAVING: [usize; [$($leaving),*].len()] = [$($leaving),*];
 
         pub fn sweeper<V: Vector>(radix: usize, is_last: bool) -> Sweeper<V::Real> {
             match (radix, is_last) {
@@ -121,11 +175,19 @@ macro_rules! radices {
                 _ => None,
             }
         }
+
+        /// The last level that also scatters, if this radix has one.
+        pub fn leaving_sweeper<V: Vector>(radix: usize) -> Option<Leaving<V::Real>> {
+            match radix {
+                $($leaving => Some(compiled!(V, leaving::<V, $leaving>, transfer, is_inverse)),)*
+                _ => None,
+            }
+        }
     };
 }
 
-// Larger radices than these gain nothing, since they spill from 16 registers.
+// Larger radices than these gain nothing, since they spill even from 32 registers.
 radices! {
-    twiddled: 13 12.0, 11 10.0, 8 5.8, 7 5.6, 2 2.5, 6 4.6, 3 2.8, 5 4.0, 4 3.1; entering: 3, 4, 5, 6;
-    last: 2 2.0, 3 2.0, 4 2.1, 5 2.5, 6 2.6, 7 3.4, 8 2.7, 9 4.0, 10 3.8, 11 6.5, 12 3.9, 13 8.0, 15 5.2, 16 4.4
+    twiddled: 2, 3, 4, 5, 6, 7, 8, 11, 13; entering: 3, 4, 5, 6, 7, 8;
+    last: 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 15, 16; leaving: 4, 5, 6, 7, 8, 9, 10, 12, 15, 16
 }

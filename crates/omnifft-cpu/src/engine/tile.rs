@@ -8,13 +8,14 @@ use std::ops::Range;
 use num_complex::{Complex, Complex64};
 use omnifft_core::Result;
 use omnifft_core::backend::Direction;
-use omnifft_core::internal::{Bluestein, Rader, root_of_unity, try_collect};
+use omnifft_core::internal::{Bluestein, Rader, RootTable, try_collect, try_vec};
 use omnifft_ir::Real;
 
 use super::design::Short;
+use super::fold::fold_factor;
 use super::isa::Isa;
-use super::pointwise::{Pair, Product, fold_factor};
-use super::sweep::{Entering, Sweep, Sweeper};
+use super::pointwise::{Pair, Product};
+use super::sweep::{Entering, Leaving, Sweep, Sweeper};
 use super::transfer::Transfer;
 use super::{narrow, transform_filter};
 use crate::machine::MACHINE;
@@ -56,15 +57,17 @@ impl<T: Real> Smooth<T> {
     fn new(radices: &[usize], isa: &Isa<T>) -> Result<Self> {
         let (len, element_bytes) = (radices.iter().product::<usize>(), isa.element_bytes());
         let (mut levels, mut block) = (Vec::new(), len);
+        let roots = RootTable::new(if radices.len() > 1 { len } else { 1 })?;
         for &radix in radices {
-            let part = block / radix;
-            let factor = |at: usize| {
-                root_of_unity((at / (radix - 1) * (at % (radix - 1) + 1)) as u128, block, Direction::Forward)
-            };
+            let (part, step) = (block / radix, len / block);
             let is_large = block * element_bytes > sweep_bytes();
-            // Parts a power of two apart would share cache sets.
-            let gap = usize::from(block == len && is_large && part % 2 == 0);
-            let twiddles = try_collect(part * (radix - 1), |at| narrow(factor(at)))?;
+            // Parts a power of two apart would share cache sets. No gap cuts the places that a turn writes.
+            let gap = usize::from(block == len && is_large && part % isa.lanes == 0);
+            let butterflies = if part > 1 { part } else { 0 };
+            let mut twiddles = try_vec(butterflies * (radix - 1))?;
+            for index in 0..butterflies {
+                twiddles.extend((1..radix).map(|leg| narrow::<T>(roots.root(index * leg * step, Direction::Forward))));
+            }
             let sweeper = (isa.sweeper)(radix, part == 1);
             levels.push(Level { sweeper, radix, part, pitch: part + gap, twiddles, is_large });
             block = part;
@@ -76,17 +79,25 @@ impl<T: Real> Smooth<T> {
         self.levels.first().map_or(1, |first| first.radix * first.pitch)
     }
 
-    fn input(&self, index: usize) -> usize {
-        self.levels.first().map_or(0, |first| index / first.part * first.pitch + index % first.part)
+    /// The place of each input.
+    fn inputs(&self) -> Result<Vec<u32>> {
+        let (parts, part, pitch) =
+            self.levels.first().map_or((1, 1, 1), |first| (first.radix, first.part, first.pitch));
+        let mut places = try_vec(self.len)?;
+        (0..parts).for_each(|number| places.extend((number * pitch) as u32..(number * pitch + part) as u32));
+        Ok(places)
     }
 
-    fn output(&self, mut index: usize) -> usize {
-        let digit = |level: &Level<T>| {
-            let place = index % level.radix * level.pitch;
-            index /= level.radix;
-            place
-        };
-        self.levels.iter().map(digit).sum()
+    /// The place of each output. Each level adds a digit to its index, above those of the levels before.
+    fn outputs(&self) -> Result<Vec<u32>> {
+        let mut places = try_vec(self.len)?;
+        places.push(0);
+        for level in &self.levels {
+            for at in 0..places.len() * (level.radix - 1) {
+                places.push(places[at] + level.pitch as u32);
+            }
+        }
+        Ok(places)
     }
 
     /// Runs `levels` on `blocks` blocks that follow one another, but for the first if it is `done`.
@@ -94,7 +105,7 @@ impl<T: Real> Smooth<T> {
     /// # Safety
     ///
     /// `start` must be aligned, and have that many blocks of the first of `levels`.
-    #[inline]
+    #[inline(always)]
     unsafe fn run(&self, levels: &[Level<T>], start: *mut u8, mut blocks: usize, done: bool, upcoming: &mut Upcoming) {
         for (depth, level) in levels.iter().enumerate() {
             // SAFETY: each level's blocks are the parts that the level before leaves.
@@ -103,12 +114,30 @@ impl<T: Real> Smooth<T> {
                     (level.sweeper)(start, &level.sweep(blocks, upcoming));
                 }
                 blocks *= level.radix;
-                if depth == 0 && level.is_large {
-                    let pitch = level.pitch * self.element_bytes;
-                    return (0..blocks)
-                        .for_each(|at| self.run(&levels[1..], start.add(at * pitch), 1, false, upcoming));
+                if level.is_large {
+                    return self.run_each(&levels[depth + 1..], start, blocks, level.pitch, upcoming);
                 }
             }
+        }
+    }
+
+    /// Runs all of `levels` on one block after another.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run), with blocks that are `pitch` places apart.
+    #[inline(never)]
+    unsafe fn run_each(
+        &self,
+        levels: &[Level<T>],
+        start: *mut u8,
+        blocks: usize,
+        pitch: usize,
+        upcoming: &mut Upcoming,
+    ) {
+        for block in 0..blocks {
+            // SAFETY: it is one of the caller's blocks.
+            unsafe { self.run(levels, start.add(block * pitch * self.element_bytes), 1, false, upcoming) };
         }
     }
 }
@@ -136,6 +165,14 @@ pub struct Tile<T> {
     pub outputs: Vec<u32>,
     pub places: usize,
     entering: Option<Entering<T>>,
+    leaving: Option<LastLevel<T>>,
+}
+
+/// A last level that scatters, and the place of each of its blocks.
+struct LastLevel<T> {
+    sweeper: Leaving<T>,
+    blocks: Vec<u32>,
+    is_inverse: bool,
 }
 
 impl<T: Real> Tile<T> {
@@ -152,15 +189,26 @@ impl<T: Real> Tile<T> {
         let smooth = Smooth::new(design.radices(), isa)?;
         // A convolution's second transform has places of its own, after the first's.
         let (inner, second) = (smooth.len, smooth.places());
-        let (input, output) = (|index| smooth.input(index) as u32, |index| smooth.output(index) as u32);
+        let (input_places, output_places) = (smooth.inputs()?, smooth.outputs()?);
+        let (input, output) = (|index: usize| input_places[index], |index: usize| output_places[index]);
+        let leaving = match design {
+            Short::Direct(radices) => radices.last().and_then(|&last| {
+                let (sweeper, is_inverse) = ((isa.leaving)(last)?, direction == Direction::Inverse);
+                Some(LastLevel { sweeper, blocks: output_places[..len / last].to_vec(), is_inverse })
+            }),
+            _ => None,
+        };
         let filtering = |filter: &[Complex64]| {
             let product = |k| Product { from: output(k), to: second as u32 + input(k), factor: narrow(filter[k]) };
             try_collect(inner, product).map(TileStep::Multiply)
         };
         let (steps, inputs, outputs, places) = match design {
             Short::Direct(_) => {
-                let bin = |k: usize| if direction == Direction::Forward { k } else { (len - k) % len };
-                (vec![TileStep::Transform(0)], try_collect(len, input)?, try_collect(len, |k| output(bin(k)))?, second)
+                let mut outputs = output_places;
+                if direction == Direction::Inverse {
+                    outputs[1..].reverse();
+                }
+                (vec![TileStep::Transform(0)], input_places, outputs, second)
             }
             Short::Rader(_) => {
                 let Rader { powers, filter } = Rader::new(len, direction, transform_filter)?;
@@ -189,7 +237,7 @@ impl<T: Real> Tile<T> {
                 };
                 let steps = vec![
                     chirping(&inputs)?,
-                    TileStep::Zero(smooth.input(len)..second),
+                    TileStep::Zero(input(len) as usize..second),
                     TileStep::Transform(0),
                     filtering(&filter)?,
                     TileStep::Transform(second),
@@ -199,7 +247,7 @@ impl<T: Real> Tile<T> {
             }
         };
         let entering = Self::entering(design, isa);
-        Ok(Self { isa: *isa, smooth, steps, inputs, outputs, places, entering })
+        Ok(Self { isa: *isa, smooth, steps, inputs, outputs, places, entering, leaving })
     }
 
     /// The real transform of twice the length, whose reals are this one's pairs. Going forward, the
@@ -220,7 +268,7 @@ impl<T: Real> Tile<T> {
             self.steps
                 .splice(..0, [TileStep::ZeroImaginary(dc), TileStep::ZeroImaginary(nyquist), TileStep::Fold(pairs)]);
         }
-        Ok(Self { places: self.places + 1, entering: None, ..self })
+        Ok(Self { places: self.places + 1, entering: None, leaving: None, ..self })
     }
 
     pub fn table_bytes(&self) -> usize {
@@ -236,6 +284,17 @@ impl<T: Real> Tile<T> {
     /// Whether the first level can gather whole tiles of lines that lie side by side.
     pub fn can_gather(&self) -> bool {
         self.entering.is_some()
+    }
+
+    /// Whether the last level can scatter such tiles, with no scale.
+    pub fn can_scatter(&self) -> bool {
+        self.leaving.is_some()
+    }
+
+    /// The elements that sweeps visit in one tile, if so many levels gather or scatter instead.
+    pub fn visits(&self, merged: usize) -> usize {
+        let transforms = self.steps.iter().filter(|step| matches!(step, TileStep::Transform(_))).count();
+        (transforms * self.smooth.levels.len() - merged) * self.smooth.len
     }
 
     /// The radix of the first level, and its butterflies.
@@ -268,15 +327,23 @@ impl<T: Real> Tile<T> {
         unsafe { self.smooth.run(&self.smooth.levels, tile, 1, true, upcoming) }
     }
 
-    /// Transforms the tiles of a group, which it first `gathers` if asked.
+    /// Transforms the tiles of a group. If asked, and only if it can, the first level `gathers` them and the last level
+    /// scatters them to `output`.
     ///
     /// # Safety
     ///
-    /// The transfer must be [valid](Transfer) for all of this transform's places.
-    #[inline]
-    pub unsafe fn run(&self, group: &Transfer<'_, T>, gathers: bool, upcoming: &mut Upcoming) {
+    /// The transfers must be [valid](Transfer) for all of this transform's places, and have the same tiles.
+    #[inline(always)]
+    pub unsafe fn run(
+        &self,
+        group: &Transfer<'_, T>,
+        gathers: bool,
+        output: Option<&Transfer<'_, T>>,
+        upcoming: &mut Upcoming,
+    ) {
         let tiles = (group.lines + self.isa.lanes - 1) >> self.isa.lanes.ilog2();
-        let levels = &self.smooth.levels[..];
+        let leaving = self.leaving.as_ref().zip(output);
+        let levels = &self.smooth.levels[..self.smooth.levels.len() - usize::from(leaving.is_some())];
         let each = (0..tiles).map(|which| group.tile.wrapping_add(which * group.tile_pitch));
         // SAFETY: each tile has all the places, and tiles with no gaps are blocks that follow one another.
         unsafe {
@@ -286,9 +353,13 @@ impl<T: Real> Tile<T> {
             if let Some(entering) = self.entering.filter(|_| gathers) {
                 entering(group, &levels[0].sweep(1, upcoming));
             }
-            match group.tile_pitch == self.places * self.smooth.element_bytes {
-                true => self.smooth.run(levels, group.tile, tiles, gathers, upcoming),
-                false => each.for_each(|tile| self.smooth.run(levels, tile, 1, gathers, upcoming)),
+            let is_dense = group.tile_pitch == self.places * self.smooth.element_bytes;
+            let (sweeps, blocks) = if is_dense { (1, tiles) } else { (tiles, 1) };
+            for tile in each.take(sweeps) {
+                self.smooth.run(levels, tile, blocks, gathers, upcoming);
+            }
+            if let Some((last, output)) = leaving {
+                (last.sweeper)(&Transfer { places: &last.blocks, ..*output }, last.is_inverse);
             }
         }
     }
@@ -296,6 +367,7 @@ impl<T: Real> Tile<T> {
     /// # Safety
     ///
     /// The tile must be aligned, and have all the places.
+    #[inline(never)]
     unsafe fn run_steps(&self, tile: *mut u8, upcoming: &mut Upcoming) {
         let reals = 2 * self.isa.lanes;
         let at = |place: usize| tile.cast::<T>().wrapping_add(place * reals);

@@ -3,29 +3,11 @@
 //! Element `i` of every line goes to the place `places[i]` in its tile, so any permutation is free.
 
 use num_complex::Complex;
-use omnifft_core::internal::support::aligned::AlignedBytes;
 use omnifft_ir::Real;
 
-use super::vector::{Lanes, MAX_CELL, MAX_CELLS, Vector, unroll};
+use super::vector::{Lanes, MAX_CELL, MAX_CELLS, Vector, unroll, vector_start};
 use crate::machine::inlining;
 use crate::prefetch::MemoryRows;
-
-/// Four-step's exp(∓2πi·k·line/n) for output k of each line, as a scalar for the tile times a vector for its lanes.
-pub struct Twiddles<T> {
-    pub scalars: Vec<Complex<T>>,
-    pub vectors: AlignedBytes,
-}
-
-impl<T> Twiddles<T> {
-    /// The tables of a transfer that starts with this tile, for lines of `len`.
-    pub fn of_tile(&self, tile: usize, len: usize) -> (&[Complex<T>], *const u8) {
-        (&self.scalars[tile * len..], self.vectors.start())
-    }
-
-    pub fn bytes(&self) -> usize {
-        size_of_val(&self.scalars[..]) + self.vectors.size()
-    }
-}
 
 /// Some lines in memory, and their tiles. Strides and pitches are in bytes.
 ///
@@ -36,15 +18,15 @@ pub struct Transfer<'a, T> {
     pub memory: *mut u8,
     pub stride: isize,
     pub distance: isize,
-    /// What a contiguous line skips after as many elements as there are lanes.
-    pub gap: usize,
+    /// Whether the memory is beyond L2, so that a level which gathers or scatters asks for each row before it gets there.
+    pub is_cold: bool,
     pub lines: usize,
     pub tile: *mut u8,
     pub tile_pitch: usize,
     pub places: &'a [u32],
     /// The factor on what is scattered.
     pub scale: T,
-    /// The factors in its place, from [`Twiddles::of_tile`].
+    /// The factors in its place, from [`Twiddles::of_tile`](super::table::Twiddles::of_tile).
     pub twiddles: Option<(&'a [Complex<T>], *const u8)>,
 }
 
@@ -54,33 +36,37 @@ impl<T: Real> Transfer<'_, T> {
     pub fn side_by_side(memory: *mut u8, lines: usize, tile: *mut u8, tile_pitch: usize) -> Self {
         let distance = size_of::<Complex<T>>() as isize;
         let stride = lines as isize * distance;
-        Self { memory, stride, distance, gap: 0, lines, tile, tile_pitch, places: &[], scale: T::one(), twiddles: None }
+        Self {
+            memory,
+            stride,
+            distance,
+            is_cold: false,
+            lines,
+            tile,
+            tile_pitch,
+            places: &[],
+            scale: T::one(),
+            twiddles: None,
+        }
     }
 
-    /// The memory of as many lines, `skip` lines further on, if it is in contiguous rows.
+    /// The memory of as many lines, `skip` lines further on, if they are contiguous.
     pub fn region(&self, skip: usize) -> MemoryRows {
         let size = size_of::<Complex<T>>();
         let start = self.memory.wrapping_offset(skip as isize * self.distance).addr();
-        match [self.distance, self.stride].map(|step| step == size as isize) {
-            [true, _] => {
-                MemoryRows { start, row_bytes: self.lines * size, stride: self.stride, rows: self.places.len() }
-            }
-            [_, true] => {
-                MemoryRows { start, row_bytes: self.places.len() * size, stride: self.distance, rows: self.lines }
-            }
-            _ => MemoryRows::default(),
-        }
+        let rows = if self.stride == size as isize { self.lines } else { 0 };
+        MemoryRows { start, row_bytes: self.places.len() * size, stride: self.distance, rows }
     }
 }
 
-/// Calls `visit` with each vector's address in memory and in its tile, for whole tiles of lines that lie
+/// Calls `visit` with each vector's address in memory and in its tile, for at least a tile of lines that lie
 /// side by side.
 #[inline(always)]
 fn across<V: Vector>(transfer: &Transfer<'_, V::Real>, visit: impl Fn(*mut u8, *mut Lanes<V>)) {
     let Transfer { mut memory, stride, lines, tile, tile_pitch, places, .. } = *transfer;
     for &place in places {
-        for which in 0..lines / V::LANES {
-            let at = memory.wrapping_add(which * size_of::<Lanes<V>>());
+        for which in 0..lines.div_ceil(V::LANES) {
+            let at = memory.wrapping_add(vector_start(which, V::LANES, lines) * size_of::<Complex<V::Real>>());
             visit(at, tile.wrapping_add(which * tile_pitch).cast::<Lanes<V>>().wrapping_add(place as usize));
         }
         memory = memory.wrapping_offset(stride);
@@ -124,7 +110,7 @@ struct Slab<V> {
 /// The transfer must be valid, with contiguous lines that are at least a vector long.
 #[inline(always)]
 unsafe fn along<V: Vector>(transfer: &Transfer<'_, V::Real>, visit: impl Fn(&Slab<V>)) {
-    let Transfer { memory, distance, gap, lines, tile, tile_pitch, places, .. } = *transfer;
+    let Transfer { memory, distance, lines, tile, tile_pitch, places, .. } = *transfer;
     let (mut rows, last) = ([[memory; MAX_CELLS]; MAX_CELL], places.len() - V::LANES / 2);
     for which in 0..lines.div_ceil(V::LANES) {
         let (tile, mut index) = (tile.wrapping_add(which * tile_pitch).cast::<Lanes<V>>(), 0);
@@ -139,7 +125,7 @@ unsafe fn along<V: Vector>(transfer: &Transfer<'_, V::Real>, visit: impl Fn(&Sla
                 vectors: [[memory.cast(); MAX_CELLS]; MAX_CELL],
                 elements: [[tile; 2]; MAX_CELLS],
             };
-            let offset = index * size_of::<Complex<V::Real>>() + index / V::LANES * gap;
+            let offset = index * size_of::<Complex<V::Real>>();
             // All places are read before anything is stored, since some processors hold a load back
             // until the addresses of all earlier stores are known.
             unroll!(cell < V::CELLS, at most 4 => unroll!(place < V::CELL, at most 4 => {

@@ -8,6 +8,7 @@ use omnifft_ir::Real;
 /// The most cells in a vector, and the most reals in a cell.
 pub const MAX_CELLS: usize = 4;
 pub const MAX_CELL: usize = 4;
+pub const MAX_LANES: usize = MAX_CELLS * MAX_CELL;
 
 /// A SIMD register of reals, made of 128-bit *cells*. Most shuffles stay within a cell.
 ///
@@ -34,10 +35,41 @@ pub trait Vector: Copy + 'static {
     /// `self − a·b`.
     fn minus_product(self, a: Self, b: Self) -> Self;
 
+    /// Both values, which the compiler must now have computed.
+    ///
+    /// Left to itself, LLVM puts off each difference of a butterfly until it is used. That keeps both of its operands
+    /// alive, and spills several times as many registers.
+    #[inline(always)]
+    fn settled(self, other: Self) -> [Self; 2] {
+        [self, other]
+    }
+
+    /// The same pointer, of which the compiler knows nothing.
+    ///
+    /// If LLVM sees a butterfly's address advance, it keeps a running address for each leg, and runs out of registers.
+    #[inline(always)]
+    fn opaque(pointer: *mut u8) -> *mut u8 {
+        pointer
+    }
+
+    /// `self ± other`.
+    #[inline(always)]
+    fn plus_minus(self, other: Self) -> [Self; 2] {
+        self.plus(other).settled(self.minus(other))
+    }
+
+    /// `self ± a·b`.
+    #[inline(always)]
+    fn plus_minus_product(self, a: Self, b: Self) -> [Self; 2] {
+        self.plus_product(a, b).settled(self.minus_product(a, b))
+    }
+
     /// In each cell, the even lanes of `self` and then of `other`; and the same of the odd lanes.
     fn unzip(self, other: Self) -> [Self; 2];
     /// Undoes [`unzip`](Self::unzip).
     fn zip(self, other: Self) -> [Self; 2];
+    /// The even lanes of `self` and `other` in turn; and the same of the odd lanes.
+    fn alternate(self, other: Self) -> [Self; 2];
     fn reversed(self) -> Self;
     /// Transposes the first `CELLS` vectors as a matrix of cells.
     fn transpose_cells(rows: [Self; MAX_CELLS]) -> [Self; MAX_CELLS];
@@ -59,6 +91,9 @@ macro_rules! unroll {
     ($index:ident < $count:expr, at most 6 => $body:expr) => {
         unroll!(@ $index, $count, $body, 0 1 2 3 4 5)
     };
+    ($index:ident < $count:expr, at most 8 => $body:expr) => {
+        unroll!(@ $index, $count, $body, 0 1 2 3 4 5 6 7)
+    };
     (@ $index:ident, $count:expr, $body:expr, $($value:literal)*) => {{
         $(if const { $value < $count } {
             let $index: usize = $value;
@@ -76,6 +111,36 @@ macro_rules! compiled {
     };
 }
 pub(super) use compiled;
+
+/// Where vector number `which` starts among `len` neighbours, which are at least `lanes`. The last vector ends with them, and
+/// so may overlap the one before.
+#[inline(always)]
+pub fn vector_start(which: usize, lanes: usize, len: usize) -> usize {
+    (which * lanes).min(len - lanes)
+}
+
+/// Transposes a square of vectors, whose lanes are numbered by [line](Vector::line_in). With 2 `HALVES`, there are half as
+/// many vectors, and each half of the lines is a square of its own.
+#[inline(always)]
+pub fn transpose<V: Vector, const HALVES: usize>(row: impl Fn(usize) -> V, mut column: impl FnMut(usize, V)) {
+    let mut cells = [[row(0); MAX_CELLS]; MAX_CELL];
+    unroll!(cell < V::CELLS, at most 4 => {
+        let lane = cell * V::CELL;
+        if const { V::CELL == HALVES } {
+            cells[0][cell] = row(V::line_in(lane));
+        } else if const { V::CELL == 2 * HALVES } {
+            [cells[0][cell], cells[1][cell]] = row(V::line_in(lane)).alternate(row(V::line_in(lane + 1)));
+        } else {
+            let [a, b] = row(V::line_in(lane)).unzip(row(V::line_in(lane + 1)));
+            let [c, d] = row(V::line_in(lane + 2)).unzip(row(V::line_in(lane + 3)));
+            ([cells[0][cell], cells[2][cell]], [cells[1][cell], cells[3][cell]]) = (a.unzip(c), b.unzip(d));
+        }
+    });
+    unroll!(place < V::CELL / HALVES, at most 4 => {
+        let vectors = V::transpose_cells(cells[place]);
+        unroll!(cell < V::CELLS, at most 4 => column(V::line_in(cell * V::CELL + place), vectors[cell]));
+    });
+}
 
 /// One complex value of each of `V::LANES` lines.
 #[derive(Clone, Copy)]
@@ -104,8 +169,19 @@ impl<V: Vector> Lanes<V> {
     #[inline(always)]
     pub unsafe fn load(from: *const u8) -> Self {
         // SAFETY: two vectors are `V::LANES` complex values.
-        let [low, high] = unsafe { from.cast::<[V; 2]>().read_unaligned() };
-        let [re, im] = low.unzip(high);
+        unsafe { Self::load_halves(from, size_of::<V>() as isize) }
+    }
+
+    /// Reads the first half of the lines at `from`, and the second half `distance` bytes further on.
+    ///
+    /// # Safety
+    ///
+    /// Both places must have a vector.
+    #[inline(always)]
+    pub unsafe fn load_halves(from: *const u8, distance: isize) -> Self {
+        // SAFETY: these are those two places.
+        let [re, im] =
+            unsafe { from.cast::<V>().read_unaligned().unzip(from.offset(distance).cast::<V>().read_unaligned()) };
         Self { re, im }
     }
 
@@ -117,7 +193,22 @@ impl<V: Vector> Lanes<V> {
     #[inline(always)]
     pub unsafe fn store(self, to: *mut u8) {
         // SAFETY: as for `load`.
-        unsafe { to.cast::<[V; 2]>().write_unaligned(self.re.zip(self.im)) }
+        unsafe { self.store_halves(to, size_of::<V>() as isize) }
+    }
+
+    /// Undoes [`load_halves`](Self::load_halves).
+    ///
+    /// # Safety
+    ///
+    /// Both places must have room for a vector.
+    #[inline(always)]
+    pub unsafe fn store_halves(self, to: *mut u8, distance: isize) {
+        let [low, high] = self.re.zip(self.im);
+        // SAFETY: these are those two places.
+        unsafe {
+            to.cast::<V>().write_unaligned(low);
+            to.offset(distance).cast::<V>().write_unaligned(high);
+        }
     }
 
     #[inline(always)]
@@ -131,16 +222,24 @@ impl<V: Vector> Lanes<V> {
         Self { re: self.re.plus_product(other.re, factor), im: self.im.plus_product(other.im, factor) }
     }
 
-    /// `self − i·other`.
+    /// `self ± other`.
     #[inline(always)]
-    pub fn minus_i(self, other: Self) -> Self {
-        Self { re: self.re.plus(other.im), im: self.im.minus(other.re) }
+    pub fn plus_minus(self, other: Self) -> [Self; 2] {
+        let ([re, opposite_re], [im, opposite_im]) = (self.re.plus_minus(other.re), self.im.plus_minus(other.im));
+        [Self { re, im }, Self { re: opposite_re, im: opposite_im }]
     }
 
-    /// `self + i·other`.
+    /// `self ∓ i·other`.
     #[inline(always)]
-    pub fn plus_i(self, other: Self) -> Self {
-        Self { re: self.re.minus(other.im), im: self.im.plus(other.re) }
+    pub fn minus_plus_i(self, other: Self) -> [Self; 2] {
+        let ([re, opposite_re], [opposite_im, im]) = (self.re.plus_minus(other.im), self.im.plus_minus(other.re));
+        [Self { re, im }, Self { re: opposite_re, im: opposite_im }]
+    }
+
+    #[inline(always)]
+    pub fn settled(self) -> Self {
+        let [re, im] = self.re.settled(self.im);
+        Self { re, im }
     }
 
     /// The values of the same lines in the opposite order.
@@ -177,5 +276,6 @@ impl<V: Vector> Mul for Lanes<V> {
             re: self.re.times(other.re).minus_product(self.im, other.im),
             im: self.im.times(other.re).plus_product(self.re, other.im),
         }
+        .settled()
     }
 }

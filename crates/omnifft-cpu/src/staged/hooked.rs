@@ -10,7 +10,7 @@ use omnifft_core::{Result, Scheme};
 use omnifft_ir::Real;
 use smallvec::SmallVec;
 
-use super::{Driver, Group, Inner, Stager};
+use super::{Driver, Group, Inner, Stager, contiguous_lines};
 use crate::kernel::{Block, Hooks, Running, SLACK_BYTES, State, index_of};
 use crate::machine::MACHINE;
 use crate::scratch::{Scratch, ScratchLayout, Span, odd_pitch};
@@ -30,7 +30,9 @@ pub struct Staging {
 impl Staging {
     pub fn new(hooked: &HookedTransform, lanes: usize) -> Self {
         let batch = &hooked.batch;
-        let bytes = (hooked.len * hooked.precision.complex().size()) >> usize::from(hooked.kind != Kind::Complex);
+        let (points, size) =
+            (hooked.len.div_ceil(1 + usize::from(hooked.kind != Kind::Complex)), hooked.precision.complex().size());
+        let bytes = points * size;
         // The axis along which whole tiles of lines lie closer in memory than a line's own points.
         let closest = hooked.main_places().into_iter().flatten().find_map(|place| {
             let step = |axis: usize| place.at.step(axis).unsigned_abs();
@@ -38,11 +40,9 @@ impl Staging {
             (0..batch.len()).filter(closer).min_by_key(|&axis| step(axis))
         });
         let axis = closest.or_else(|| (0..batch.len()).max_by_key(|&axis| batch[axis]));
-        // A stage has at least as many lines as fill half of L1, and a tile of them if that fits in L2.
         let most = match closest {
             Some(_) => (MACHINE.l2 / 2 / bytes).clamp(16, 64) / 16 * 16,
-            None if lanes * bytes <= MACHINE.l2 / 2 => (MACHINE.l1 / 2 / bytes).max(1).next_multiple_of(lanes),
-            None => 1,
+            None => contiguous_lines(points, size, lanes),
         };
         let lines = most.min(axis.map_or(1, |axis| batch[axis]));
         Self { axis, lines, across: closest.is_some(), spills: lines * bytes > 2 * MACHINE.l2 }

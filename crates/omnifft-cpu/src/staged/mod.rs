@@ -3,10 +3,11 @@
 //! The [`Driver`] cuts the batch into groups and shares them among threads. A [`Stager`] does the three steps:
 //!
 //! - `strided`: gathers lines with any strides, for a transform of packed rows such as rustfft's, and scatters them.
-//! - `trig`: one such transform of rows: a cosine or sine transform, around a Fourier transform.
+//! - `real`, `trig`: two such transforms of rows: real lines that are odd or strided, and cosine and sine transforms.
 //! - `hooked`: fills the stage from a user's load hook, and drains it into the sinks.
 
 mod hooked;
+mod real;
 mod strided;
 mod trig;
 
@@ -17,11 +18,24 @@ use omnifft_core::backend::{Call, Dim, Direction, FftPlan, Kind, Precision, Prob
 use omnifft_core::device::Address;
 use omnifft_core::internal::{FullProblem, inner_plan};
 use omnifft_core::{Result, Scheme};
+pub(crate) use real::RealStage;
 pub(crate) use strided::{Operands, Rows, StridedPlan};
 pub(crate) use trig::TrigRows;
 
+use crate::engine::is_smooth;
+use crate::machine::MACHINE;
 use crate::scratch::{PerThread, Scratch, ScratchLayout, Span};
 use crate::workers::Split;
+
+/// How many contiguous lines of `points` values of `size` bytes share a stage, for an engine with so many lanes.
+///
+/// They fill half of L1. Short lines, and those with a large prime factor, go faster with one in each lane, and so make up
+/// whole tiles if those fit in L2.
+fn contiguous_lines(points: usize, size: usize, lanes: usize) -> usize {
+    let near = (MACHINE.l1 / 2 / (points * size)).max(1);
+    let fills_lanes = is_smooth(points) && points >= 8 * lanes * lanes;
+    if fills_lanes || lanes * points * size > MACHINE.l2 / 2 { near } else { near.next_multiple_of(lanes) }
+}
 
 /// Neighbouring lines that share a stage.
 #[derive(Clone, Copy)]

@@ -28,6 +28,17 @@ pub(crate) enum Operands<'a, I, O> {
     InPlace(&'a mut [O]),
 }
 
+impl<'a, I, O> Operands<'a, I, O> {
+    /// The input and the output of a transform that does not work [in place](Rows::IN_PLACE).
+    pub fn apart(self) -> (&'a [I], &'a mut [O]) {
+        match self {
+            Self::Staged(input, output) => (input, output),
+            Self::Kept(input, output) => (input, output),
+            Self::InPlace(_) => unreachable!("the transform has a separate output"),
+        }
+    }
+}
+
 /// A 1-D transform of one or more packed rows.
 pub(crate) trait Rows: Send + Sync + 'static {
     type Real: Real;

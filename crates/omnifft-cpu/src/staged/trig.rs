@@ -8,13 +8,13 @@ use omnifft_core::internal::{FullProblem, try_collect};
 use omnifft_core::{Result, Scheme};
 use omnifft_ir::Real;
 
-use super::{Driver, Inner, Operands, Rows, StridedPlan};
+use super::{Driver, Inner, Operands, Rows, StridedPlan, contiguous_lines};
 use crate::engine::narrow;
 use crate::machine::{MACHINE, with_simd};
 use crate::scratch::{Scratch, ScratchLayout, odd_pitch};
 
-/// The lines that fill a tile of the engine on any instruction set.
-const TILE: usize = 16;
+/// The lines in a stage of strided data: a cache line of `f32`.
+const STRIDED_LINES: usize = 16;
 
 pub struct TrigRows<T> {
     trig: Trig,
@@ -53,27 +53,22 @@ fn shuffle<T: Real>(v: &[T], y: &mut [T], sign: T) {
 }
 
 impl<T: Real> TrigRows<T> {
-    /// `backend` is the name of the one that asks.
-    pub fn plan(full: &FullProblem, trig: Trig, scheme: &Scheme, backend: &str) -> Result<StridedPlan<Self>> {
+    /// `lanes` are those of the engine.
+    pub fn plan(full: &FullProblem, trig: Trig, scheme: &Scheme, lanes: usize) -> Result<StridedPlan<Self>> {
         let problem = &full.problem;
         let (dim, len) = (problem.dims()[0], problem.points());
         let bytes = len * size_of::<T>();
-        // A stage has the lines that fill a quarter of L1, or else a tile of them if that fits in L2.
-        let lines = match (dim.input_stride, dim.output_stride) {
-            _ if TILE * bytes <= MACHINE.l2 / 2 => (MACHINE.l1 / 4 / bytes).max(1).next_multiple_of(TILE),
-            (1, 1) => 1,
-            _ => (2 * MACHINE.l2 / bytes).clamp(1, TILE),
-        };
+        let (kind, _, inner_len) = trig.fourier(len);
+        let points = inner_len >> usize::from(kind == Kind::Real && inner_len % 2 == 0);
+        let mut lines = contiguous_lines(points, size_of::<Complex<T>>(), lanes);
+        if (dim.input_stride, dim.output_stride) != (1, 1) {
+            lines = lines.max((2 * MACHINE.l2 / bytes).min(STRIDED_LINES));
+        }
         let neighbours = problem.loops().last().unwrap_or(&Dim::ONCE).len;
         let lines = lines.min(neighbours);
         // Threads share out the stages, or else each Fourier transform.
         let shared = Driver::split(problem.batch(), neighbours, lines, len, scheme.threads()).threads > 1;
-        let mut inner_scheme = if shared { scheme.with_threads(1)? } else { scheme.clone() };
-        // The engine declines odd real lines. Yet a tile of them is fastest there, once core has made them complex.
-        let (kind, _, inner_len) = trig.fourier(len);
-        if kind == Kind::Real && inner_len % 2 == 1 && lines >= TILE && !scheme.names_its_backends() {
-            inner_scheme = inner_scheme.with_fft_backends([backend])?;
-        }
+        let inner_scheme = if shared { scheme.with_threads(1)? } else { scheme.clone() };
         let inner = Inner::problem(trig.fourier(len), problem.precision(), lines, false);
         let reals = |side| inner.shape(side).iter().product::<usize>() * inner.dtype(side).size() / size_of::<T>();
         let (inputs, outputs) = (reals(Side::Input), reals(Side::Output));
@@ -197,11 +192,7 @@ impl<T: Real> Rows for TrigRows<T> {
     }
 
     unsafe fn run(&self, rows: Operands<'_, T, T>, scheme: &Scheme, scratch: Scratch) -> Result<()> {
-        let (input, output) = match rows {
-            Operands::Staged(input, output) => (&*input, output),
-            Operands::Kept(input, output) => (input, output),
-            Operands::InPlace(_) => unreachable!("a cosine or sine transform has a separate output"),
-        };
+        let (input, output) = rows.apart();
         // SAFETY: the stages are this thread's and apart, and each borrow ends before the next use of them.
         let stages = || unsafe { (scratch.slice::<T>(self.fourier.from), scratch.slice::<T>(self.fourier.to)) };
         let (from, to) = stages();

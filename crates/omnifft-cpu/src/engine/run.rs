@@ -1,0 +1,26 @@
+//! A few neighbouring lines, which go through a plan's steps together.
+
+/// The lines that one step reads and writes. Distances are in bytes.
+///
+/// It is *valid* if both sides have the lines, the sides are apart or the very same, and no other thread uses what is written.
+#[derive(Clone, Copy)]
+pub struct Run {
+    pub from: *mut u8,
+    pub to: *mut u8,
+    pub from_distance: isize,
+    pub to_distance: isize,
+    pub lines: usize,
+}
+
+// SAFETY: it has only addresses, and using those takes `unsafe`.
+unsafe impl Sync for Run {}
+
+impl Run {
+    /// Where each line is read and written.
+    #[inline(always)]
+    pub fn each_line(self) -> impl Iterator<Item = (*mut u8, *mut u8)> {
+        (0..self.lines as isize).map(move |line| {
+            (self.from.wrapping_offset(line * self.from_distance), self.to.wrapping_offset(line * self.to_distance))
+        })
+    }
+}

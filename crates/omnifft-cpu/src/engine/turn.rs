@@ -1,0 +1,217 @@
+//! The *turn* between the two halves of a line's transform.
+//!
+//! Before it, a lane holds a column of the line's matrix, and after it a row. So it multiplies a square of values by their
+//! twiddle factors, transposes that in registers, and stores it in a tile of rows.
+
+use std::mem::MaybeUninit;
+
+use num_complex::Complex;
+
+use super::butterfly::dft;
+use super::vector::{Lanes, MAX_LANES, Vector, compiled, transpose, unroll, vector_start};
+use crate::machine::inlining;
+use crate::prefetch::Upcoming;
+
+/// The memory from which a butterfly reads its legs, or to which it writes them.
+///
+/// An inverse DFT is a forward one with all its legs but the first in the opposite order, on either side.
+#[derive(Clone, Copy)]
+pub struct Legs {
+    /// The offsets in bytes: the first leg is at 0, and any other at `rest` + its number times `step`.
+    rest: isize,
+    step: isize,
+}
+
+impl Legs {
+    #[inline(always)]
+    pub fn new(radix: usize, step: isize, is_inverse: bool) -> Self {
+        if is_inverse { Self { rest: radix as isize * step, step: -step } } else { Self { rest: 0, step } }
+    }
+
+    #[inline(always)]
+    pub fn offset(self, leg: usize) -> isize {
+        if leg == 0 { 0 } else { self.rest + leg as isize * self.step }
+    }
+}
+
+/// Some tiles of columns on their way to the tiles of rows.
+///
+/// It is *valid* if `work` is aligned and has a tile for every vector of the matrix's rows, each with a vector of places from
+/// every target on, and if the twiddle factors cover these columns.
+#[derive(Clone, Copy)]
+pub struct Turn<'a, T> {
+    /// For each tile of columns, the place of its first column in a tile of rows.
+    pub targets: &'a [u32],
+    pub work: *mut u8,
+    pub work_pitch: usize,
+    /// For each row of each tile of columns, a vector of factors. With `scalars`, all tiles have the same vectors, and
+    /// each has a scalar for every row.
+    pub vectors: *const u8,
+    pub scalars: &'a [Complex<T>],
+}
+
+/// Transposes the values of `V::LANES / HALVES` rows into as many elements from `to` on.
+///
+/// # Safety
+///
+/// `to` must be aligned, and have room for them.
+#[inline(always)]
+unsafe fn store_transposed<V: Vector, const HALVES: usize>(row: impl Fn(usize) -> Lanes<V>, to: *mut Lanes<V>) {
+    // SAFETY: the square has as many columns as rows.
+    unsafe {
+        inlining!(transpose::<V, HALVES> => |at| row(at).re, |at, part| (*to.add(at)).re = part);
+        inlining!(transpose::<V, HALVES> => |at| row(at).im, |at, part| (*to.add(at)).im = part);
+    }
+}
+
+/// Turns transformed tiles of columns, in which row k is at `places[k]`.
+///
+/// # Safety
+///
+/// The turn must be valid, with `scalars` if it is `FACTORED`. There must be an aligned tile for each target, with at least a
+/// vector of places.
+#[inline(always)]
+pub unsafe fn turn_tiles<V: Vector, const FACTORED: bool>(
+    turn: &Turn<'_, V::Real>,
+    tiles: *const u8,
+    tile_pitch: usize,
+    places: &[u32],
+) {
+    let Turn { targets, work, work_pitch, vectors, scalars } = *turn;
+    let (rows, scalars) = (places.len(), scalars.as_ptr());
+    for group in 0..rows.div_ceil(V::LANES) {
+        let first = vector_start(group, V::LANES, rows);
+        for (which, &target) in targets.iter().enumerate() {
+            // SAFETY: the square is within the rows, and the tables have a factor for each row of each tile.
+            unsafe {
+                let tile = tiles.add(which * tile_pitch).cast::<Lanes<V>>();
+                let vectors = vectors.cast::<Lanes<V>>().add(if FACTORED { first } else { which * rows + first });
+                let mut square = [Lanes::zero(); MAX_LANES];
+                unroll!(cell < V::CELLS, at most 4 => unroll!(place < V::CELL, at most 4 => {
+                    let row = V::line_in(cell * V::CELL + place);
+                    let mut factor = *vectors.add(row);
+                    if FACTORED {
+                        factor = Lanes::splat(*scalars.add(which * rows + first + row)) * factor;
+                    }
+                    square[row] = *tile.add(*places.get_unchecked(first + row) as usize) * factor;
+                }));
+                let to = work.add(group * work_pitch).cast::<Lanes<V>>().add(target as usize);
+                store_transposed::<V, 1>(
+                    #[inline(always)]
+                    |row| square[row],
+                    to,
+                );
+            }
+        }
+    }
+}
+
+/// Transforms one tile of columns of `R` rows in registers, and turns it. `target` gives the address for each vector of rows.
+///
+/// # Safety
+///
+/// `twiddles` must have `R` vectors, and each target room for `V::LANES / HALVES` elements. Both must be aligned.
+#[inline(always)]
+pub unsafe fn open_tile<V: Vector, const R: usize, const HALVES: usize>(
+    load: impl Fn(usize) -> Lanes<V>,
+    twiddles: *const Lanes<V>,
+    target: impl Fn(usize) -> *mut Lanes<V>,
+) {
+    let mut values = [Lanes::zero(); R];
+    // SAFETY: there is a factor for each row, and each square is within the rows.
+    unsafe {
+        // The first row's factor is the scale, which is real.
+        inlining!(dft::<V, R> => |j| load(j), |k, value| {
+            values[k] = if k == 0 { value.scaled((*twiddles).re) } else { value * *twiddles.add(k) };
+        });
+        unroll!(group < R.div_ceil(V::LANES / HALVES), at most 8 => {
+            let first = vector_start(group, V::LANES / HALVES, R);
+            store_transposed::<V, HALVES>(#[inline(always)] |row| values[first + row], target(group));
+        });
+    }
+}
+
+/// A contiguous line whose columns are short enough for one butterfly.
+#[derive(Clone, Copy)]
+pub struct Opening {
+    pub line: *const u8,
+    pub columns: usize,
+    pub is_inverse: bool,
+    /// The line's hook, if it has one: a complex factor for each of its points.
+    pub factors: *const u8,
+    pub upcoming: *mut Upcoming,
+}
+
+pub type Opener<T> = unsafe fn(&Opening, &Turn<'_, T>);
+
+/// The whole first half of a line's transform, in one sweep from memory to the tiles of rows.
+///
+/// # Safety
+///
+/// The turn must be valid for all the columns. The line must have `R` rows of at least a vector, and so
+/// must its factors if it `MULTIPLIES`.
+#[inline(always)]
+unsafe fn open<V: Vector, const R: usize, const MULTIPLIES: bool>(opening: &Opening, turn: &Turn<'_, V::Real>) {
+    let Opening { line, columns, is_inverse, factors, upcoming } = *opening;
+    let Turn { targets, work, work_pitch, vectors, scalars } = *turn;
+    let mut products = [MaybeUninit::<Lanes<V>>::uninit(); R];
+    let size = size_of::<Complex<V::Real>>();
+    let legs = Legs::new(R, (columns * size) as isize, is_inverse);
+    for (which, &target) in targets.iter().enumerate() {
+        let start = vector_start(which, V::LANES, columns) * size;
+        // SAFETY: the vector is within each row, and the turn has a tile for each vector of rows.
+        unsafe {
+            if !(*upcoming).is_empty() {
+                (*upcoming).advance(R);
+            }
+            let mut twiddles = vectors.cast::<Lanes<V>>().wrapping_add(which * R);
+            if !scalars.is_empty() {
+                for (row, product) in products.iter_mut().enumerate() {
+                    product.write(
+                        Lanes::splat(*scalars.get_unchecked(which * R + row)) * *vectors.cast::<Lanes<V>>().add(row),
+                    );
+                }
+                twiddles = products.as_ptr().cast();
+            }
+            let (from, to) = (line.add(start), work.cast::<Lanes<V>>().add(target as usize));
+            open_tile::<V, R, 1>(
+                #[inline(always)]
+                |row| {
+                    let value = Lanes::load(from.offset(legs.offset(row)));
+                    if MULTIPLIES { value * Lanes::load(factors.add(start).offset(legs.offset(row))) } else { value }
+                },
+                twiddles,
+                #[inline(always)]
+                |group| to.byte_add(group * work_pitch),
+            );
+        }
+    }
+}
+
+macro_rules! openers {
+    (plain: $($radix:literal),*; multiplying: $($multiplying:literal),*) => {
+        /// Whether columns of so many rows [`open`] in one sweep, on vectors of so many lanes.
+        pub fn opens(rows: usize, lanes: usize) -> bool {
+            [$($radix),*].contains(&rows) && (lanes..=4 * lanes).contains(&rows)
+        }
+
+        /// The loop that opens columns of so many rows, if there is one.
+        pub fn opener<V: Vector>(rows: usize, multiplies: bool) -> Option<Opener<V::Real>> {
+            match (rows, multiplies) {
+                $(($radix, false) => if const { $radix >= V::LANES && $radix <= 4 * V::LANES } {
+                    Some(compiled!(V, open::<V, $radix, false>, opening, turn))
+                } else {
+                    None
+                },)*
+                $(($multiplying, true) => if const { $multiplying >= V::LANES && $multiplying <= 2 * V::LANES } {
+                    Some(compiled!(V, open::<V, $multiplying, true>, opening, turn))
+                } else {
+                    None
+                },)*
+                _ => None,
+            }
+        }
+    };
+}
+
+openers! { plain: 4, 7, 8, 12, 15, 16; multiplying: 4, 8, 16 }
