@@ -98,9 +98,9 @@ pub mod internal {
 
     pub use inventory;
 
-    pub use crate::api::reduce;
-    pub use crate::launch::{Input, NewArrays, Output, map_into, map_new};
-    pub use crate::layout::{Layout, LoopNest, broadcast_shape, resolve_axes, resolve_axis, resolve_range};
+    pub use crate::api::{SharedKey, SharedPlan, reduce, reduce_slice};
+    pub use crate::launch::{Input, NewArrays, Output, PlainCall, map_into, map_new};
+    pub use crate::layout::{Layout, LoopNest, axes_mask, broadcast_shape, resolve_axes, resolve_axis, resolve_range};
     pub use crate::math::{Roots, chirp, convolution_lengths, prime_factors, root_of_unity, root_powers};
     pub use crate::memory::{AnyArray, RawView, ResultAllocator, try_collect, try_vec};
     pub use crate::program::{Bluestein, Elementwise, Rader, Reduction};

@@ -60,7 +60,7 @@ impl Compiler for Cpu {
         let threads = scheme.threads();
         Ok(match spec {
             KernelSpec::Map { graph, nest, by_value, .. } => Box::new(Map::new(graph, nest, by_value, threads)?),
-            KernelSpec::Reduce { reducer, lines, along } => Box::new(Reduce::new(reducer, lines, along, threads)?),
+            KernelSpec::Reduce { reducer, lines, along } => Reduce::new(reducer, lines, along, threads)?.into_kernel(),
             KernelSpec::Formula { shape, formula, stores } => {
                 Box::new(Standalone::new(shape, formula, stores, threads)?)
             }

@@ -54,6 +54,7 @@ impl DType {
     }
 
     /// Whether an element has a real and an imaginary part.
+    #[inline]
     pub const fn is_complex(self) -> bool {
         matches!(self, Self::C16 | Self::C32 | Self::C64)
     }
@@ -69,6 +70,7 @@ impl DType {
     }
 
     /// The type of each part of a complex type. Any other type is its own part.
+    #[inline]
     pub const fn part(self) -> Self {
         match self {
             Self::C16 => Self::F16,
@@ -79,6 +81,7 @@ impl DType {
     }
 
     /// How many parts an element has: 2 if it is complex, else 1.
+    #[inline]
     pub const fn parts(self) -> usize {
         if self.is_complex() { 2 } else { 1 }
     }
@@ -107,7 +110,7 @@ impl Value {
     #[inline]
     pub fn new<T: Element>(value: T) -> Self {
         let mut bits = [0; 2];
-        let parts = bytemuck::bytes_of(&value).chunks(T::DTYPE.part().size());
+        let parts = bytemuck::bytes_of(&value).chunks_exact(const { T::DTYPE.part().size() });
         for (bits, part) in bits.iter_mut().zip(parts) {
             *bits = match part.len() {
                 1 => part[0].into(),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use omnifft_core::internal::{Input, map_new};
+use omnifft_core::internal::{Input, PlainCall, map_new};
 use omnifft_core::{AsView, Error, Result, View};
 use omnifft_ir::{ArrayTrace, Element, Expr, Handle, Misuse, Untyped, Value, splice, trace_arrays};
 
@@ -88,7 +88,14 @@ impl Kind for Arrays {
     type Applied<R: Results> = Result<R::Arrays>;
 
     fn apply<I, K, R: Results>(function: &impl Vectorized<I, R>, operands: &impl Operands<I, K>) -> Self::Applied<R> {
-        function.with_traced(|traced| R::typed(map_new(traced.kernel()?, operands.inputs()?.as_ref())?))
+        function.with_traced(|traced| {
+            let (kernel, mut call) = (traced.kernel()?, PlainCall::default());
+            R::typed(if operands.add_to(&mut call) {
+                call.map_new(kernel)
+            } else {
+                map_new(kernel, operands.inputs()?.as_ref())
+            }?)
+        })
     }
 
     fn apply_unless<I, K, R: Results>(
@@ -144,6 +151,13 @@ pub trait Operand<T: Element, K> {
     #[doc(hidden)]
     fn input(&self) -> Result<Input<'_>, Misuse>;
 
+    /// Adds it to `call` if it is a slice or a number, and tells whether it is.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn add_one_to<'a>(&'a self, call: &mut PlainCall<'a>) -> bool {
+        self.number().map(|value| call.number(value)).is_some()
+    }
+
     #[doc(hidden)]
     fn expr(&self) -> Expr<T> {
         Misuse::ArrayInKernel.report()
@@ -163,6 +177,11 @@ impl<A: AsView + ?Sized> Operand<A::Element, Arrays> for &A {
     fn input(&self) -> Result<Input<'_>, Misuse> {
         Ok(Input::View(A::as_view(self).into_raw()))
     }
+
+    #[inline(always)]
+    fn add_one_to<'a>(&'a self, call: &mut PlainCall<'a>) -> bool {
+        A::plain(self).map(|slice| call.read(slice)).is_some()
+    }
 }
 
 impl<T: Element> Operand<T, Arrays> for View<'_, T> {
@@ -178,6 +197,12 @@ impl<T: Element> Operand<T, Arrays> for Out {
 
     fn input(&self) -> Result<Input<'_>, Misuse> {
         Ok(Input::Output)
+    }
+
+    #[inline(always)]
+    fn add_one_to<'a>(&'a self, call: &mut PlainCall<'a>) -> bool {
+        call.update::<T>();
+        true
     }
 }
 
@@ -227,6 +252,10 @@ pub trait Operands<I, Kinds> {
     #[doc(hidden)]
     fn inputs(&self) -> Result<impl AsRef<[Input<'_>]>, Misuse>;
 
+    /// Adds the inputs to `call`, and tells whether all are slices or numbers.
+    #[doc(hidden)]
+    fn add_to<'a>(&'a self, call: &mut PlainCall<'a>) -> bool;
+
     #[doc(hidden)]
     fn handles(&self) -> Vec<[Handle; 2]>;
 }
@@ -239,6 +268,11 @@ impl<T: Element, K: Kind, A: Operand<T, K>> Operands<(T,), [K; 1]> for A {
     #[inline]
     fn inputs(&self) -> Result<impl AsRef<[Input<'_>]>, Misuse> {
         Ok([self.input()?])
+    }
+
+    #[inline(always)]
+    fn add_to<'a>(&'a self, call: &mut PlainCall<'a>) -> bool {
+        self.add_one_to(call)
     }
 
     fn handles(&self) -> Vec<[Handle; 2]> {
@@ -260,6 +294,11 @@ macro_rules! arity {
             #[inline]
             fn inputs(&self) -> Result<impl AsRef<[Input<'_>]>, Misuse> {
                 Ok([$(self.$index.input()?),*])
+            }
+
+            #[inline(always)]
+            fn add_to<'a>(&'a self, call: &mut PlainCall<'a>) -> bool {
+                $(self.$index.add_one_to(call))&&*
             }
 
             fn handles(&self) -> Vec<[Handle; 2]> {

@@ -2,23 +2,36 @@
 
 use bytemuck::Zeroable;
 use omnifft_core::internal::reducers::{averaging, extreme, locating, not_a_number, summing};
-use omnifft_core::internal::{Reduction, reduce, resolve_axes};
+use omnifft_core::internal::{Reduction, axes_mask, reduce, reduce_slice};
 use omnifft_core::{Array, AsView, Axes, Result, View, invalid};
 use omnifft_ir::{Element, Number};
 
 /// Runs `reduction`. A line with no elements gives `empty`, or else is an error.
+#[inline]
 pub(crate) fn fold<T: Element, U: Element>(
     name: &str,
     reduction: &Reduction,
-    data: View<'_, T>,
+    data: &(impl AsView<Element = T> + ?Sized),
     axes: impl Axes,
+    empty: Option<U>,
+) -> Result<Array<U>> {
+    match (data.plain(), axes.list().as_deref()) {
+        (Some(slice @ [_, ..]), None | Some([0 | -1])) => reduce_slice(reduction, slice),
+        (_, axes) => fold_view(name, reduction, data.as_view(), axes, empty),
+    }
+}
+
+fn fold_view<T: Element, U: Element>(
+    name: &str,
+    reduction: &Reduction,
+    data: View<'_, T>,
+    axes: Option<&[isize]>,
     empty: Option<U>,
 ) -> Result<Array<U>> {
     let shape = data.shape();
     let refuse = || invalid!("{name} needs at least one value, but runs along an empty axis of shape {shape:?}");
-    let mask =
-        resolve_axes(axes.list().as_deref(), shape.len())?.iter().fold(0, |mask, axis| mask | 1 << axis.min(&31));
-    reduce(reduction, data.as_view(), mask, || empty.ok_or_else(refuse))
+    let mask = axes_mask(axes, shape.len())?;
+    reduce(reduction, &data, mask, || empty.ok_or_else(refuse))
 }
 
 macro_rules! reductions {
@@ -32,7 +45,7 @@ macro_rules! reductions {
 
         #[doc = concat!("[`", stringify!($all), "`] along one axis or several, which the result does not have.")]
         pub fn $along<T: $family>(data: &(impl AsView<Element = T> + ?Sized), axes: impl Axes) -> Result<Array<$output>> {
-            fold(stringify!($all), $reduction, data.as_view(), axes, $empty)
+            fold(stringify!($all), $reduction, data, axes, $empty)
         }
     )*};
 }

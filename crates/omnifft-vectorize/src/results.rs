@@ -1,6 +1,6 @@
 //! The results of a ufunc, and the places that they can go.
 
-use omnifft_core::internal::{NewArrays, Output};
+use omnifft_core::internal::{NewArrays, Output, PlainCall};
 use omnifft_core::{Array, AsViewMut, Result};
 use omnifft_ir::{Element, Expr, Values};
 
@@ -27,6 +27,10 @@ pub trait Targets<R> {
 
     #[doc(hidden)]
     fn outputs(&mut self) -> impl AsRef<[Output<'_>]>;
+
+    /// Adds the outputs to `call`, and tells whether all are slices.
+    #[doc(hidden)]
+    fn add_to<'a>(&'a mut self, call: &mut PlainCall<'a>) -> bool;
 }
 
 impl<T: Element> Results for Expr<T> {
@@ -35,7 +39,7 @@ impl<T: Element> Results for Expr<T> {
 
     #[inline]
     fn typed(mut arrays: NewArrays) -> Result<Array<T>> {
-        arrays.swap_remove(0).into_typed()
+        arrays.pop().expect("one result gives one array").into_typed()
     }
 
     fn items(array: Array<T>) -> Result<T> {
@@ -49,6 +53,11 @@ impl<A: AsViewMut + ?Sized> Targets<Expr<A::Element>> for &mut A {
     #[inline]
     fn outputs(&mut self) -> impl AsRef<[Output<'_>]> {
         [A::as_view_mut(self).into()]
+    }
+
+    #[inline(always)]
+    fn add_to<'a>(&'a mut self, call: &mut PlainCall<'a>) -> bool {
+        A::plain_mut(self).map(|slice| call.write(slice)).is_some()
     }
 }
 
@@ -72,6 +81,11 @@ macro_rules! several {
 
             fn outputs(&mut self) -> impl AsRef<[Output<'_>]> {
                 [$($array::as_view_mut(self.$index).into()),*]
+            }
+
+            #[inline(always)]
+            fn add_to<'a>(&'a mut self, call: &mut PlainCall<'a>) -> bool {
+                $($array::plain_mut(self.$index).map(|slice| call.write(slice)).is_some())&&*
             }
         }
     };

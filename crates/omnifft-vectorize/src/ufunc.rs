@@ -4,7 +4,7 @@ use std::fmt::{self, Debug};
 use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock};
 
-use omnifft_core::internal::{Elementwise, Reduction, map_into, once_for_type};
+use omnifft_core::internal::{Elementwise, PlainCall, Reduction, map_into, once_for_type};
 use omnifft_core::{Array, AsView, AsViewMut, Axes, Result};
 use omnifft_ir::reducer::Reducer;
 use omnifft_ir::{Element, Expr, Inputs, Misuse, splice, trace};
@@ -23,6 +23,7 @@ impl Trace {
         Arc::new(Self { kernel: trace(body).map(Elementwise::new), reduction: OnceLock::new() })
     }
 
+    #[inline]
     pub fn kernel(&self) -> Result<&Elementwise, Misuse> {
         self.kernel.as_ref().map_err(|&misuse| misuse)
     }
@@ -65,6 +66,10 @@ pub trait Vectorized<I, R: Results>: Sized {
 
     /// Computes into `output`, to whose shape the arguments are broadcast.
     fn apply_into<Kinds>(&self, arguments: impl Operands<I, Kinds>, mut output: impl Targets<R>) -> Result<()> {
+        let mut call = PlainCall::default();
+        if arguments.add_to(&mut call) && output.add_to(&mut call) {
+            return self.with_traced(|traced| call.map_into(traced.kernel()?));
+        }
         let inputs = arguments.inputs()?;
         self.with_traced(|traced| map_into(traced.kernel()?, inputs.as_ref(), output.outputs().as_ref()))
     }
@@ -94,7 +99,7 @@ pub trait Vectorized<I, R: Results>: Sized {
     where
         (I, R): Closed<T>,
     {
-        self.with_traced(|traced| fold("reduce", traced.reduction::<T>()?, data.as_view(), axes, None))
+        self.with_traced(|traced| fold("reduce", traced.reduction::<T>()?, data, axes, None))
     }
 }
 

@@ -35,7 +35,7 @@ impl<T: Element> Array<T> {
         Self::allocate(scheme, shape, |_| false)
     }
 
-    fn allocate(scheme: &Scheme, shape: &[usize], too_large: impl FnOnce(usize) -> bool) -> Result<Self> {
+    fn allocate(scheme: &Scheme, shape: &[usize], too_large: impl Fn(usize) -> bool) -> Result<Self> {
         Ok(Self { any: AnyArray::new(scheme, T::DTYPE, shape, too_large)?, element: PhantomData })
     }
 
@@ -50,17 +50,17 @@ impl<T: Element> Array<T> {
 
     /// The scheme that made this array.
     pub fn scheme(&self) -> &Scheme {
-        &self.any.buffer.scheme
+        self.any.scheme()
     }
 
     /// The length of each axis.
     pub fn shape(&self) -> &[usize] {
-        &self.any.layout.shape
+        self.any.shape()
     }
 
     /// The number of elements.
     pub fn len(&self) -> usize {
-        self.any.layout.len()
+        self.any.contents().layout.len()
     }
 
     /// Whether there are no elements.
@@ -70,7 +70,7 @@ impl<T: Element> Array<T> {
 
     /// The same elements with another shape. Nothing is copied.
     pub fn reshape(self, shape: impl Into<Shape>) -> Result<Self> {
-        Ok(Self { any: AnyArray { layout: self.any.layout.reshaped(shape.into().as_ref())?, ..self.any }, ..self })
+        Ok(Self { any: self.any.reshape(shape.into().as_ref())?, ..self })
     }
 
     /// A view of the part that lies in `range` along `axis`. A negative axis counts from the end.
@@ -107,8 +107,9 @@ impl<T: Element> Array<T> {
 
     /// A copy on the same scheme. It stands in for `Clone`, since an allocation can fail.
     pub fn try_clone(&self) -> Result<Self> {
-        let mut copy =
-            Self::allocate(self.scheme(), self.shape(), |_| self.any.buffer.is_on_host() && !self.scheme().is_host())?;
+        let mut copy = Self::allocate(self.scheme(), self.shape(), |_| {
+            self.any.contents().buffer.is_on_host() && !self.scheme().is_host()
+        })?;
         copy.copy_from(self).map(|()| copy)
     }
 
@@ -130,15 +131,22 @@ impl<T: Element> Array<T> {
     /// The only element, copied to the host.
     #[inline]
     pub fn item(&self) -> Result<T> {
+        if let Some(&[only]) = self.as_slice() { Ok(only) } else { self.item_elsewhere() }
+    }
+
+    fn item_elsewhere(&self) -> Result<T> {
         match self.len() {
-            1 => self.as_slice().map_or_else(|| Ok(self.to_vec()?[0]), |values| Ok(values[0])),
+            1 => Ok(self.to_vec()?[0]),
             _ => Err(invalid!("item needs an array of one value, got shape {:?}", self.shape())),
         }
     }
 
     /// The elements with no copy, if the array is in host memory.
+    #[inline]
     pub fn as_slice(&self) -> Option<&[T]> {
-        self.view().as_slice()
+        let buffer = &self.any.contents().buffer;
+        // SAFETY: an array is packed, and host memory has no work pending on it.
+        buffer.is_on_host().then(|| unsafe { std::slice::from_raw_parts(buffer.address().as_ptr(), self.len()) })
     }
 
     /// The elements with no copy, if the array is in host memory.
@@ -165,8 +173,9 @@ impl<T> From<Array<T>> for AnyArray {
     }
 }
 
-impl ResultAllocator {
+impl ResultAllocator<'_> {
     /// An array with arbitrary contents, for a call that writes all of it.
+    #[inline]
     pub fn array<T: Element>(&self, shape: &[usize]) -> Result<Array<T>> {
         self.any_array(T::DTYPE, shape)?.into_typed()
     }
@@ -179,16 +188,17 @@ impl ResultAllocator {
 
 impl AnyArray {
     /// The array under its type, or an error if that is not `T`.
+    #[inline]
     pub fn into_typed<T: Element>(self) -> Result<Array<T>> {
-        match self.dtype == T::DTYPE {
+        match self.dtype() == T::DTYPE {
             true => Ok(Array { any: self, element: PhantomData }),
-            false => Err(invalid!("an array of {} is needed, got one of {}", T::DTYPE, self.dtype)),
+            false => Err(invalid!("an array of {} is needed, got one of {}", T::DTYPE, self.dtype())),
         }
     }
 
     /// The array under its type, if that is `T`.
     pub fn as_typed<T: Element>(&self) -> Option<&Array<T>> {
         // SAFETY: an `Array` is a transparent wrapper, whose only rule is that of the type.
-        (self.dtype == T::DTYPE).then(|| unsafe { &*std::ptr::from_ref(self).cast() })
+        (self.dtype() == T::DTYPE).then(|| unsafe { &*std::ptr::from_ref(self).cast() })
     }
 }

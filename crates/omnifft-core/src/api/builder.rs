@@ -131,39 +131,47 @@ impl<T: Sample, S: Sample> PlanBuilder<T, S> {
 
     /// Checks the options and makes the plan of a Fourier transform.
     pub fn build(self) -> Result<Plan<T, S>> {
-        let kind = if T::DTYPE.is_complex() { Kind::Complex } else { Kind::Real };
-        Ok(Plan { dispatcher: self.dispatcher(kind)?, types: PhantomData })
+        let (scheme, dispatcher) = self.untyped(None)?;
+        Ok(Plan { scheme, dispatcher, types: PhantomData })
     }
 
-    fn dispatcher(self, kind: Kind) -> Result<Dispatcher> {
-        if self.options.resizes && (self.options.signal_strides.is_some() || self.options.spectrum_strides.is_some()) {
+    /// The parts of the plan of a cosine or sine transform, or else of a Fourier transform.
+    pub(super) fn untyped(self, trig: Option<Trig>) -> Result<(Scheme, Dispatcher)> {
+        let fourier = if T::DTYPE.is_complex() { Kind::Complex } else { Kind::Real };
+        self.options.build(&self.shape.0, trig.map_or(fourier, Kind::Trig), [T::DTYPE, S::DTYPE].map(Precision::of))
+    }
+}
+
+impl Options {
+    /// `stored` has the precisions of the signal and of the spectrum.
+    fn build(self, shape: &[usize], kind: Kind, stored: [Precision; 2]) -> Result<(Scheme, Dispatcher)> {
+        if self.resizes && (self.signal_strides.is_some() || self.spectrum_strides.is_some()) {
             return Err(invalid!(
                 "crop_or_pad needs an input with a shape, and a plan with strides takes flat buffers"
             ));
         }
-        let axes = self.options.axes.unwrap_or_else(|| (0..self.shape.0.len() as isize).collect());
-        let [signal, spectrum] = [T::DTYPE, S::DTYPE].map(Precision::of);
-        let precision = self.options.precision.unwrap_or(signal.at_least(spectrum));
-        let mut transform = Transform::new(kind, precision, &self.shape.0, &axes, self.options.norm)?;
-        transform.stored = [signal, spectrum];
-        if let Some(count) = self.options.batch {
+        let axes = self.axes.unwrap_or_else(|| (0..shape.len() as isize).collect());
+        let precision = self.precision.unwrap_or(stored[0].at_least(stored[1]));
+        let mut transform = Transform::new(kind, precision, shape, &axes, self.norm)?;
+        transform.stored = stored;
+        if let Some(count) = self.batch {
             transform.shape.insert(0, count);
             transform.axes.iter_mut().for_each(|axis| *axis += 1);
         }
         let declare = |shape: &[usize], strides: Option<Strides>| -> Result<Declared> {
             Ok(match strides {
-                Some(strides) => Declared::new(strides.layout(shape, self.options.batch.is_some())?, true),
+                Some(strides) => Declared::new(strides.layout(shape, self.batch.is_some())?, true),
                 None => Declared::new(Layout::packed(shape)?, false),
             })
         };
-        let signal = declare(&transform.shape, self.options.signal_strides)?;
-        let spectrum = declare(&transform.spectrum_shape(), self.options.spectrum_strides)?;
-        let scheme = self.options.scheme.map_or_else(Scheme::current, Ok)?;
-        let dispatcher = Dispatcher::new(scheme, transform, signal, spectrum, self.options.resizes);
-        if !self.options.lazy {
-            dispatcher.explain()?;
+        let signal = declare(&transform.shape, self.signal_strides)?;
+        let spectrum = declare(&transform.spectrum_shape(), self.spectrum_strides)?;
+        let scheme = self.scheme.map_or_else(Scheme::current, Ok)?;
+        let dispatcher = Dispatcher::new(transform, signal, spectrum, self.resizes);
+        if !self.lazy {
+            dispatcher.prepare(&scheme)?;
         }
-        Ok(dispatcher)
+        Ok((scheme, dispatcher))
     }
 }
 
@@ -181,8 +189,8 @@ impl<T: Real> PlanBuilder<T> {
         self.build_trig(trig)
     }
 
-    #[doc(hidden)]
-    pub fn build_trig(self, trig: Trig) -> Result<TrigPlan<T>> {
-        Ok(TrigPlan { dispatcher: self.dispatcher(Kind::Trig(trig))?, element: PhantomData })
+    fn build_trig(self, trig: Trig) -> Result<TrigPlan<T>> {
+        let (scheme, dispatcher) = self.untyped(Some(trig))?;
+        Ok(TrigPlan { scheme, dispatcher, element: PhantomData })
     }
 }

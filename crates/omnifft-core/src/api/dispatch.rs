@@ -4,6 +4,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use omnifft_ir::DType;
 use once_cell::race::OnceBox;
 
 use super::{AsView, AsViewMut};
@@ -12,7 +13,7 @@ use crate::layout::Layout;
 use crate::math::Direction;
 use crate::memory::{Access, Operand, RawView};
 use crate::program::{Elementwise, Program};
-use crate::runtime::{Address, Explanation, Scheme};
+use crate::runtime::{Address, Explanation, Scheme, count_hit};
 use crate::spec::{Kind, Placement, Primitive, Transform};
 use crate::{Result, invalid};
 
@@ -39,12 +40,12 @@ impl Declared {
     }
 
     /// Whether `view` is memory that holds the declared layout from its first element on.
-    #[inline]
+    #[inline(always)]
     fn fits(&self, view: &RawView<'_>) -> bool {
         match (view.shape(), self.custom) {
             (_, true) => view.layout.is_packed() && view.layout.len() >= self.flat_len,
             (&[len], false) => len == self.flat_len && view.layout.strides[0] == 1,
-            (_, false) => *view.layout == self.layout,
+            (_, false) => self.is_layout_of(view),
         }
     }
 
@@ -60,22 +61,37 @@ impl Declared {
     }
 }
 
+/// A plan without its scheme. Every call on one must name the same scheme, for which it keeps programs.
 #[derive(Clone)]
 pub(crate) struct Dispatcher {
-    pub scheme: Scheme,
     pub transform: Transform,
     signal: Declared,
     spectrum: Declared,
+    /// The types of the signal and the spectrum.
+    dtypes: [DType; 2],
     /// Whether an input may be cropped or padded along the transformed axes.
     resizes: bool,
+    /// Whether it is a shortcut of the plan cache, so that finding a program here is a hit there.
+    is_shortcut: bool,
     /// The programs for the declared layouts, by direction and placement. Other layouts go through
     /// the plan cache on each call.
     programs: [OnceBox<Arc<Program>>; 16],
 }
 
 impl Dispatcher {
-    pub fn new(scheme: Scheme, transform: Transform, signal: Declared, spectrum: Declared, resizes: bool) -> Self {
-        Self { scheme, transform, signal, spectrum, resizes, programs: Default::default() }
+    pub fn new(transform: Transform, signal: Declared, spectrum: Declared, resizes: bool) -> Self {
+        let dtypes = transform.dtypes(Direction::Forward);
+        Self { transform, signal, spectrum, dtypes, resizes, is_shortcut: false, programs: Default::default() }
+    }
+
+    pub fn into_shortcut(self) -> Self {
+        Self { is_shortcut: true, ..self }
+    }
+
+    /// The element types of the input and the output.
+    #[inline]
+    pub fn dtypes(&self, direction: Direction) -> [DType; 2] {
+        if direction == Direction::Forward { self.dtypes } else { [self.dtypes[1], self.dtypes[0]] }
     }
 
     #[inline]
@@ -86,6 +102,7 @@ impl Dispatcher {
         }
     }
 
+    #[inline]
     pub fn spectrum_shape(&self) -> &[usize] {
         &self.spectrum.layout.shape
     }
@@ -100,19 +117,36 @@ impl Dispatcher {
         PlanTask { plan: self, direction }
     }
 
-    /// Plans both directions between separate, aligned buffers. A direction is left out if there is nothing to
+    /// Visits both directions, with stand-ins for separate, aligned buffers. A direction is left out if there is nothing to
     /// compute or its output would overlap itself.
-    pub fn explain(&self) -> Result<Explanation> {
-        let mut explanation = Explanation::default();
+    fn each_direction(&self, visit: &mut dyn FnMut(&PlanTask<'_>, &[Operand<'_>]) -> Result<()>) -> Result<()> {
         for direction in [Direction::Forward, Direction::Inverse] {
-            let ((from, to), [input, output]) = (self.sides(direction), self.transform.dtypes(direction));
+            let ((from, to), [input, output]) = (self.sides(direction), self.dtypes(direction));
             if to.is_writable() {
                 let input = RawView::stand_in(from.layout.clone(), input);
                 let output = RawView::stand_in(to.layout.clone(), output);
                 let operands = Operand::from_to(&input, &output);
-                explanation.add(&dry_run(&self.scheme, &self.task(direction), &operands)?);
+                visit(&self.task(direction), &operands)?;
             }
         }
+        Ok(())
+    }
+
+    /// Plans both directions.
+    pub fn prepare(&self, scheme: &Scheme) -> Result<()> {
+        // The host copies and streams nothing, so it needs no dry run, which would spend its time on words.
+        self.each_direction(&mut |task, operands| match scheme.is_host() {
+            true => task.program(scheme, operands, operands).map(drop),
+            false => dry_run(scheme, task, operands).map(drop),
+        })
+    }
+
+    /// Plans both directions, and gives their steps.
+    pub fn explain(&self, scheme: &Scheme) -> Result<Explanation> {
+        let mut explanation = Explanation::default();
+        self.each_direction(&mut |task, operands| {
+            dry_run(scheme, task, operands).map(|steps| explanation.add(&steps))
+        })?;
         Ok(explanation)
     }
 
@@ -120,6 +154,16 @@ impl Dispatcher {
     #[inline]
     fn kept(&self, direction: Direction, Placement { in_place, aligned }: Placement) -> &OnceBox<Arc<Program>> {
         &self.programs[8 * direction as usize + 4 * in_place as usize + 2 * aligned[0] as usize + aligned[1] as usize]
+    }
+
+    /// The program that is kept there, if it has been fetched.
+    #[inline]
+    fn find(&self, scheme: &Scheme, direction: Direction, placement: Placement) -> Option<&Arc<Program>> {
+        let program = self.kept(direction, placement).get()?;
+        if self.is_shortcut {
+            count_hit(scheme);
+        }
+        Some(program)
     }
 
     /// `view` with the logical shape of `side`, but for any cropping or padding of an input.
@@ -173,6 +217,7 @@ impl Dispatcher {
     #[inline]
     pub fn run(
         &self,
+        scheme: &Scheme,
         direction: Direction,
         input: &(impl AsView + ?Sized),
         output: &mut (impl AsViewMut + ?Sized),
@@ -180,63 +225,72 @@ impl Dispatcher {
         let (from, to) = self.sides(direction);
         if let (Some(input), Some(output)) = (input.plain(), output.plain_mut())
             && (input.len(), output.len()) == (from.flat_len, to.flat_len)
-            && self.scheme.is_host()
+            && scheme.is_host()
             && to.is_writable()
         {
             let [input, output] = [input.as_ptr().cast_mut().cast(), output.as_mut_ptr().cast()].map(Address::new);
             let aligned = [input, output].map(|address| address.base.addr().is_multiple_of(16));
             // A short transform takes less time than making views, so once it has a program it skips the launcher.
-            if let Some(program) = self.kept(direction, Placement { in_place: false, aligned }).get() {
+            if let Some(program) = self.find(scheme, direction, Placement { in_place: false, aligned }) {
                 // SAFETY: both slices are host memory with the declared layouts, and the output is exclusive.
-                return unsafe { program.run_transform(&self.scheme, input, output) };
+                return unsafe { program.run_transform(scheme, input, output) };
             }
         }
-        self.run_views(direction, &input.as_view().raw, &output.as_view_mut().into())
+        self.run_views(scheme, direction, &input.as_view().raw, &output.as_view_mut().into())
     }
 
-    fn run_views(&self, direction: Direction, input: &RawView<'_>, target: &Output<'_>) -> Result<()> {
+    pub fn run_views(
+        &self,
+        scheme: &Scheme,
+        direction: Direction,
+        input: &RawView<'_>,
+        target: &Output<'_>,
+    ) -> Result<()> {
         let (from, to) = self.sides(direction);
-        let (scheme, Output(output)) = (&self.scheme, target);
+        let Output(output) = target;
         // Arrays that are on the device and lie as declared take the same short way as slices.
         if input.lives_on(scheme)
             && output.lives_on(scheme)
             && from.fits(input)
             && to.fits(output)
             && to.is_writable()
-            && let Some(program) = self
-                .kept(direction, Placement { in_place: false, aligned: [input.is_aligned(), output.is_aligned()] })
-                .get()
+            && let Some(program) = self.find(
+                scheme,
+                direction,
+                Placement { in_place: false, aligned: [input.is_aligned(), output.is_aligned()] },
+            )
         {
             input.acquire(scheme, Access::Read)?;
             output.acquire(scheme, Access::Write)?;
             // SAFETY: both operands are on the device and hold the declared layouts, and an `Output` is exclusive.
             return unsafe { program.run_transform(scheme, input.address, output.address) };
         }
-        self.run_any(direction, input, target)
+        self.run_any(scheme, direction, input, target)
     }
 
     #[inline(never)]
-    fn run_any(&self, direction: Direction, input: &RawView<'_>, Output(output): &Output<'_>) -> Result<()> {
+    fn run_any(
+        &self,
+        scheme: &Scheme,
+        direction: Direction,
+        input: &RawView<'_>,
+        Output(output): &Output<'_>,
+    ) -> Result<()> {
         let (from, to) = self.sides(direction);
         let input = self.interpret(direction, from, input, Access::Read)?;
         let output = self.interpret(direction, to, output, Access::Write)?;
         if input.layout.len() == 0 {
             // Either the batch is empty, or the input is nothing but padding.
-            return map_on(
-                &self.scheme,
-                &Elementwise::new(Primitive::Zero.graph(output.dtype)),
-                &[],
-                &[Output(output)],
-            );
+            return map_on(scheme, &Elementwise::new(Primitive::Zero.graph(output.dtype)), &[], &[Output(output)]);
         }
         let operands = Operand::from_to(&input, &output);
         // SAFETY: the output is part of an `Output`, which is exclusive, and does not overlap itself.
-        unsafe { launch(&self.scheme, &self.task(direction), &operands) }
+        unsafe { launch(scheme, &self.task(direction), &operands) }
     }
 
     /// Transforms `data`, which has the spectrum's type and layout, in place.
-    pub fn run_in_place(&self, direction: Direction, Output(data): Output<'_>) -> Result<()> {
-        if let [signal, spectrum] = self.transform.dtypes(Direction::Forward)
+    pub fn run_in_place(&self, scheme: &Scheme, direction: Direction, Output(data): Output<'_>) -> Result<()> {
+        if let [signal, spectrum] = self.dtypes
             && signal.part() != spectrum.part()
         {
             return Err(invalid!(
@@ -258,7 +312,7 @@ impl Dispatcher {
             return Ok(());
         }
         // SAFETY: the data is part of an `Output`, which is exclusive, and does not overlap itself.
-        unsafe { launch(&self.scheme, &task, &[Operand::Array(&data, Access::Update)]) }
+        unsafe { launch(scheme, &task, &[Operand::Array(&data, Access::Update)]) }
     }
 }
 
@@ -291,7 +345,8 @@ unsafe impl Task for PlanTask<'_> {
             }
             _ => return fetch().map(Cow::Owned),
         };
-        self.plan.kept(self.direction, placement).get_or_try_init(|| fetch().map(Box::new)).map(Cow::Borrowed)
+        let keep = || self.plan.kept(self.direction, placement).get_or_try_init(|| fetch().map(Box::new));
+        self.plan.find(scheme, self.direction, placement).map_or_else(keep, Ok).map(Cow::Borrowed)
     }
 
     fn batch<'a>(&self, operands: &'a [Operand<'a>]) -> Result<Batch<'a>> {

@@ -7,7 +7,7 @@ use omnifft_ir::{Arithmetic, Element, Expr, Inputs, Number, Real, Value, trace};
 
 use self::sealed::Side;
 use super::{Array, AsView, View};
-use crate::launch::{Input, map_into, map_new, reduce_new};
+use crate::launch::{Input, PlainCall, map_into, map_new, reduce_new};
 use crate::layout::{Shape, pick_axes};
 use crate::program::{Elementwise, Reduction};
 use crate::runtime::Scheme;
@@ -27,15 +27,24 @@ fn map<T: Element>(kernel: &Elementwise, inputs: &[Input<'_>]) -> Result<Array<T
 /// no elements.
 pub fn reduce<T: Element, U: Element>(
     reduction: &Reduction,
-    input: View<'_, T>,
+    input: &View<'_, T>,
     axes: u32,
     empty: impl FnOnce() -> Result<U>,
 ) -> Result<Array<U>> {
-    let scheme = Scheme::for_operands([input.scheme()])?;
     if input.is_empty() && pick_axes(input.shape(), axes).contains(&0) {
+        let scheme = Scheme::for_operands([input.scheme()])?;
         return scheme.run(|| Array::full(&pick_axes(input.shape(), !axes)[..], empty()?));
     }
-    reduce_new(scheme, reduction, &input.raw, axes)?.into_typed()
+    reduce_new(reduction, &input.raw, axes)?.into_typed()
+}
+
+/// [`reduce`] of a whole slice, which must not be empty.
+#[inline]
+pub fn reduce_slice<T: Element, U: Element>(reduction: &Reduction, slice: &[T]) -> Result<Array<U>> {
+    assert!(!slice.is_empty(), "an empty slice has no program");
+    let mut call = PlainCall::default();
+    call.read(slice);
+    call.reduce(reduction)?.into_typed()
 }
 
 fn generate<T: Element>(shape: Shape, values: &[Value], body: impl FnOnce(&mut Inputs) -> Expr<T>) -> Result<Array<T>> {

@@ -157,6 +157,7 @@ forward_through!(Box, Arc);
 // A default of `T::Spectrum` would crash rustdoc on any generic struct that holds a plan.
 #[derive(Clone)]
 pub struct Plan<T, S = T> {
+    pub(crate) scheme: Scheme,
     pub(crate) dispatcher: Dispatcher,
     pub(crate) types: PhantomData<fn(T) -> S>,
 }
@@ -176,7 +177,7 @@ impl<T: Sample> Plan<T> {
 impl<T: Sample, S: Sample> Plan<T, S> {
     /// The scheme that the plan runs on, whichever is current.
     pub fn scheme(&self) -> &Scheme {
-        &self.dispatcher.scheme
+        &self.scheme
     }
 
     /// The shape of the signal, starting with the batch if there is one.
@@ -206,7 +207,7 @@ impl<T: Sample, S: Sample> Plan<T, S> {
         signal: &(impl AsView<Element = T> + ?Sized),
         spectrum: &mut (impl AsViewMut<Element = S::Spectrum> + ?Sized),
     ) -> Result<()> {
-        self.dispatcher.run(Direction::Forward, signal, spectrum)
+        self.dispatcher.run(&self.scheme, Direction::Forward, signal, spectrum)
     }
 
     /// Transforms `spectrum`, which stays as it is, into `signal`.
@@ -216,7 +217,7 @@ impl<T: Sample, S: Sample> Plan<T, S> {
         spectrum: &(impl AsView<Element = S::Spectrum> + ?Sized),
         signal: &mut (impl AsViewMut<Element = T> + ?Sized),
     ) -> Result<()> {
-        self.dispatcher.run(Direction::Inverse, spectrum, signal)
+        self.dispatcher.run(&self.scheme, Direction::Inverse, spectrum, signal)
     }
 
     /// Replaces a signal with its spectrum. `data` has the spectrum's shape; a real signal sits at
@@ -235,7 +236,7 @@ impl<T: Sample, S: Sample> Plan<T, S> {
     /// The steps of the forward and then the inverse transform between flat buffers, without
     /// running them. [`explain`](crate::explain()) reports on any particular call.
     pub fn explain(&self) -> Result<Explanation> {
-        self.dispatcher.explain()
+        self.dispatcher.explain(&self.scheme)
     }
 }
 
@@ -266,17 +267,17 @@ impl<T: Sample, S: Sample> Fft<T, S::Spectrum> for Plan<T, S> {
         signal: &(impl AsView<Element = T> + ?Sized),
         spectrum: &mut (impl AsViewMut<Element = S::Spectrum> + ?Sized),
     ) -> Result<()> {
-        self.dispatcher.run(Direction::Forward, signal, spectrum)
+        self.dispatcher.run(&self.scheme, Direction::Forward, signal, spectrum)
     }
 
     #[inline]
     fn fft_view(&self, signal: View<'_, T>, mut spectrum: ViewMut<'_, S::Spectrum>) -> Result<()> {
-        self.dispatcher.run(Direction::Forward, &signal, &mut spectrum)
+        self.dispatcher.run(&self.scheme, Direction::Forward, &signal, &mut spectrum)
     }
 
     #[inline]
     fn fft_view_in_place(&self, data: ViewMut<'_, S::Spectrum>) -> Result<()> {
-        self.dispatcher.run_in_place(Direction::Forward, data.into())
+        self.dispatcher.run_in_place(&self.scheme, Direction::Forward, data.into())
     }
 }
 
@@ -287,17 +288,17 @@ impl<T: Sample, S: Sample> Ifft<T, S::Spectrum> for Plan<T, S> {
         spectrum: &(impl AsView<Element = S::Spectrum> + ?Sized),
         signal: &mut (impl AsViewMut<Element = T> + ?Sized),
     ) -> Result<()> {
-        self.dispatcher.run(Direction::Inverse, spectrum, signal)
+        self.dispatcher.run(&self.scheme, Direction::Inverse, spectrum, signal)
     }
 
     #[inline]
     fn ifft_view(&self, spectrum: View<'_, S::Spectrum>, mut signal: ViewMut<'_, T>) -> Result<()> {
-        self.dispatcher.run(Direction::Inverse, &spectrum, &mut signal)
+        self.dispatcher.run(&self.scheme, Direction::Inverse, &spectrum, &mut signal)
     }
 
     #[inline]
     fn ifft_view_in_place(&self, data: ViewMut<'_, S::Spectrum>) -> Result<()> {
-        self.dispatcher.run_in_place(Direction::Inverse, data.into())
+        self.dispatcher.run_in_place(&self.scheme, Direction::Inverse, data.into())
     }
 }
 

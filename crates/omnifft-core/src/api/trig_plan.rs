@@ -16,6 +16,7 @@ use crate::runtime::{Explanation, Scheme};
 /// takes operands and is shared as a [`Plan`](crate::Plan) is.
 #[derive(Clone)]
 pub struct TrigPlan<T> {
+    pub(crate) scheme: Scheme,
     pub(crate) dispatcher: Dispatcher,
     pub(crate) element: PhantomData<fn(T) -> T>,
 }
@@ -28,7 +29,7 @@ impl<T: Real> TrigPlan<T> {
         signal: &(impl AsView<Element = T> + ?Sized),
         spectrum: &mut (impl AsViewMut<Element = T> + ?Sized),
     ) -> Result<()> {
-        self.dispatcher.run(Direction::Forward, signal, spectrum)
+        self.dispatcher.run(&self.scheme, Direction::Forward, signal, spectrum)
     }
 
     /// Transforms `spectrum`, which stays as it is, back into `signal`.
@@ -38,22 +39,22 @@ impl<T: Real> TrigPlan<T> {
         spectrum: &(impl AsView<Element = T> + ?Sized),
         signal: &mut (impl AsViewMut<Element = T> + ?Sized),
     ) -> Result<()> {
-        self.dispatcher.run(Direction::Inverse, spectrum, signal)
+        self.dispatcher.run(&self.scheme, Direction::Inverse, spectrum, signal)
     }
 
     /// Replaces a signal with its spectrum.
     pub fn forward_in_place(&self, data: &mut (impl AsViewMut<Element = T> + ?Sized)) -> Result<()> {
-        self.dispatcher.run_in_place(Direction::Forward, data.as_view_mut().into())
+        self.dispatcher.run_in_place(&self.scheme, Direction::Forward, data.as_view_mut().into())
     }
 
     /// Replaces a spectrum with its signal.
     pub fn inverse_in_place(&self, data: &mut (impl AsViewMut<Element = T> + ?Sized)) -> Result<()> {
-        self.dispatcher.run_in_place(Direction::Inverse, data.as_view_mut().into())
+        self.dispatcher.run_in_place(&self.scheme, Direction::Inverse, data.as_view_mut().into())
     }
 
     /// The scheme that the plan runs on, whichever is current.
     pub fn scheme(&self) -> &Scheme {
-        &self.dispatcher.scheme
+        &self.scheme
     }
 
     /// The shape of the signal and of the spectrum, starting with the batch if there is one.
@@ -63,7 +64,7 @@ impl<T: Real> TrigPlan<T> {
 
     /// The steps of the forward and then the inverse transform between flat buffers, without running them.
     pub fn explain(&self) -> Result<Explanation> {
-        self.dispatcher.explain()
+        self.dispatcher.explain(&self.scheme)
     }
 }
 

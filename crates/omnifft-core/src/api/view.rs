@@ -191,11 +191,19 @@ impl<'a, T: Element> View<'a, T> {
 
     /// This view as one of `U`, if that is its element type.
     #[doc(hidden)]
-    pub fn downcast<U: Element>(&self) -> Option<View<'a, U>> {
-        (T::DTYPE == U::DTYPE).then(|| View::wrap(self.raw.clone()))
+    #[inline]
+    pub fn downcast<U: Element>(&self) -> Option<View<'_, U>> {
+        (T::DTYPE == U::DTYPE).then(|| View::wrap(self.raw.reborrow()))
     }
 
     #[doc(hidden)]
+    #[inline]
+    pub fn as_raw(&self) -> &RawView<'a> {
+        &self.raw
+    }
+
+    #[doc(hidden)]
+    #[inline]
     pub fn into_raw(self) -> RawView<'a> {
         self.raw
     }

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{
-    Batch, Input, NewArrays, Output, ProgramRef, Task, check_types, compute_new, dry_run, launch, operands_of,
-    scheme_for, views,
+    Batch, Input, NewArrays, Output, ProgramRef, Task, check_types, compute_new, dry_run, launch, operands_of, views,
+    with_scheme_for,
 };
 use crate::layout::Layout;
 use crate::memory::{Operand, RawView};
@@ -96,7 +96,7 @@ impl FusedFunction {
         }
         let task = self.checked_task(inputs, outputs)?;
         // SAFETY: an `Output` is exclusive.
-        unsafe { launch(&scheme_for(inputs, outputs)?, &task, &operands_of(inputs, outputs)) }
+        with_scheme_for(inputs, outputs, |scheme| unsafe { launch(scheme, &task, &operands_of(inputs, outputs)) })
     }
 
     /// Computes the results as new arrays.
@@ -114,6 +114,8 @@ impl FusedFunction {
         let stand_in = |(shape, &dtype): (&Vec<usize>, _)| Ok(Output(RawView::stand_in(Layout::packed(shape)?, dtype)));
         let shapes = self.shapes(inputs)?;
         let outputs = shapes.iter().zip(self.description.graph.outputs()).map(stand_in).collect::<Result<Vec<_>>>()?;
-        dry_run(&scheme_for(inputs, &[])?, &self.checked_task(inputs, &outputs)?, &operands_of(inputs, &outputs))
+        with_scheme_for(inputs, &[], |scheme| {
+            dry_run(scheme, &self.checked_task(inputs, &outputs)?, &operands_of(inputs, &outputs))
+        })
     }
 }

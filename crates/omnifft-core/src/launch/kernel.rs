@@ -66,11 +66,15 @@ pub(super) fn operands_of<'a>(inputs: &'a [Input<'a>], outputs: &'a [Output<'a>]
     operands
 }
 
-/// The scheme of a call that names none.
+/// Lends `work` the scheme of a call that names none.
 #[inline]
-pub(super) fn scheme_for(inputs: &[Input<'_>], outputs: &[Output<'_>]) -> Result<Scheme> {
+pub(super) fn with_scheme_for<R>(
+    inputs: &[Input<'_>],
+    outputs: &[Output<'_>],
+    work: impl FnOnce(&Scheme) -> Result<R>,
+) -> Result<R> {
     let views = inputs.iter().filter_map(Input::view).chain(outputs.iter().map(|output| &output.0));
-    Scheme::for_operands(views.map(RawView::scheme))
+    Scheme::with_that_of(views.map(RawView::scheme), work)
 }
 
 /// An error unless the operands have the types that a kernel or a function `takes` and `gives`.
@@ -175,7 +179,6 @@ unsafe impl Task for MapTask<'_> {
 }
 
 /// [`map_into`] on `scheme`.
-#[inline]
 pub(crate) fn map_on(
     scheme: &Scheme,
     kernel: &Elementwise,
@@ -195,7 +198,7 @@ pub(crate) fn map_on(
 
 /// Computes `kernel` over the broadcast inputs, into `outputs`.
 pub fn map_into(kernel: &Elementwise, inputs: &[Input<'_>], outputs: &[Output<'_>]) -> Result<()> {
-    map_on(&scheme_for(inputs, outputs)?, kernel, inputs, outputs)
+    with_scheme_for(inputs, outputs, |scheme| map_on(scheme, kernel, inputs, outputs))
 }
 
 /// New arrays, of which most calls make one.
@@ -208,16 +211,18 @@ pub(super) fn compute_new<'s>(
     results: impl Iterator<Item = (DType, &'s [usize])>,
     compute: impl FnOnce(&Scheme, &[Output<'_>]) -> Result<()>,
 ) -> Result<NewArrays> {
-    let allocator = ResultAllocator::new(scheme_for(inputs, &[])?, inputs.iter().filter_map(Input::view));
-    let mut arrays = NewArrays::new();
-    for (dtype, shape) in results {
-        arrays.push(allocator.any_array(dtype, shape)?);
-    }
-    match &mut arrays[..] {
-        [only] => compute(&allocator.scheme, &[only.output()])?,
-        several => compute(&allocator.scheme, &Vec::from_iter(several.iter_mut().map(AnyArray::output)))?,
-    }
-    Ok(arrays)
+    with_scheme_for(inputs, &[], |scheme| {
+        let allocator = ResultAllocator::new(scheme, inputs.iter().filter_map(Input::view));
+        let mut arrays = NewArrays::new();
+        for (dtype, shape) in results {
+            arrays.push(allocator.any_array(dtype, shape)?);
+        }
+        match &mut arrays[..] {
+            [only] => compute(scheme, &[only.output()])?,
+            several => compute(scheme, &Vec::from_iter(several.iter_mut().map(AnyArray::output)))?,
+        }
+        Ok(arrays)
+    })
 }
 
 /// Computes `kernel` over the broadcast inputs, into new arrays.
@@ -225,18 +230,23 @@ pub fn map_new(kernel: &Elementwise, inputs: &[Input<'_>]) -> Result<NewArrays> 
     if inputs.iter().any(|input| matches!(input, Input::Output)) {
         return Err(invalid!("`Out` stands for the array that apply_in_place overwrites, and this call has none"));
     }
-    let shape = inputs
-        .iter()
-        .filter_map(Input::view)
-        .try_fold(Vec::new(), |shape, view| broadcast_shape(&shape, view.shape()))?;
+    let mut shape = Cow::Borrowed(&[][..]);
+    for own in inputs.iter().map(Input::shape) {
+        // Most calls have one shape, and allocate nothing to find that out.
+        if shape.is_empty() {
+            shape = own.into();
+        } else if !own.is_empty() && !own.iter().eq(&*shape) {
+            shape = broadcast_shape(&shape, own)?.into();
+        }
+    }
     let results = kernel.description.outputs().iter().map(|&dtype| (dtype, &shape[..]));
     compute_new(inputs, results, |scheme, outputs| map_on(scheme, kernel, inputs, outputs))
 }
 
 /// A reduction along the axes whose bits are set. Its operands are the input, and an output with the other axes.
-struct ReduceTask<'a> {
-    reduction: &'a Reduction,
-    axes: u32,
+pub(super) struct ReduceTask<'a> {
+    pub reduction: &'a Reduction,
+    pub axes: u32,
 }
 
 // SAFETY: the recipe is made from the operands' own layouts, which are in the key.
@@ -275,19 +285,20 @@ unsafe impl Task for ReduceTask<'_> {
 }
 
 /// Reduces `input` along the axes whose bits are set, none of which is empty, into a new array.
-#[inline]
-pub(crate) fn reduce_new(scheme: Scheme, reduction: &Reduction, input: &RawView<'_>, axes: u32) -> Result<AnyArray> {
+pub(crate) fn reduce_new(reduction: &Reduction, input: &RawView<'_>, axes: u32) -> Result<AnyArray> {
     let reducer = &reduction.description;
     if reducer.input() != input.dtype {
         return Err(invalid!("a reduction of {} cannot take {}", reducer.input(), input.dtype));
     }
-    let allocator = ResultAllocator::new(scheme, [input]);
-    let output = allocator.any_array(reducer.output(), &pick_axes(input.shape(), !axes))?;
-    if output.layout.len() > 0 {
+    Scheme::with_that_of([input.scheme()], |scheme| {
+        let output =
+            ResultAllocator::new(scheme, [input]).any_array(reducer.output(), &pick_axes(input.shape(), !axes))?;
         let view = output.raw_view();
-        let operands = Operand::from_to(input, &view);
-        // SAFETY: the output is new.
-        unsafe { launch(&allocator.scheme, &ReduceTask { reduction, axes }, &operands)? };
-    }
-    Ok(output)
+        if view.layout.len() > 0 {
+            // SAFETY: the output is new.
+            unsafe { launch(scheme, &ReduceTask { reduction, axes }, &Operand::from_to(input, &view))? };
+        }
+        drop(view);
+        Ok(output)
+    })
 }

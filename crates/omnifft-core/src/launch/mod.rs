@@ -8,10 +8,14 @@
 //! | Resident | Every operand is on the scheme's device | The program runs on them where they are. |
 //! | Copied | Some are elsewhere, and they fit | Those are copied to the device, and the outputs back. |
 //! | Streamed | They are too large, or the scheme has several devices | `streaming/` cuts them into chunks, and each is copied. |
+//!
+//! Making views of the operands takes longer than a short kernel runs. So `slices` has each thread remember the programs
+//! of its resident calls on plain slices, as a plan does for its own.
 #![allow(unsafe_code)]
 
 mod function;
 mod kernel;
+mod slices;
 mod streaming;
 mod transform;
 
@@ -21,6 +25,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 pub use self::kernel::*;
+pub use self::slices::*;
 pub(crate) use self::streaming::*;
 pub(crate) use self::transform::*;
 use crate::Result;

@@ -54,6 +54,7 @@ macro_rules! axes {
         impl<$($generics)*> sealed::Sealed for $type {}
 
         impl<$($generics)*> Axes for $type {
+            #[inline]
             fn list(&self) -> Option<Cow<'_, [isize]>> {
                 let $axes = self;
                 $list

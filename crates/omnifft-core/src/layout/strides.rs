@@ -42,6 +42,15 @@ pub fn resolve_axes(axes: Option<&[isize]>, rank: usize) -> Result<PerAxis<usize
     })
 }
 
+/// [`resolve_axes`] as one bit for each axis.
+#[inline]
+pub fn axes_mask(axes: Option<&[isize]>, rank: usize) -> Result<u32> {
+    match axes {
+        None => Ok(((1u64 << rank.min(MAX_RANK)) - 1) as u32),
+        Some(_) => Ok(resolve_axes(axes, rank)?.iter().fold(0, |mask, axis| mask | 1 << axis.min(&(MAX_RANK - 1)))),
+    }
+}
+
 /// `range` as the indices that it has of an `axis` of length `len`.
 pub fn resolve_range(range: impl RangeBounds<usize>, axis: isize, len: usize) -> Result<Range<usize>> {
     let start = match range.start_bound() {
@@ -75,6 +84,7 @@ pub fn broadcast_shape(a: &[usize], b: &[usize]) -> Result<Vec<usize>> {
 }
 
 /// The values of the axes whose bits are set in `axes`.
+#[inline]
 pub(crate) fn pick_axes<V: Copy>(values: &[V], axes: u32) -> PerAxis<V> {
     let mut picked = PerAxis::new();
     (0..values.len()).filter(|axis| axes >> axis & 1 == 1).for_each(|axis| picked.push(values[axis]));

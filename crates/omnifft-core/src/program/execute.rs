@@ -75,7 +75,7 @@ pub struct Program {
 }
 
 impl Program {
-    /// Queues the program with scratch from `scheme`, and records it for `explain`.
+    /// Queues the program with scratch from `scheme`, and records it for `explain`. One kernel takes no detour.
     ///
     /// # Safety
     ///
@@ -85,7 +85,12 @@ impl Program {
     pub(crate) unsafe fn run(&self, scheme: &Scheme, operands: &[Argument]) -> Result<()> {
         record(|| self.explanation.on(scheme));
         // SAFETY: the operands are the caller's, and the scratch has the program's size.
-        with_scratch(scheme, self.scratch_bytes, |scratch| unsafe { self.execute(scheme, operands, scratch) })
+        with_scratch(scheme, self.scratch_bytes, move |scratch| unsafe {
+            match &self.body {
+                Body::Direct(Runner::Kernel(kernel)) => kernel.run(scheme, operands, scratch),
+                _ => self.execute(scheme, operands, scratch),
+            }
+        })
     }
 
     /// [`run`](Self::run) for a transform, with no detour if it is one plan. In place, the two addresses are the same.

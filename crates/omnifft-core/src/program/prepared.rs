@@ -1,6 +1,8 @@
 //! A description that remembers what was made of it for the last few kinds of call.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use omnifft_ir::graph::Graph;
 use omnifft_ir::reducer::Reducer;
@@ -65,6 +67,8 @@ impl CallKey<'_> {
 pub struct Prepared<Description, Made> {
     /// What is computed.
     pub description: Arc<Description>,
+    /// No other has this number.
+    pub(crate) id: u64,
     /// Oldest first.
     made: Mutex<Vec<(Vec<usize>, Arc<Made>)>>,
 }
@@ -72,7 +76,8 @@ pub struct Prepared<Description, Made> {
 impl<Description, Made> Prepared<Description, Made> {
     /// Nothing is made until it runs.
     pub fn new(description: impl Into<Arc<Description>>) -> Self {
-        Self { description: description.into(), made: Mutex::default() }
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Self { description: description.into(), id: NEXT_ID.fetch_add(1, Relaxed), made: Mutex::default() }
     }
 
     /// What was made for the key that `describe` gives, or else what `make` gives now.

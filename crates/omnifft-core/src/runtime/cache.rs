@@ -1,6 +1,9 @@
 //! The plan cache. It knows nothing of what it holds, or of how that is made.
 
 use std::any::Any;
+use std::num::NonZero;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock};
 
 use lru::LruCache;
@@ -35,12 +38,19 @@ struct Entry {
 
 struct Cache {
     programs: LruCache<(PlanKey, Subject), Entry>,
+    /// See [`fetch_shortcut`].
+    shortcuts: LruCache<Box<[u64]>, Arc<dyn Any + Send + Sync>>,
     info: CacheInfo,
 }
 
+const MAX_SHORTCUTS: NonZero<usize> = NonZero::new(256).unwrap();
+
+/// A hit through a shortcut is counted outside the lock.
+static HITS: AtomicU64 = AtomicU64::new(0);
+
 static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(|| {
     let info = CacheInfo { max_entries: 256, max_bytes: 2 << 30, ..CacheInfo::default() };
-    Mutex::new(Cache { programs: LruCache::unbounded(), info })
+    Mutex::new(Cache { programs: LruCache::unbounded(), shortcuts: LruCache::sparse(MAX_SHORTCUTS), info })
 });
 
 /// Edits the cache, and then evicts until it is within `keep` entries and its own bounds.
@@ -48,19 +58,20 @@ fn update(keep: usize, edit: impl FnOnce(&mut Cache)) {
     // Dropping a plan can wait for a device or for FFTW's planner, so the lock goes first.
     let mut evicted = Vec::new();
     let mut cache = CACHE.lock();
+    evicted.extend(std::iter::from_fn(|| Some(cache.shortcuts.pop_lru()?.1)));
     edit(&mut cache);
     while (cache.programs.len() > keep.min(cache.info.max_entries) || cache.info.bytes > cache.info.max_bytes)
         && let Some((_, program)) = cache.programs.pop_lru()
     {
         cache.info.bytes -= program.bytes;
-        evicted.push(program);
+        evicted.push(program.plan);
     }
 }
 
 /// The cache's size, bounds, hits and misses.
 pub fn info() -> CacheInfo {
     let cache = CACHE.lock();
-    CacheInfo { entries: cache.programs.len(), ..cache.info }
+    CacheInfo { entries: cache.programs.len(), hits: HITS.load(Relaxed), ..cache.info }
 }
 
 /// Sets the cache's bounds, and evicts what no longer fits.
@@ -112,12 +123,13 @@ pub(crate) fn fetch_plan<P: Any + Send + Sync>(
     let find = |cache: &mut Cache, key| cache.programs.get(key).and_then(|entry| entry.plan.clone().downcast().ok());
     let mut cache = CACHE.lock();
     let found = find(&mut cache, &key);
-    *if found.is_some() { &mut cache.info.hits } else { &mut cache.info.misses } += 1;
+    cache.info.misses += u64::from(found.is_none());
     drop(cache);
-    scheme.count_lookup(found.is_some());
     if let Some(plan) = found {
+        count_hit(scheme);
         return Ok(plan);
     }
+    scheme.count_miss();
     let (bytes, plan) = make(&key.1).map(|(bytes, plan)| (bytes, Arc::new(plan)))?;
     // If two threads planned at once both use the first plan, so that they get the same bits.
     let mut winner = plan.clone();
@@ -130,4 +142,32 @@ pub(crate) fn fetch_plan<P: Any + Send + Sync>(
         }
     });
     Ok(winner)
+}
+
+/// Counts a plan that was found in the cache, or in a shortcut.
+pub(crate) fn count_hit(scheme: &Scheme) {
+    HITS.fetch_add(1, Relaxed);
+    scheme.count_hit();
+}
+
+/// The shortcut with this key, or else a new one from `make`, which must hold no plan yet.
+///
+/// A *shortcut* holds plans that it has fetched from the cache, under a key that is quicker to make than theirs. Any change
+/// to the cache drops every shortcut. So none keeps a plan that has been evicted, and the plans that are still in use are
+/// fetched again, which makes them recent.
+#[inline]
+pub(crate) fn fetch_shortcut<S: Any + Send + Sync>(key: &[u64], make: impl FnOnce() -> Result<S>) -> Result<Arc<S>> {
+    let find = |shortcuts: &mut LruCache<Box<[u64]>, Arc<dyn Any + Send + Sync>>| match shortcuts.peek_mru() {
+        // A loop needs no hash.
+        Some((last, known)) if **last == *key => Some(known.clone()),
+        _ => shortcuts.get(key).cloned(),
+    };
+    let known = find(&mut CACHE.lock().shortcuts);
+    if let Some(Ok(known)) = known.map(Arc::downcast) {
+        return Ok(known);
+    }
+    let new = Arc::new(make()?);
+    // It is dropped after the lock, as in `update`.
+    let _evicted = CACHE.lock().shortcuts.push(key.into(), new.clone());
+    Ok(new)
 }

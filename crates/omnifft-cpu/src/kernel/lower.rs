@@ -130,7 +130,9 @@ impl Lowering<'_> {
                 match sides.filter_map(|side| Some((self.factors(node.arguments()[side])?, arguments[1 - side]))).next()
                 {
                     Some(([a, b], term)) => {
-                        return Ok(self.run(routines::product_then(op, dtype), size, &[a, b, term]));
+                        let [a, b] = if self.steps[b].uniform { [b, a] } else { [a, b] };
+                        let routine = routines::product_then(op, dtype, self.steps[a].uniform);
+                        return Ok(self.run(routine, size, &[a, b, term]));
                     }
                     None => routines::binary(op, dtype),
                 }

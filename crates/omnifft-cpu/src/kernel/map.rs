@@ -30,9 +30,20 @@ pub(crate) struct Map {
     positions: Option<Span>,
     /// Whether rows need no stage, so that they can be of any length.
     unit_steps: bool,
+    /// Whether the elements of every operand follow one another, so that all can be used where they lie.
+    is_packed: bool,
     is_copy: bool,
     scratch: PerThread,
     split: Split,
+}
+
+/// An operand's first element, or null for a number.
+#[inline]
+fn first(argument: &Argument) -> *mut u8 {
+    match argument {
+        Argument::Memory(address) => address.as_ptr(),
+        Argument::Value(_) => std::ptr::null_mut(),
+    }
 }
 
 impl Map {
@@ -48,6 +59,7 @@ impl Map {
         let split = Split::new(nest.points(), 1, STAGE, threads);
         Ok(Self {
             unit_steps: positions.is_none() && operands.iter().all(|(_, walk, _)| walk.step == 1),
+            is_packed: positions.is_none() && operands.iter().all(|(_, walk, _)| walk.packed),
             is_copy: graph.is_copy() && by_value == [false],
             scratch: layout.per_thread(split.threads),
             nest: nest.clone(),
@@ -63,12 +75,13 @@ impl Map {
     ///
     /// # Safety
     ///
-    /// `firsts` must have each operand's first element, and the points must be this thread's to write.
-    unsafe fn copy(&self, firsts: &[*mut u8], points: Range<usize>) {
+    /// The arguments must be the kernel's, and the points must be this thread's to write.
+    #[inline(never)]
+    unsafe fn copy(&self, arguments: &[Argument], points: Range<usize>) {
         let (from, to) = (self.operands[0].1, self.operands[1].1);
         for (point, len) in runs(&self.nest, points) {
-            let source = from.locate(&self.nest, firsts[0], point);
-            let target = to.locate(&self.nest, firsts[1], point);
+            let source = from.locate(&self.nest, first(&arguments[0]), point);
+            let target = to.locate(&self.nest, first(&arguments[1]), point);
             // SAFETY: these are `len` elements of each operand.
             unsafe { copy_strided(from.size, source, from.step, target, to.step, len) };
         }
@@ -88,11 +101,33 @@ impl Map {
         }
     }
 
+    /// Computes packed operands where they lie, and gives the points that are left, which are fewer than a chunk.
+    ///
+    /// # Safety
+    ///
+    /// As for [`compute`](Self::compute), and the operands must be packed.
+    #[inline(always)]
+    unsafe fn compute_packed(&self, arguments: &[Argument], scratch: Scratch, points: Range<usize>) -> Range<usize> {
+        let operand = |number: usize| first(&arguments[number]);
+        let mut next = points.start..points.end - points.len() % CHUNK;
+        loop {
+            // SAFETY: these are whole chunks of this thread's points.
+            unsafe { self.program.run_at(scratch, operand, next.clone()) };
+            // A last chunk can go over some points again, unless their inputs have been overwritten.
+            let is_in_place = || (0..self.inputs).any(|input| operand(input) == operand(self.inputs));
+            if next.end == points.end || next.is_empty() || is_in_place() {
+                return next.end..points.end;
+            }
+            next = points.end - CHUNK..points.end;
+        }
+    }
+
     /// # Safety
     ///
     /// As for [`copy`](Self::copy), and the scratch must be this thread's and prepared.
-    unsafe fn compute(&self, firsts: &[*mut u8], scratch: Scratch, mut points: Range<usize>) {
-        let (nest, mut places) = (&self.nest, SmallVec::<[*mut u8; 8]>::from_slice(firsts));
+    #[inline(never)]
+    unsafe fn compute(&self, arguments: &[Argument], scratch: Scratch, mut points: Range<usize>) {
+        let (nest, mut places) = (&self.nest, SmallVec::<[*mut u8; 8]>::from_iter(arguments.iter().map(first)));
         places.extend(self.positions.map(|stage| scratch.start(stage)));
         while !points.is_empty() {
             let block = points.start..points.start + self.block(&points);
@@ -100,8 +135,8 @@ impl Map {
             unsafe {
                 for &(operand, walk, stage) in &self.operands {
                     places[operand] = match operand < self.inputs {
-                        true => walk.gather(nest, firsts[operand], block.clone(), scratch.start(stage)),
-                        false => walk.direct(nest, firsts[operand], &block).unwrap_or(scratch.start(stage)),
+                        true => walk.gather(nest, first(&arguments[operand]), block.clone(), scratch.start(stage)),
+                        false => walk.direct(nest, first(&arguments[operand]), &block).unwrap_or(scratch.start(stage)),
                     };
                 }
                 if let Some(stage) = self.positions {
@@ -110,7 +145,7 @@ impl Map {
                 self.program.run(scratch, &places, block.len());
                 for &(operand, walk, stage) in &self.operands {
                     if operand >= self.inputs && places[operand] == scratch.start(stage) {
-                        walk.scatter(nest, firsts[operand], block.clone(), places[operand]);
+                        walk.scatter(nest, first(&arguments[operand]), block.clone(), places[operand]);
                     }
                 }
             }
@@ -125,22 +160,23 @@ impl Kernel for Map {
     }
 
     unsafe fn run(&self, _: &Scheme, arguments: &[Argument], scratch: Address) -> Result<()> {
-        self.split.run(|thread, points| {
-            let first = |argument: &Argument| match argument {
-                Argument::Memory(address) => address.as_ptr(),
-                Argument::Value(_) => std::ptr::null_mut(),
-            };
-            let firsts: SmallVec<[*mut u8; 8]> = arguments.iter().map(first).collect();
-            let scratch = self.scratch.of(thread, scratch);
-            // SAFETY: core gives the kernel's operands, and each thread has its own scratch and points.
-            unsafe {
-                if self.is_copy {
-                    return self.copy(&firsts, points);
+        self.split.run(
+            #[inline(always)]
+            |thread, points| {
+                let scratch = self.scratch.of(thread, scratch);
+                // SAFETY: core gives the kernel's operands, and each thread has its own scratch and points.
+                unsafe {
+                    if self.is_copy {
+                        return self.copy(arguments, points);
+                    }
+                    self.program.prepare(scratch, arguments);
+                    let rest = if self.is_packed { self.compute_packed(arguments, scratch, points) } else { points };
+                    if rest.start < rest.end {
+                        self.compute(arguments, scratch, rest);
+                    }
                 }
-                self.program.prepare(scratch, arguments);
-                self.compute(&firsts, scratch, points);
-            }
-        });
+            },
+        );
         Ok(())
     }
 }

@@ -1,5 +1,7 @@
 //! A graph as instructions over registers, which runs on contiguous operands.
 
+use std::ops::Range;
+
 use omnifft_core::Result;
 use omnifft_core::device::Argument;
 use omnifft_ir::graph::Graph;
@@ -161,6 +163,7 @@ impl Bytecode {
     /// # Safety
     ///
     /// `scratch` must be this thread's, and have the layout that the program was made with.
+    #[inline]
     pub unsafe fn prepare(&self, scratch: Scratch, arguments: &[Argument]) {
         for &(span, size, source) in &self.fills {
             let bits = match source {
@@ -171,8 +174,10 @@ impl Bytecode {
             // SAFETY: a uniform place has room for one chunk.
             by_size!(size, T => unsafe { scratch.start(span).cast::<[T; CHUNK]>().write([bits as T; CHUNK]) });
         }
-        // SAFETY: these instructions touch only uniform places.
-        unsafe { self.execute(&self.setup, scratch, &[], 0, CHUNK) }
+        if !self.setup.is_empty() {
+            // SAFETY: the scratch is the caller's, and has just been filled.
+            unsafe { self.set_up(scratch) }
+        }
     }
 
     /// Computes `len` elements.
@@ -181,25 +186,52 @@ impl Bytecode {
     ///
     /// `scratch` must be [prepared](Self::prepare). `operands` are the inputs, the outputs and the
     /// positions, and each that the graph uses must have `len` elements, rounded up to whole chunks.
-    #[inline]
     pub unsafe fn run(&self, scratch: Scratch, operands: &[*mut u8], len: usize) {
-        let mut start = 0;
-        while start < len {
-            let block = self.block.min(len - start);
+        // SAFETY: the operands are the caller's.
+        unsafe { self.run_at(scratch, |operand| operands[operand], 0..len) }
+    }
+
+    /// Computes the elements at `points` of contiguous operands, whose first elements `operand` gives.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run), with the elements counted from the start of `points`.
+    #[inline(always)]
+    pub unsafe fn run_at(&self, scratch: Scratch, operand: impl Fn(usize) -> *mut u8 + Copy, mut points: Range<usize>) {
+        while points.start < points.end {
+            let len = self.block.min(points.end - points.start);
             // SAFETY: the block is within the operands, and fits the registers.
-            unsafe { self.execute(&self.body, scratch, operands, start, block) };
-            start += block;
+            unsafe { self.execute(&self.body, scratch, operand, points.start, len) };
+            points.start += len;
         }
+    }
+
+    /// Computes the uniform chunks that are not just filled.
+    ///
+    /// # Safety
+    ///
+    /// As for [`prepare`](Self::prepare), which must have filled the others.
+    #[inline(never)]
+    unsafe fn set_up(&self, scratch: Scratch) {
+        // SAFETY: these instructions touch only uniform places.
+        unsafe { self.execute(&self.setup, scratch, |_| unreachable!("an operand is not uniform"), 0, CHUNK) }
     }
 
     /// # Safety
     ///
     /// Every place in `list` must have `len` elements in whole chunks, counted in an operand from `start` on.
-    #[inline]
-    unsafe fn execute(&self, list: &[Instruction], scratch: Scratch, operands: &[*mut u8], start: usize, len: usize) {
+    #[inline(always)]
+    unsafe fn execute(
+        &self,
+        list: &[Instruction],
+        scratch: Scratch,
+        operand: impl Fn(usize) -> *mut u8,
+        start: usize,
+        len: usize,
+    ) {
         let locate = |place: Location| match place {
             Location::Uniform(span) | Location::Register(span) => scratch.start(span),
-            Location::Operand(operand, size) => operands[operand].wrapping_add(start * size),
+            Location::Operand(number, size) => operand(number).wrapping_add(start * size),
         };
         let mut next = 0;
         while let Some(instruction) = list.get(next) {

@@ -49,6 +49,8 @@ pub(crate) struct Reduce {
     reads_positions: bool,
     commutative: bool,
     sum: Option<Sum>,
+    /// The same and the length of a line, if one call of it gives a line's result.
+    whole_sum: Option<(Sum, usize)>,
     lines: LoopNest,
     along: LoopNest,
     input_across: Walk,
@@ -77,7 +79,7 @@ impl Reduce {
         let (input_across, input_along) = (Walk::new(lines, 0, size), Walk::new(along, 0, size));
         let (count, len) = (lines.points(), along.points());
         let sums = reducer.start.is_copy() && input_along.packed && reducer.operator() == Some(Binary::Add);
-        let sum = sum::of(reducer.input()).filter(|_| sums);
+        let sum = sum::of(reducer.input(), len).filter(|_| sums);
         let short = len < if sum.is_some() { 2 * CHUNK } else { WIDTH };
         let lane_is_line =
             count >= CHUNK && (short || input_across.step.unsigned_abs() < input_along.step.unsigned_abs());
@@ -96,6 +98,9 @@ impl Reduce {
             reads_positions: reducer.start.has(|op| op == Op::Position),
             commutative: reducer.commutative,
             sum,
+            whole_sum: sum
+                .filter(|_| reducer.finish.is_copy() && !lane_is_line && len <= segment)
+                .map(|sum| (sum, len)),
             lines: lines.clone(),
             along: along.clone(),
             input_across,
@@ -111,9 +116,12 @@ impl Reduce {
         })
     }
 
-    /// The fast sum, if one call of it gives a line's result.
-    fn whole_sum(&self) -> Option<Sum> {
-        self.sum.filter(|_| self.finish_is_copy && !self.lane_is_line && self.along.points() <= self.segment)
+    /// This, or a kernel that starts sooner if the whole reduction is one fast sum.
+    pub fn into_kernel(self) -> Box<dyn Kernel> {
+        match self.whole_sum {
+            Some((sum, len)) if self.lines.points() == 1 => Box::new(OneSum { sum, len }),
+            _ => Box::new(self),
+        }
     }
 
     fn row(&self, scratch: Scratch, row: usize) -> Row {
@@ -313,28 +321,31 @@ impl<'a> TreeReducer<'a> {
     }
 }
 
-impl Kernel for Reduce {
-    fn scratch_bytes(&self) -> usize {
-        if self.whole_sum().is_some() { 0 } else { self.scratch.bytes() }
+impl Reduce {
+    /// # Safety
+    ///
+    /// The operands, and the whole sum with its length, must be the reduction's.
+    #[inline(never)]
+    unsafe fn run_sums(&self, sum: Sum, len: usize, input: Address, output: Address) {
+        self.split.run(|_, lines| {
+            for line in lines {
+                let from = self.input_across.locate(&self.lines, input.as_ptr(), line);
+                // SAFETY: the line is packed, and has its own output.
+                unsafe { sum(from, len, self.output.locate(&self.lines, output.as_ptr(), line)) }
+            }
+        });
     }
 
-    unsafe fn run(&self, _: &Scheme, arguments: &[Argument], scratch: Address) -> Result<()> {
-        let &[Argument::Memory(input), Argument::Memory(output)] = arguments else {
-            unreachable!("a reduction has an input and an output")
-        };
+    /// # Safety
+    ///
+    /// The operands and the scratch must be the reduction's.
+    #[inline(never)]
+    unsafe fn run_trees(&self, input: Address, output: Address, scratch: Address) {
         let segments = self.along.points().div_ceil(self.segment);
-        // SAFETY: core gives the reduction's operands. Below, each thread has its own scratch, and its own lines or its own
-        // lanes of the first thread's row of segments.
+        // SAFETY: below, each thread has its own scratch, and its own lines or its own lanes of the first thread's row of
+        // segments.
         let reducer = |thread| unsafe { TreeReducer::new(self, input, output, self.scratch.of(thread, scratch)) };
-        if let Some(sum) = self.whole_sum() {
-            self.split.run(|_, lines| {
-                for line in lines {
-                    let from = self.input_across.locate(&self.lines, input.as_ptr(), line);
-                    // SAFETY: the line is packed, and has its own output.
-                    unsafe { sum(from, self.along.points(), self.output.locate(&self.lines, output.as_ptr(), line)) }
-                }
-            });
-        } else if self.shares_lines {
+        if self.shares_lines {
             self.split.run(|thread, lines| {
                 let mut reducer = reducer(thread);
                 for line in lines.clone().step_by(if self.lane_is_line { WIDTH } else { 1 }) {
@@ -354,6 +365,46 @@ impl Kernel for Reduce {
                     share.for_each(|segment| reducer.segment(line, segment, shared));
                 });
                 reducer(0).finish_line(line, segments);
+            }
+        }
+    }
+}
+
+#[inline]
+fn operands(arguments: &[Argument]) -> (Address, Address) {
+    let &[Argument::Memory(input), Argument::Memory(output)] = arguments else {
+        unreachable!("a reduction has an input and an output")
+    };
+    (input, output)
+}
+
+/// The sum of one packed line.
+struct OneSum {
+    sum: Sum,
+    len: usize,
+}
+
+impl Kernel for OneSum {
+    unsafe fn run(&self, _: &Scheme, arguments: &[Argument], _: Address) -> Result<()> {
+        let (input, output) = operands(arguments);
+        // SAFETY: core gives the reduction's operands, which are the line and its result.
+        unsafe { (self.sum)(input.as_ptr(), self.len, output.as_ptr()) };
+        Ok(())
+    }
+}
+
+impl Kernel for Reduce {
+    fn scratch_bytes(&self) -> usize {
+        if self.whole_sum.is_some() { 0 } else { self.scratch.bytes() }
+    }
+
+    unsafe fn run(&self, _: &Scheme, arguments: &[Argument], scratch: Address) -> Result<()> {
+        let (input, output) = operands(arguments);
+        // SAFETY: core gives the reduction's operands, and its scratch. A line that has a whole sum is packed.
+        unsafe {
+            match self.whole_sum {
+                Some((sum, len)) => self.run_sums(sum, len, input, output),
+                None => self.run_trees(input, output, scratch),
             }
         }
         Ok(())

@@ -1,5 +1,7 @@
 //! The form of a precompiled loop.
 
+use crate::machine::{InstructionSet, MACHINE};
+
 /// Routines work on whole chunks of this many elements, so that they need no scalar tail.
 pub const CHUNK: usize = 16;
 
@@ -37,32 +39,100 @@ impl RoutineCall<'_> {
     }
 }
 
-/// A [`Routine`] that computes an expression for each element. After `unless`, a test of the first
-/// argument picks out the rare elements that need a slower expression.
-macro_rules! each {
-    (|$($name:ident: $type:ty),*| $value:expr $(, unless $first:ident if $rare:expr => $slow:expr)?) => {{
-        use $crate::kernel::routine::{CHUNK, RoutineCall, Routine};
-        let routine: Routine = |call: &RoutineCall<'_>| $crate::machine::with_simd!({
-            let call = *call;
-            for chunk in 0..call.chunks {
-                let mut arguments = 0..;
-                // SAFETY: a routine's operands have `call.chunks` chunks of its types.
-                $(let $name: [$type; CHUNK] = unsafe { call.load(arguments.next().unwrap_or(0), chunk) };)*
-                let mut values = [Default::default(); CHUNK];
-                for lane in 0..CHUNK {
-                    $(let $name = $name[lane];)*
-                    values[lane] = $value;
-                }
-                $(if $first.iter().fold(false, |any, &$first| any | $rare) {
-                    for (value, &$first) in values.iter_mut().zip(&$first) {
-                        *value = if $rare { $slow } else { *value };
-                    }
-                })?
-                // SAFETY: as above.
-                unsafe { call.store(chunk, values) };
+/// The source of a routine, which is compiled for each instruction set.
+pub trait Source {
+    /// The bytes in the largest element of its arguments.
+    const ELEMENT_BYTES: usize;
+
+    /// # Safety
+    ///
+    /// As for a [`Routine`].
+    unsafe fn run(call: &RoutineCall<'_>);
+}
+
+/// The routine of `S` for this machine. Choosing now spares each call the choice.
+pub fn compiled<S: Source>() -> Routine {
+    /// # Safety
+    ///
+    /// As for a [`Routine`], and the processor must have x86-64-v3.
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+    unsafe fn avx2<S: Source>(call: &RoutineCall<'_>) {
+        // SAFETY: the call is the caller's.
+        unsafe { S::run(call) }
+    }
+
+    /// # Safety
+    ///
+    /// As for a [`Routine`], and the processor must have x86-64-v4.
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx512f,avx512bw,avx512cd,avx512dq,avx512vl,bmi1,bmi2,lzcnt,popcnt")]
+    unsafe fn avx512<S: Source>(call: &RoutineCall<'_>) {
+        // SAFETY: the call is the caller's.
+        unsafe { S::run(call) }
+    }
+
+    match MACHINE.instruction_set {
+        // A chunk of small elements fits in AVX2's vectors, so it is not compiled again.
+        #[cfg(target_arch = "x86_64")]
+        InstructionSet::Avx512 => {
+            if const { S::ELEMENT_BYTES * CHUNK > 32 } {
+                avx512::<S>
+            } else {
+                avx2::<S>
             }
-        });
-        routine
+        }
+        #[cfg(target_arch = "x86_64")]
+        InstructionSet::Avx2 => avx2::<S>,
+        InstructionSet::Neon | InstructionSet::Portable => S::run,
+    }
+}
+
+/// A [`Routine`] that computes an expression for each element.
+///
+/// After `with` comes a first argument that is the same for all elements, and stays in a register. After `unless`, a test of
+/// the first argument picks out the rare elements that need a slower expression.
+macro_rules! each {
+    (
+        $(with $uniform:ident: $uniform_type:ty,)? |$($name:ident: $type:ty),*| $value:expr
+        $(, unless $first:ident if $rare:expr => $slow:expr)?
+    ) => {{
+        use $crate::kernel::routine::{CHUNK, RoutineCall, Source, compiled};
+        struct Each;
+        impl Source for Each {
+            const ELEMENT_BYTES: usize = {
+                let mut most = 0;
+                $(if size_of::<$type>() > most {
+                    most = size_of::<$type>();
+                })*
+                most
+            };
+
+            #[inline(always)]
+            unsafe fn run(call: &RoutineCall<'_>) {
+                let call = *call;
+                // SAFETY: every argument has a first chunk.
+                $(let $uniform: $uniform_type = unsafe { call.load(0, 0) };)?
+                for chunk in 0..call.chunks {
+                    let mut arguments = <[&str]>::len(&[$(stringify!($uniform))?])..;
+                    // SAFETY: a routine's operands have `call.chunks` chunks of its types.
+                    $(let $name: [$type; CHUNK] = unsafe { call.load(arguments.next().unwrap_or(0), chunk) };)*
+                    let mut values = [Default::default(); CHUNK];
+                    for lane in 0..CHUNK {
+                        $(let $name = $name[lane];)*
+                        values[lane] = $value;
+                    }
+                    $(if $first.iter().fold(false, |any, &$first| any | $rare) {
+                        for (value, &$first) in values.iter_mut().zip(&$first) {
+                            *value = if $rare { $slow } else { *value };
+                        }
+                    })?
+                    // SAFETY: as above.
+                    unsafe { call.store(chunk, values) };
+                }
+            }
+        }
+        compiled::<Each>()
     }};
 }
 pub(super) use each;

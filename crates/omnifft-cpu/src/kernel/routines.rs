@@ -143,11 +143,14 @@ pub fn fma(dtype: DType) -> Routine {
     by_type!(dtype, T in floats => each!(|a: T, b: T, c: T| a.mul_add(b, c)))
 }
 
-/// a·b + c or a·b − c, rounded twice as the two operators would.
-pub fn product_then(op: Binary, dtype: DType) -> Routine {
-    match op {
-        Binary::Add => by_type!(dtype, T in floats => each!(|a: T, b: T, c: T| a * b + c)),
-        _ => by_type!(dtype, T in floats => each!(|a: T, b: T, c: T| a * b - c)),
+/// a·b + c or a·b − c, rounded twice as the two operators would. Three loads would slow it down, so it is quicker if it is
+/// told that `a` is the same for all elements.
+pub fn product_then(op: Binary, dtype: DType, a_is_uniform: bool) -> Routine {
+    match (op, a_is_uniform) {
+        (Binary::Add, false) => by_type!(dtype, T in floats => each!(|a: T, b: T, c: T| a * b + c)),
+        (Binary::Add, true) => by_type!(dtype, T in floats => each!(with a: T, |b: T, c: T| a * b + c)),
+        (_, false) => by_type!(dtype, T in floats => each!(|a: T, b: T, c: T| a * b - c)),
+        (_, true) => by_type!(dtype, T in floats => each!(with a: T, |b: T, c: T| a * b - c)),
     }
 }
 

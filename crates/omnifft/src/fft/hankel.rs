@@ -52,6 +52,6 @@ impl Options {
             return Err(invalid!("a Hankel transform has one axis, and takes no `n`, `shape` or `norm`"));
         };
         let function = fuse(|samples: Expr<T>| transform(samples.swap_axes(axis, -1)).swap_axes(axis, -1));
-        self.site_for(&data)?.scheme.run(|| function.apply(data))
+        self.with_site(&data, |site| site.scheme.run(|| function.apply(&data)))
     }
 }

@@ -126,14 +126,15 @@ impl Options {
             shifts.push((axis as isize, amount(shape[axis])));
         }
         shifts.retain(|&(axis, _)| shape[axis as usize] > 1 && !data.is_empty());
-        let site = self.site_for(&data)?;
-        let rolled = |from: View<'_, T>, shifts: &[(isize, usize)]| -> Result<Array<T>> {
-            let mut to = site.array(shape)?;
-            site.scheme.run(|| roll(from, to.view_mut(), shifts)).map(|()| to)
-        };
-        // Each axis doubles the number of blocks to copy, so a pass takes only a few.
-        let mut passes = shifts.chunks(4);
-        let first = rolled(data.clone(), passes.next().unwrap_or_default())?;
-        passes.try_fold(first, |shifted, shifts| rolled(shifted.view(), shifts))
+        self.with_site(&data, |site| {
+            let rolled = |from: View<'_, T>, shifts: &[(isize, usize)]| -> Result<Array<T>> {
+                let mut to = site.array(shape)?;
+                site.scheme.run(|| roll(from, to.view_mut(), shifts)).map(|()| to)
+            };
+            // Each axis doubles the number of blocks to copy, so a pass takes only a few.
+            let mut passes = shifts.chunks(4);
+            let first = rolled(data.clone(), passes.next().unwrap_or_default())?;
+            passes.try_fold(first, |shifted, shifts| rolled(shifted.view(), shifts))
+        })
     }
 }

@@ -1,13 +1,14 @@
 //! NumPy's keyword arguments, and how they become a plan.
 
 use num_complex::Complex;
-use omnifft_core::internal::{ResultAllocator, resolve_axis};
+use omnifft_core::backend::{Direction, Trig};
+use omnifft_core::internal::{ResultAllocator, SharedKey, SharedPlan, resolve_axis};
 use omnifft_core::invalid;
 
 use crate::prelude::*;
 use crate::vectorize::Out;
 use crate::{
-    Array, Axes, Expr, Norm, Plan, PlanBuilder, Real, RealSample, Result, Sample, Scheme, Shape, Signal, TrigType, View,
+    Array, AsView, Axes, Expr, Norm, Plan, Real, RealSample, Result, Sample, Scheme, Shape, Signal, TrigType, View,
 };
 
 /// The axes that a function takes by default: the last one, the last two, or all.
@@ -30,13 +31,14 @@ pub struct Options {
 }
 
 /// The default options, to be changed and then used for any of this module's functions.
+#[inline]
 pub fn options() -> Options {
     Options::default()
 }
 
 /// `kernel` of `data`, as the input of a transform into `result`.
 fn prepare<T: Sample, U: Sample, V: Sample>(
-    site: &ResultAllocator,
+    site: &ResultAllocator<'_>,
     kernel: impl Fn(Expr<T>) -> Expr<U>,
     data: View<'_, T>,
     result: &Array<V>,
@@ -82,20 +84,29 @@ impl Options {
         self.axes.clone().map(|axes| axes.unwrap_or_else(|| (0..rank as isize).collect()))
     }
 
-    pub(super) fn site_for<T: crate::Element>(&self, data: &View<'_, T>) -> Result<ResultAllocator> {
-        let scheme = self.scheme.clone().map_or_else(|| Scheme::for_operands([data.scheme()]), Ok)?;
-        Ok(ResultAllocator::new(scheme, [&data.clone().into_raw()]))
-    }
-
-    /// The signal's shape and the transformed axes for `data`. `real_len` is the length that the caller
-    /// of a complex-to-real transform asked for.
-    fn geometry<T: Sample>(
+    /// Lends `work` the scheme of a call on `data`, as the place where its results go.
+    #[inline]
+    pub(super) fn with_site<T: crate::Element, R>(
         &self,
         data: &View<'_, T>,
+        work: impl FnOnce(&ResultAllocator<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let on = |scheme: &Scheme| work(&ResultAllocator::new(scheme, [data.as_raw()]));
+        match &self.scheme {
+            Some(scheme) => on(scheme),
+            None => Scheme::with_that_of([data.scheme()], on),
+        }
+    }
+
+    /// The signal's shape and the transformed axes for data of this shape. `real_len` is the length that the caller
+    /// of a complex-to-real transform asked for.
+    fn geometry(
+        &self,
+        data_shape: &[usize],
         default: Span,
         real_len: Option<usize>,
     ) -> Result<(Vec<usize>, Vec<isize>)> {
-        let mut shape = data.shape().to_vec();
+        let mut shape = data_shape.to_vec();
         let count = match default {
             Span::All => self.shape.as_ref().map_or(shape.len(), Vec::len),
             fixed => 1 + usize::from(fixed == Span::Two),
@@ -124,54 +135,100 @@ impl Options {
         Ok((shape, axes))
     }
 
-    fn builder<S: Sample>(&self, site: &ResultAllocator, (shape, axes): (Vec<usize>, Vec<isize>)) -> PlanBuilder<S> {
-        Plan::builder(shape).axes(axes).norm(self.norm).scheme(&site.scheme).crop_or_pad().lazy()
-    }
-
-    /// The plan to or from signals of type `S` for `data`, and where its result goes.
-    fn plan<S: Sample, T: Sample>(
-        &self,
-        data: &View<'_, T>,
-        axes: Span,
-        real_len: Option<usize>,
-    ) -> Result<(Plan<S>, ResultAllocator)> {
-        let (geometry, site) = (self.geometry(data, axes, real_len)?, self.site_for(data)?);
-        Ok((self.builder(&site, geometry).build()?, site))
-    }
-
-    /// Runs `transform` on `data` as complex numbers, into a new array.
-    fn complex<'a, T: Sample>(
-        &self,
-        data: View<'a, T>,
-        axes: Span,
-        transform: impl FnOnce(&Plan<T::Spectrum>, View<'_, T::Spectrum>, &mut Array<T::Spectrum>) -> Result<()>,
-    ) -> Result<Array<T::Spectrum>> {
-        let (plan, site) = self.plan::<T::Spectrum, T>(&data, axes, None)?;
-        let mut output = site.array(plan.signal_shape())?;
-        let crop = |data: View<'a, T>, (axis, &len): (isize, &usize)| {
-            data.clone().slice(axis, ..len.min(data.shape()[axis as usize]))
+    /// Gives `key` the norm, and all that [`geometry`](Self::geometry) depends on. A list comes after its length.
+    fn describe(&self, key: &mut SharedKey, data_shape: &[usize], default: Span, real_len: Option<usize>) {
+        let axes = self.axes.as_ref().map(Option::as_ref);
+        let flags = [axes.is_some(), axes.flatten().is_some(), self.shape.is_some(), real_len.is_some()].map(u8::from);
+        let choices = u32::from_le_bytes([default as u8, self.norm as u8, 0, 0]);
+        key.push(u64::from(u32::from_le_bytes(flags)) << 32 | u64::from(choices));
+        let mut add_list = |lens: &[usize]| {
+            key.push(lens.len() as u64);
+            lens.iter().for_each(|&len| key.push(len as u64));
         };
-        let data = (0..).zip(plan.signal_shape()).try_fold(data, crop)?;
-        match data.downcast() {
-            Some(complex) => transform(&plan, complex, &mut output)?,
-            None => transform(&plan, prepare(&site, Expr::<T>::cast, data, &output)?.view(), &mut output)?,
+        add_list(data_shape);
+        if let Some(lens) = &self.shape {
+            add_list(lens);
         }
-        Ok(output)
+        if let Some(len) = real_len {
+            key.push(len as u64);
+        }
+        if let Some(axes) = axes.flatten() {
+            key.push(axes.len() as u64);
+            key.extend(axes.iter().map(|&axis| axis as u64));
+        }
+    }
+
+    /// The plan to or from signals of type `S`, for data of this shape.
+    #[inline]
+    fn plan<'s, S: Sample>(
+        &self,
+        scheme: &'s Scheme,
+        data_shape: &[usize],
+        default: Span,
+        real_len: Option<usize>,
+    ) -> Result<SharedPlan<'s>> {
+        let mut key = SharedKey::new();
+        self.describe(&mut key, data_shape, default, real_len);
+        SharedPlan::fetch(scheme, &mut key, None, || {
+            let (shape, axes) = self.geometry(data_shape, default, real_len)?;
+            Ok(Plan::<S>::builder(shape).axes(axes).norm(self.norm).crop_or_pad())
+        })
+    }
+
+    /// [`plan`](Self::plan) for a cosine or sine transform, which takes the parts of complex data as a last axis of the batch.
+    fn trig_plan<'s, T: Signal>(
+        &self,
+        scheme: &'s Scheme,
+        data_shape: &[usize],
+        default: Span,
+        trig: Trig,
+    ) -> Result<SharedPlan<'s>> {
+        let mut key = SharedKey::new();
+        key.push(T::DTYPE.is_complex().into());
+        self.describe(&mut key, data_shape, default, None);
+        SharedPlan::fetch(scheme, &mut key, Some(trig), || {
+            let (mut shape, mut axes) = self.geometry(data_shape, default, None)?;
+            axes.iter_mut().for_each(|axis| *axis = axis.rem_euclid(shape.len() as isize));
+            shape.extend(T::DTYPE.is_complex().then_some(2));
+            Ok(Plan::<T::Real>::builder(shape).axes(axes).norm(self.norm).crop_or_pad())
+        })
+    }
+
+    /// Transforms `data` as complex numbers, into a new array.
+    #[inline]
+    fn complex<T: Sample>(&self, data: View<'_, T>, axes: Span, direction: Direction) -> Result<Array<T::Spectrum>> {
+        self.with_site(&data, |site| {
+            let plan = self.plan::<T::Spectrum>(site.scheme, data.shape(), axes, None)?;
+            let mut output = site.array(plan.output_shape(direction))?;
+            if let Some(complex) = data.downcast::<T::Spectrum>() {
+                return plan.run(direction, &complex, &mut output).map(|()| output);
+            }
+            // What the transform would crop need not be converted.
+            let mut cropped = data.as_view();
+            for (axis, (&have, &len)) in (0..).zip(data.shape().iter().zip(output.shape())) {
+                if have > len {
+                    cropped = cropped.slice(axis, ..len)?;
+                }
+            }
+            let complex: Array<T::Spectrum> = prepare(site, Expr::<T>::cast, cropped, &output)?;
+            plan.run(direction, &complex.view(), &mut output).map(|()| output)
+        })
     }
 
     pub(super) fn forward<T: Sample>(&self, data: View<'_, T>, axes: Span) -> Result<Array<T::Spectrum>> {
-        self.complex(data, axes, |plan, signal, spectrum| plan.fft(&signal, spectrum))
+        self.complex(data, axes, Direction::Forward)
     }
 
     pub(super) fn inverse<T: Sample>(&self, data: View<'_, T>, axes: Span) -> Result<Array<T::Spectrum>> {
-        self.complex(data, axes, |plan, spectrum, signal| plan.ifft(&spectrum, signal))
+        self.complex(data, axes, Direction::Inverse)
     }
 
     pub(super) fn real_forward<T: RealSample>(&self, data: View<'_, T>, axes: Span) -> Result<Array<Complex<T>>> {
-        let (plan, site) = self.plan::<T, T>(&data, axes, None)?;
-        let mut spectrum = site.array(plan.spectrum_shape())?;
-        plan.fft(&data, &mut spectrum)?;
-        Ok(spectrum)
+        self.with_site(&data, |site| {
+            let plan = self.plan::<T>(site.scheme, data.shape(), axes, None)?;
+            let mut spectrum = site.array(plan.output_shape(Direction::Forward))?;
+            plan.run(Direction::Forward, &data, &mut spectrum).map(|()| spectrum)
+        })
     }
 
     pub(super) fn real_inverse<T: RealSample>(
@@ -180,10 +237,11 @@ impl Options {
         axes: Span,
         n: usize,
     ) -> Result<Array<T>> {
-        let (plan, site) = self.plan::<T, _>(&data, axes, Some(n))?;
-        let mut signal = site.array(plan.signal_shape())?;
-        plan.ifft(&data, &mut signal)?;
-        Ok(signal)
+        self.with_site(&data, |site| {
+            let plan = self.plan::<T>(site.scheme, data.shape(), axes, Some(n))?;
+            let mut signal = site.array(plan.output_shape(Direction::Inverse))?;
+            plan.run(Direction::Inverse, &data, &mut signal).map(|()| signal)
+        })
     }
 
     /// The Hermitian transforms are the real ones conjugated, with the directions exchanged.
@@ -197,10 +255,12 @@ impl Options {
         axes: Span,
         n: usize,
     ) -> Result<Array<T>> {
-        let (plan, site) = self.mirrored().plan::<T, _>(&data, axes, Some(n))?;
-        let mut spectrum = site.array(plan.signal_shape())?;
-        plan.ifft(&prepare(&site, Expr::<Complex<T>>::conj, data, &spectrum)?, &mut spectrum)?;
-        Ok(spectrum)
+        self.with_site(&data, |site| {
+            let plan = self.mirrored().plan::<T>(site.scheme, data.shape(), axes, Some(n))?;
+            let mut spectrum = site.array(plan.output_shape(Direction::Inverse))?;
+            let conjugate = prepare(site, Expr::<Complex<T>>::conj, data.as_view(), &spectrum)?;
+            plan.run(Direction::Inverse, &conjugate.view(), &mut spectrum).map(|()| spectrum)
+        })
     }
 
     pub(super) fn hermitian_inverse<T: Real>(&self, data: View<'_, T>, axes: Span) -> Result<Array<Complex<T>>> {
@@ -215,33 +275,32 @@ impl Options {
         axes: Span,
         kind: TrigType,
         sine: bool,
-        inverse: bool,
+        direction: Direction,
     ) -> Result<Array<T>> {
-        let ((shape, axes), site) = (self.geometry(&data, axes, None)?, self.site_for(&data)?);
-        // The parts of complex data are a last axis of the batch, so the others must not count from the end.
-        let axes = axes.iter().map(|&axis| axis.rem_euclid(shape.len() as isize)).collect();
-        let parts = shape.iter().copied().chain(T::DTYPE.is_complex().then_some(2)).collect();
-        let plan = self.builder::<T::Real>(&site, (parts, axes)).build_trig(kind.resolve(sine, self.norm))?;
-        let mut output = site.array::<T>(&shape)?;
-        let (from, mut to) = (data.parts()?, output.view_mut().parts()?);
-        if inverse { plan.inverse(&from, &mut to) } else { plan.forward(&from, &mut to) }?;
-        drop(to);
-        Ok(output)
+        self.with_site(&data, |site| {
+            let plan = self.trig_plan::<T>(site.scheme, data.shape(), axes, kind.resolve(sine, self.norm))?;
+            let mut output = site.array(&plan.output_shape(direction)[..data.shape().len()])?;
+            match T::DTYPE.is_complex() {
+                true => plan.run_on_parts(direction, &data, &mut output)?,
+                false => plan.run(direction, &data, &mut output)?,
+            }
+            Ok(output)
+        })
     }
 
     pub(super) fn cosine<T: Signal>(&self, data: View<'_, T>, axes: Span, kind: TrigType) -> Result<Array<T>> {
-        self.trig(data, axes, kind, false, false)
+        self.trig(data, axes, kind, false, Direction::Forward)
     }
 
     pub(super) fn inverse_cosine<T: Signal>(&self, data: View<'_, T>, axes: Span, kind: TrigType) -> Result<Array<T>> {
-        self.trig(data, axes, kind, false, true)
+        self.trig(data, axes, kind, false, Direction::Inverse)
     }
 
     pub(super) fn sine<T: Signal>(&self, data: View<'_, T>, axes: Span, kind: TrigType) -> Result<Array<T>> {
-        self.trig(data, axes, kind, true, false)
+        self.trig(data, axes, kind, true, Direction::Forward)
     }
 
     pub(super) fn inverse_sine<T: Signal>(&self, data: View<'_, T>, axes: Span, kind: TrigType) -> Result<Array<T>> {
-        self.trig(data, axes, kind, true, true)
+        self.trig(data, axes, kind, true, Direction::Inverse)
     }
 }

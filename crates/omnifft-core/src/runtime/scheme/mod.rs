@@ -8,11 +8,14 @@ mod scope;
 mod stats;
 mod text;
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use self::group::DeviceGroup;
 pub(crate) use self::group::LANES;
+use self::stats::Counts;
 pub use self::stats::Stats;
 use crate::runtime::registry;
 use crate::runtime::{Device, FftBackend, Kernel, Queue, Stream, open_device};
@@ -60,10 +63,13 @@ pub struct Scheme(Arc<Settings>);
 
 #[derive(Clone)]
 struct Settings {
+    id: u64,
     stream: Arc<Stream>,
     group: Arc<DeviceGroup>,
     memory_limit: Option<usize>,
     is_host: bool,
+    /// Whether the stream is the one that its device keeps open for good.
+    has_default_stream: bool,
     /// `None` stands for all cores.
     threads: Option<usize>,
     backends: Arc<[&'static dyn FftBackend]>,
@@ -75,7 +81,12 @@ struct Settings {
     variant: usize,
     piece_bytes: Option<usize>,
     strict: bool,
-    stats: Arc<parking_lot::Mutex<Stats>>,
+    stats: Arc<Counts>,
+}
+
+fn new_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Relaxed)
 }
 
 /// Everything about a scheme that a plan depends on.
@@ -98,7 +109,9 @@ impl Scheme {
     fn open(kind: &str, index: usize, backends: Option<&[&str]>) -> Result<Self> {
         let stream = open_device(kind, index)?;
         let scheme = Self(Arc::new(Settings {
+            id: new_id(),
             is_host: stream.device.is_host,
+            has_default_stream: true,
             group: DeviceGroup::new(vec![stream.device.clone()]),
             memory_limit: None,
             stream,
@@ -120,8 +133,9 @@ impl Scheme {
     }
 
     fn with(&self, edit: impl FnOnce(&mut Settings)) -> Self {
-        let mut settings = Settings::clone(&self.0);
+        let mut settings = Settings { id: new_id(), ..Settings::clone(&self.0) };
         edit(&mut settings);
+        settings.has_default_stream &= Arc::ptr_eq(&settings.stream, &self.0.stream);
         Self(Arc::new(settings))
     }
 
@@ -202,9 +216,10 @@ impl Scheme {
     }
 
     /// The most threads that one call uses on the CPU. It is 1 on any other device.
+    #[inline]
     pub fn threads(&self) -> usize {
         static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-        if self.is_host() { self.0.threads.unwrap_or(*CORES) } else { 1 }
+        if self.is_host() { self.0.threads.unwrap_or_else(|| *CORES) } else { 1 }
     }
 
     /// The FFT backends, in order of preference.
@@ -277,6 +292,18 @@ impl Scheme {
     #[inline]
     pub(crate) fn own_stream(&self) -> &Arc<Stream> {
         &self.0.stream
+    }
+
+    /// A number that this scheme shares with its clones, and with no other that the process ever has.
+    #[inline]
+    pub(crate) fn id(&self) -> u64 {
+        self.0.id
+    }
+
+    /// Whether a thread may hold on to it after its user has dropped it, since that keeps no queue or pool alive.
+    #[inline]
+    pub(crate) fn is_cheap_to_keep(&self) -> bool {
+        self.0.is_host && self.0.has_default_stream
     }
 
     pub(crate) fn backends(&self) -> &[&'static dyn FftBackend] {

@@ -1,8 +1,10 @@
 //! Which scheme a call gets when it names none.
+#![allow(unsafe_code)]
 
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::env::{self, VarError};
-use std::mem::{ManuallyDrop, replace};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::RwLock;
 
@@ -13,22 +15,24 @@ const VARIABLE: &str = "OMNIFFT_SCHEME";
 
 static DEFAULT: RwLock<Option<Scheme>> = RwLock::new(None);
 
-thread_local! {
-    /// It is `None` outside a scope. With no destructor, it outlasts every other thread-local, whose destructors may open one.
-    static INNERMOST: RefCell<ManuallyDrop<Option<Scheme>>> = const { RefCell::new(ManuallyDrop::new(None)) };
-}
+/// The [`id`](Scheme::id) of the default scheme, which can be read with no lock.
+static DEFAULT_ID: AtomicU64 = AtomicU64::new(0);
 
-/// Makes `scheme` this thread's innermost one.
-fn replace_innermost(scheme: Option<Scheme>) -> Option<Scheme> {
-    INNERMOST.with_borrow_mut(|innermost| replace(&mut **innermost, scheme))
+thread_local! {
+    /// The scheme that the innermost [`Scheme::run`] borrows, or null outside one. With no destructor, it outlasts every
+    /// other thread-local, whose destructors may open a scope.
+    static INNERMOST: Cell<*const Scheme> = const { Cell::new(std::ptr::null()) };
+    /// The default scheme of this thread's last call.
+    static LAST_DEFAULT: Cell<Option<Scheme>> = const { Cell::new(None) };
 }
 
 /// Puts the enclosing scope back, also after a panic.
-struct Enclosing(Option<Scheme>);
+struct Enclosing(*const Scheme);
 
 impl Drop for Enclosing {
+    #[inline]
     fn drop(&mut self) {
-        replace_innermost(self.0.take());
+        INNERMOST.set(self.0);
     }
 }
 
@@ -36,7 +40,7 @@ impl Scheme {
     /// Runs `work` with this as the scheme of every call on this thread that names none.
     /// Scopes nest, and end on a panic too.
     pub fn run<R>(&self, work: impl FnOnce() -> R) -> R {
-        let _enclosing = Enclosing(replace_innermost(Some(self.clone())));
+        let _enclosing = Enclosing(INNERMOST.replace(self));
         work()
     }
 
@@ -54,24 +58,72 @@ impl Scheme {
     /// Makes `scheme` the default of the whole process. Until this is called, the default is what
     /// the environment variable `OMNIFFT_SCHEME` names, or else `cpu`.
     pub fn set_default(scheme: &Self) {
-        *DEFAULT.write() = Some(scheme.clone());
+        let mut default = DEFAULT.write();
+        *default = Some(scheme.clone());
+        DEFAULT_ID.store(scheme.id(), Relaxed);
     }
 
     /// The scheme of a call whose operands belong to `schemes`.
     #[doc(hidden)]
     pub fn for_operands<'a>(schemes: impl IntoIterator<Item = Option<&'a Self>>) -> Result<Self> {
-        let scoped = INNERMOST.with_borrow(|innermost| Option::clone(innermost));
-        let of_operand = || schemes.into_iter().flatten().min_by_key(|scheme| scheme.is_host()).cloned();
-        if let Some(scheme) = scoped.or_else(of_operand).or_else(|| DEFAULT.read().clone()) {
-            return Ok(scheme);
-        }
-        let scheme = match env::var(VARIABLE) {
-            Ok(text) if !text.trim().is_empty() => text.parse().map_err(blame_variable)?,
-            Err(VarError::NotUnicode(text)) => return Err(invalid!("{VARIABLE} is not valid text: {text:?}")),
-            _ => "cpu".parse()?,
-        };
-        Ok(DEFAULT.write().get_or_insert(scheme).clone())
+        Self::with_that_of(schemes, |scheme| Ok(scheme.clone()))
     }
+
+    /// Lends `work` the scheme that [`for_operands`](Self::for_operands) gives. A clone would cost a short call much of
+    /// its time, and more if other threads were cloning it too.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn with_that_of<'a, R>(
+        schemes: impl IntoIterator<Item = Option<&'a Self>>,
+        work: impl FnOnce(&Self) -> Result<R>,
+    ) -> Result<R> {
+        // SAFETY: the `run` that set the pointer is further up this thread's stack, so its borrow outlasts this call.
+        let scoped = unsafe { INNERMOST.get().as_ref() };
+        let mut default = LentDefault(None);
+        work(match scoped.or_else(|| schemes.into_iter().flatten().min_by_key(|scheme| scheme.is_host())) {
+            Some(scheme) => scheme,
+            None => default.0.insert(take_default()?),
+        })
+    }
+}
+
+/// Leaves the default scheme with the thread, for its next call.
+struct LentDefault(Option<Scheme>);
+
+impl Drop for LentDefault {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(scheme) = self.0.take() {
+            keep_default(scheme);
+        }
+    }
+}
+
+fn keep_default(scheme: Scheme) {
+    if scheme.is_cheap_to_keep() {
+        _ = LAST_DEFAULT.try_with(|last| last.set(Some(scheme)));
+    }
+}
+
+#[inline]
+fn take_default() -> Result<Scheme> {
+    let last = LAST_DEFAULT.try_with(Cell::take).unwrap_or_default();
+    last.filter(|last| last.id() == DEFAULT_ID.load(Relaxed)).map_or_else(read_default, Ok)
+}
+
+fn read_default() -> Result<Scheme> {
+    if let Some(scheme) = DEFAULT.read().clone() {
+        return Ok(scheme);
+    }
+    let scheme = match env::var(VARIABLE) {
+        Ok(text) if !text.trim().is_empty() => text.parse().map_err(blame_variable)?,
+        Err(VarError::NotUnicode(text)) => return Err(invalid!("{VARIABLE} is not valid text: {text:?}")),
+        _ => "cpu".parse()?,
+    };
+    let mut default = DEFAULT.write();
+    let scheme = default.get_or_insert(scheme);
+    DEFAULT_ID.store(scheme.id(), Relaxed);
+    Ok(scheme.clone())
 }
 
 /// Says where a scheme that the caller never wrote came from.

@@ -1,5 +1,10 @@
 //! What a scheme has copied and planned.
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+
 use super::Scheme;
 
 /// A scheme's counts since it was parsed or made by [`stream`](Scheme::stream). Its clones, and the
@@ -24,26 +29,37 @@ pub struct Stats {
     pub pooled_bytes: usize,
 }
 
+#[derive(Default)]
+pub(super) struct Counts {
+    /// A short call adds to this, and has no time for a lock.
+    plan_hits: AtomicU64,
+    others: Mutex<Stats>,
+}
+
 impl Scheme {
     /// What this scheme has copied and planned.
     pub fn stats(&self) -> Stats {
-        Stats { pooled_bytes: self.0.stream.idle_bytes() + self.0.group.idle_bytes(), ..*self.0.stats.lock() }
+        let pooled_bytes = self.0.stream.idle_bytes() + self.0.group.idle_bytes();
+        Stats { pooled_bytes, plan_hits: self.0.stats.plan_hits.load(Relaxed), ..*self.0.stats.others.lock() }
     }
 
     pub(crate) fn count_upload(&self, bytes: usize) {
-        let mut stats = self.0.stats.lock();
+        let mut stats = self.0.stats.others.lock();
         stats.uploads += 1;
         stats.uploaded_bytes += bytes as u64;
     }
 
     pub(crate) fn count_download(&self, bytes: usize) {
-        let mut stats = self.0.stats.lock();
+        let mut stats = self.0.stats.others.lock();
         stats.downloads += 1;
         stats.downloaded_bytes += bytes as u64;
     }
 
-    pub(crate) fn count_lookup(&self, hit: bool) {
-        let mut stats = self.0.stats.lock();
-        *if hit { &mut stats.plan_hits } else { &mut stats.plan_misses } += 1;
+    pub(crate) fn count_hit(&self) {
+        self.0.stats.plan_hits.fetch_add(1, Relaxed);
+    }
+
+    pub(crate) fn count_miss(&self) {
+        self.0.stats.others.lock().plan_misses += 1;
     }
 }
