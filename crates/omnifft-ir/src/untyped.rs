@@ -39,6 +39,12 @@ fn convert(value: Handle, from: DType, to: DType) -> Handle {
 
 impl Untyped {
     pub(crate) fn from_fn(dtype: DType, mut part: impl FnMut(usize) -> Handle) -> Self {
+        Self::from_dyn_fn(dtype, &mut part)
+    }
+
+    /// Every operation of every kernel comes through here. Tracing is quick either way, so it is compiled only once.
+    #[inline(never)]
+    fn from_dyn_fn(dtype: DType, part: &mut dyn FnMut(usize) -> Handle) -> Self {
         let first = part(0);
         let parts = [first, if dtype.is_complex() { part(1) } else { first }];
         Self { dtype, parts: parts.map(|part| part.shaped_like(&parts)) }

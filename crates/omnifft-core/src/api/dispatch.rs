@@ -8,7 +8,7 @@ use omnifft_ir::DType;
 use once_cell::race::OnceBox;
 
 use super::{AsView, AsViewMut};
-use crate::launch::{Batch, Output, ProgramRef, Streamer, Task, TransformTask, dry_run, launch, map_on};
+use crate::launch::{Batch, Output, ProgramRef, Task, TransformTask, dry_run, launch, map_on};
 use crate::layout::Layout;
 use crate::math::Direction;
 use crate::memory::{Access, Operand, RawView};
@@ -353,8 +353,8 @@ unsafe impl Task for PlanTask<'_> {
         self.transform().batch(operands)
     }
 
-    unsafe fn stream(&self, streamer: &Streamer<'_>, operands: &[Operand<'_>]) -> Result<()> {
-        // SAFETY: the operands are the caller's. Lanes have other devices than the plan, so they keep nothing in it.
-        unsafe { self.transform().stream(streamer, operands) }
+    /// Lanes have other devices than the plan, so they keep nothing in it.
+    fn as_transform(&self) -> Option<TransformTask<'_>> {
+        Some(self.transform())
     }
 }

@@ -44,7 +44,7 @@ pub(crate) type ProgramRef<'a> = Cow<'a, Arc<Program>>;
 /// # Safety
 ///
 /// A program must touch only the elements of the operands that it was asked for, and write only those that may be written.
-pub(crate) unsafe trait Task: Sync + Sized {
+pub(crate) unsafe trait Task: Sync {
     /// The program for operands that lie as these do. They may be stand-ins, or only some rows of the call's. `data` has
     /// the same elements wherever they live, in case a measurement needs them.
     fn program(&self, scheme: &Scheme, operands: &[Operand<'_>], data: &[Operand<'_>]) -> Result<ProgramRef<'_>>;
@@ -57,14 +57,9 @@ pub(crate) unsafe trait Task: Sync + Sized {
         0
     }
 
-    /// Takes the operands through the devices in chunks. A task that can split even one row does more.
-    ///
-    /// # Safety
-    ///
-    /// As for [`launch`].
-    unsafe fn stream(&self, streamer: &Streamer<'_>, operands: &[Operand<'_>]) -> Result<()> {
-        // SAFETY: the batch has the caller's operands.
-        unsafe { streamer.stream_whole_rows(self, &self.batch(operands)?) }
+    /// The transform that it is, if it is one. Streaming can split even one row of that.
+    fn as_transform(&self) -> Option<TransformTask<'_>> {
+        None
     }
 }
 
@@ -92,7 +87,7 @@ pub(crate) unsafe fn launch(scheme: &Scheme, task: &impl Task, operands: &[Opera
 }
 
 /// The steps that [`launch`] would take. They are planned, but not run.
-pub(crate) fn dry_run(scheme: &Scheme, task: &impl Task, operands: &[Operand<'_>]) -> Result<Explanation> {
+pub(crate) fn dry_run(scheme: &Scheme, task: &dyn Task, operands: &[Operand<'_>]) -> Result<Explanation> {
     if is_streamed(scheme, operands)? {
         return Streamer::dry_run(scheme, task, operands);
     }
@@ -121,7 +116,7 @@ fn is_streamed(scheme: &Scheme, operands: &[Operand<'_>]) -> Result<bool> {
 /// The program that `task` would run once the operands for which `travels` holds had been copied to the device.
 fn program_for_copies<'t>(
     scheme: &Scheme,
-    task: &'t impl Task,
+    task: &'t dyn Task,
     operands: &[Operand<'_>],
     travels: impl Fn(&RawView<'_>) -> bool,
 ) -> Result<ProgramRef<'t>> {
@@ -137,7 +132,7 @@ fn program_for_copies<'t>(
 ///
 /// As for [`launch`], and every operand must be on `scheme`'s device.
 #[inline]
-unsafe fn run_resident(scheme: &Scheme, task: &impl Task, operands: &[Operand<'_>]) -> Result<()> {
+unsafe fn run_resident(scheme: &Scheme, task: &(impl Task + ?Sized), operands: &[Operand<'_>]) -> Result<()> {
     let mut arguments = SmallVec::<[Argument; 8]>::new();
     for operand in operands {
         if let Operand::Array(view, access) = operand {
@@ -153,7 +148,7 @@ unsafe fn run_resident(scheme: &Scheme, task: &impl Task, operands: &[Operand<'_
 ///
 /// As for [`launch`], but operands that are copied may overlap, since all are read before any is written.
 #[inline(never)]
-unsafe fn run_copied(scheme: &Scheme, task: &impl Task, operands: &[Operand<'_>]) -> Result<()> {
+unsafe fn run_copied(scheme: &Scheme, task: &dyn Task, operands: &[Operand<'_>]) -> Result<()> {
     let mut staged = Vec::new();
     for operand in operands {
         staged.push(if let Operand::Array(view, access) = operand {

@@ -281,7 +281,7 @@ impl<'a> PlainCall<'a> {
         &self,
         kernel: u64,
         scheme: &Scheme,
-        task: &impl Task,
+        task: &dyn Task,
         operands: &[Operand<'_>],
         result: Option<&AnyArray>,
     ) -> Result<()> {

@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use super::{Batch, ProgramRef, Streamer, Task, views};
+use super::{Batch, ProgramRef, Task, views};
 use crate::math::{Direction, prime_factors};
 use crate::memory::{Operand, RawView};
 use crate::runtime::Scheme;
@@ -82,8 +82,7 @@ unsafe impl Task for TransformTask<'_> {
         rough.unwrap_or(0).saturating_mul(CONVOLUTION_COPIES * self.transform.precision.complex().size())
     }
 
-    unsafe fn stream(&self, streamer: &Streamer<'_>, operands: &[Operand<'_>]) -> Result<()> {
-        // SAFETY: the operands are the caller's.
-        unsafe { streamer.transform(*self, operands) }
+    fn as_transform(&self) -> Option<TransformTask<'_>> {
+        Some(*self)
     }
 }

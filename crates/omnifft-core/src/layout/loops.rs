@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use crate::support::sort::sort_few_by_key;
 /// Nested loops that walk several operands together, outermost first.
 ///
 /// There is at least one loop. They are sorted by the last operand's strides, and merged wherever
@@ -18,7 +19,7 @@ impl LoopNest {
     /// The canonical loops over `shape`.
     pub fn new(shape: &[usize], strides: &[&[isize]]) -> Self {
         let mut order: Vec<usize> = (0..shape.len()).filter(|&axis| shape[axis] != 1).collect();
-        order.sort_by_key(|&axis| Reverse(strides.last().map(|last| last[axis].unsigned_abs())));
+        sort_few_by_key(&mut order, |&axis| Reverse(strides.last().map(|last| last[axis].unsigned_abs())));
         let mut nest = Self { shape: Vec::new(), strides: vec![Vec::new(); strides.len()] };
         for axis in order {
             let len = shape[axis];

@@ -5,6 +5,7 @@ use std::ops::{Bound, Range, RangeBounds};
 use smallvec::{SmallVec, smallvec};
 
 use super::for_each_offset;
+use crate::support::sort::sort_few_by_key;
 use crate::{Result, invalid};
 
 /// One value per axis, with no allocation at the usual ranks.
@@ -172,7 +173,9 @@ impl Layout {
     /// The axes from the largest stride to the smallest.
     pub(crate) fn memory_order(&self) -> PerAxis<usize> {
         let mut order: PerAxis<usize> = (0..self.shape.len()).collect();
-        order.sort_by_key(|&axis| (self.shape[axis] > 1, std::cmp::Reverse(self.strides[axis].unsigned_abs())));
+        sort_few_by_key(&mut order, |&axis| {
+            (self.shape[axis] > 1, std::cmp::Reverse(self.strides[axis].unsigned_abs()))
+        });
         order
     }
 
@@ -190,7 +193,7 @@ impl Layout {
     fn all_nested(&self, test: impl Fn(usize, usize) -> bool) -> bool {
         let mut axes: PerAxis<(usize, usize)> =
             self.axes().filter(|&(len, _)| len > 1).map(|(len, stride)| (stride.unsigned_abs(), len)).collect();
-        axes.sort_unstable();
+        sort_few_by_key(&mut axes, |&axis| axis);
         let mut reach = 0;
         axes.iter().all(|&(stride, len)| {
             let holds = test(stride, reach);

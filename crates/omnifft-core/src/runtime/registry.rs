@@ -6,6 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::{FftBackend, OpenDevice, Platform, Stream};
+use crate::support::sort::sort_few_by_key;
 use crate::{Error, Result, invalid};
 
 /// A name that omnifft knows even in a build without it.
@@ -113,7 +114,7 @@ fn names(
 ) -> Vec<&'static str> {
     let mut names: Vec<_> = built_in.map(|known| known.name).collect();
     let mut others: Vec<_> = present.filter(|name| !names.contains(name)).collect();
-    others.sort_unstable();
+    sort_few_by_key(&mut others, |&name| name);
     names.extend(others);
     names
 }
@@ -164,7 +165,7 @@ pub(crate) fn backend(device_kind: &str, name: &str) -> Result<(&'static dyn Fft
 /// The backends of a scheme that names none: those that work, or why the first one does not.
 pub(crate) fn default_backends(device_kind: &str) -> Result<Vec<&'static dyn FftBackend>> {
     let mut ranked: Vec<_> = backends(device_kind).filter(|backend| backend.default_rank().is_some()).collect();
-    ranked.sort_by_key(|backend| (backend.default_rank(), backend.name()));
+    sort_few_by_key(&mut ranked, |backend| (backend.default_rank(), backend.name()));
     let mut failure = None;
     ranked.retain(|backend| backend.probe().map_err(|error| _ = failure.get_or_insert(error)).is_ok());
     failure.filter(|_| ranked.is_empty()).map_or(Ok(ranked), Err)

@@ -10,6 +10,7 @@ use omnifft_ir::{DType, Untyped, trace_untyped};
 use crate::layout::{Layout, broadcast_shape, resolve_axes, resolve_axis};
 use crate::math::{Direction, HankelFactors};
 use crate::spec::{AffineIndex, Function, Kind, Norm, Operation, Shift, Statistic};
+use crate::support::sort::sort_few_by_key;
 use crate::{Result, invalid};
 
 /// The most fusible nodes in a row. A formula is written by recursion, and a huge one compiles slowly.
@@ -313,7 +314,7 @@ impl Dag {
             Operation::Hankel { hankel, inverse } => self.hankel(input, find(-1)?, hankel, inverse),
             Operation::Reduce { ref axes, statistic, ref reducer, empty } => {
                 let mut axes = find_all(axes)?;
-                axes.sort_unstable();
+                sort_few_by_key(&mut axes, |&axis| axis);
                 self.reduce(input, &axes, (statistic, reducer), empty)
             }
         }

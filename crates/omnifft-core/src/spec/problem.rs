@@ -8,6 +8,7 @@ use omnifft_ir::DType;
 use super::Trig;
 use crate::layout::{PerAxis, packed_strides};
 use crate::math::Direction;
+use crate::support::sort::sort_few_by_key;
 
 /// One transformed or looped dimension. Strides count elements of the input and the output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -261,7 +262,7 @@ impl Problem {
 
     pub(crate) fn merge_loops(&mut self) {
         self.loops.retain(|dim| dim.len != 1);
-        self.loops.sort_unstable_by_key(|dim| Reverse(dim.output_stride.unsigned_abs()));
+        sort_few_by_key(&mut self.loops, |dim| Reverse(dim.output_stride.unsigned_abs()));
         for inner in (1..self.loops.len()).rev() {
             let Dim { len, input_stride, output_stride } = self.loops[inner];
             let outer = &mut self.loops[inner - 1];

@@ -9,6 +9,7 @@ use omnifft_ir::DType;
 use super::{Dim, FullProblem, Kind, Precision, Problem};
 use crate::layout::{Layout, PerAxis, resolve_axes};
 use crate::math::Direction;
+use crate::support::sort::sort_few_by_key;
 use crate::{Error, Result, invalid};
 
 /// How a transform of `n` points in all is scaled.
@@ -164,7 +165,7 @@ impl Transform {
         let halved = self.halved_axis();
         let mut axes = self.axes.clone();
         axes.retain(|&mut axis| self.shape[axis] > 1 || Some(axis) == halved);
-        axes.sort_unstable_by_key(|&axis| (Some(axis) == halved, Reverse(output.strides[axis].unsigned_abs())));
+        sort_few_by_key(&mut axes, |&axis| (Some(axis) == halved, Reverse(output.strides[axis].unsigned_abs())));
         let (mut stored, forward) = (self.stored, direction == Direction::Forward);
         stored.rotate_left(usize::from(!forward));
         let mut problem = Problem {

@@ -24,7 +24,7 @@ impl Streamer<'_> {
     ///
     /// The operands must be those of `task`, and not be empty. The output must be the caller's to write, and may overlap
     /// the input only on the host and row by row.
-    pub(in crate::launch) unsafe fn transform(&self, task: TransformTask<'_>, operands: &[Operand<'_>]) -> Result<()> {
+    pub(super) unsafe fn transform(&self, task: TransformTask<'_>, operands: &[Operand<'_>]) -> Result<()> {
         let outer = outer_axis(task.transform, &task.sides(operands)?[1].layout);
         let batch = task.batch(operands)?;
         // Any other line would go through the devices several times, and is done sooner on one.

@@ -6,6 +6,7 @@ use omnifft_ir::Value;
 
 use crate::memory::{Access, Operand, RawView};
 use crate::schedule::Cut;
+use crate::support::sort::sort_few_by_key;
 
 pub(crate) struct Batch<'a> {
     /// The rows along each of those axes, none of which is empty.
@@ -51,7 +52,7 @@ impl<'a> Batch<'a> {
         let stride =
             |axis: usize| Some(self.operands[last].view()?.layout.strides[self.cuts[last][axis]?.axis].unsigned_abs());
         let mut axes = Vec::from_iter(0..self.shape.len());
-        axes.sort_by_key(|&axis| Reverse(stride(axis)));
+        sort_few_by_key(&mut axes, |&axis| Reverse(stride(axis)));
         let mut shape = self.shape.clone();
         for axis in axes.into_iter().rev() {
             shape[axis] = self.shape[axis].div_ceil(self.shape[axis].div_ceil(rows));

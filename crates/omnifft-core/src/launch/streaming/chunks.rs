@@ -47,7 +47,7 @@ impl Streamer<'_> {
     /// Chunks of this shape within `budget`, on as many lanes as fit, up to `max_lanes`.
     fn fit(
         &self,
-        task: &impl Task,
+        task: &dyn Task,
         batch: &Batch<'_>,
         shape: Vec<usize>,
         max_lanes: usize,
@@ -78,7 +78,7 @@ impl Streamer<'_> {
     }
 
     /// The whole batch if it fits one device, or else the largest chunks that leave room for every lane.
-    pub(super) fn choose_chunks(&self, task: &impl Task, batch: &Batch<'_>) -> Result<Fit> {
+    pub(super) fn choose_chunks(&self, task: &dyn Task, batch: &Batch<'_>) -> Result<Fit> {
         let (budget, devices) = (self.memory_budget, self.scheme.device_count());
         if devices == 1
             && let Ok(whole) = self.fit(task, batch, batch.shape.clone(), 1, budget)?
@@ -102,7 +102,7 @@ impl Streamer<'_> {
     /// # Safety
     ///
     /// As for [`run_chunks`](Self::run_chunks).
-    pub(in crate::launch) unsafe fn stream_whole_rows(&self, task: &impl Task, batch: &Batch<'_>) -> Result<()> {
+    pub(super) unsafe fn stream_whole_rows(&self, task: &dyn Task, batch: &Batch<'_>) -> Result<()> {
         let is_unlimited = self.scheme.memory_limit().is_none() && self.memory_budget == self.scheme.memory_budget();
         let chunking = match self.choose_chunks(task, batch)? {
             Err(_) if is_unlimited => self.fit(task, batch, batch.chunk_shape(1), 1, usize::MAX)?,
@@ -117,7 +117,7 @@ impl Streamer<'_> {
     /// # Safety
     ///
     /// The outputs must be the caller's to write. One may overlap an input only on the host, and row by row.
-    pub(super) unsafe fn run_chunks(&self, task: &impl Task, batch: &Batch<'_>, chunking: &Chunking) -> Result<()> {
+    pub(super) unsafe fn run_chunks(&self, task: &dyn Task, batch: &Batch<'_>, chunking: &Chunking) -> Result<()> {
         let chunks: usize = batch.shape.iter().zip(&chunking.shape).map(|(len, each)| len.div_ceil(*each)).product();
         let (lanes, devices) = (self.scheme.lanes()?, self.scheme.device_count().min(chunks));
         chunking.steps[..devices].iter().for_each(|steps| record(|| steps.clone()));
@@ -171,7 +171,7 @@ impl Streamer<'_> {
     /// As for [`run_chunks`](Self::run_chunks), and no other thread may have these chunks.
     unsafe fn work(
         &self,
-        task: &impl Task,
+        task: &dyn Task,
         batch: &Batch<'_>,
         lane: &Scheme,
         shared: &[Option<Staged<'_>>],

@@ -148,7 +148,7 @@ impl Kernel for StreamedMap {
         let inputs = &inputs.iter().enumerate().map(input).collect::<Result<Vec<_>>>()?;
         // SAFETY: the views are the arguments, which lie in host memory as this kernel's loops say.
         unsafe {
-            MapTask { kernel: &self.kernel, inputs, outputs }.stream(&self.streamer, &operands_of(inputs, outputs))
+            self.streamer.stream(&MapTask { kernel: &self.kernel, inputs, outputs }, &operands_of(inputs, outputs))
         }
     }
 }

@@ -50,7 +50,7 @@ impl Streamer<'_> {
     ///
     /// As for [`launch`](super::launch).
     #[inline(never)]
-    pub(super) unsafe fn run(scheme: &Scheme, task: &impl Task, operands: &[Operand<'_>]) -> Result<()> {
+    pub(super) unsafe fn run(scheme: &Scheme, task: &dyn Task, operands: &[Operand<'_>]) -> Result<()> {
         let backup = operands.iter().find_map(|operand| match operand {
             Operand::Array(view, Access::Update) => Some(Backup::new(view)),
             _ => None,
@@ -59,7 +59,7 @@ impl Streamer<'_> {
         let mut retries = 0..RETRIES;
         loop {
             // SAFETY: the operands are the caller's.
-            let Err(error) = (unsafe { task.stream(&streamer, operands) }) else { return Ok(()) };
+            let Err(error) = (unsafe { streamer.stream(task, operands) }) else { return Ok(()) };
             // SAFETY: the backup is of an operand that the caller may write.
             backup.iter().try_for_each(|backup| unsafe { backup.restore() })?;
             if !matches!(error, Error::OutOfMemory { by_device: true, .. }) || retries.next().is_none() {
@@ -71,11 +71,26 @@ impl Streamer<'_> {
     }
 
     /// Plans what [`run`](Self::run) would do, and gives its steps.
-    pub(super) fn dry_run(scheme: &Scheme, task: &impl Task, operands: &[Operand<'_>]) -> Result<Explanation> {
+    pub(super) fn dry_run(scheme: &Scheme, task: &dyn Task, operands: &[Operand<'_>]) -> Result<Explanation> {
         let streamer = Self { is_dry_run: true, ..Self::new(scheme) };
         // SAFETY: a dry run writes no operand.
-        let (outcome, explanation) = unrecorded(|| explain(|| unsafe { task.stream(&streamer, operands) }));
+        let (outcome, explanation) = unrecorded(|| explain(|| unsafe { streamer.stream(task, operands) }));
         outcome.map(|()| explanation)
+    }
+
+    /// Takes the operands through the devices in chunks.
+    ///
+    /// # Safety
+    ///
+    /// As for [`launch`](super::launch).
+    unsafe fn stream(&self, task: &dyn Task, operands: &[Operand<'_>]) -> Result<()> {
+        // SAFETY: the operands are the caller's, and so are those of their batch.
+        unsafe {
+            match task.as_transform() {
+                Some(transform) => self.transform(transform, operands),
+                None => self.stream_whole_rows(task, &task.batch(operands)?),
+            }
+        }
     }
 
     /// What a call gets that needs `bytes` at once.

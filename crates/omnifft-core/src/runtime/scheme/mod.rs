@@ -133,6 +133,12 @@ impl Scheme {
     }
 
     fn with(&self, edit: impl FnOnce(&mut Settings)) -> Self {
+        let mut edit = Some(edit);
+        self.with_dyn(&mut |settings| edit.take().into_iter().for_each(|edit| edit(settings)))
+    }
+
+    #[inline(never)]
+    fn with_dyn(&self, edit: &mut dyn FnMut(&mut Settings)) -> Self {
         let mut settings = Settings { id: new_id(), ..Settings::clone(&self.0) };
         edit(&mut settings);
         settings.has_default_stream &= Arc::ptr_eq(&settings.stream, &self.0.stream);
