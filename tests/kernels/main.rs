@@ -5,11 +5,14 @@ mod instruction_sets;
 mod language;
 mod math;
 mod reductions;
+mod repeats;
 mod ufuncs;
 
 fn main() {
     let mut tests = omnifft_tests::Tests::default();
-    for add in [ufuncs::add, language::add, reductions::add, arrays::add, math::add, instruction_sets::add] {
+    for add in
+        [ufuncs::add, language::add, reductions::add, arrays::add, math::add, repeats::add, instruction_sets::add]
+    {
         add(&mut tests);
     }
     tests.run(None)

@@ -3,11 +3,14 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use omnifft::{Array, Complex32, Complex64, Plan, Scheme, Signal};
+use omnifft::prelude::*;
+use omnifft::vectorize::sum;
+use omnifft::{Array, Complex32, Complex64, Expr, Plan, Scheme, Signal, TrigType, fft};
 use omnifft_tests::{Outcome, Tests, add, thinned};
 
 pub fn add(tests: &mut Tests) {
     add!(tests, all: a_warm_plan_allocates_nothing);
+    add!(tests, ["cpu"]: small_calls_allocate_nothing_once_warm);
     add!(tests, ["cpu:2"]: extra_memory_is_one_copy_or_tiles);
     add!(tests, ["cpu", "mirror", "cuda", "opencl"]: the_pool_reuses_memory_until_it_is_released);
 }
@@ -61,6 +64,23 @@ fn a_warm_plan_allocates_nothing(scheme: &Scheme) -> Outcome {
         check::<Complex64>(scheme, shape, batch)?;
         check::<f64>(scheme, shape, batch)?;
     }
+    Ok(())
+}
+
+fn small_calls_allocate_nothing_once_warm(_: &Scheme) -> Outcome {
+    let (signal, mut squares) = ([1.0f32; 100], [0.0; 100]);
+    let square = |x: Expr<f32>| x * x;
+    let mut round = || {
+        fft::irfft(&fft::rfft(&signal)?, signal.len())?;
+        fft::dct(&signal, TrigType::II)?;
+        square.apply_into(&signal, &mut squares)?;
+        sum(&square.apply(&signal)?)?;
+        sum(&signal).map(drop)
+    };
+    (0..3).try_for_each(|_| round())?;
+    let before = ALLOCATIONS.load(Relaxed);
+    (0..20).try_for_each(|_| round())?;
+    assert_eq!(ALLOCATIONS.load(Relaxed), before);
     Ok(())
 }
 

@@ -9,7 +9,7 @@ use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 pub fn add(tests: &mut Tests) {
     add!(tests, once: the_key_has_every_field, the_default_scheme_can_be_set);
-    add!(tests, ["cpu"]: planning_has_a_span);
+    add!(tests, ["cpu"]: planning_has_a_span, functions_share_the_cache);
     add!(tests, all: a_plan_outlives_the_cache);
 }
 
@@ -38,11 +38,36 @@ fn a_plan_outlives_the_cache(_: &Scheme) -> Outcome {
     Ok(())
 }
 
+fn functions_share_the_cache(scheme: &Scheme) -> Outcome {
+    let calls = |count: usize| (0..count).try_for_each(|_| fft::rfft(&[1.0; 8]).map(drop));
+    let lookups = || (scheme.stats().plan_hits, scheme.stats().plan_misses);
+    let before = cache::info();
+    cache::clear();
+    calls(5)?;
+    assert_eq!((lookups(), cache::info().hits - before.hits), ((4, 1), 4));
+    cache::clear();
+    calls(5)?;
+    assert_eq!(lookups(), (8, 2));
+
+    // A plan that is in use stays while others come and go, and none stays without room.
+    cache::set_limits(2, before.max_bytes);
+    let outcome = (9..13).try_for_each(|len| fft::rfft(&vec![1.0; len]).and_then(|_| calls(3)));
+    let with_room = lookups().1;
+    cache::set_limits(0, before.max_bytes);
+    let outcome = outcome.and_then(|()| calls(3));
+    cache::set_limits(before.max_entries, before.max_bytes);
+    assert_eq!((with_room, lookups().1), (6, 9));
+    Ok(outcome?)
+}
+
 fn the_default_scheme_can_be_set() -> Outcome {
     let previous = Scheme::current()?;
     Scheme::set_default(&"radix2:3".parse()?);
     let elsewhere = std::thread::spawn(|| fft::fft(&[1.0])).join().unwrap()?;
+    let here = fft::fft(&[1.0]);
     Scheme::set_default(&previous);
+    assert_eq!(here?.scheme().to_string(), "radix2:3");
+    assert_eq!(fft::fft(&[1.0])?.scheme().to_string(), previous.to_string());
     assert_eq!(elsewhere.scheme().to_string(), "radix2:3");
     Ok(())
 }

@@ -129,7 +129,7 @@ impl<T: Real, const PARTS: usize, const ONE_LEAF: bool> pulp::WithSimd for Summi
         for half in [8, 4, 2, 1] {
             if (PARTS..lanes.len()).contains(&half) {
                 for lane in 0..half {
-                    lanes[lane] = lanes[lane] + lanes[lane + half];
+                    lanes[lane] += lanes[lane + half];
                 }
             }
         }
