@@ -9,7 +9,7 @@ use super::{
 };
 use crate::layout::{Layout, LoopNest, pick_axes};
 use crate::math::Direction;
-use crate::runtime::{Address, Executable, Explanation, Kernel, Proposal, Scheme};
+use crate::runtime::{Address, Executable, Kernel, Outline, Proposal, Scheme};
 use crate::spec::{
     AffineIndex, Dim, Feed, Formula, FullProblem, HookedTransform, KernelSpec, Kind, Place, Placement, Side,
 };
@@ -71,7 +71,7 @@ impl Program {
         let sources: Vec<_> = recipe.slots.iter().enumerate().map(source).collect();
         let table_bytes = tables.iter().map(TableSpec::bytes).fold(0, usize::saturating_add);
         scheme.check_capacity(table_bytes)?;
-        let mut explanation = Explanation::default();
+        let mut explanation = Outline::default();
         let mut loops = Vec::new();
         for Section { steps, pieces } in &recipe.sections {
             let (slots, pieces) = (&recipe.slots[..], pieces.as_ref());
@@ -124,19 +124,19 @@ struct SectionBuilder<'a> {
 }
 
 impl SectionBuilder<'_> {
-    fn build(&self, steps: &[Step], explanation: &mut Explanation) -> Result<Loop, BuildError> {
-        let build_all = |steps: &[Step], explanation: &mut Explanation| -> Result<Vec<_>, BuildError> {
+    fn build(&self, steps: &[Step], explanation: &mut Outline) -> Result<Loop, BuildError> {
+        let build_all = |steps: &[Step], explanation: &mut Outline| -> Result<Vec<_>, BuildError> {
             steps.iter().map(|step| self.step(step, explanation)).collect()
         };
-        let first = explanation.steps().len() + 1;
+        let first = explanation.step_count() + 1;
         let steps = build_all(steps, explanation)?;
         let Some(&Pieces { rows, rows_each, ref last_steps, .. }) = self.pieces else {
             return Ok(Loop { whole_pieces: 1, rows_each: 0, steps, last_steps: Vec::new() });
         };
-        let last = explanation.steps().len();
+        let last = explanation.step_count();
         let which = if first == last { format!("step {first} takes") } else { format!("steps {first} to {last} take") };
         explanation.add_reason(format!("scratch is bounded, {which} the {rows} rows in pieces of {rows_each}"));
-        let last_steps = build_all(last_steps, &mut Explanation::default())?;
+        let last_steps = build_all(last_steps, &mut Outline::default())?;
         Ok(Loop { whole_pieces: rows / rows_each, rows_each, steps, last_steps })
     }
 
@@ -197,7 +197,7 @@ impl SectionBuilder<'_> {
         }
     }
 
-    fn step(&self, step: &Step, explanation: &mut Explanation) -> Result<BoundStep, BuildError> {
+    fn step(&self, step: &Step, explanation: &mut Outline) -> Result<BoundStep, BuildError> {
         let layout = |shape: &[usize], place: &Place| Layout::strided(shape, &place.at.strides(shape.len()));
         let (spec, bindings) = match step {
             Step::Map { shape, formula, stores, kind: MapKind::Indexed } => {
@@ -229,11 +229,14 @@ impl SectionBuilder<'_> {
         };
         match step {
             Step::Map { shape, stores, kind: MapKind::Primitive(primitive), .. } => {
-                let (points, to) = (shape.iter().product::<usize>(), &stores[0]);
-                explanation
-                    .add_step(format_args!("kernel: {primitive}, {points} {} to {}", to.dtype, self.name(to)), 1);
+                let (primitive, points) = (*primitive, shape.iter().product::<usize>());
+                let (dtype, to) = (stores[0].dtype, self.name(&stores[0]));
+                explanation.add_step(1, move || format!("kernel: {primitive}, {points} {dtype} to {to}"));
             }
-            _ => explanation.add_step(&spec, 1),
+            _ => {
+                let text = spec.to_string();
+                explanation.add_step(1, move || text.clone());
+            }
         }
         Ok(BoundStep { runner: Runner::Kernel(self.maker.kernel(&spec)?), bindings })
     }
@@ -244,7 +247,7 @@ impl SectionBuilder<'_> {
         full: &Arc<FullProblem>,
         [from, to]: [&Place; 2],
         mut repeat: Dim,
-        explanation: &mut Explanation,
+        explanation: &mut Outline,
     ) -> Result<BoundStep, BuildError> {
         let plan = match (proposal.build)() {
             Ok(Executable::Plan(plan)) => plan,
@@ -254,14 +257,18 @@ impl SectionBuilder<'_> {
             }
             Err(error) => return Err(error.into()),
         };
-        let mut text = format!("{backend}: {full}, from {} to {}", self.name(from), self.name(to));
-        if repeat.len > 1 {
-            text += &format!(", {} times", repeat.len);
-        }
-        if !proposal.description.is_empty() {
-            text += &format!(" ({})", proposal.description);
-        }
-        explanation.add_step(text, 1);
+        let (problem, design, times) = (full.clone(), proposal.description.clone(), repeat.len);
+        let [source, target] = [self.name(from), self.name(to)];
+        explanation.add_step(1, move || {
+            let mut text = format!("{backend}: {problem}, from {source} to {target}");
+            if times > 1 {
+                text += &format!(", {times} times");
+            }
+            if !design.is_empty() {
+                text += &format!(" ({design})");
+            }
+            text
+        });
         explanation.add_backend(backend);
         repeat.input_stride *= from.dtype.size() as isize;
         repeat.output_stride *= to.dtype.size() as isize;
@@ -272,14 +279,15 @@ impl SectionBuilder<'_> {
         })
     }
 
-    fn hooked(&self, chosen: &Chosen, hooked: &HookedTransform, explanation: &mut Explanation) -> Result<BoundStep> {
+    fn hooked(&self, chosen: &Chosen, hooked: &HookedTransform, explanation: &mut Outline) -> Result<BoundStep> {
         let Chosen { backend, proposal: Proposal { passes, description, build, .. } } = chosen;
         // The tables of a long line take seconds to make, and its passes need room for one line.
         let element = if hooked.kind == Kind::Complex { hooked.precision.complex() } else { hooked.precision.real() };
         self.scheme.check_capacity(hooked.len.saturating_mul(element.size()))?;
         let Executable::Kernel(kernel) = build()? else { unreachable!("a hooked request gets a kernel") };
         let noun = if *passes == 1 { "pass" } else { "passes" };
-        explanation.add_step(format_args!("{backend}: {hooked} ({passes} {noun}: {description})"), *passes);
+        let text = format!("{backend}: {hooked} ({passes} {noun}: {description})");
+        explanation.add_step(*passes, move || text.clone());
         explanation.add_backend(backend);
         Ok(BoundStep { runner: Runner::Kernel(kernel), bindings: self.bind_everything() })
     }

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::HeldTable;
 use crate::Result;
 use crate::memory::with_scratch;
-use crate::runtime::{Address, Argument, Call, Explanation, FftPlan, Kernel, Scheme, record};
+use crate::runtime::{Address, Argument, Call, FftPlan, Kernel, Outline, Scheme, record};
 use crate::spec::Dim;
 
 /// What one step has become.
@@ -71,7 +71,7 @@ pub struct Program {
     pub(crate) scratch_bytes: usize,
     /// Roughly the size of its tables, with those of its backends' plans.
     pub(crate) table_bytes: usize,
-    pub(crate) explanation: Explanation,
+    pub(crate) explanation: Outline,
 }
 
 impl Program {

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::fmt::{self, Display};
 use std::mem::{ManuallyDrop, take};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::Scheme;
@@ -94,26 +95,6 @@ impl Explanation {
         Self { reasons: vec![reason], ..Self::default() }
     }
 
-    pub(crate) fn add_step(&mut self, what: impl Display, passes: usize) {
-        self.steps.push(what.to_string());
-        self.passes += passes;
-    }
-
-    pub(crate) fn add_backend(&mut self, name: &'static str) {
-        add_new(&mut self.backends, name);
-    }
-
-    pub(crate) fn add_reason(&mut self, reason: String) {
-        add_new(&mut self.reasons, reason);
-    }
-
-    /// Says how the steps were chosen, before what is said of those that were chosen by themselves.
-    pub(crate) fn set_origin(&mut self, origin: Origin, timings: Vec<Timing>) {
-        self.origins.retain(|&other| other != origin);
-        self.origins.insert(0, origin);
-        self.timings.splice(..0, timings);
-    }
-
     /// The same with each step marked as run by `scheme`. A program's own steps are unmarked, since schemes share it.
     pub(crate) fn on(&self, scheme: &Scheme) -> Self {
         Self { steps: self.steps.iter().map(|step| format!("[{scheme}] {step}")).collect(), ..self.clone() }
@@ -126,6 +107,50 @@ impl Explanation {
         other.origins.iter().for_each(|&origin| add_new(&mut self.origins, origin));
         other.timings.iter().for_each(|timing| add_new(&mut self.timings, timing.clone()));
         other.reasons.iter().for_each(|reason| add_new(&mut self.reasons, reason.clone()));
+    }
+}
+
+/// A program's explanation. Putting a step into words takes much of the time to plan a short transform, so it waits until someone asks.
+#[derive(Default)]
+pub(crate) struct Outline {
+    steps: Vec<Arc<dyn Fn() -> String + Send + Sync>>,
+    /// All but the steps.
+    rest: Explanation,
+}
+
+impl Outline {
+    pub fn step_count(&self) -> usize {
+        self.steps.len()
+    }
+
+    pub fn add_step(&mut self, passes: usize, words: impl Fn() -> String + Send + Sync + 'static) {
+        self.steps.push(Arc::new(words));
+        self.rest.passes += passes;
+    }
+
+    pub fn add_backend(&mut self, name: &'static str) {
+        add_new(&mut self.rest.backends, name);
+    }
+
+    pub fn add_reason(&mut self, reason: String) {
+        add_new(&mut self.rest.reasons, reason);
+    }
+
+    /// Says how the steps were chosen, before what is said of those that were chosen by themselves.
+    pub fn set_origin(&mut self, origin: Origin, timings: Vec<Timing>) {
+        self.rest.origins.retain(|&other| other != origin);
+        self.rest.origins.insert(0, origin);
+        self.rest.timings.splice(..0, timings);
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.steps.extend_from_slice(&other.steps);
+        self.rest.add(&other.rest);
+    }
+
+    /// The explanation of a run on `scheme`.
+    pub fn on(&self, scheme: &Scheme) -> Explanation {
+        Explanation { steps: self.steps.iter().map(|words| words()).collect(), ..self.rest.clone() }.on(scheme)
     }
 }
 

@@ -36,7 +36,7 @@ pub(crate) fn cached_program(scheme: &Scheme, subject: Subject, data: &[Operand<
             None => measure(scheme, subject, data)?,
         };
         program.explanation.set_origin(origin, timings);
-        Ok((program.table_bytes + STEP_BYTES * program.explanation.steps().len(), program))
+        Ok((program.table_bytes + STEP_BYTES * program.explanation.step_count(), program))
     })
 }
 
