@@ -5,6 +5,7 @@ use std::ops::{Bound, Range, RangeBounds};
 use smallvec::{SmallVec, smallvec};
 
 use super::for_each_offset;
+use crate::support::sort::sort_few_by_key;
 use crate::{Result, invalid};
 
 /// One value per axis, with no allocation at the usual ranks.
@@ -42,6 +43,15 @@ pub fn resolve_axes(axes: Option<&[isize]>, rank: usize) -> Result<PerAxis<usize
     })
 }
 
+/// [`resolve_axes`] as one bit for each axis.
+#[inline]
+pub fn axes_mask(axes: Option<&[isize]>, rank: usize) -> Result<u32> {
+    match axes {
+        None => Ok(((1u64 << rank.min(MAX_RANK)) - 1) as u32),
+        Some(_) => Ok(resolve_axes(axes, rank)?.iter().fold(0, |mask, axis| mask | 1 << axis.min(&(MAX_RANK - 1)))),
+    }
+}
+
 /// `range` as the indices that it has of an `axis` of length `len`.
 pub fn resolve_range(range: impl RangeBounds<usize>, axis: isize, len: usize) -> Result<Range<usize>> {
     let start = match range.start_bound() {
@@ -75,6 +85,7 @@ pub fn broadcast_shape(a: &[usize], b: &[usize]) -> Result<Vec<usize>> {
 }
 
 /// The values of the axes whose bits are set in `axes`.
+#[inline]
 pub(crate) fn pick_axes<V: Copy>(values: &[V], axes: u32) -> PerAxis<V> {
     let mut picked = PerAxis::new();
     (0..values.len()).filter(|axis| axes >> axis & 1 == 1).for_each(|axis| picked.push(values[axis]));
@@ -162,7 +173,9 @@ impl Layout {
     /// The axes from the largest stride to the smallest.
     pub(crate) fn memory_order(&self) -> PerAxis<usize> {
         let mut order: PerAxis<usize> = (0..self.shape.len()).collect();
-        order.sort_by_key(|&axis| (self.shape[axis] > 1, std::cmp::Reverse(self.strides[axis].unsigned_abs())));
+        sort_few_by_key(&mut order, |&axis| {
+            (self.shape[axis] > 1, std::cmp::Reverse(self.strides[axis].unsigned_abs()))
+        });
         order
     }
 
@@ -180,7 +193,7 @@ impl Layout {
     fn all_nested(&self, test: impl Fn(usize, usize) -> bool) -> bool {
         let mut axes: PerAxis<(usize, usize)> =
             self.axes().filter(|&(len, _)| len > 1).map(|(len, stride)| (stride.unsigned_abs(), len)).collect();
-        axes.sort_unstable();
+        sort_few_by_key(&mut axes, |&axis| axis);
         let mut reach = 0;
         axes.iter().all(|&(stride, len)| {
             let holds = test(stride, reach);

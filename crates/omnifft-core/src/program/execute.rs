@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::HeldTable;
 use crate::Result;
 use crate::memory::with_scratch;
-use crate::runtime::{Address, Argument, Call, Explanation, FftPlan, Kernel, Scheme, record};
+use crate::runtime::{Address, Argument, Call, FftPlan, Kernel, Outline, Scheme, record};
 use crate::spec::Dim;
 
 /// What one step has become.
@@ -71,11 +71,11 @@ pub struct Program {
     pub(crate) scratch_bytes: usize,
     /// Roughly the size of its tables, with those of its backends' plans.
     pub(crate) table_bytes: usize,
-    pub(crate) explanation: Explanation,
+    pub(crate) explanation: Outline,
 }
 
 impl Program {
-    /// Queues the program with scratch from `scheme`, and records it for `explain`.
+    /// Queues the program with scratch from `scheme`, and records it for `explain`. One kernel takes no detour.
     ///
     /// # Safety
     ///
@@ -85,7 +85,12 @@ impl Program {
     pub(crate) unsafe fn run(&self, scheme: &Scheme, operands: &[Argument]) -> Result<()> {
         record(|| self.explanation.on(scheme));
         // SAFETY: the operands are the caller's, and the scratch has the program's size.
-        with_scratch(scheme, self.scratch_bytes, |scratch| unsafe { self.execute(scheme, operands, scratch) })
+        with_scratch(scheme, self.scratch_bytes, move |scratch| unsafe {
+            match &self.body {
+                Body::Direct(Runner::Kernel(kernel)) => kernel.run(scheme, operands, scratch),
+                _ => self.execute(scheme, operands, scratch),
+            }
+        })
     }
 
     /// [`run`](Self::run) for a transform, with no detour if it is one plan. In place, the two addresses are the same.
