@@ -223,6 +223,25 @@ impl Graph {
         self.inputs.get(..1) == Some(&self.outputs) && self.results.iter().enumerate().all(passes)
     }
 
+    /// If the only output is the product of two complex inputs: each of them, and whether it is conjugated.
+    pub fn complex_product(&self) -> Option<[(usize, bool); 2]> {
+        let node = |id: NodeId| (self.nodes[id].op, self.nodes[id].arguments());
+        let factor = |re: NodeId, im: NodeId| {
+            let (im, is_conjugate) =
+                if let (Op::Unary(Unary::Neg), &[im]) = node(im) { (im, true) } else { (im, false) };
+            let Op::Input { index, part: 0 } = node(re).0 else { return None };
+            (node(im).0 == Op::Input { index, part: 1 }).then_some((index, is_conjugate))
+        };
+        // (a + ib)(c + id) is traced as fma(a, c, −bd) + i·fma(a, d, bc).
+        let ([_], &[re, im]) = (&self.outputs[..], &self.results[..]) else { return None };
+        let ((Op::Fma, &[a, c, minus_bd]), (Op::Fma, &[same, d, bc])) = (node(re), node(im)) else { return None };
+        let ((Op::Unary(Unary::Neg), &[bd]), (Op::Binary(Binary::Mul), &[b, _])) = (node(minus_bd), node(bc)) else {
+            return None;
+        };
+        let is_product = a == same && node(bd) == (Op::Binary(Binary::Mul), &[b, d]) && node(bc).1 == [b, c];
+        is_product.then_some([factor(a, b)?, factor(c, d)?])
+    }
+
     /// Roughly how many instructions one inlined copy of the graph is.
     pub fn weight(&self) -> usize {
         self.nodes.iter().map(|node| node.op.weight()).sum()

@@ -16,7 +16,7 @@ use crate::engine::{
     portable_isas,
 };
 use crate::machine::MACHINE;
-use crate::staged::{HookedStages, RealStage, Staging, TrigRows};
+use crate::staged::{HookedStages, RealStage, Staging, TrigRows, describe, routes};
 
 /// A design that seems this many times as costly as the best is not worth timing.
 const PLAUSIBLE: f64 = 3.0;
@@ -74,17 +74,17 @@ impl FftBackend for Simd {
 
     unsafe fn propose(&self, request: &Request, scheme: &Scheme) -> Result<Proposals<'_>, String> {
         let isas = (self.isas)();
-        let Isas { single, double } = isas[0];
+        let (single, double): (Vec<_>, Vec<_>) = isas.iter().map(|isas| (isas.single, isas.double)).unzip();
         let scheme = scheme.clone();
         match request.clone() {
             Request::Hooked(hooked) if hooked.precision == Precision::Single => {
-                Ok(fused(single, hooked, scheme).alone())
+                Ok(fused(&single, hooked, scheme).alone())
             }
-            Request::Hooked(hooked) => Ok(fused(double, hooked, scheme).alone()),
+            Request::Hooked(hooked) => Ok(fused(&double, hooked, scheme).alone()),
             Request::Plain(full) if full.problem.converts() => Err("it cannot convert".into()),
             Request::Plain(full) => match full.problem.precision() {
-                Precision::Single => self.plain(isas.iter().map(|isas| isas.single), full, scheme),
-                Precision::Double => self.plain(isas.iter().map(|isas| isas.double), full, scheme),
+                Precision::Single => self.plain(&single, full, scheme),
+                Precision::Double => self.plain(&double, full, scheme),
                 _ => Err("it has no arithmetic in half precision".into()),
             },
         }
@@ -92,17 +92,9 @@ impl FftBackend for Simd {
 }
 
 impl Simd {
-    fn plain<T: Real>(
-        &self,
-        isas: impl Iterator<Item = Isa<T>>,
-        full: Arc<FullProblem>,
-        scheme: Scheme,
-    ) -> Result<Proposals<'_>, String> {
+    fn plain<T: Real>(&self, isas: &[Isa<T>], full: Arc<FullProblem>, scheme: Scheme) -> Result<Proposals<'_>, String> {
         match (full.problem.kind(), full.problem.dims()) {
-            (Kind::Trig(trig), [_]) => {
-                let lanes = isas.map(|isa| isa.lanes).max().unwrap_or(1);
-                return Ok(self.trig::<T>(full, trig, lanes, scheme).alone());
-            }
+            (Kind::Trig(trig), [_]) => return Ok(self.trig::<T>(full, trig, isas[0].lanes, scheme).alone()),
             (Kind::Real, [_]) if !has_pairs(&full) => {
                 return staged_real(isas, full, scheme.threads()).map(Proposal::alone);
             }
@@ -110,7 +102,7 @@ impl Simd {
             _ => {}
         }
         let (task, threads) = (Task::new(&full)?, scheme.threads());
-        let mut offers: Vec<_> = isas.flat_map(|isa| offers(&task, threads, isa)).collect();
+        let mut offers: Vec<_> = isas.iter().flat_map(|&isa| offers(&task, threads, isa)).collect();
         offers.sort_by(|a, b| a.rate.total_cmp(&b.rate));
         let most = PLAUSIBLE * offers.first().ok_or(NO_DESIGN)?.rate;
         let task = Arc::new(task);
@@ -143,12 +135,8 @@ impl Simd {
     }
 }
 
-fn staged_real<'a, T: Real>(
-    isas: impl Iterator<Item = Isa<T>>,
-    full: Arc<FullProblem>,
-    threads: usize,
-) -> Result<Proposal<'a>, String> {
-    let stages = isas.filter_map(|isa| Some((isa, RealStage::new(&full, &isa, threads)?)));
+fn staged_real<'a, T: Real>(isas: &[Isa<T>], full: Arc<FullProblem>, threads: usize) -> Result<Proposal<'a>, String> {
+    let stages = isas.iter().filter_map(|&isa| Some((isa, RealStage::new(&full, &isa, threads)?)));
     let (isa, stage) = stages.min_by(|a, b| a.1.rate.total_cmp(&b.1.rate)).ok_or(NO_DESIGN)?;
     let (description, seconds) =
         (format!("through a stage: {}", stage.design), seconds(&full.problem, stage.rate, START));
@@ -210,12 +198,14 @@ fn saves_nothing(hooked: &HookedTransform) -> bool {
         && hooked.sinks.iter().all(|sink| matches!(sink.target, Target::Store(_)))
 }
 
-fn fused<'a, T: Real>(isa: Isa<T>, hooked: Arc<HookedTransform>, scheme: Scheme) -> Proposal<'a> {
+fn fused<'a, T: Real>(isas: &[Isa<T>], hooked: Arc<HookedTransform>, scheme: Scheme) -> Proposal<'a> {
+    let isa = isas[0];
     let staging = Staging::new(&hooked, isa.lanes);
     let matrix = HookedFourStep::matrix(&hooked, &isa).filter(|_| !staging.across);
+    let routes = if matrix.is_none() { routes(&hooked, &staging, isas) } else { Vec::new() };
     let (id, description, passes) = match &matrix {
         Some(matrix) => (format!("{matrix:#}"), matrix.to_string(), 1 + hooked.transforms().count()),
-        None => ("stages".into(), format!("{} lines at a time, in cache", staging.lines), 1),
+        None => ("stages".into(), format!("{} lines at a time, in cache{}", staging.lines, describe(&routes)), 1),
     };
     // A scheme that names this backend has it fuse small data too.
     let drawback = if saves_nothing(&hooked) && !scheme.names_its_backends() {
@@ -228,7 +218,7 @@ fn fused<'a, T: Real>(isa: Isa<T>, hooked: Arc<HookedTransform>, scheme: Scheme)
     let build = move || {
         Ok(Executable::Kernel(match &matrix {
             Some(matrix) => Box::new(HookedFourStep::new(&hooked, matrix, &isa, scheme.threads())?),
-            None => Box::new(HookedStages::<T>::new(&hooked, staging, &scheme)?),
+            None => Box::new(HookedStages::new(&hooked, staging, &routes, &scheme)?),
         }))
     };
     Proposal { passes, description, drawback, ..Proposal::new(id, build) }

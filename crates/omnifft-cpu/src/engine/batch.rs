@@ -36,6 +36,16 @@ pub struct Batch {
     pub scale: f64,
     /// Whether the problem has more data than L2 holds.
     pub is_cold: bool,
+    /// What the lines are multiplied by as they are read. They must be contiguous, complex and whole, with at most one loop.
+    pub product: Option<Product>,
+}
+
+/// A hook that multiplies by a second array of contiguous lines.
+#[derive(Clone, Copy)]
+pub struct Product {
+    /// From one of its lines to the next, in bytes.
+    pub distance: isize,
+    pub conjugates: bool,
 }
 
 /// The shapes of problem that the engine takes.
@@ -93,6 +103,7 @@ impl Task {
             unpadded_len: unpadded_len.map(|len| len >> usize::from(is_real_input)),
             scale: full.scale(),
             is_cold: problem.batch() * problem.points() * size > MACHINE.l2 << usize::from(is_real),
+            product: None,
         };
         let [height, _] = problem.dims() else { return Ok(Self::Lines(rows)) };
         let is_plain = rows.is_contiguous(size) && unpadded_len.is_none() && !problem.is_complex_to_real();
@@ -124,10 +135,11 @@ impl Batch {
             loops: Vec::from_iter((lines > 1).then_some(Axis { len: lines, input, output })),
             direction,
             is_real,
-            is_in_place: !is_real,
+            is_in_place: false,
             unpadded_len: None,
             scale: 1.0,
             is_cold: false,
+            product: None,
         }
     }
 

@@ -26,10 +26,29 @@ pub enum Area {
     Work(Span, usize),
 }
 
+/// What a step multiplies by as it reads.
+pub enum Factors<T> {
+    /// The same for every line.
+    Table(Vec<Complex<T>>),
+    /// The array of the call's hook, or its conjugate.
+    Hook { conjugates: bool },
+}
+
+impl<T: Real> Factors<T> {
+    fn table(values: &[Complex64], scale: f64) -> Result<Self> {
+        try_collect(values.len(), |at| narrow(values[at] * scale)).map(Self::Table)
+    }
+
+    fn sign(&self) -> T {
+        if matches!(self, Self::Hook { conjugates: true }) { -T::one() } else { T::one() }
+    }
+}
+
 pub struct Step<T> {
     pub link: Link<T>,
     pub from: Area,
     pub to: Area,
+    pub factors: Option<Factors<T>>,
 }
 
 pub struct Chain<T> {
@@ -60,7 +79,7 @@ impl<T: Real> Chain<T> {
     }
 
     pub fn add(&mut self, link: Link<T>, from: Area, to: Area) {
-        self.steps.push(Step { link, from, to });
+        self.steps.push(Step { link, from, to, factors: None });
     }
 
     fn reserve_bytes(&mut self, bytes: usize) -> Area {
@@ -82,9 +101,30 @@ impl<T: Real> Chain<T> {
         to
     }
 
-    fn multiply(&mut self, factors: &[Complex64], scale: f64, from: Area, to: Area) -> Result<()> {
-        self.add(Link::Multiply(try_collect(factors.len(), |at| narrow(factors[at] * scale))?), from, to);
-        Ok(())
+    fn multiply(&mut self, factors: Factors<T>, len: usize, from: Area, to: Area) {
+        self.steps.push(Step { link: Link::Multiply { len, sign: factors.sign() }, from, to, factors: Some(factors) });
+    }
+
+    /// The transform of the product with `factors`, which has no padding. Scratch that it reads may be overwritten.
+    ///
+    /// If the first level can, it multiplies as it loads. A convolution then turns round with no pass between its
+    /// transforms, since the last level of the first has left the spectrum in order.
+    pub fn of_product(&mut self, design: &Row, factors: Factors<T>, task: Subtransform) -> Result<()> {
+        if let Row::InCache(matrix) = design
+            && (self.isa.opener)(matrix.rows, true).is_some()
+        {
+            let first = self.steps.len();
+            self.complex(design, task)?;
+            let Step { link: Link::FirstHalf(half), factors: none, .. } = &mut self.steps[first] else {
+                unreachable!("a line with no padding starts with its first half")
+            };
+            half.multiply_as_it_loads(factors.sign());
+            *none = Some(factors);
+            return Ok(());
+        }
+        let product = if matches!(task.from, Area::Work(..)) { task.from } else { self.reserve(task.len) };
+        self.multiply(factors, task.len, task.from, product);
+        self.complex(design, Subtransform { from: product, ..task })
     }
 
     /// The areas for a convolution's signal and its spectrum. Only four-step needs them to be apart.
@@ -133,18 +173,16 @@ impl<T: Real> Chain<T> {
                 self.add(Link::Permute { indices: powers, end: unpadded_len, scale: T::one() }, from, signal);
                 self.complex(design, inner(Direction::Forward, signal, spectrum))?;
                 self.add(Link::RaderFirst(inner_len), spectrum, signal);
-                self.multiply(&filter, 1.0, spectrum, spectrum)?;
-                self.complex(design, inner(Direction::Forward, spectrum, signal))?;
+                self.of_product(design, Factors::table(&filter, 1.0)?, inner(Direction::Forward, spectrum, signal))?;
                 self.add(Link::Permute { indices: logarithms, end: len, scale: T::narrow(scale) }, signal, to);
             }
             Row::Bluestein(design) => {
                 let Bluestein { chirp, filter } = Bluestein::new(len, inner_len, direction, transform_filter)?;
                 let (signal, spectrum) = self.reserve_convolution(design, inner_len);
-                self.multiply(&chirp[..unpadded_len], 1.0, from, signal)?;
+                self.multiply(Factors::table(&chirp[..unpadded_len], 1.0)?, unpadded_len, from, signal);
                 self.complex(design, Subtransform { unpadded_len, ..inner(Direction::Forward, signal, spectrum) })?;
-                self.multiply(&filter, 1.0, spectrum, spectrum)?;
-                self.complex(design, inner(Direction::Inverse, spectrum, signal))?;
-                self.multiply(&chirp, scale, signal, to)?;
+                self.of_product(design, Factors::table(&filter, 1.0)?, inner(Direction::Inverse, spectrum, signal))?;
+                self.multiply(Factors::table(&chirp, scale)?, len, signal, to);
             }
         }
         Ok(())

@@ -86,6 +86,8 @@ pub struct FirstHalf<T> {
     /// The loop that does it all, if the columns are single butterflies.
     opener: Option<Opener<T>>,
     is_inverse: bool,
+    /// The sign of the imaginary parts of the factors, if the opener multiplies.
+    sign: T,
     grouping: Grouping,
     twiddles: Twiddles<T>,
     targets: Vec<u32>,
@@ -120,6 +122,7 @@ pub fn halves<T: Real>(
     let first = FirstHalf {
         isa: *isa,
         opener,
+        sign: T::one(),
         is_inverse: direction == Direction::Inverse,
         grouping: if opener.is_some() { Grouping { group: grouping.tiles, ..grouping } } else { grouping },
         twiddles: if is_whole { Twiddles::whole(twiddling, isa)? } else { Twiddles::factored(twiddling, isa)? },
@@ -131,6 +134,12 @@ pub fn halves<T: Real>(
 }
 
 impl<T: Real> FirstHalf<T> {
+    /// Has it multiply what it reads by the factors of each run, or by their conjugates for a `sign` of −1.
+    pub fn multiply_as_it_loads(&mut self, sign: T) {
+        let opener = (self.isa.opener)(self.down.inputs.len(), true).expect("the chain has asked for the opener");
+        (self.opener, self.sign) = (Some(opener), sign);
+    }
+
     /// The items, which threads can share out, and the points in each.
     pub fn items(&self) -> (usize, usize) {
         (self.grouping.items(), self.grouping.group * self.isa.lanes * self.down.inputs.len())
@@ -184,11 +193,17 @@ impl<T: Real> FirstHalf<T> {
     /// have [`tile_bytes`](Self::tile_bytes).
     #[inline(never)]
     pub unsafe fn run(&self, run: &Run, items: Range<usize>, tiles: *mut u8, upcoming: &mut Upcoming) {
-        let Self { grouping, is_inverse, .. } = *self;
-        for (line, work) in run.each_line() {
+        let Self { grouping, is_inverse, sign, .. } = *self;
+        for (number, (line, work)) in run.each_line().enumerate() {
             if let Some(open) = self.opener {
-                let opening =
-                    Opening { line, columns: grouping.lines, is_inverse, factors: std::ptr::null(), upcoming };
+                let opening = Opening {
+                    line,
+                    columns: grouping.lines,
+                    is_inverse,
+                    factors: run.factors_of(number),
+                    sign,
+                    upcoming,
+                };
                 // SAFETY: an opening has just one item.
                 unsafe { open(&opening, &self.turn(0..grouping.tiles, work)) };
                 continue;

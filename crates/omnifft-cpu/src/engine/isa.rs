@@ -71,7 +71,7 @@ pub struct Isa<T> {
     pub scatter_twiddled: unsafe fn(&Transfer<'_, T>),
     pub multiply_tile: unsafe fn(*mut u8, &[Product<T>]),
     pub fold_tile: unsafe fn(*mut u8, &[Pair<T>]),
-    pub multiply_line: unsafe fn(*const Complex<T>, *mut Complex<T>, &[Complex<T>]),
+    pub multiply_line: unsafe fn(*const Complex<T>, *mut Complex<T>, *const Complex<T>, T, usize),
     pub fold: Folder<T>,
     pub fold_factored: Folder<T>,
 }
@@ -107,7 +107,7 @@ impl<T: Real> Isa<T> {
             scatter_twiddled: compiled!(V, transfer::scatter_twiddled::<V>, group),
             multiply_tile: compiled!(V, multiply_tile::<V>, tile, products),
             fold_tile: compiled!(V, fold_tile::<V>, tile, pairs),
-            multiply_line: compiled!(V, multiply_line::<V>, from, to, factors),
+            multiply_line: compiled!(V, multiply_line::<V>, from, to, factors, sign, len),
             fold: compiled!(V, fold_lines::<V, false>, fold, run, start, end),
             fold_factored: compiled!(V, fold_lines::<V, true>, fold, run, start, end),
         }

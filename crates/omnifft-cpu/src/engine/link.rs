@@ -22,8 +22,11 @@ pub enum Link<T> {
     FirstHalf(Box<FirstHalf<T>>),
     SecondHalf(Box<SecondHalf<T>>),
     Fold(Fold<T>),
-    /// Multiplies as many elements as there are factors.
-    Multiply(Vec<Complex<T>>),
+    /// Multiplies by the run's factors, or for a sign of −1 by their conjugates.
+    Multiply {
+        len: usize,
+        sign: T,
+    },
     /// Copies the first elements, unless it is in place, and sets the others to 0.
     Pad {
         unpadded_len: usize,
@@ -48,8 +51,7 @@ impl<T: Real> Link<T> {
             Self::FirstHalf(half) => return half.items(),
             Self::SecondHalf(half) => return half.items(),
             Self::Fold(fold) => return fold.items(),
-            Self::Multiply(factors) => factors.len(),
-            &Self::Pad { len, .. } => len,
+            &Self::Multiply { len, .. } | &Self::Pad { len, .. } => len,
             Self::Permute { indices, .. } => indices.len(),
             Self::RaderFirst(_) => 1,
         };
@@ -81,9 +83,8 @@ impl<T: Real> Link<T> {
             Self::FirstHalf(half) => half.table_bytes(),
             Self::SecondHalf(half) => half.table_bytes(),
             Self::Fold(fold) => fold.table_bytes(),
-            Self::Multiply(factors) => size_of_val(&factors[..]),
             Self::Permute { indices, .. } => size_of_val(&indices[..]),
-            Self::Pad { .. } | Self::RaderFirst(_) => 0,
+            Self::Multiply { .. } | Self::Pad { .. } | Self::RaderFirst(_) => 0,
         }
     }
 
@@ -102,11 +103,7 @@ impl<T: Real> Link<T> {
                 Self::FirstHalf(half) => half.run(run, items, tiles, upcoming),
                 Self::SecondHalf(half) => half.run(run, items, upcoming),
                 Self::Fold(fold) => fold.run(run, items),
-                _ => {
-                    for (from, to) in run.each_line() {
-                        self.run_line(isa, from.cast(), to.cast(), items.clone(), tiles);
-                    }
-                }
+                _ => (0..run.lines).for_each(|line| self.run_line(isa, run, line, items.clone(), tiles)),
             }
         }
     }
@@ -115,24 +112,20 @@ impl<T: Real> Link<T> {
     ///
     /// # Safety
     ///
-    /// As for [`run`](Self::run).
+    /// As for [`run`](Self::run), and the line must be one of the run's.
     #[inline(never)]
-    unsafe fn run_line(
-        &self,
-        isa: &Isa<T>,
-        from: *mut Complex<T>,
-        to: *mut Complex<T>,
-        items: Range<usize>,
-        tiles: *mut u8,
-    ) {
+    unsafe fn run_line(&self, isa: &Isa<T>, run: &Run, line: usize, items: Range<usize>, tiles: *mut u8) {
+        let (from, to) = run.line(line);
+        let (from, to) = (from.cast::<Complex<T>>(), to.cast::<Complex<T>>());
         let points = |len: usize| len.min(items.start * ITEM)..len.min(items.end * ITEM);
         // SAFETY: both sides have what the step was made for, and each item writes its own part.
         unsafe {
             match self {
                 Self::Pass(pass) => pass.run(from.cast(), to.cast(), items, tiles),
-                Self::Multiply(factors) => {
-                    let points = points(factors.len());
-                    (isa.multiply_line)(from.add(points.start), to.add(points.start), &factors[points]);
+                &Self::Multiply { len, sign } => {
+                    let (start, len) = (points(len).start, points(len).len());
+                    let factors = run.factors_of(line).cast::<Complex<T>>();
+                    (isa.multiply_line)(from.add(start), to.add(start), factors.add(start), sign, len);
                 }
                 &Self::Pad { unpadded_len, len } => {
                     let (kept, all) = (points(unpadded_len), points(len));

@@ -37,7 +37,7 @@ mod transfer;
 mod turn;
 mod vector;
 
-pub(crate) use batch::{Batch, Task, has_pairs};
+pub(crate) use batch::{Axis, Batch, Product, Task, has_pairs};
 pub(crate) use design::{Design, designs};
 pub(crate) use hooked::HookedFourStep;
 pub(crate) use isa::{Isa, Isas, native_isas, portable_isas};

@@ -7,8 +7,8 @@ use omnifft_core::device::Address;
 use omnifft_core::internal::LoopNest;
 use omnifft_ir::Real;
 
-use super::batch::{Axis, Batch, loops_over};
-use super::chain::{Area, Chain, Step, Subtransform};
+use super::batch::{Axis, Batch, Product, loops_over};
+use super::chain::{Area, Chain, Factors, Step, Subtransform};
 use super::design::{Design, Row};
 use super::isa::Isa;
 use super::link::Link;
@@ -30,6 +30,8 @@ pub struct ChainPlan<T> {
     neighbours: Axis,
     lines: usize,
     runs: usize,
+    /// The distance between their factors, if a hook multiplies them.
+    factors_distance: isize,
     /// The loops around those lines.
     outer: LoopNest,
     /// The bytes of a line that are asked for ahead of time.
@@ -42,7 +44,8 @@ pub struct ChainPlan<T> {
 
 /// How many lines go through the steps together. They share the cost of each call, and must stay in L1 between steps.
 fn run_length<T: Real>(batch: &Batch, row: &Row) -> usize {
-    let is_one_step = matches!(row, Row::InRegisters(_)) && !batch.is_real && batch.unpadded_len.is_none();
+    let is_one_step =
+        matches!(row, Row::InRegisters(_)) && !batch.is_real && batch.unpadded_len.is_none() && batch.product.is_none();
     let room = if is_one_step && !batch.is_cold { MACHINE.l2 / 4 } else { MACHINE.l1 / 4 };
     // A power of two suits lines that go in pairs.
     1 << (room / (row.inner_len() * size_of::<Complex<T>>())).max(1).ilog2()
@@ -80,7 +83,11 @@ impl<T: Real> ChainPlan<T> {
                 let unpadded_len = batch.unpadded_len.unwrap_or(inputs);
                 let task = Subtransform { len: line.len, direction, from, to: Area::Output, unpadded_len, scale };
                 chain = Chain::new(isa, lines);
-                if is_real { chain.real(row, task)? } else { chain.complex(row, task)? }
+                match batch.product {
+                    Some(Product { conjugates, .. }) => chain.of_product(row, Factors::Hook { conjugates }, task)?,
+                    None if is_real => chain.real(row, task)?,
+                    None => chain.complex(row, task)?,
+                }
             }
         }
         let Chain { steps, of_run, .. } = chain;
@@ -96,7 +103,20 @@ impl<T: Real> ChainPlan<T> {
         let points = (lines * line.len) << usize::from(is_real);
         let sharing = Sharing::new(outer.points() * runs, points, threads, splits, of_run, of_helper);
         let visits = steps.iter().map(|step| step.link.visits()).sum();
-        Ok(Self { isa: *isa, visits, steps, neighbours, lines, runs, outer, prefetched, sharing, tiles })
+        let factors_distance = batch.product.map_or(0, |product| product.distance);
+        Ok(Self {
+            isa: *isa,
+            factors_distance,
+            visits,
+            steps,
+            neighbours,
+            lines,
+            runs,
+            outer,
+            prefetched,
+            sharing,
+            tiles,
+        })
     }
 
     /// # Safety
@@ -104,11 +124,20 @@ impl<T: Real> ChainPlan<T> {
     /// The operands must lie as the batch says, and `scratch` must be aligned and have the plan's bytes.
     #[inline]
     pub unsafe fn run(&self, input: Address, output: Address, scratch: Address) {
+        // SAFETY: with no product, nothing reads the factors.
+        unsafe { self.run_product(input, input, output, scratch) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run), and if the batch has a product, `factors` must be its array.
+    #[inline(never)]
+    pub unsafe fn run_product(&self, input: Address, factors: Address, output: Address, scratch: Address) {
         // SAFETY: each run goes to one thread, which has its own scratch.
         self.sharing.lines(
             scratch,
             #[inline(always)]
-            |number, of_run| unsafe { self.run_one(number, input, output, of_run) },
+            |number, of_run| unsafe { self.run_one(number, [input, factors, output], of_run) },
         );
     }
 
@@ -118,7 +147,8 @@ impl<T: Real> ChainPlan<T> {
     ///
     /// The operands must lie as the batch says, and the run and its scratch must be this thread's.
     #[inline(always)]
-    unsafe fn run_one(&self, mut number: usize, mut input: Address, mut output: Address, of_run: Scratch) {
+    unsafe fn run_one(&self, mut number: usize, operands: [Address; 3], of_run: Scratch) {
+        let [mut input, factors, mut output] = operands;
         let neighbours = self.neighbours;
         if number >= self.runs {
             input = input.add_bytes(self.outer.offset(0, number / self.runs));
@@ -129,6 +159,7 @@ impl<T: Real> ChainPlan<T> {
         let lines = self.lines.min(neighbours.len - first);
         let input = input.add_bytes(first as isize * neighbours.input);
         let output = output.add_bytes(first as isize * neighbours.output);
+        let hook = factors.add_bytes(first as isize * self.factors_distance);
         let locate = |area| match area {
             Area::Input => (input.as_ptr(), neighbours.input),
             Area::Output => (output.as_ptr(), neighbours.output),
@@ -153,7 +184,11 @@ impl<T: Real> ChainPlan<T> {
         let tiles = self.sharing.of_helper(0, of_run).start(self.tiles);
         for (number, step) in self.steps.iter().enumerate() {
             let ((from, from_distance), (to, to_distance)) = (locate(step.from), locate(step.to));
-            let run = Run { from, to, from_distance, to_distance, lines };
+            let (factors, factors_distance) = match &step.factors {
+                Some(Factors::Table(table)) => (table.as_ptr().cast(), 0),
+                _ => (hook.as_ptr::<u8>().cast_const(), self.factors_distance),
+            };
+            let run = Run { from, to, from_distance, to_distance, lines, factors, factors_distance };
             // SAFETY: the areas have what the step was made for.
             unsafe {
                 match self.sharing.unshared(number) {
@@ -182,7 +217,9 @@ impl<T: Real> FftPlan for ChainPlan<T> {
     }
 
     fn table_bytes(&self) -> usize {
-        self.steps.iter().map(|step| step.link.table_bytes()).sum()
+        let factors =
+            |step: &Step<T>| if let Some(Factors::Table(table)) = &step.factors { size_of_val(&table[..]) } else { 0 };
+        self.steps.iter().map(|step| step.link.table_bytes() + factors(step)).sum()
     }
 
     unsafe fn execute(&self, call: &Call<'_>) -> Result<()> {

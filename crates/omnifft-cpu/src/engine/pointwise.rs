@@ -44,22 +44,29 @@ pub unsafe fn fold_tile<V: Vector>(tile: *mut u8, pairs: &[Pair<V::Real>]) {
     }
 }
 
+/// Multiplies by the factors, or for a `sign` of −1 by their conjugates.
+///
 /// # Safety
 ///
-/// Both sides must have a value for each factor, and be apart or the very same.
+/// Both sides and the factors must have `len` values. The sides must be apart or the very same.
 #[inline(always)]
 pub unsafe fn multiply_line<V: Vector>(
     from: *const Complex<V::Real>,
     to: *mut Complex<V::Real>,
-    factors: &[Complex<V::Real>],
+    factors: *const Complex<V::Real>,
+    sign: V::Real,
+    len: usize,
 ) {
-    let whole = factors.len() - factors.len() % V::LANES;
-    // SAFETY: every vector ends at or before the last factor.
+    let whole = len - len % V::LANES;
+    // SAFETY: every vector ends at or before the last value.
     unsafe {
         for at in (0..whole).step_by(V::LANES) {
-            let product = Lanes::<V>::load(from.add(at).cast()) * Lanes::load(factors.as_ptr().add(at).cast());
-            product.store(to.add(at).cast());
+            let factor = Lanes::load(factors.add(at).cast()).with_sign(V::splat(sign));
+            (Lanes::<V>::load(from.add(at).cast()) * factor).store(to.add(at).cast());
         }
-        (whole..factors.len()).for_each(|at| *to.add(at) = *from.add(at) * factors[at]);
+        for at in whole..len {
+            let Complex { re, im } = *factors.add(at);
+            *to.add(at) = *from.add(at) * Complex::new(re, im * sign);
+        }
     }
 }

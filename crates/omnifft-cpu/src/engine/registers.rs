@@ -38,7 +38,7 @@ unsafe fn transform<V: Vector, const ROWS: usize, const COLUMNS: usize, const LI
     is_inverse: bool,
     upcoming: *mut Upcoming,
 ) {
-    let Run { mut from, mut to, from_distance, to_distance, lines } = *run;
+    let Run { mut from, mut to, from_distance, to_distance, lines, .. } = *run;
     let (size, width) = (size_of::<Complex<V::Real>>(), V::LANES / LINES);
     let reads = Legs::new(ROWS, (COLUMNS * size) as isize, is_inverse);
     let writes = Legs::new(COLUMNS, (ROWS * size) as isize, is_inverse);

@@ -2,7 +2,7 @@
 
 /// The lines that one step reads and writes. Distances are in bytes.
 ///
-/// It is *valid* if both sides have the lines, the sides are apart or the very same, and no other thread uses what is written.
+/// It is *valid* if both sides and any factors have the lines, the sides are apart or the very same, and no other thread uses what is written.
 #[derive(Clone, Copy)]
 pub struct Run {
     pub from: *mut u8,
@@ -10,17 +10,29 @@ pub struct Run {
     pub from_distance: isize,
     pub to_distance: isize,
     pub lines: usize,
+    /// For a step that multiplies what it reads: a complex factor for each point of each line.
+    pub factors: *const u8,
+    pub factors_distance: isize,
 }
 
 // SAFETY: it has only addresses, and using those takes `unsafe`.
 unsafe impl Sync for Run {}
 
 impl Run {
-    /// Where each line is read and written.
+    #[inline(always)]
+    pub fn factors_of(&self, line: usize) -> *const u8 {
+        self.factors.wrapping_offset(line as isize * self.factors_distance)
+    }
+
+    /// Where a line is read and written.
+    #[inline(always)]
+    pub fn line(&self, line: usize) -> (*mut u8, *mut u8) {
+        let line = line as isize;
+        (self.from.wrapping_offset(line * self.from_distance), self.to.wrapping_offset(line * self.to_distance))
+    }
+
     #[inline(always)]
     pub fn each_line(self) -> impl Iterator<Item = (*mut u8, *mut u8)> {
-        (0..self.lines as isize).map(move |line| {
-            (self.from.wrapping_offset(line * self.from_distance), self.to.wrapping_offset(line * self.to_distance))
-        })
+        (0..self.lines).map(move |line| self.line(line))
     }
 }

@@ -133,16 +133,17 @@ pub unsafe fn open_tile<V: Vector, const R: usize, const HALVES: usize>(
 
 /// A contiguous line whose columns are short enough for one butterfly.
 #[derive(Clone, Copy)]
-pub struct Opening {
+pub struct Opening<T> {
     pub line: *const u8,
     pub columns: usize,
     pub is_inverse: bool,
-    /// The line's hook, if it has one: a complex factor for each of its points.
+    /// The line's hook, if it has one: a complex factor for each of its points, and the sign of their imaginary parts.
     pub factors: *const u8,
+    pub sign: T,
     pub upcoming: *mut Upcoming,
 }
 
-pub type Opener<T> = unsafe fn(&Opening, &Turn<'_, T>);
+pub type Opener<T> = unsafe fn(&Opening<T>, &Turn<'_, T>);
 
 /// The whole first half of a line's transform, in one sweep from memory to the tiles of rows.
 ///
@@ -151,8 +152,11 @@ pub type Opener<T> = unsafe fn(&Opening, &Turn<'_, T>);
 /// The turn must be valid for all the columns. The line must have `R` rows of at least a vector, and so
 /// must its factors if it `MULTIPLIES`.
 #[inline(always)]
-unsafe fn open<V: Vector, const R: usize, const MULTIPLIES: bool>(opening: &Opening, turn: &Turn<'_, V::Real>) {
-    let Opening { line, columns, is_inverse, factors, upcoming } = *opening;
+unsafe fn open<V: Vector, const R: usize, const MULTIPLIES: bool>(
+    opening: &Opening<V::Real>,
+    turn: &Turn<'_, V::Real>,
+) {
+    let Opening { line, columns, is_inverse, factors, sign, upcoming } = *opening;
     let Turn { targets, work, work_pitch, vectors, scalars } = *turn;
     let mut products = [MaybeUninit::<Lanes<V>>::uninit(); R];
     let size = size_of::<Complex<V::Real>>();
@@ -178,7 +182,10 @@ unsafe fn open<V: Vector, const R: usize, const MULTIPLIES: bool>(opening: &Open
                 #[inline(always)]
                 |row| {
                     let value = Lanes::load(from.offset(legs.offset(row)));
-                    if MULTIPLIES { value * Lanes::load(factors.add(start).offset(legs.offset(row))) } else { value }
+                    if !MULTIPLIES {
+                        return value;
+                    }
+                    value * Lanes::load(factors.add(start).offset(legs.offset(row))).with_sign(V::splat(sign))
                 },
                 twiddles,
                 #[inline(always)]

@@ -216,6 +216,12 @@ impl<V: Vector> Lanes<V> {
         Self { re: self.re.times(factor), im: self.im.times(factor) }
     }
 
+    /// Itself for a `sign` of 1, and its conjugate for −1.
+    #[inline(always)]
+    pub fn with_sign(self, sign: V) -> Self {
+        Self { re: self.re, im: self.im.times(sign) }
+    }
+
     /// `self + factor·other`.
     #[inline(always)]
     pub fn plus_scaled(self, other: Self, factor: V) -> Self {

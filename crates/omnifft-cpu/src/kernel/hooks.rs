@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use omnifft_core::Result;
-use omnifft_core::device::Argument;
+use omnifft_core::device::{Address, Argument};
 use omnifft_core::internal::fusion::{Aggregate, HookedTransform, Place, Target};
 use omnifft_ir::Real;
 use smallvec::SmallVec;
@@ -24,7 +24,7 @@ pub struct Hooks<T> {
 /// One thread's use of the hooks in one call.
 pub struct Running<'a, T> {
     hooks: &'a Hooks<T>,
-    sessions: SmallVec<[Evaluation<'a>; 4]>,
+    evaluations: SmallVec<[Evaluation<'a>; 4]>,
 }
 
 impl<T: Real> Hooks<T> {
@@ -64,19 +64,25 @@ impl<T: Real> Hooks<T> {
     /// As for [`Evaluator::start`].
     pub unsafe fn start<'a>(&'a self, arguments: &'a [Argument], scratch: Scratch) -> Running<'a, T> {
         // SAFETY: all the evaluators were made with one layout, in which each has its own spans.
-        let sessions = self.evaluators.iter().map(|evaluator| unsafe { evaluator.start(arguments, scratch) }).collect();
-        Running { hooks: self, sessions }
+        let evaluations =
+            self.evaluators.iter().map(|evaluator| unsafe { evaluator.start(arguments, scratch) }).collect();
+        Running { hooks: self, evaluations }
     }
 }
 
 impl<'a, T: Real> Running<'a, T> {
     /// The hook before the first transform, or before the second.
     pub fn before(&self, transform: usize) -> &Evaluation<'a> {
-        &self.sessions[transform]
+        &self.evaluations[transform]
+    }
+
+    /// The first element of `block` in a place whose index has no checks.
+    pub fn locate(&self, place: &Place, block: &Block<'_>, size: usize) -> Address {
+        Address::new(self.evaluations[0].address(place, Ramp::new(&place.at, block).start, size))
     }
 
     fn sinks(&self) -> impl Iterator<Item = (&Evaluation<'a>, &Target)> {
-        self.sessions[self.sessions.len() - self.hooks.targets.len()..].iter().zip(&self.hooks.targets)
+        self.evaluations[self.evaluations.len() - self.hooks.targets.len()..].iter().zip(&self.hooks.targets)
     }
 
     /// Hands the `transformed` values of `block` to every sink. `states` has one for each sink, for each line.

@@ -1,16 +1,18 @@
-//! Lines that fit in cache. The load hook fills a stage with a few, the scheme's own plan transforms
-//! them to a second stage, and the next hook reads that.
+//! Lines that fit in cache, with hooks. The load hook fills a stage with a few, they are transformed to a second stage, and
+//! the next hook reads that. `route` says which of those steps the engine spares.
 
 use num_complex::Complex;
-use omnifft_core::backend::{Direction, Kind};
+use omnifft_core::backend::{Direction, FftPlan, Kind, Side};
 use omnifft_core::device::{Address, Argument, Kernel};
 use omnifft_core::internal::FullProblem;
-use omnifft_core::internal::fusion::HookedTransform;
+use omnifft_core::internal::fusion::{HookedTransform, Place};
 use omnifft_core::{Result, Scheme};
 use omnifft_ir::Real;
 use smallvec::SmallVec;
 
+use super::route::{Route, Site};
 use super::{Driver, Group, Inner, Stager, contiguous_lines};
+use crate::engine::ChainPlan;
 use crate::kernel::{Block, Hooks, Running, SLACK_BYTES, State, index_of};
 use crate::machine::MACHINE;
 use crate::scratch::{Scratch, ScratchLayout, Span, odd_pitch};
@@ -19,7 +21,7 @@ use crate::scratch::{Scratch, ScratchLayout, Span, odd_pitch};
 #[derive(Clone, Copy)]
 pub struct Staging {
     /// The batch axis that they are neighbours along.
-    axis: Option<usize>,
+    pub axis: Option<usize>,
     pub lines: usize,
     /// Whether they lie side by side, as they do in memory.
     pub across: bool,
@@ -49,32 +51,59 @@ impl Staging {
     }
 }
 
+enum Planned<T> {
+    /// With its scratch.
+    Engine(ChainPlan<T>, Span),
+    Scheme(Inner),
+}
+
+struct Transform<T> {
+    plan: Planned<T>,
+    route: Route<T>,
+    /// The values in a line of its input and of its output, and their sizes.
+    lens: [usize; 2],
+    sizes: [usize; 2],
+}
+
 pub struct HookedStages<T> {
     hooks: Hooks<T>,
     staging: Staging,
     batch: Vec<usize>,
-    /// They all have the same two stages.
-    transforms: Vec<Inner>,
+    stages: [Span; 2],
+    transforms: Vec<Transform<T>>,
     /// For each line of a stage, a state for each sink.
     states: Span,
     driver: Driver,
 }
 
 impl<T: Real> HookedStages<T> {
-    pub fn new(hooked: &HookedTransform, staging: Staging, scheme: &Scheme) -> Result<Self> {
+    pub fn new(hooked: &HookedTransform, staging: Staging, routes: &[Route<T>], scheme: &Scheme) -> Result<Self> {
         let HookedTransform { len, kind, precision, .. } = *hooked;
         let Staging { lines, across, .. } = staging;
         let bins = if kind == Kind::Real { len / 2 + 1 } else { len };
         let mut layout = ScratchLayout::default();
         let stages = [(); 2].map(|()| layout.reserve(odd_pitch(lines * bins * size_of::<Complex<T>>() + SLACK_BYTES)));
-        let inner = |(direction, norm)| {
+        let mut transforms = Vec::new();
+        for ((direction, norm), route) in hooked.transforms().zip(routes) {
+            let scale = hooked.scale((direction, norm));
             let direction = if matches!(kind, Kind::Trig(_)) { Direction::Forward } else { direction };
-            let full = FullProblem::bare(Inner::problem((kind, direction, len), precision, lines, across));
-            Inner::new(full.scaled(hooked.scale((direction, norm))), &scheme.with_threads(1)?, stages, &mut layout)
-        };
+            let problem = Inner::problem((kind, direction, len), precision, lines, across);
+            let lens = [Side::Input, Side::Output].map(|side| problem.shape(side)[problem.loops().len()]);
+            let sizes = [Side::Input, Side::Output].map(|side| problem.dtype(side).size());
+            let plan = if let Some((isa, batch, design)) = &route.engine {
+                let plan = ChainPlan::new(isa, batch, design, 1)?;
+                let scratch = layout.reserve(plan.scratch_bytes());
+                Planned::Engine(plan, scratch)
+            } else {
+                let full = FullProblem::bare(problem).scaled(scale);
+                Planned::Scheme(Inner::new(full, &scheme.with_threads(1)?, stages, &mut layout)?)
+            };
+            transforms.push(Transform { plan, route: route.clone(), lens, sizes });
+        }
         let neighbours = staging.axis.map_or(1, |axis| hooked.batch[axis]);
         Ok(Self {
-            transforms: hooked.transforms().map(inner).collect::<Result<_>>()?,
+            stages,
+            transforms,
             hooks: Hooks::new(hooked, &mut layout)?,
             staging,
             batch: hooked.batch.clone(),
@@ -105,16 +134,28 @@ impl<T: Real> Hooked<'_, T> {
         }
     }
 
-    /// Runs the hook before the transform of this number.
+    /// Evaluates the hook before the transform of this number, unless that takes it itself.
     ///
     /// # Safety
     ///
     /// The second stage must have the results of the transform before, if there is one.
     unsafe fn hook(&self, number: usize) {
-        let Inner { from, to, input_len, .. } = self.kernel.transforms[number];
-        // SAFETY: the stages are apart, and have slack.
-        unsafe {
-            self.hooks.before(number).fill(&self.block(input_len), self.scratch.start(to), self.scratch.start(from))
+        let Transform { route, lens, .. } = &self.kernel.transforms[number];
+        let [first, second] = self.kernel.stages.map(|stage| self.scratch.start(stage));
+        if route.evaluates {
+            // SAFETY: the stages are apart, and have slack.
+            unsafe { self.hooks.before(number).fill(&self.block(lens[0]), second, first) }
+        }
+    }
+
+    fn in_memory(&self, place: &Place, size: usize) -> Address {
+        self.hooks.locate(place, &self.block(1), size)
+    }
+
+    fn at(&self, site: &Site, size: usize) -> Address {
+        match site {
+            &Site::Stage(stage) => self.scratch.address(self.kernel.stages[stage]),
+            Site::Memory(place) => self.in_memory(place, size),
         }
     }
 }
@@ -136,23 +177,35 @@ impl<T: Real> Stager for Hooked<'_, T> {
     }
 
     unsafe fn transform(&mut self, _: Group) -> Result<()> {
-        // SAFETY: a stage holds either side of either transform, and the middle hook comes after the first.
-        self.kernel.transforms.iter().enumerate().try_for_each(|(number, inner)| unsafe {
-            if number > 0 {
-                self.hook(number);
+        for (number, Transform { plan, route, sizes, .. }) in self.kernel.transforms.iter().enumerate() {
+            // SAFETY: the middle hook comes after the first transform. A stage holds either side of either transform, and
+            // a place in memory has this group's lines as the route's batch says.
+            unsafe {
+                if number > 0 {
+                    self.hook(number);
+                }
+                match plan {
+                    Planned::Scheme(inner) => inner.run(self.scheme, self.scratch)?,
+                    Planned::Engine(plan, scratch) => {
+                        let (from, to) = (self.at(&route.from, sizes[0]), self.at(&route.to, sizes[1]));
+                        let factors = route.factors.as_ref().map_or(from, |place| self.in_memory(place, sizes[0]));
+                        plan.run_product(from, factors, to, self.scratch.address(*scratch));
+                    }
+                }
             }
-            inner.run(self.scheme, self.scratch)
-        })
+        }
+        Ok(())
     }
 
     unsafe fn drain(&mut self, _: Group) {
         let HookedStages { hooks, staging, transforms, .. } = self.kernel;
         let last = &transforms[transforms.len() - 1];
+        let Site::Stage(stage) = last.route.to else { return };
         // SAFETY: the states and the lines are this thread's, and the stage has slack.
         unsafe {
             let states = self.scratch.slice::<State>(self.kernel.states);
             hooks.reset(states);
-            self.hooks.sink(&self.block(last.output_len), self.scratch.start(last.to), states);
+            self.hooks.sink(&self.block(last.lens[1]), self.scratch.start(self.kernel.stages[stage]), states);
             for states in states.chunks(hooks.sinks()) {
                 self.hooks.finish(&self.first, states);
                 self.first[staging.axis.unwrap_or(hooks.line)] += 1;
@@ -167,7 +220,11 @@ impl<T: Real> Kernel for HookedStages<T> {
     }
 
     fn table_bytes(&self) -> usize {
-        self.transforms.iter().map(|inner| inner.plan.table_bytes()).sum()
+        let bytes = |transform: &Transform<T>| match &transform.plan {
+            Planned::Engine(plan, _) => plan.table_bytes(),
+            Planned::Scheme(inner) => inner.plan.table_bytes(),
+        };
+        self.transforms.iter().map(bytes).sum()
     }
 
     unsafe fn run(&self, scheme: &Scheme, arguments: &[Argument], scratch: Address) -> Result<()> {

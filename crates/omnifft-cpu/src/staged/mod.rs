@@ -4,21 +4,23 @@
 //!
 //! - `strided`: gathers lines with any strides, for a transform of packed rows such as rustfft's, and scatters them.
 //! - `real`, `trig`: two such transforms of rows: real lines that are odd or strided, and cosine and sine transforms.
-//! - `hooked`: fills the stage from a user's load hook, and drains it into the sinks.
+//! - `hooked`: fills the stage from a user's load hook, and drains it into the sinks. `route`: the hooks that need no stage.
 
 mod hooked;
 mod real;
+mod route;
 mod strided;
 mod trig;
 
 use std::sync::OnceLock;
 
 pub(crate) use hooked::{HookedStages, Staging};
-use omnifft_core::backend::{Call, Dim, Direction, FftPlan, Kind, Precision, Problem, Side};
+use omnifft_core::backend::{Call, Dim, Direction, FftPlan, Kind, Precision, Problem};
 use omnifft_core::device::Address;
 use omnifft_core::internal::{FullProblem, inner_plan};
 use omnifft_core::{Result, Scheme};
 pub(crate) use real::RealStage;
+pub(crate) use route::{describe, routes};
 pub(crate) use strided::{Operands, Rows, StridedPlan};
 pub(crate) use trig::TrigRows;
 
@@ -29,10 +31,10 @@ use crate::workers::Split;
 
 /// How many contiguous lines of `points` values of `size` bytes share a stage, for an engine with so many lanes.
 ///
-/// They fill half of L1. Short lines, and those with a large prime factor, go faster with one in each lane, and so make up
+/// They fill a quarter of L1. Short lines, and those with a large prime factor, go faster with one in each lane, and so make up
 /// whole tiles if those fit in L2.
 fn contiguous_lines(points: usize, size: usize, lanes: usize) -> usize {
-    let near = (MACHINE.l1 / 2 / (points * size)).max(1);
+    let near = (MACHINE.l1 / 4 / (points * size)).max(1);
     let fills_lanes = is_smooth(points) && points >= 8 * lanes * lanes;
     if fills_lanes || lanes * points * size > MACHINE.l2 / 2 { near } else { near.next_multiple_of(lanes) }
 }
@@ -84,9 +86,6 @@ struct Inner {
     from: Span,
     to: Span,
     scratch: Span,
-    /// The values in a line of its input and of its output.
-    input_len: usize,
-    output_len: usize,
 }
 
 impl Inner {
@@ -102,10 +101,8 @@ impl Inner {
     }
 
     fn new(full: FullProblem, scheme: &Scheme, [from, to]: [Span; 2], layout: &mut ScratchLayout) -> Result<Self> {
-        let [input_len, output_len] =
-            [Side::Input, Side::Output].map(|side| full.problem.shape(side)[full.problem.loops().len()]);
         let plan = inner_plan(scheme, full)?;
-        Ok(Self { scratch: layout.reserve(plan.scratch_bytes()), plan, from, to, input_len, output_len })
+        Ok(Self { scratch: layout.reserve(plan.scratch_bytes()), plan, from, to })
     }
 
     /// # Safety

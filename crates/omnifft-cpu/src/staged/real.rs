@@ -73,7 +73,8 @@ impl RealStage {
 /// What the engine makes of so many packed real lines.
 fn batch<T>(len: usize, lines: usize, direction: Direction) -> Batch {
     let is_even = len.is_multiple_of(2);
-    Batch::packed(len >> usize::from(is_even), lines, size_of::<Complex<T>>(), direction, is_even)
+    let packed = Batch::packed(len >> usize::from(is_even), lines, size_of::<Complex<T>>(), direction, is_even);
+    Batch { is_in_place: !is_even, ..packed }
 }
 
 struct RealRows<T> {
