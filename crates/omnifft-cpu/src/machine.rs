@@ -24,8 +24,6 @@ pub enum InstructionSet {
 pub struct Machine {
     /// The widest that the processor has and `OMNIFFT_SIMD` allows.
     pub instruction_set: InstructionSet,
-    /// The same, as pulp's proof that the processor has it.
-    pub simd: pulp::Arch,
     /// From 16 KiB to 128 KiB.
     pub l1: usize,
     /// From 256 KiB to 2 MiB.
@@ -38,9 +36,9 @@ pub struct Machine {
 
 /// The processor at hand. A cap that makes no sense is reported by [`description`], before any device opens.
 pub static MACHINE: LazyLock<Machine> = LazyLock::new(|| {
-    let (instruction_set, simd) = widest_within(MAX_BITS.clone().unwrap_or(0));
+    let instruction_set = widest_within(MAX_BITS.clone().unwrap_or(0));
     let [l1, l2, l3] = usable_caches(reported_caches());
-    Machine { instruction_set, simd, l1, l2, l3, tlb_reach: 6 << 20 }
+    Machine { instruction_set, l1, l2, l3, tlb_reach: 6 << 20 }
 });
 
 /// The widest vector that [`VARIABLE`] allows. It is read once, so that all plans agree.
@@ -53,17 +51,18 @@ static MAX_BITS: LazyLock<Result<usize>> = LazyLock::new(|| {
 });
 
 /// The processor's widest instruction set whose vectors have at most `bits`.
-fn widest_within(bits: usize) -> (InstructionSet, pulp::Arch) {
+fn widest_within(bits: usize) -> InstructionSet {
     #[cfg(target_arch = "x86_64")]
-    if let Some(simd) = pulp::x86::V4::try_new().filter(|_| bits >= 512) {
-        return (InstructionSet::Avx512, pulp::Arch::V4(simd));
-    } else if let Some(simd) = pulp::x86::V3::try_new().filter(|_| bits >= 256) {
-        return (InstructionSet::Avx2, pulp::Arch::V3(simd));
+    {
+        macro_rules! has {
+            ($($feature:tt)*) => { $(is_x86_feature_detected!($feature))&&* };
+        }
+        if bits >= 256 && has!("avx2" "fma" "bmi1" "bmi2" "lzcnt" "popcnt") {
+            let is_wide = bits >= 512 && has!("avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl");
+            return if is_wide { InstructionSet::Avx512 } else { InstructionSet::Avx2 };
+        }
     }
-    if cfg!(target_arch = "aarch64") && bits >= 128 {
-        return (InstructionSet::Neon, pulp::Arch::new());
-    }
-    (InstructionSet::Portable, pulp::Arch::Scalar)
+    if cfg!(target_arch = "aarch64") && bits >= 128 { InstructionSet::Neon } else { InstructionSet::Portable }
 }
 
 /// The sizes of the data caches of levels 1 to 3, with 0 for one that is unknown.
@@ -105,7 +104,7 @@ fn usable_caches([l1, l2, l3]: [usize; 3]) -> [usize; 3] {
 /// between runs, and they name a cap that takes effect.
 pub fn description() -> Result<String> {
     let bits = MAX_BITS.clone()?;
-    let is_capped = MACHINE.instruction_set != widest_within(usize::MAX).0;
+    let is_capped = MACHINE.instruction_set != widest_within(usize::MAX);
     Ok(match CAPS.iter().find(|cap| is_capped && cap.1 == bits) {
         Some((name, _)) => format!("{}, capped at {name}", model()),
         None => model(),
@@ -126,26 +125,67 @@ fn model() -> String {
     architecture.into()
 }
 
-/// The work of [`with_simd`]. pulp also takes a closure as it is, but calls it through a shim that may stay out of line,
-/// and the closure then loses the instruction set.
-pub struct Inlined<F>(pub F);
+/// Compiles an `unsafe fn` for [`InstructionSet::Avx2`] or [`InstructionSet::Avx512`].
+#[cfg(target_arch = "x86_64")]
+macro_rules! compiled_for {
+    (Avx2, $function:item) => {
+        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+        $function
+    };
+    (Avx512, $function:item) => {
+        #[target_feature(enable = "avx512f,avx512bw,avx512cd,avx512dq,avx512vl,avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+        $function
+    };
+}
+#[cfg(target_arch = "x86_64")]
+pub(crate) use compiled_for;
 
-impl<R, F: FnMut() -> R> pulp::WithSimd for Inlined<F> {
-    type Output = R;
-
-    #[inline(always)]
-    fn with_simd<S: pulp::Simd>(mut self, _: S) -> R {
-        self.0()
+/// The heart of [`with_simd`]. `work` has the instruction set only if it is inlined.
+#[inline]
+pub fn dispatch<R>(work: impl FnMut() -> R) -> R {
+    /// It stays out of line as the others must, so that the choice is all that a caller has.
+    #[inline(never)]
+    fn portable<R>(mut work: impl FnMut() -> R) -> R {
+        work()
+    }
+    #[cfg(target_arch = "x86_64")]
+    compiled_for!(
+        Avx2,
+        /// # Safety
+        ///
+        /// The processor must have the instruction set.
+        unsafe fn avx2<R>(mut work: impl FnMut() -> R) -> R {
+            work()
+        }
+    );
+    #[cfg(target_arch = "x86_64")]
+    compiled_for!(
+        Avx512,
+        /// # Safety
+        ///
+        /// The processor must have the instruction set.
+        unsafe fn avx512<R>(mut work: impl FnMut() -> R) -> R {
+            work()
+        }
+    );
+    match MACHINE.instruction_set {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: the machine has the instruction set that it names.
+        InstructionSet::Avx512 => unsafe { avx512(work) },
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: as above.
+        InstructionSet::Avx2 => unsafe { avx2(work) },
+        InstructionSet::Neon | InstructionSet::Portable => portable(work),
     }
 }
 
 /// Evaluates an expression inside a function that may use this processor's vector instructions.
 macro_rules! with_simd {
     ($work:expr) => {
-        $crate::machine::MACHINE.simd.dispatch($crate::machine::Inlined(
+        $crate::machine::dispatch(
             #[inline(always)]
             || $work,
-        ))
+        )
     };
 }
 pub(crate) use with_simd;

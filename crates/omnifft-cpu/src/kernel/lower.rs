@@ -6,6 +6,7 @@ use omnifft_core::{Error, Result};
 use omnifft_ir::DType;
 use omnifft_ir::graph::{Binary, Graph, NodeId, Op, Unary};
 
+use super::product::complex_product;
 use super::routine::Routine;
 use super::routines;
 
@@ -205,8 +206,8 @@ impl Lowering<'_> {
                     return None;
                 }
                 let (routine, b) = match node(b) {
-                    (Op::Unary(Unary::Neg), &[b]) => (routines::complex_product::<true>(dtype), b),
-                    _ => (routines::complex_product::<false>(dtype), b),
+                    (Op::Unary(Unary::Neg), &[b]) => (complex_product::<true>(dtype), b),
+                    _ => (complex_product::<false>(dtype), b),
                 };
                 (routine, 1, vec![self.whole([a, b])?, self.whole([c, d])?])
             }

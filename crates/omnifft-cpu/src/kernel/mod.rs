@@ -1,7 +1,7 @@
 //! Elementwise kernels and reductions. A graph runs node by node over blocks that stay in L1, each
 //! node as one precompiled loop that is vectorised for the instruction set found at run time.
 //!
-//! - `routine`: the form of those loops. `routines`: one for each operation and type.
+//! - `routine`: the form of those loops. `routines`: one for each operation and type. `product`: that of complex values.
 //! - `lower`: from a graph to steps. `program`: their registers, and running them.
 //! - `walk`: gathering from strided memory, and scattering to it.
 //! - `map`, `reduce`: the two kernels. `sum`: the fast path for contiguous floats.
@@ -13,6 +13,7 @@ mod formula;
 mod hooks;
 mod lower;
 mod map;
+mod product;
 mod program;
 mod reduce;
 mod routine;

@@ -1,6 +1,9 @@
 //! The form of a precompiled loop.
 
-use crate::machine::{InstructionSet, MACHINE};
+use std::sync::atomic::{Ordering, compiler_fence};
+
+#[cfg(target_arch = "x86_64")]
+use crate::machine::{InstructionSet, MACHINE, compiled_for};
 
 /// Routines work on whole chunks of this many elements, so that they need no scalar tail.
 pub const CHUNK: usize = 16;
@@ -35,14 +38,17 @@ impl RoutineCall<'_> {
     #[inline(always)]
     pub unsafe fn store<T>(&self, chunk: usize, values: T) {
         // SAFETY: the result has every chunk, at any alignment.
-        unsafe { self.to.cast::<T>().add(chunk).write_unaligned(values) }
+        unsafe { self.to.cast::<T>().add(chunk).write_unaligned(values) };
+        // A chunk is a vector or a few. Without this, a compiler that has gathers puts one chunk in each lane instead.
+        compiler_fence(Ordering::Release);
     }
 }
 
 /// The source of a routine, which is compiled for each instruction set.
 pub trait Source {
-    /// The bytes in the largest element of its arguments.
-    const ELEMENT_BYTES: usize;
+    /// Whether it has use for AVX-512. A chunk of small elements fits in AVX2's vectors, and is not compiled again.
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+    const IS_WIDE: bool;
 
     /// # Safety
     ///
@@ -52,61 +58,60 @@ pub trait Source {
 
 /// The routine of `S` for this machine. Choosing now spares each call the choice.
 pub fn compiled<S: Source>() -> Routine {
-    /// # Safety
-    ///
-    /// As for a [`Routine`], and the processor must have x86-64-v3.
     #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
-    unsafe fn avx2<S: Source>(call: &RoutineCall<'_>) {
-        // SAFETY: the call is the caller's.
-        unsafe { S::run(call) }
-    }
+    return compiled_or::<S>(S::run);
+    #[cfg(not(target_arch = "x86_64"))]
+    S::run
+}
 
-    /// # Safety
-    ///
-    /// As for a [`Routine`], and the processor must have x86-64-v4.
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx512f,avx512bw,avx512cd,avx512dq,avx512vl,bmi1,bmi2,lzcnt,popcnt")]
-    unsafe fn avx512<S: Source>(call: &RoutineCall<'_>) {
-        // SAFETY: the call is the caller's.
-        unsafe { S::run(call) }
-    }
-
-    match MACHINE.instruction_set {
-        // A chunk of small elements fits in AVX2's vectors, so it is not compiled again.
-        #[cfg(target_arch = "x86_64")]
-        InstructionSet::Avx512 => {
-            if const { S::ELEMENT_BYTES * CHUNK > 32 } {
-                avx512::<S>
-            } else {
-                avx2::<S>
-            }
+/// [`compiled`], with this routine for a processor that gets no code of its own.
+#[cfg(target_arch = "x86_64")]
+pub fn compiled_or<S: Source>(portable: Routine) -> Routine {
+    compiled_for!(
+        Avx2,
+        /// # Safety
+        ///
+        /// As for a [`Routine`], and the processor must have the instruction set.
+        unsafe fn avx2<S: Source>(call: &RoutineCall<'_>) {
+            // SAFETY: the call is the caller's.
+            unsafe { S::run(call) }
         }
-        #[cfg(target_arch = "x86_64")]
-        InstructionSet::Avx2 => avx2::<S>,
-        InstructionSet::Neon | InstructionSet::Portable => S::run,
+    );
+    compiled_for!(
+        Avx512,
+        /// # Safety
+        ///
+        /// As for a [`Routine`], and the processor must have the instruction set.
+        unsafe fn avx512<S: Source>(call: &RoutineCall<'_>) {
+            // SAFETY: the call is the caller's.
+            unsafe { S::run(call) }
+        }
+    );
+    choose(if S::IS_WIDE { avx512::<S> } else { avx2::<S> }, avx2::<S>, portable)
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(never)]
+fn choose(avx512: Routine, avx2: Routine, portable: Routine) -> Routine {
+    match MACHINE.instruction_set {
+        InstructionSet::Avx512 => avx512,
+        InstructionSet::Avx2 => avx2,
+        InstructionSet::Neon | InstructionSet::Portable => portable,
     }
 }
 
-/// A [`Routine`] that computes an expression for each element.
+/// Declares the [`Source`] of a routine that computes an expression for each element.
 ///
 /// After `with` comes a first argument that is the same for all elements, and stays in a register. After `unless`, a test of
 /// the first argument picks out the rare elements that need a slower expression.
-macro_rules! each {
+macro_rules! source {
     (
-        $(with $uniform:ident: $uniform_type:ty,)? |$($name:ident: $type:ty),*| $value:expr
+        $source:ident: $(with $uniform:ident: $uniform_type:ty,)? |$($name:ident: $type:ty),*| $value:expr
         $(, unless $first:ident if $rare:expr => $slow:expr)?
-    ) => {{
-        use $crate::kernel::routine::{CHUNK, RoutineCall, Source, compiled};
-        struct Each;
-        impl Source for Each {
-            const ELEMENT_BYTES: usize = {
-                let mut most = 0;
-                $(if size_of::<$type>() > most {
-                    most = size_of::<$type>();
-                })*
-                most
-            };
+    ) => {
+        struct $source;
+        impl $crate::kernel::routine::Source for $source {
+            const IS_WIDE: bool = $(size_of::<[$type; CHUNK]>() > 32)||*;
 
             #[inline(always)]
             unsafe fn run(call: &RoutineCall<'_>) {
@@ -132,10 +137,52 @@ macro_rules! each {
                 }
             }
         }
-        compiled::<Each>()
+    };
+}
+pub(super) use source;
+
+/// The [`Routine`] of a [`source`].
+macro_rules! each {
+    ($($body:tt)*) => {{
+        $crate::kernel::routine::source!(Each: $($body)*);
+        $crate::kernel::routine::compiled::<Each>()
     }};
 }
 pub(super) use each;
+
+/// [`each`] for an operation that has no vector instruction. It is compiled once, as a plain loop.
+macro_rules! singly {
+    (|$($name:ident: $type:ty),*| $value:expr) => {{
+        let routine: Routine = |call: &RoutineCall<'_>| {
+            for index in 0..call.chunks * CHUNK {
+                let mut arguments = 0..;
+                // SAFETY: a routine's operands have `call.chunks` chunks of its types, and the first element of a chunk
+                // that stands for all is like its others.
+                $(let $name: $type = unsafe { call.load(arguments.next().unwrap_or(0), index) };)*
+                let value = $value;
+                // SAFETY: as above.
+                unsafe { call.store(index, value) };
+            }
+        };
+        routine
+    }};
+}
+pub(super) use singly;
+
+/// [`each`] for a function that is made of fused multiply-adds. Portable code on x86-64 calls a library for each of those,
+/// so there it goes [`singly`].
+#[cfg(target_arch = "x86_64")]
+macro_rules! fused {
+    (|$($name:ident: $type:ty),*| $value:expr $(, unless $first:ident if $rare:expr => $slow:expr)?) => {{
+        $crate::kernel::routine::source!(Each: |$($name: $type),*| $value $(, unless $first if $rare => $slow)?);
+        let portable = singly!(|$($name: $type),*| $(if $rare { $slow } else)? { $value });
+        $crate::kernel::routine::compiled_or::<Each>(portable)
+    }};
+}
+#[cfg(not(target_arch = "x86_64"))]
+pub(super) use each as fused;
+#[cfg(target_arch = "x86_64")]
+pub(super) use fused;
 
 /// Evaluates an expression with `$T` as the one of the listed types that `$dtype` names.
 macro_rules! by_type {

@@ -4,11 +4,9 @@ use half::f16;
 use half::slice::HalfFloatSliceExt;
 use omnifft_ir::DType;
 use omnifft_ir::graph::{Binary, Comparison, Function, Unary};
-use pulp::Simd;
 
-use super::routine::{CHUNK, Routine, RoutineCall, by_size, by_type, each};
+use super::routine::{CHUNK, Routine, RoutineCall, by_size, by_type, each, fused, singly};
 use crate::elementary::{self, is_huge_angle};
-use crate::machine::{MACHINE, inlining};
 
 pub fn copy(dtype: DType) -> Routine {
     by_size!(dtype.size(), T in [1 u8, 2 u16, 4 u32, 8 u64] else [u64; 2] => each!(|a: T| a))
@@ -82,6 +80,9 @@ pub fn unary(op: Unary, dtype: DType) -> Routine {
 #[allow(clippy::unnecessary_cast)]
 pub fn binary(op: Binary, dtype: DType) -> Routine {
     macro_rules! over {
+        ($form:ident $family:tt, |$a:ident, $b:ident: $T:ident| $value:expr) => {
+            by_type!(dtype, $T in $family => $form!(|$a: $T, $b: $T| $value))
+        };
         ($family:tt, |$a:ident, $b:ident: $T:ident| $value:expr) => {
             by_type!(dtype, $T in $family => each!(|$a: $T, $b: $T| $value))
         };
@@ -94,17 +95,17 @@ pub fn binary(op: Binary, dtype: DType) -> Routine {
         (Binary::Sub, true) => over!(floats, |a, b: T| a - b),
         (Binary::Mul, true) => over!(floats, |a, b: T| a * b),
         (Binary::Div, true) => over!(floats, |a, b: T| a / b),
-        (Binary::Rem, true) => over!(floats, |a, b: T| a % b),
+        (Binary::Rem, true) => over!(singly floats, |a, b: T| a % b),
         (Binary::Min, true) => over!(floats, |a, b: T| if (a < b) | a.is_nan() { a } else { b }),
         (Binary::Max, true) => over!(floats, |a, b: T| if (a > b) | a.is_nan() { a } else { b }),
-        (Binary::Hypot, _) => over!(floats, |a, b: T| elementary::hypot(a, b)),
-        (Binary::Atan2, _) => over!(floats, |a, b: T| elementary::atan2(a, b)),
-        (Binary::Pow, _) => over!(floats, |a, b: T| elementary::pow(a, b)),
+        (Binary::Hypot, _) => over!(fused floats, |a, b: T| elementary::hypot(a, b)),
+        (Binary::Atan2, _) => over!(fused floats, |a, b: T| elementary::atan2(a, b)),
+        (Binary::Pow, _) => over!(fused floats, |a, b: T| elementary::pow(a, b)),
         (Binary::Add, false) => over!(|a, b: T| a.wrapping_add(b)),
         (Binary::Sub, false) => over!(|a, b: T| a.wrapping_sub(b)),
         (Binary::Mul, false) => over!(|a, b: T| a.wrapping_mul(b)),
-        (Binary::Div, false) => over!(integers, |a, b: T| if b == 0 { 0 } else { a.wrapping_div(b) }),
-        (Binary::Rem, false) => over!(integers, |a, b: T| a.checked_rem(b).unwrap_or(0)),
+        (Binary::Div, false) => over!(singly integers, |a, b: T| if b == 0 { 0 } else { a.wrapping_div(b) }),
+        (Binary::Rem, false) => over!(singly integers, |a, b: T| a.checked_rem(b).unwrap_or(0)),
         (Binary::Min, false) => over!(integers, |a, b: T| a.min(b)),
         (Binary::Max, false) => over!(integers, |a, b: T| a.max(b)),
         (Binary::And, _) => over!(|a, b: T| a & b),
@@ -122,9 +123,9 @@ pub fn call(function: Function, dtype: DType) -> Routine {
             match function {
                 $(Function::$exact => by_type!(dtype, T in floats => each!(|a: T| a.$method())),)*
                 $(Function::$periodic => by_type!(dtype, T in floats => {
-                    each!(|a: T| elementary::$wave(a), unless a if is_huge_angle(a) => a.$wave())
+                    fused!(|a: T| elementary::$wave(a), unless a if is_huge_angle(a) => a.$wave())
                 }),)*
-                $(Function::$other => by_type!(dtype, T in floats => each!(|a: T| elementary::$name(a))),)*
+                $(Function::$other => by_type!(dtype, T in floats => fused!(|a: T| elementary::$name(a))),)*
             }
         };
     }
@@ -140,7 +141,7 @@ pub fn call(function: Function, dtype: DType) -> Routine {
 
 /// a·b + c, rounded once.
 pub fn fma(dtype: DType) -> Routine {
-    by_type!(dtype, T in floats => each!(|a: T, b: T, c: T| a.mul_add(b, c)))
+    by_type!(dtype, T in floats => fused!(|a: T, b: T, c: T| a.mul_add(b, c)))
 }
 
 /// a·b + c or a·b − c, rounded twice as the two operators would. Three loads would slow it down, so it is quicker if it is
@@ -180,52 +181,4 @@ pub fn norm_sqr(dtype: DType) -> Routine {
 /// Complex values times real ones.
 pub fn scale(dtype: DType) -> Routine {
     by_type!(dtype, T in floats => each!(|z: [T; 2], factor: T| [z[0] * factor, z[1] * factor]))
-}
-
-/// The product of complex values, rounded as `Expr` defines it. Compilers do not find these shuffles.
-pub fn complex_product<const CONJUGATES_FIRST: bool>(dtype: DType) -> Routine {
-    struct Product<'a, const CONJUGATES_FIRST: bool>(RoutineCall<'a>, DType);
-
-    /// # Safety
-    ///
-    /// The result and the first two arguments must have the call's chunks, of `CHUNK_BYTES` each.
-    #[inline(always)]
-    unsafe fn vectors<V: Copy, const CHUNK_BYTES: usize>(call: RoutineCall<'_>, multiply: impl Fn(V, V) -> V) {
-        let count = CHUNK_BYTES / size_of::<V>();
-        for chunk in 0..call.chunks {
-            let [a, b] = [0, 1].map(|side| call.from[side].cast::<V>().wrapping_add(chunk * count * call.moves[side]));
-            for index in 0..count {
-                // SAFETY: these vectors make up one chunk of each operand.
-                unsafe {
-                    let product = multiply(a.add(index).read_unaligned(), b.add(index).read_unaligned());
-                    call.store(chunk * count + index, product);
-                }
-            }
-        }
-    }
-
-    impl<const CONJUGATES_FIRST: bool> pulp::WithSimd for Product<'_, CONJUGATES_FIRST> {
-        type Output = ();
-
-        #[inline(always)]
-        fn with_simd<S: Simd>(self, simd: S) {
-            let Self(call, dtype) = self;
-            // SAFETY: a routine's operands have `call.chunks` chunks of its types.
-            unsafe {
-                match dtype {
-                    DType::F32 => inlining!(vectors::<_, { 8 * CHUNK }>, call => |a, b| {
-                        simd.mul_c32s(if CONJUGATES_FIRST { simd.conj_c32s(a) } else { a }, b)
-                    }),
-                    _ => inlining!(vectors::<_, { 16 * CHUNK }>, call => |a, b| {
-                        simd.mul_c64s(if CONJUGATES_FIRST { simd.conj_c64s(a) } else { a }, b)
-                    }),
-                }
-            }
-        }
-    }
-
-    match dtype {
-        DType::F32 => |call| MACHINE.simd.dispatch(Product::<CONJUGATES_FIRST>(*call, DType::F32)),
-        _ => |call| MACHINE.simd.dispatch(Product::<CONJUGATES_FIRST>(*call, DType::F64)),
-    }
 }
