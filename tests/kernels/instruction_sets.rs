@@ -54,14 +54,14 @@ fn a_cap_changes_the_code_and_no_sum() -> Outcome {
     let seen = |cap| <[String; 3]>::try_from(seen_under(cap, "a_cap_changes_the_code_and_no_sum")).unwrap();
     let [model, own_engine, own_hash] = seen("");
     assert!(!model.contains("capped"), "{model}");
-    let widest = ["AVX-512", "AVX2", "NEON", "portable"].iter().position(|name| own_engine.contains(name)).unwrap();
-    for (rank, cap) in ["avx512", "avx2", "neon", "portable"].into_iter().enumerate() {
+    let widest = ["AVX-512", "AVX2"].iter().position(|name| own_engine.contains(name)).unwrap_or(2);
+    for (rank, cap) in ["avx512", "avx2", "baseline"].into_iter().enumerate() {
         let [description, engine, hash] = seen(cap);
         if rank <= widest {
             assert_eq!((&description, &engine), (&model, &own_engine), "{cap}");
         } else {
             assert_eq!(description, format!("{model}, capped at {cap}"));
-            assert!(engine.contains(if cap == "avx2" { "AVX2" } else { "portable" }), "{cap}: {engine}");
+            assert!(engine.contains(if cap == "avx2" { "AVX2" } else { "SSE2" }), "{cap}: {engine}");
         }
         assert_eq!(hash, own_hash, "{cap}");
     }
@@ -74,7 +74,7 @@ fn an_unknown_cap_is_an_error() -> Outcome {
         return Ok(());
     }
     let expected =
-        "cpu is not available: OMNIFFT_SIMD is \"sse2\"; unset it, or set it to one of avx512, avx2, neon, portable";
+        "cpu is not available: OMNIFFT_SIMD is \"sse2\"; unset it, or set it to one of avx512, avx2, baseline";
     assert_eq!(seen_under("sse2", "an_unknown_cap_is_an_error"), [expected]);
     Ok(())
 }

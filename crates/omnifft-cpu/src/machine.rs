@@ -7,8 +7,8 @@ use omnifft_core::{Error, Result};
 /// Names the widest instruction set that may be used.
 const VARIABLE: &str = "OMNIFFT_SIMD";
 
-/// Its values, each with the most bits that it allows in a vector. Portable code asks for no vectors.
-const CAPS: [(&str, usize); 4] = [("avx512", 512), ("avx2", 256), ("neon", 128), ("portable", 0)];
+/// Its values, the widest first.
+const CAPS: [&str; 3] = ["avx512", "avx2", "baseline"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum InstructionSet {
@@ -16,8 +16,8 @@ pub enum InstructionSet {
     Avx512,
     #[cfg(target_arch = "x86_64")]
     Avx2,
-    Neon,
-    Portable,
+    /// What every processor of the architecture has, such as SSE2 or NEON.
+    Baseline,
 }
 
 /// Every size of a block derives from these sizes in bytes, when a plan is made. They need not be powers of two.
@@ -34,33 +34,38 @@ pub struct Machine {
 
 /// The processor at hand. A cap that makes no sense is reported by [`description`], before any device opens.
 pub static MACHINE: LazyLock<Machine> = LazyLock::new(|| {
-    let instruction_set = widest_within(MAX_BITS.clone().unwrap_or(0));
+    let instruction_set = widest_within(CAP.clone().unwrap_or("baseline"));
     let [l1, l2, l3] = usable_caches(reported_caches());
     Machine { instruction_set, l1, l2, l3 }
 });
 
-/// The widest vector that [`VARIABLE`] allows. It is read once, so that all plans agree.
-static MAX_BITS: LazyLock<Result<usize>> = LazyLock::new(|| {
-    let Some(value) = std::env::var_os(VARIABLE).filter(|value| !value.is_empty()) else { return Ok(usize::MAX) };
-    CAPS.iter().find(|(name, _)| value == *name).map(|&(_, bits)| bits).ok_or_else(|| {
-        let names = CAPS.map(|(name, _)| name).join(", ");
+/// The value of [`VARIABLE`], which is the widest if it is not set. It is read once, so that all plans agree.
+static CAP: LazyLock<Result<&str>> = LazyLock::new(|| {
+    let Some(value) = std::env::var_os(VARIABLE).filter(|value| !value.is_empty()) else { return Ok(CAPS[0]) };
+    CAPS.into_iter().find(|&name| value == name).ok_or_else(|| {
+        let names = CAPS.join(", ");
         Error::unavailable("cpu", format!("{VARIABLE} is {value:?}; unset it, or set it to one of {names}"))
     })
 });
 
-/// The processor's widest instruction set whose vectors have at most `bits`.
-fn widest_within(bits: usize) -> InstructionSet {
-    #[cfg(target_arch = "x86_64")]
-    {
-        macro_rules! has {
-            ($($feature:tt)*) => { $(is_x86_feature_detected!($feature))&&* };
-        }
-        if bits >= 256 && has!("avx2" "fma" "bmi1" "bmi2" "lzcnt" "popcnt") {
-            let is_wide = bits >= 512 && has!("avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl");
-            return if is_wide { InstructionSet::Avx512 } else { InstructionSet::Avx2 };
-        }
+/// The processor's widest instruction set that one of the [`CAPS`] allows.
+#[cfg(target_arch = "x86_64")]
+fn widest_within(cap: &str) -> InstructionSet {
+    macro_rules! has {
+        ($($feature:tt)*) => { $(is_x86_feature_detected!($feature))&&* };
     }
-    if cfg!(target_arch = "aarch64") && bits >= 128 { InstructionSet::Neon } else { InstructionSet::Portable }
+    if cap == "baseline" || !has!("avx2" "fma" "bmi1" "bmi2" "lzcnt" "popcnt") {
+        InstructionSet::Baseline
+    } else if cap == "avx2" || !has!("avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl") {
+        InstructionSet::Avx2
+    } else {
+        InstructionSet::Avx512
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn widest_within(_: &str) -> InstructionSet {
+    InstructionSet::Baseline
 }
 
 /// The sizes of the data caches of levels 1 to 3, with 0 for one that is unknown.
@@ -101,12 +106,8 @@ fn usable_caches([l1, l2, l3]: [usize; 3]) -> [usize; 3] {
 /// The processor in words, or why `OMNIFFT_SIMD` is wrong. Wisdom is keyed by the words, so they have nothing that differs
 /// between runs, and they name a cap that takes effect.
 pub fn description() -> Result<String> {
-    let bits = MAX_BITS.clone()?;
-    let is_capped = MACHINE.instruction_set != widest_within(usize::MAX);
-    Ok(match CAPS.iter().find(|cap| is_capped && cap.1 == bits) {
-        Some((name, _)) => format!("{}, capped at {name}", model()),
-        None => model(),
-    })
+    let (cap, is_capped) = (CAP.clone()?, MACHINE.instruction_set != widest_within(CAPS[0]));
+    Ok(if is_capped { format!("{}, capped at {cap}", model()) } else { model() })
 }
 
 fn model() -> String {
@@ -173,7 +174,7 @@ pub fn dispatch<R>(work: impl FnMut() -> R) -> R {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: as above.
         InstructionSet::Avx2 => unsafe { avx2(work) },
-        InstructionSet::Neon | InstructionSet::Portable => portable(work),
+        InstructionSet::Baseline => portable(work),
     }
 }
 

@@ -115,18 +115,11 @@ fn odd<V: Vector, const R: usize>(x: impl Fn(usize) -> Lanes<V>, mut y: impl FnM
     });
 }
 
-/// A DFT of length 2, 4 or an odd prime.
 #[inline(always)]
-fn simple<V: Vector, const R: usize>(x: impl Fn(usize) -> Lanes<V>, mut y: impl FnMut(usize, Lanes<V>)) {
-    if const { R == 2 } {
-        let [sum, difference] = x(0).plus_minus(x(1));
-        y(0, sum);
-        y(1, difference);
-    } else if const { R == 4 } {
-        four(x, y);
-    } else {
-        odd::<V, R>(x, y);
-    }
+fn two<V: Vector>(x: impl Fn(usize) -> Lanes<V>, mut y: impl FnMut(usize, Lanes<V>)) {
+    let [sum, difference] = x(0).plus_minus(x(1));
+    y(0, sum);
+    y(1, difference);
 }
 
 /// `B` DFTs of length `A`, and then `A` of length `B`. With no common factor, Good's index maps need
@@ -135,14 +128,17 @@ fn simple<V: Vector, const R: usize>(x: impl Fn(usize) -> Lanes<V>, mut y: impl 
 fn product<V: Vector, const A: usize, const B: usize>(
     x: impl Fn(usize) -> Lanes<V>,
     mut y: impl FnMut(usize, Lanes<V>),
-) {
+) where
+    Radix<A>: Butterfly,
+    Radix<B>: Butterfly,
+{
     let mut middle = [[Lanes::<V>::zero(); B]; A];
-    unroll!(b < B, at most 6 => inlining!(simple::<V, A> => |a| x((a * B + b * if A == B { 1 } else { A }) % (A * B)), |k, value| {
+    unroll!(b < B, at most 6 => inlining!(Radix::<A>::dft => |a| x((a * B + b * if A == B { 1 } else { A }) % (A * B)), |k, value| {
         middle[k][b] = if A == B && k * b > 0 { turned(value, angles(A * B)[k * b - 1]) } else { value };
     }));
     // For the factors here, B² is 1 modulo A and A⁴ is 1 modulo B.
     let [along_k, along_l] = if A == B { [1, A] } else { [B * B, A * A * A * A] };
-    unroll!(k < A, at most 4 => inlining!(simple::<V, B> => |b| middle[k][b], |l, value| y((k * along_k + l * along_l) % (A * B), value)));
+    unroll!(k < A, at most 4 => inlining!(Radix::<B>::dft => |b| middle[k][b], |l, value| y((k * along_k + l * along_l) % (A * B), value)));
 }
 
 #[inline(always)]
@@ -171,25 +167,28 @@ fn sixteen<V: Vector>(x: impl Fn(usize) -> Lanes<V>, mut y: impl FnMut(usize, La
     });
 }
 
-/// Reads each input through `x`, and only then gives each output to `y`.
-#[inline(always)]
-pub fn dft<V: Vector, const R: usize>(x: impl Fn(usize) -> Lanes<V>, y: impl FnMut(usize, Lanes<V>)) {
-    // A `match` would compile every arm for every radix.
-    if const { R == 6 } {
-        product::<V, 2, 3>(x, y)
-    } else if const { R == 8 } {
-        eight(x, y)
-    } else if const { R == 9 } {
-        product::<V, 3, 3>(x, y)
-    } else if const { R == 10 } {
-        product::<V, 2, 5>(x, y)
-    } else if const { R == 12 } {
-        product::<V, 4, 3>(x, y)
-    } else if const { R == 15 } {
-        product::<V, 3, 5>(x, y)
-    } else if const { R == 16 } {
-        sixteen(x, y)
-    } else {
-        simple::<V, R>(x, y)
-    }
+/// The length of a DFT, as a type. A branch on the length would make the compiler walk every DFT for every loop.
+pub struct Radix<const R: usize>;
+
+pub trait Butterfly {
+    /// Reads each input through `x`, and only then gives each output to `y`.
+    fn dft<V: Vector>(x: impl Fn(usize) -> Lanes<V>, y: impl FnMut(usize, Lanes<V>));
+}
+
+macro_rules! butterflies {
+    ($($radix:literal => $function:expr),* $(,)?) => {$(
+        impl Butterfly for Radix<$radix> {
+            #[inline(always)]
+            fn dft<V: Vector>(x: impl Fn(usize) -> Lanes<V>, y: impl FnMut(usize, Lanes<V>)) {
+                $function(x, y)
+            }
+        }
+    )*};
+}
+
+butterflies! {
+    2 => two, 4 => four, 8 => eight, 16 => sixteen,
+    3 => odd::<V, 3>, 5 => odd::<V, 5>, 7 => odd::<V, 7>, 11 => odd::<V, 11>, 13 => odd::<V, 13>,
+    6 => product::<V, 2, 3>, 9 => product::<V, 3, 3>, 10 => product::<V, 2, 5>,
+    12 => product::<V, 4, 3>, 15 => product::<V, 3, 5>,
 }

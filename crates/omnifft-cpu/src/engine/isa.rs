@@ -25,12 +25,14 @@ struct Family {
     per_cycle: f64,
 }
 
-/// Cores have three or four pipes for vectors of up to 256 bits, and two for wider ones. Portable code takes several
-/// instructions for each one of theirs.
+/// Cores have three or four pipes for vectors of up to 256 bits, and two for wider ones. SSE2 and portable code take
+/// more than one instruction for each of theirs.
 #[cfg(target_arch = "x86_64")]
 const AVX512: Family = Family { name: "AVX-512", registers: 32, per_cycle: 2.8 };
 #[cfg(target_arch = "x86_64")]
 const AVX2: Family = Family { name: "AVX2", registers: 16, per_cycle: 3.8 };
+#[cfg(target_arch = "x86_64")]
+const SSE2: Family = Family { name: "SSE2", registers: 16, per_cycle: 2.8 };
 #[cfg(target_arch = "aarch64")]
 const NEON: Family = Family { name: "NEON", registers: 32, per_cycle: 3.8 };
 const PORTABLE: Family = Family { name: "portable code", registers: 16, per_cycle: 1.0 };
@@ -147,9 +149,12 @@ pub fn native_isas() -> Vec<Isas> {
             }
             #[cfg(target_arch = "x86_64")]
             InstructionSet::Avx2 => vec![Isas::of::<Avx2Single, Avx2Double>(AVX2)],
+            #[cfg(target_arch = "x86_64")]
+            InstructionSet::Baseline => vec![Isas::of::<Sse2Single, Sse2Double>(SSE2)],
             #[cfg(target_arch = "aarch64")]
-            InstructionSet::Neon => vec![Isas::of::<NeonSingle, NeonDouble>(NEON)],
-            _ => portable_isas::<4, 2>(),
+            InstructionSet::Baseline => vec![Isas::of::<NeonSingle, NeonDouble>(NEON)],
+            #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+            InstructionSet::Baseline => portable_isas::<4, 2>(),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Vectors in AVX2, AVX-512 and NEON.
+//! Vectors in SSE2, AVX2, AVX-512 and NEON.
 
 use super::vector::{MAX_CELLS, Vector};
 
@@ -121,6 +121,29 @@ mod x86 {
     use std::arch::x86_64::*;
 
     use super::*;
+
+    vector! {
+        Sse2Single(__m128) of f32, in xmm_reg with "sse2": _mm_set1_ps _mm_add_ps _mm_sub_ps _mm_mul_ps,
+        |a, b, c, d|
+        plus_product: _mm_add_ps(c, _mm_mul_ps(a, b)), minus_product: _mm_sub_ps(c, _mm_mul_ps(a, b)),
+        unzip: [_mm_shuffle_ps::<0x88>(a, b), _mm_shuffle_ps::<0xdd>(a, b)],
+        zip: [_mm_unpacklo_ps(a, b), _mm_unpackhi_ps(a, b)],
+        alternate: {
+            let [low, high] = [_mm_unpacklo_ps(a, b), _mm_unpackhi_ps(a, b)];
+            [_mm_movelh_ps(low, high), _mm_movehl_ps(high, low)]
+        },
+        reversed: _mm_shuffle_ps::<0x1b>(a, a), cells: [a, b, c, d]
+    }
+
+    vector! {
+        Sse2Double(__m128d) of f64, in xmm_reg with "sse2": _mm_set1_pd _mm_add_pd _mm_sub_pd _mm_mul_pd,
+        |a, b, c, d|
+        plus_product: _mm_add_pd(c, _mm_mul_pd(a, b)), minus_product: _mm_sub_pd(c, _mm_mul_pd(a, b)),
+        unzip: [_mm_unpacklo_pd(a, b), _mm_unpackhi_pd(a, b)],
+        zip: [_mm_unpacklo_pd(a, b), _mm_unpackhi_pd(a, b)],
+        alternate: [_mm_unpacklo_pd(a, b), _mm_unpackhi_pd(a, b)],
+        reversed: _mm_shuffle_pd::<1>(a, a), cells: [a, b, c, d]
+    }
 
     vector! {
         Avx2Single(__m256) of f32, in ymm_reg with "avx2,fma": _mm256_set1_ps _mm256_add_ps _mm256_sub_ps _mm256_mul_ps,

@@ -10,7 +10,7 @@ use omnifft_core::backend::Direction;
 use omnifft_core::internal::RootTable;
 use omnifft_ir::Real;
 
-use super::butterfly::dft;
+use super::butterfly::{Butterfly, Radix};
 use super::isa::Isa;
 use super::run::Run;
 use super::table::VectorTable;
@@ -37,7 +37,7 @@ unsafe fn transform<V: Vector, const ROWS: usize, const COLUMNS: usize, const LI
     twiddles: *const u8,
     is_inverse: bool,
     upcoming: *mut Upcoming,
-) {
+) where Radix<ROWS>: Butterfly, Radix<COLUMNS>: Butterfly {
     let Run { mut from, mut to, from_distance, to_distance, lines, .. } = *run;
     let (size, width) = (size_of::<Complex<V::Real>>(), V::LANES / LINES);
     let reads = Legs::new(ROWS, (COLUMNS * size) as isize, is_inverse);
@@ -86,7 +86,7 @@ unsafe fn transform<V: Vector, const ROWS: usize, const COLUMNS: usize, const LI
                     }
                     let (to, half) = (to.add(group * width * size), half(number, to_distance));
                     let row = waiting.add(number * elements + group * COLUMNS);
-                    inlining!(dft::<V, COLUMNS> => |column| *row.add(column), |k, value| {
+                    inlining!(Radix::<COLUMNS>::dft => |column| *row.add(column), |k, value| {
                         value.store_halves(to.offset(writes.offset(k)), half);
                     });
                 }

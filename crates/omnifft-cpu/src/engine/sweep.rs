@@ -3,7 +3,7 @@
 
 use num_complex::Complex;
 
-use super::butterfly::dft;
+use super::butterfly::{Butterfly, Radix};
 use super::transfer::Transfer;
 use super::vector::{Lanes, Vector, compiled, vector_start};
 use crate::machine::inlining;
@@ -31,7 +31,7 @@ pub type Leaving<T> = unsafe fn(&Transfer<'_, T>, bool);
 ///
 /// The tile must be aligned and have all the sweep's blocks, and the sweep's pointers must be valid for radix `R`.
 #[inline(always)]
-unsafe fn twiddled<V: Vector, const R: usize>(tile: *mut u8, sweep: &Sweep<V::Real>) {
+unsafe fn twiddled<V: Vector, const R: usize>(tile: *mut u8, sweep: &Sweep<V::Real>) where Radix<R>: Butterfly {
     let Sweep { blocks, block_pitch, count, leg_pitch, twiddles, upcoming } = *sweep;
     // SAFETY: a block has `R` legs of `count` elements, and each butterfly has `R − 1` factors.
     unsafe {
@@ -43,7 +43,7 @@ unsafe fn twiddled<V: Vector, const R: usize>(tile: *mut u8, sweep: &Sweep<V::Re
                 if prefetches {
                     (*upcoming).advance(R);
                 }
-                inlining!(dft::<V, R> => |j| *at.add(j * leg_pitch), |k, value| {
+                inlining!(Radix::<R>::dft => |j| *at.add(j * leg_pitch), |k, value| {
                     *at.add(k * leg_pitch) = if k == 0 { value } else { value * Lanes::splat(*factors.add(k - 1)) };
                 });
             }
@@ -57,7 +57,7 @@ unsafe fn twiddled<V: Vector, const R: usize>(tile: *mut u8, sweep: &Sweep<V::Re
 ///
 /// The tile must be aligned and have all the sweep's blocks.
 #[inline(always)]
-unsafe fn last<V: Vector, const R: usize>(tile: *mut u8, sweep: &Sweep<V::Real>) {
+unsafe fn last<V: Vector, const R: usize>(tile: *mut u8, sweep: &Sweep<V::Real>) where Radix<R>: Butterfly {
     let Sweep { blocks, block_pitch, upcoming, .. } = *sweep;
     // SAFETY: a block has `R` elements.
     unsafe {
@@ -67,7 +67,7 @@ unsafe fn last<V: Vector, const R: usize>(tile: *mut u8, sweep: &Sweep<V::Real>)
                 (*upcoming).advance(R);
             }
             let at = tile.cast::<Lanes<V>>().add(block * block_pitch);
-            inlining!(dft::<V, R> => |j| *at.add(j), |k, value| *at.add(k) = value);
+            inlining!(Radix::<R>::dft => |j| *at.add(j), |k, value| *at.add(k) = value);
         }
     }
 }
@@ -86,7 +86,7 @@ fn prefetch_legs<V: Vector, const R: usize>(first: *const u8, leg: isize) {
 ///
 /// The transfer must be [valid](Transfer) for the rows and the places of the sweep's butterflies.
 #[inline(always)]
-unsafe fn entering<V: Vector, const R: usize>(transfer: &Transfer<'_, V::Real>, sweep: &Sweep<V::Real>) {
+unsafe fn entering<V: Vector, const R: usize>(transfer: &Transfer<'_, V::Real>, sweep: &Sweep<V::Real>) where Radix<R>: Butterfly {
     let Transfer { memory, stride, lines, tile, tile_pitch, is_cold, .. } = *transfer;
     let Sweep { count, leg_pitch, twiddles, .. } = *sweep;
     let leg = count as isize * stride;
@@ -100,7 +100,7 @@ unsafe fn entering<V: Vector, const R: usize>(transfer: &Transfer<'_, V::Real>, 
                 if is_cold {
                     prefetch_legs::<V, R>(from.wrapping_offset(stride), leg);
                 }
-                inlining!(dft::<V, R> => |j| Lanes::load(from.offset(j as isize * leg)), |k, value| {
+                inlining!(Radix::<R>::dft => |j| Lanes::load(from.offset(j as isize * leg)), |k, value| {
                     *to.add(k * leg_pitch) = if k == 0 { value } else { value * Lanes::splat(*factors.add(k - 1)) };
                 });
             }
@@ -117,7 +117,7 @@ unsafe fn entering<V: Vector, const R: usize>(transfer: &Transfer<'_, V::Real>, 
 ///
 /// The transfer must be [valid](Transfer) for blocks of `R` at its places, and `R` times as many rows.
 #[inline(always)]
-unsafe fn leaving<V: Vector, const R: usize>(transfer: &Transfer<'_, V::Real>, is_inverse: bool) {
+unsafe fn leaving<V: Vector, const R: usize>(transfer: &Transfer<'_, V::Real>, is_inverse: bool) where Radix<R>: Butterfly {
     let Transfer { memory, stride, lines, tile, tile_pitch, places, is_cold, .. } = *transfer;
     let count = places.len() as isize;
     let (start, step) = if is_inverse { (R as isize * count * stride, -stride) } else { (0, stride) };
@@ -133,7 +133,7 @@ unsafe fn leaving<V: Vector, const R: usize>(transfer: &Transfer<'_, V::Real>, i
                     prefetch_legs::<V, R>(rest.wrapping_offset(step), count * step);
                 }
                 let block = tile.add(which * tile_pitch).cast::<Lanes<V>>().add(place as usize);
-                inlining!(dft::<V, R> => |j| *block.add(j), |k, value| {
+                inlining!(Radix::<R>::dft => |j| *block.add(j), |k, value| {
                     value.store(if k == 0 { first } else { rest.wrapping_offset(k as isize * count * step) });
                 });
                 which += 1;

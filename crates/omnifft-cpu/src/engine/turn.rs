@@ -7,7 +7,7 @@ use std::mem::MaybeUninit;
 
 use num_complex::Complex;
 
-use super::butterfly::dft;
+use super::butterfly::{Butterfly, Radix};
 use super::vector::{Lanes, MAX_LANES, Vector, compiled, transpose, unroll, vector_start};
 use crate::machine::inlining;
 use crate::prefetch::Upcoming;
@@ -116,12 +116,12 @@ pub unsafe fn open_tile<V: Vector, const R: usize, const HALVES: usize>(
     load: impl Fn(usize) -> Lanes<V>,
     twiddles: *const Lanes<V>,
     target: impl Fn(usize) -> *mut Lanes<V>,
-) {
+) where Radix<R>: Butterfly {
     let mut values = [Lanes::zero(); R];
     // SAFETY: there is a factor for each row, and each square is within the rows.
     unsafe {
         // The first row's factor is the scale, which is real.
-        inlining!(dft::<V, R> => |j| load(j), |k, value| {
+        inlining!(Radix::<R>::dft => |j| load(j), |k, value| {
             values[k] = if k == 0 { value.scaled((*twiddles).re) } else { value * *twiddles.add(k) };
         });
         unroll!(group < R.div_ceil(V::LANES / HALVES), at most 8 => {
@@ -155,7 +155,7 @@ pub type Opener<T> = unsafe fn(&Opening<T>, &Turn<'_, T>);
 unsafe fn open<V: Vector, const R: usize, const MULTIPLIES: bool>(
     opening: &Opening<V::Real>,
     turn: &Turn<'_, V::Real>,
-) {
+) where Radix<R>: Butterfly {
     let Opening { line, columns, is_inverse, factors, sign, upcoming } = *opening;
     let Turn { targets, work, work_pitch, vectors, scalars } = *turn;
     let mut products = [MaybeUninit::<Lanes<V>>::uninit(); R];

@@ -96,7 +96,7 @@ fn choose(avx512: Routine, avx2: Routine, portable: Routine) -> Routine {
     match MACHINE.instruction_set {
         InstructionSet::Avx512 => avx512,
         InstructionSet::Avx2 => avx2,
-        InstructionSet::Neon | InstructionSet::Portable => portable,
+        InstructionSet::Baseline => portable,
     }
 }
 
