@@ -1,15 +1,27 @@
 //! Asks for memory early. Hardware follows neither long strides nor many short runs.
 
+#[cfg(target_arch = "x86_64")]
+use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+
 use omnifft_core::internal::support::aligned::CACHE_LINE;
 
-/// Asks for the cache line of an address.
+/// Asks for the cache line of an address, as far as L2.
 #[inline(always)]
 pub fn prefetch(_address: usize) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch touches nothing, and every x86-64 processor has it.
     unsafe {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
         _mm_prefetch::<_MM_HINT_T1>(std::ptr::without_provenance(_address));
+    }
+}
+
+/// The same for a line that is needed at once.
+#[inline(always)]
+pub fn prefetch_to_l1(_address: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: as for `prefetch`.
+    unsafe {
+        _mm_prefetch::<_MM_HINT_T0>(std::ptr::without_provenance(_address));
     }
 }
 

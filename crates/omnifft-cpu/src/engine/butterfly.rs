@@ -125,10 +125,8 @@ fn two<V: Vector>(x: impl Fn(usize) -> Lanes<V>, mut y: impl FnMut(usize, Lanes<
 /// `B` DFTs of length `A`, and then `A` of length `B`. With no common factor, Good's index maps need
 /// no twiddle factors between them.
 #[inline(always)]
-fn product<V: Vector, const A: usize, const B: usize>(
-    x: impl Fn(usize) -> Lanes<V>,
-    mut y: impl FnMut(usize, Lanes<V>),
-) where
+fn product<V: Vector, const A: usize, const B: usize>(x: impl Fn(usize) -> Lanes<V>, mut y: impl FnMut(usize, Lanes<V>))
+where
     Radix<A>: Butterfly,
     Radix<B>: Butterfly,
 {

@@ -82,13 +82,14 @@ impl<T: Real> Chain<T> {
         self.steps.push(Step { link, from, to, factors: None });
     }
 
-    fn reserve_bytes(&mut self, bytes: usize) -> Area {
+    /// So many bytes for each line, and for the missing partner of the last if they go in pairs.
+    fn reserve_bytes(&mut self, bytes: usize, together: usize) -> Area {
         let pitch = odd_pitch(bytes);
-        Area::Work(self.of_run.reserve(self.lines * pitch), pitch)
+        Area::Work(self.of_run.reserve(self.lines.next_multiple_of(together) * pitch), pitch)
     }
 
     fn reserve(&mut self, len: usize) -> Area {
-        self.reserve_bytes(len * size_of::<Complex<T>>())
+        self.reserve_bytes(len * size_of::<Complex<T>>(), 1)
     }
 
     /// Where the first `len` values of `from` are, with zeros after `unpadded_len`. Scratch has room for them already.
@@ -152,7 +153,9 @@ impl<T: Real> Chain<T> {
             Row::InCache(matrix) => {
                 let from = self.padded(from, unpadded_len, len);
                 let (first, second) = halves(matrix, direction, scale, &self.isa)?;
-                let work = self.work.unwrap_or_else(|| self.reserve_bytes(second.work_bytes()));
+                let work = self
+                    .work
+                    .unwrap_or_else(|| self.reserve_bytes(second.work_bytes(), design.together(self.isa.lanes)));
                 self.work = Some(work);
                 self.add(Link::FirstHalf(first.into()), from, work);
                 self.add(Link::SecondHalf(second.into()), work, to);

@@ -136,9 +136,11 @@ impl Costs {
         if radix > WAYS && (len / radix * self.value_bytes).is_multiple_of(PAGE) { 2.0 * L2_LINE } else { 0.0 }
     }
 
-    /// What it adds to read a line of `len` a few columns at a time, and to turn those into many tiles, beyond L1.
+    /// What it adds to read a line of `len` a few columns at a time, and to turn those into many tiles, as it outgrows
+    /// L1 and then L2.
     pub fn strides(&self, len: usize) -> f64 {
-        if len * self.value_bytes > MACHINE.l1 { 2.0 * L2_LINE } else { 0.0 }
+        let beyond = |room: usize| f64::from(len * self.value_bytes > room);
+        L2_LINE * (2.0 * beyond(MACHINE.l1) + 1.5 * beyond(MACHINE.l2 / 8))
     }
 
     fn doublings(&self, len: usize, room: usize) -> f64 {

@@ -9,6 +9,7 @@ use super::cost::{Costs, Lie};
 use super::levels::{Levels, divisors, is_smooth};
 use super::registers::matrix_in_registers;
 use super::turn::opens;
+use super::vector::lines_in_lanes;
 use crate::machine::MACHINE;
 use crate::workers::Sharing;
 
@@ -150,7 +151,7 @@ impl Row {
     }
 
     /// The cheapest matrices for a smooth line. If threads share it, both sides have tiles for them all.
-    fn in_cache(len: usize, is_shared: bool, costs: &Costs) -> Vec<(Self, f64)> {
+    fn in_cache(len: usize, lines: usize, is_shared: bool, costs: &Costs) -> Vec<(Self, f64)> {
         let levels = Levels::new(len, costs);
         let design = |&rows: &usize| {
             let columns = len / rows;
@@ -164,10 +165,16 @@ impl Row {
             };
             let along = levels.cheapest(columns, false, true);
             let second = along.cost + costs.spill_in_order(columns);
-            ((rows, down, along), first * costs.idle(columns) + second * costs.idle(rows) + costs.calls(4, len))
+            let together = lines_in_lanes(costs.lanes, rows);
+            let cost = first * costs.idle(together * columns) + second * costs.idle(together * rows);
+            let alone = lines.next_multiple_of(together) as f64 / lines as f64;
+            ((rows, down, along), (cost + costs.calls(4, together * len)) * alone)
         };
         let shortest = if is_shared { 16 * costs.lanes } else { costs.lanes };
-        let sides = levels.divisors.iter().filter(|&&rows| rows.min(len / rows) >= shortest);
+        let goes_in_pairs = |rows: usize| {
+            lines > 1 && !is_shared && rows < costs.lanes && opens(rows, costs.lanes) && len / rows >= rows
+        };
+        let sides = levels.divisors.iter().filter(|&&rows| rows.min(len / rows) >= shortest || goes_in_pairs(rows));
         let mut matrices: Vec<_> = sides.map(design).collect();
         matrices.sort_by(|a, b| a.1.total_cmp(&b.1));
         let best = matrices.into_iter().take(MATRICES);
@@ -207,7 +214,7 @@ impl Row {
             return vec![design];
         }
         let mut choices = if is_smooth && bytes <= MACHINE.l3 / 4 {
-            Self::in_cache(len, Sharing::shares_steps(lines, len, threads), costs)
+            Self::in_cache(len, lines, Sharing::shares_steps(lines, len, threads), costs)
         } else {
             Vec::new()
         };
@@ -233,6 +240,15 @@ impl Row {
             })));
         }
         choices
+    }
+
+    /// How many lines share the lanes.
+    pub fn together(&self, lanes: usize) -> usize {
+        match self {
+            &Self::InRegisters(len) => matrix_in_registers(len, lanes).map_or(1, |(.., together)| together),
+            Self::InCache(matrix) | Self::FourStep(matrix) => lines_in_lanes(lanes, matrix.rows),
+            Self::Rader(inner) | Self::Bluestein(inner) => inner.together(lanes),
+        }
     }
 
     /// The length of the transform at its heart.

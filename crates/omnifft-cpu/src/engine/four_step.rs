@@ -31,7 +31,8 @@ pub fn four_step<T: Real>(
     };
     let second = Lines::new(rows, columns, across(rows), across(rows));
     let first_column = |tile| tile * isa.lanes;
-    let twiddles = Twiddles::factored(Twiddling { rows, columns, direction, scale, first_column }, isa)?;
+    let twiddling = Twiddling { rows, columns, direction, scale, width: isa.lanes, first_column };
+    let twiddles = Twiddles::factored(twiddling, isa)?;
     Ok([
         Pass::new(isa, Tile::new(rows, &matrix.down, direction, isa)?, first, 1.0).twiddled(twiddles),
         Pass::new(isa, Tile::new(columns, &matrix.along, direction, isa)?, second, 1.0),

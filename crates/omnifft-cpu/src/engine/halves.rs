@@ -5,7 +5,7 @@
 //! The second half transforms that in place, with no shuffles, and its last level stores the result in order.
 //!
 //! With more rows than lanes, the work area has several tiles. If a side is no multiple of the lanes, its last tile overlaps
-//! the one before.
+//! the one before. If the rows fill only half a vector, a *pair* of lines shares the lanes, and both their work areas.
 
 use std::ops::Range;
 
@@ -23,7 +23,7 @@ use super::table::{Twiddles, Twiddling};
 use super::tile::{Tile, sweep_bytes};
 use super::transfer::Transfer;
 use super::turn::{Opener, Opening, Turn};
-use super::vector::vector_start;
+use super::vector::{lines_in_lanes, vector_start};
 use crate::machine::MACHINE;
 use crate::prefetch::{MemoryRows, Upcoming};
 use crate::scratch::odd_pitch;
@@ -32,7 +32,9 @@ use crate::scratch::odd_pitch;
 #[derive(Clone, Copy)]
 struct Grouping {
     lines: usize,
+    /// Those of them in a tile, which has as many of the partner's if the lines go in pairs.
     lanes: usize,
+    together: usize,
     tiles: usize,
     /// The tiles in a group, and the distance between two.
     group: usize,
@@ -42,15 +44,15 @@ struct Grouping {
 }
 
 impl Grouping {
-    fn new<T: Real>(lines: usize, tile: &Tile<T>, isa: &Isa<T>) -> Self {
-        let (lanes, bytes) = (isa.lanes, tile.places * isa.element_bytes());
+    fn new<T: Real>(lines: usize, together: usize, tile: &Tile<T>, isa: &Isa<T>) -> Self {
+        let (lanes, bytes) = (isa.lanes / together, tile.places * isa.element_bytes());
         let matrix_bytes = lines * tile.inputs.len() * size_of::<Complex<T>>();
         // Short lines share the cost of each call. Beyond L2, each visit to a row should move more than a cache line.
         let near = (sweep_bytes() / bytes).max(1);
         let is_cold = matrix_bytes > MACHINE.l2 / 2;
         let group = if is_cold { wide_group(bytes, isa.element_bytes()).max(near) } else { near };
         let (tiles, tile_pitch) = (lines.div_ceil(lanes), if group > near { odd_pitch(bytes) } else { bytes });
-        Self { lines, lanes, tiles, group: group.min(tiles), tile_pitch, is_cold }
+        Self { lines, lanes, together, tiles, group: group.min(tiles), tile_pitch, is_cold }
     }
 
     /// An overlapping tile is in the item of the tile before it, so that no two threads write one place.
@@ -73,9 +75,13 @@ impl Grouping {
     #[inline(always)]
     fn transfer<'a, T: Real>(&self, memory: *mut u8, lines: &Range<usize>, tiles: *mut u8) -> Transfer<'a, T> {
         let size = size_of::<Complex<T>>();
-        let packed =
-            Transfer::side_by_side(memory.wrapping_add(lines.start * size), lines.len(), tiles, self.tile_pitch);
-        Transfer { stride: (self.lines * size) as isize, is_cold: self.is_cold, ..packed }
+        let packed = Transfer::side_by_side(
+            memory.wrapping_add(lines.start * size),
+            lines.len() * self.together,
+            tiles,
+            self.tile_pitch,
+        );
+        Transfer { stride: (self.lines * size) as isize, prefetches: self.is_cold, ..packed }
     }
 }
 
@@ -98,6 +104,8 @@ pub struct FirstHalf<T> {
 pub struct SecondHalf<T> {
     isa: Isa<T>,
     pub along: Tile<T>,
+    /// A run of so many lines is taken to have its output beyond L1.
+    lines_beyond_l1: usize,
     grouping: Grouping,
 }
 
@@ -111,14 +119,18 @@ pub fn halves<T: Real>(
     let Matrix { rows, columns, .. } = *matrix;
     let down = Tile::new(rows, &matrix.down, direction, isa)?;
     let along = Tile::new(columns, &matrix.along, direction, isa)?;
-    let second = SecondHalf { isa: *isa, grouping: Grouping::new(rows, &along, isa), along };
+    let together = lines_in_lanes(isa.lanes, rows);
+    let line_bytes = rows * columns * size_of::<Complex<T>>();
+    let lines_beyond_l1 = (MACHINE.l1 / 8 / line_bytes) + 1;
+    let second = SecondHalf { isa: *isa, lines_beyond_l1, grouping: Grouping::new(rows, together, &along, isa), along };
 
-    let first_column = |tile| vector_start(tile, isa.lanes, columns);
-    let twiddling = Twiddling { rows, columns, direction, scale, first_column };
+    let width = isa.lanes / together;
+    let first_column = |tile| vector_start(tile, width, columns);
+    let twiddling = Twiddling { rows, columns, direction, scale, width, first_column };
     // A whole table is as large as the line.
-    let is_whole = rows * columns * size_of::<Complex<T>>() <= MACHINE.l2 / 4;
+    let is_whole = line_bytes <= 4 * MACHINE.l1;
     let opener = (isa.opener)(rows, false);
-    let grouping = Grouping::new(columns, &down, isa);
+    let grouping = Grouping::new(columns, together, &down, isa);
     let first = FirstHalf {
         isa: *isa,
         opener,
@@ -142,12 +154,13 @@ impl<T: Real> FirstHalf<T> {
 
     /// The items, which threads can share out, and the points in each.
     pub fn items(&self) -> (usize, usize) {
-        (self.grouping.items(), self.grouping.group * self.isa.lanes * self.down.inputs.len())
+        (self.grouping.items(), self.grouping.group * self.grouping.lanes * self.down.inputs.len())
     }
 
     /// The elements of a line whose visits ask for what is upcoming.
     pub fn visits(&self) -> usize {
-        self.grouping.tiles * self.down.visits(usize::from(self.opener.is_none() && self.down.can_gather()))
+        let merged = usize::from(self.opener.is_none() && self.down.can_gather());
+        self.grouping.tiles * self.down.visits(merged) / self.grouping.together
     }
 
     pub fn tile_bytes(&self) -> usize {
@@ -194,10 +207,12 @@ impl<T: Real> FirstHalf<T> {
     #[inline(never)]
     pub unsafe fn run(&self, run: &Run, items: Range<usize>, tiles: *mut u8, upcoming: &mut Upcoming) {
         let Self { grouping, is_inverse, sign, .. } = *self;
-        for (number, (line, work)) in run.each_line().enumerate() {
+        for (number, has_partner) in run.in_sets_of(grouping.together) {
+            let (line, work) = run.line(number);
             if let Some(open) = self.opener {
                 let opening = Opening {
                     line,
+                    to_partner: if has_partner { [run.from_distance, run.factors_distance] } else { [0; 2] },
                     columns: grouping.lines,
                     is_inverse,
                     factors: run.factors_of(number),
@@ -226,16 +241,17 @@ impl<T: Real> FirstHalf<T> {
 impl<T: Real> SecondHalf<T> {
     /// The items, which threads can share out, and the points in each.
     pub fn items(&self) -> (usize, usize) {
-        (self.grouping.items(), self.grouping.group * self.isa.lanes * self.along.inputs.len())
+        (self.grouping.items(), self.grouping.group * self.grouping.lanes * self.along.inputs.len())
     }
 
     /// The elements of a line whose visits ask for what is upcoming.
     pub fn visits(&self) -> usize {
-        self.grouping.tiles * self.along.visits(usize::from(self.along.can_scatter()))
+        self.grouping.tiles * self.along.visits(usize::from(self.along.can_scatter())) / self.grouping.together
     }
 
+    /// For one line.
     pub fn work_bytes(&self) -> usize {
-        self.grouping.tiles * self.grouping.tile_pitch
+        self.grouping.tiles * self.grouping.tile_pitch / self.grouping.together
     }
 
     pub fn table_bytes(&self) -> usize {
@@ -256,10 +272,15 @@ impl<T: Real> SecondHalf<T> {
     #[inline(never)]
     pub unsafe fn run(&self, run: &Run, items: Range<usize>, upcoming: &mut Upcoming) {
         let grouping = self.grouping;
-        for (work, line) in run.each_line() {
+        let half = (self.isa.element_bytes() / 2) as isize;
+        let prefetches = run.lines >= self.lines_beyond_l1;
+        for (number, has_partner) in run.in_sets_of(grouping.together) {
+            let (work, line) = run.line(number);
+            let gap = if grouping.together == 1 { 0 } else { isize::from(has_partner) * run.to_distance - half };
             for (first, rows) in grouping.groups(items.clone()) {
                 let tiles = work.wrapping_add(first * grouping.tile_pitch);
-                let group = Transfer { places: &self.along.outputs, ..grouping.transfer(line, &rows, tiles) };
+                let group =
+                    Transfer { places: &self.along.outputs, gap, prefetches, ..grouping.transfer(line, &rows, tiles) };
                 // SAFETY: the group has at least a tile of the matrix's rows, which are this thread's.
                 unsafe {
                     self.along.run(&group, false, Some(&group), upcoming);

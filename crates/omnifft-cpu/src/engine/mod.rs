@@ -1,14 +1,16 @@
-//! omnifft's own FFT, with a whole line in each SIMD lane.
+//! omnifft's own FFT.
 //!
 //! Real and imaginary parts are kept apart, so butterflies need no shuffles and one source serves every instruction set.
-//! A batch is gathered into *tiles* of one line for each lane. A single long line is taken as a matrix, whose columns and
-//! then rows are such batches.
+//! They work on *tiles*, in which each SIMD lane has a line of its own. A contiguous line is taken as a matrix, whose columns
+//! and then rows are those lines. Lines that are strided or very short are gathered into tiles as they are.
 //!
 //! - `vector`, `native`, `portable`: SIMD registers. `isa`: the compiled loops of one kind of them.
-//! - `butterfly`, `sweep`, `transfer`, `pointwise`: those loops.
-//! - `design`: the ways to compute a problem and their costs, as plain data.
-//! - `tile`, `pass`, `four_step`: the transform of a tile, of a batch, and of a long line.
-//! - `chain`, `plan`: a plain problem as steps. `hooked`: a long line with hooks.
+//! - `butterfly`, `sweep`, `turn`, `transfer`, `pointwise`: those loops. `table`: their factors.
+//! - `batch`: a problem. `design`: the ways to compute it, as plain data. `cost`, `levels`: what each would take.
+//! - `tile`, `pass`: the transform of a tile, and of a batch in tiles.
+//! - `registers`, `halves`, `four_step`: that of a contiguous line, from the shortest to the longest. `fold`: of a real one.
+//! - `link`, `chain`: those as steps, each over a `run` of lines. `plan`, `planes`: a whole problem.
+//! - `hooked`: a long line with hooks.
 
 mod batch;
 mod butterfly;

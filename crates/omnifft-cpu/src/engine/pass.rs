@@ -222,7 +222,7 @@ impl<T: Real> Pass<T> {
             distance,
             places,
             scale: self.scale,
-            is_cold: self.is_cold,
+            prefetches: self.is_cold,
             ..blank
         };
         let mut input = transfer(self.lines.input, &self.tile.inputs[..unpadded_len]);

@@ -43,12 +43,12 @@ pub struct ChainPlan<T> {
 }
 
 /// How many lines go through the steps together. They share the cost of each call, and must stay in L1 between steps.
-fn run_length<T: Real>(batch: &Batch, row: &Row) -> usize {
+fn run_length<T: Real>(batch: &Batch, row: &Row, lanes: usize) -> usize {
     let is_one_step =
         matches!(row, Row::InRegisters(_)) && !batch.is_real && batch.unpadded_len.is_none() && batch.product.is_none();
     let room = if is_one_step && !batch.is_cold { MACHINE.l2 / 4 } else { MACHINE.l1 / 4 };
     // A power of two suits lines that go in pairs.
-    1 << (room / (row.inner_len() * size_of::<Complex<T>>())).max(1).ilog2()
+    1 << (room / (row.inner_len() * size_of::<Complex<T>>())).max(row.together(lanes)).ilog2()
 }
 
 impl<T: Real> ChainPlan<T> {
@@ -74,7 +74,7 @@ impl<T: Real> ChainPlan<T> {
             }
             Design::Rows(ref row) => {
                 neighbours = loops.pop().unwrap_or(Axis::ONCE);
-                lines = run_length::<T>(batch, row).min(neighbours.len);
+                lines = run_length::<T>(batch, row, isa.lanes).min(neighbours.len);
                 let line_bytes = line.len * size_of::<Complex<T>>();
                 if batch.is_cold && line_bytes <= MACHINE.l2 / 4 {
                     prefetched = line_bytes;

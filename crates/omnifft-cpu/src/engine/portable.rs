@@ -91,4 +91,14 @@ impl<T: Real, const N: usize> Vector for Portable<T, N> {
             Self(from_fn(|lane| rows[lane / Self::CELL].0[row % Self::CELLS * Self::CELL + lane % Self::CELL]))
         })
     }
+
+    #[inline]
+    unsafe fn store_cells(self, other: Self, to: [*mut u8; MAX_CELLS]) {
+        for (number, vector) in [self, other].iter().enumerate().take(Self::CELLS) {
+            for (cell, to) in vector.0.chunks(Self::CELL).zip(to) {
+                // SAFETY: there is room for two cells, if a vector has more than one.
+                unsafe { to.cast::<T>().add(number * Self::CELL).copy_from_nonoverlapping(cell.as_ptr(), Self::CELL) };
+            }
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! Short lines, each transformed in one go, without leaving the registers for longer than the compiler must.
 //!
-//! A line is a matrix whose sides are single butterflies. If its rows fill only half a vector, two lines share the lanes.
+//! A line is a matrix whose sides are single butterflies. If its rows do not fill a vector, several lines share the lanes.
 
 use std::mem::MaybeUninit;
 
@@ -15,85 +15,128 @@ use super::isa::Isa;
 use super::run::Run;
 use super::table::VectorTable;
 use super::turn::{Legs, open_tile};
-use super::vector::{Lanes, Vector, compiled};
+use super::vector::{Lanes, Vector, compiled, lines_in_lanes};
 use crate::machine::inlining;
 use crate::prefetch::Upcoming;
 
 /// [`transform`] for one length.
 pub type InRegisters = unsafe fn(&Run, *const u8, bool, *mut Upcoming);
 
-/// Where the values that the registers cannot hold wait between the halves. It has room for the longest line in `f64`.
+/// Where lines wait between their halves. It has room for the longest in `f64`.
 #[repr(C, align(64))]
 struct Waiting([u8; 4096]);
 
-/// Transforms lines of `ROWS` times `COLUMNS` points, `LINES` at a time.
+/// The lines that share the lanes, in one operand.
+#[derive(Clone, Copy)]
+struct Sharers<const SIDE: usize> {
+    /// In bytes from the first. The last line of a run takes the places of any that are missing.
+    offsets: [isize; 4],
+}
+
+impl<const SIDE: usize> Sharers<SIDE> {
+    #[inline(always)]
+    fn new(distance: isize, left: usize) -> Self {
+        let second = if left > 1 { distance } else { 0 };
+        let third = if left > 2 { 2 * distance } else { second };
+        Self { offsets: [0, second, third, if left > 3 { 3 * distance } else { third }] }
+    }
+
+    /// # Safety
+    ///
+    /// Each line must have its share of the lanes there.
+    #[inline(always)]
+    unsafe fn load<V: Vector>(self, from: *const u8) -> Lanes<V> {
+        // SAFETY: the contract is the same.
+        unsafe {
+            match const { lines_in_lanes(V::LANES, SIDE) } {
+                1 => Lanes::load(from),
+                2 => Lanes::load_halves(from, self.offsets[1]),
+                _ => Lanes::load_quarters(from, self.offsets),
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// Each line must have room for its share of the lanes there.
+    #[inline(always)]
+    unsafe fn store<V: Vector>(self, value: Lanes<V>, to: *mut u8) {
+        // SAFETY: the contract is the same.
+        unsafe {
+            match const { lines_in_lanes(V::LANES, SIDE) } {
+                1 => value.store(to),
+                2 => value.store_halves(to, self.offsets[1]),
+                _ => value.store_quarters(to, self.offsets),
+            }
+        }
+    }
+}
+
+/// Transforms lines of `ROWS` times `COLUMNS` points.
 ///
 /// # Safety
 ///
 /// The run must be [valid](Run) for contiguous lines of that length, and `twiddles` must be those of [`Registers`].
 #[inline(always)]
-unsafe fn transform<V: Vector, const ROWS: usize, const COLUMNS: usize, const LINES: usize>(
+unsafe fn transform<V: Vector, const ROWS: usize, const COLUMNS: usize>(
     run: &Run,
     twiddles: *const u8,
     is_inverse: bool,
     upcoming: *mut Upcoming,
-) where Radix<ROWS>: Butterfly, Radix<COLUMNS>: Butterfly {
+) where
+    Radix<ROWS>: Butterfly,
+    Radix<COLUMNS>: Butterfly,
+{
     let Run { mut from, mut to, from_distance, to_distance, lines, .. } = *run;
-    let (size, width) = (size_of::<Complex<V::Real>>(), V::LANES / LINES);
+    let together = lines_in_lanes(V::LANES, COLUMNS);
+    let (size, width) = (size_of::<Complex<V::Real>>(), V::LANES / together);
     let reads = Legs::new(ROWS, (COLUMNS * size) as isize, is_inverse);
     let writes = Legs::new(COLUMNS, (ROWS * size) as isize, is_inverse);
-    // Lines that spill anyway go a few at a time through each half, so that the second need not wait for the first.
+    // Lines that spill anyway have their second half after the first half of the next, so that it need not wait.
     let elements = ROWS * COLUMNS / width;
-    let together =
-        if elements <= 4 { 1 } else { (size_of::<Waiting>() / 2 / (elements * size_of::<Lanes<V>>())).max(1) };
-    let mut waiting = MaybeUninit::<Waiting>::uninit();
-    let waiting = waiting.as_mut_ptr().cast::<Lanes<V>>();
+    let lag = if elements > 4 { together } else { 0 };
+    let mut waiting = MaybeUninit::<[Waiting; 2]>::uninit();
+    let mut opened = waiting.as_mut_ptr().cast::<Lanes<V>>();
+    let mut finished = opened.wrapping_add(if lag > 0 { elements } else { 0 });
     // SAFETY: the caller lends it.
-    let (prefetches, mut left) = (unsafe { !(*upcoming).is_empty() }, lines);
-    while left > 0 {
-        let count = if together == 1 { 1 } else { together.min(left.div_ceil(LINES)) };
-        // A last line that has no partner takes both halves of the lanes.
-        let half = |number: usize, distance: isize| match LINES {
-            1 => size_of::<V>() as isize,
-            _ if 2 * number + 1 < left => distance,
-            _ => 0,
-        };
-        for number in 0..count {
+    let (prefetches, mut line) = (unsafe { !(*upcoming).is_empty() }, 0);
+    while line < lines + lag {
+        if line < lines {
+            let sharers = Sharers::<COLUMNS>::new(from_distance, lines - line);
             for tile in 0..COLUMNS / width {
-                // SAFETY: the tile is within the line, and the lines' elements fit where they wait.
+                // SAFETY: the tile is within the lines, whose elements fit where they wait.
                 unsafe {
                     if prefetches {
                         (*upcoming).advance(ROWS);
                     }
-                    let (from, half) = (from.add(tile * width * size), half(number, from_distance));
-                    open_tile::<V, ROWS, LINES>(
+                    open_tile::<V, ROWS, COLUMNS>(
                         #[inline(always)]
-                        |row| Lanes::load_halves(from.offset(reads.offset(row)), half),
+                        |row| sharers.load(from.add(tile * width * size).offset(reads.offset(row))),
                         twiddles.cast::<Lanes<V>>().add(tile * ROWS),
                         #[inline(always)]
-                        |group| waiting.add(number * elements + group * COLUMNS + tile * width),
+                        |group| opened.add(group * COLUMNS + tile * width),
                     );
                 }
             }
-            from = V::opaque(from.wrapping_offset(LINES as isize * from_distance));
+            from = V::opaque(from.wrapping_offset(together as isize * from_distance));
         }
-        for number in 0..count {
+        if line >= lag {
+            let sharers = Sharers::<COLUMNS>::new(to_distance, lines + lag - line);
             for group in 0..ROWS / width {
-                // SAFETY: the first half has read the whole line, and has written all of its elements.
+                // SAFETY: the first half has read these lines whole, and has written all of their elements.
                 unsafe {
-                    if prefetches && together > 1 {
+                    if prefetches {
                         (*upcoming).advance(COLUMNS);
                     }
-                    let (to, half) = (to.add(group * width * size), half(number, to_distance));
-                    let row = waiting.add(number * elements + group * COLUMNS);
+                    let (row, to) = (finished.add(group * COLUMNS), to.add(group * width * size));
                     inlining!(Radix::<COLUMNS>::dft => |column| *row.add(column), |k, value| {
-                        value.store_halves(to.offset(writes.offset(k)), half);
+                        sharers.store(value, to.offset(writes.offset(k)));
                     });
                 }
             }
-            to = V::opaque(to.wrapping_offset(LINES as isize * to_distance));
+            to = V::opaque(to.wrapping_offset(together as isize * to_distance));
         }
-        left = left.saturating_sub(count * LINES);
+        (opened, finished, line) = (finished, opened, line + together);
     }
 }
 
@@ -105,19 +148,16 @@ macro_rules! matrices {
                 $($len => ($rows, $columns),)*
                 _ => return None,
             };
-            (2 * columns >= lanes).then_some((rows, columns, lanes.div_ceil(columns)))
+            let together = lines_in_lanes(lanes, columns);
+            (together * columns >= lanes).then_some((rows, columns, together))
         }
 
         /// The loop for a length that has a [`matrix_in_registers`].
         pub fn in_registers<V: Vector>(len: usize) -> Option<InRegisters> {
             match len {
-                $($len => if const { $columns >= V::LANES } {
-                    Some(compiled!(V, transform::<V, $rows, $columns, 1>, run, twiddles, is_inverse, upcoming))
-                } else if const { 2 * $columns == V::LANES } {
-                    Some(compiled!(V, transform::<V, $rows, $columns, 2>, run, twiddles, is_inverse, upcoming))
-                } else {
-                    None
-                },)*
+                $($len if const { lines_in_lanes(V::LANES, $columns) * $columns >= V::LANES } => {
+                    Some(compiled!(V, transform::<V, $rows, $columns>, run, twiddles, is_inverse, upcoming))
+                })*
                 _ => None,
             }
         }
@@ -145,7 +185,7 @@ impl Registers {
             let (row, first) = (at % rows, at / rows * width);
             move |line| roots.root(row * (first + (line & (width - 1))), direction) * scale
         })?;
-        let visits = len / isa.lanes * if len / width <= 4 { 1 } else { 2 };
+        let visits = 2 * len / isa.lanes;
         let transform = (isa.in_registers)(len).expect(DESIGNED);
         Ok(Self { transform, twiddles, is_inverse: direction == Direction::Inverse, len, visits })
     }

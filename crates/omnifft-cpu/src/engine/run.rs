@@ -31,6 +31,13 @@ impl Run {
         (self.from.wrapping_offset(line * self.from_distance), self.to.wrapping_offset(line * self.to_distance))
     }
 
+    /// The number of each line, or of the first of each pair, and whether a line follows it.
+    #[inline(always)]
+    pub fn in_sets_of(self, lines: usize) -> impl Iterator<Item = (usize, bool)> {
+        let firsts = std::iter::successors(Some(0), move |first| Some(first + lines));
+        firsts.take_while(move |&first| first < self.lines).map(move |first| (first, first + 1 < self.lines))
+    }
+
     #[inline(always)]
     pub fn each_line(self) -> impl Iterator<Item = (*mut u8, *mut u8)> {
         (0..self.lines).map(move |line| self.line(line))

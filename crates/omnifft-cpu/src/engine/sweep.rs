@@ -2,12 +2,13 @@
 //! side by side, and the last can scatter them, each of which saves a trip through the tile.
 
 use num_complex::Complex;
+use omnifft_core::internal::support::aligned::CACHE_LINE;
 
 use super::butterfly::{Butterfly, Radix};
 use super::transfer::Transfer;
 use super::vector::{Lanes, Vector, compiled, vector_start};
 use crate::machine::inlining;
-use crate::prefetch::{Upcoming, prefetch_row};
+use crate::prefetch::{Upcoming, prefetch_to_l1};
 
 /// One level of decimation in frequency, in place, counted in elements of a tile.
 #[derive(Clone, Copy)]
@@ -31,7 +32,10 @@ pub type Leaving<T> = unsafe fn(&Transfer<'_, T>, bool);
 ///
 /// The tile must be aligned and have all the sweep's blocks, and the sweep's pointers must be valid for radix `R`.
 #[inline(always)]
-unsafe fn twiddled<V: Vector, const R: usize>(tile: *mut u8, sweep: &Sweep<V::Real>) where Radix<R>: Butterfly {
+unsafe fn twiddled<V: Vector, const R: usize>(tile: *mut u8, sweep: &Sweep<V::Real>)
+where
+    Radix<R>: Butterfly,
+{
     let Sweep { blocks, block_pitch, count, leg_pitch, twiddles, upcoming } = *sweep;
     // SAFETY: a block has `R` legs of `count` elements, and each butterfly has `R − 1` factors.
     unsafe {
@@ -57,7 +61,10 @@ unsafe fn twiddled<V: Vector, const R: usize>(tile: *mut u8, sweep: &Sweep<V::Re
 ///
 /// The tile must be aligned and have all the sweep's blocks.
 #[inline(always)]
-unsafe fn last<V: Vector, const R: usize>(tile: *mut u8, sweep: &Sweep<V::Real>) where Radix<R>: Butterfly {
+unsafe fn last<V: Vector, const R: usize>(tile: *mut u8, sweep: &Sweep<V::Real>)
+where
+    Radix<R>: Butterfly,
+{
     let Sweep { blocks, block_pitch, upcoming, .. } = *sweep;
     // SAFETY: a block has `R` elements.
     unsafe {
@@ -72,11 +79,15 @@ unsafe fn last<V: Vector, const R: usize>(tile: *mut u8, sweep: &Sweep<V::Real>)
     }
 }
 
-/// Asks for the memory of the next butterfly.
+/// Asks for the memory of the next butterfly, whose legs each have two vectors that are `half` apart.
 #[inline(always)]
-fn prefetch_legs<V: Vector, const R: usize>(first: *const u8, leg: isize) {
+fn prefetch_legs<V: Vector, const R: usize>(first: *const u8, leg: isize, half: isize) {
     for number in 0..R as isize {
-        prefetch_row(first.wrapping_offset(number * leg).addr(), size_of::<Lanes<V>>());
+        let start = first.wrapping_offset(number * leg);
+        prefetch_to_l1(start.addr());
+        if size_of::<V>() == CACHE_LINE {
+            prefetch_to_l1(start.wrapping_offset(half).addr());
+        }
     }
 }
 
@@ -86,8 +97,11 @@ fn prefetch_legs<V: Vector, const R: usize>(first: *const u8, leg: isize) {
 ///
 /// The transfer must be [valid](Transfer) for the rows and the places of the sweep's butterflies.
 #[inline(always)]
-unsafe fn entering<V: Vector, const R: usize>(transfer: &Transfer<'_, V::Real>, sweep: &Sweep<V::Real>) where Radix<R>: Butterfly {
-    let Transfer { memory, stride, lines, tile, tile_pitch, is_cold, .. } = *transfer;
+unsafe fn entering<V: Vector, const R: usize>(transfer: &Transfer<'_, V::Real>, sweep: &Sweep<V::Real>)
+where
+    Radix<R>: Butterfly,
+{
+    let Transfer { memory, stride, lines, tile, tile_pitch, prefetches, .. } = *transfer;
     let Sweep { count, leg_pitch, twiddles, .. } = *sweep;
     let leg = count as isize * stride;
     // SAFETY: the memory has `R` legs of `count` rows, each with a vector for every tile.
@@ -97,8 +111,8 @@ unsafe fn entering<V: Vector, const R: usize>(transfer: &Transfer<'_, V::Real>, 
             for which in 0..lines.div_ceil(V::LANES) {
                 let from = V::opaque(row.add(vector_start(which, V::LANES, lines) * size_of::<Complex<V::Real>>()));
                 let to = V::opaque(tile.add(which * tile_pitch + index * size_of::<Lanes<V>>())).cast::<Lanes<V>>();
-                if is_cold {
-                    prefetch_legs::<V, R>(from.wrapping_offset(stride), leg);
+                if prefetches {
+                    prefetch_legs::<V, R>(from.wrapping_offset(stride), leg, size_of::<V>() as isize);
                 }
                 inlining!(Radix::<R>::dft => |j| Lanes::load(from.offset(j as isize * leg)), |k, value| {
                     *to.add(k * leg_pitch) = if k == 0 { value } else { value * Lanes::splat(*factors.add(k - 1)) };
@@ -117,9 +131,12 @@ unsafe fn entering<V: Vector, const R: usize>(transfer: &Transfer<'_, V::Real>, 
 ///
 /// The transfer must be [valid](Transfer) for blocks of `R` at its places, and `R` times as many rows.
 #[inline(always)]
-unsafe fn leaving<V: Vector, const R: usize>(transfer: &Transfer<'_, V::Real>, is_inverse: bool) where Radix<R>: Butterfly {
-    let Transfer { memory, stride, lines, tile, tile_pitch, places, is_cold, .. } = *transfer;
-    let count = places.len() as isize;
+unsafe fn leaving<V: Vector, const R: usize>(transfer: &Transfer<'_, V::Real>, is_inverse: bool)
+where
+    Radix<R>: Butterfly,
+{
+    let Transfer { memory, stride, lines, tile, tile_pitch, places, prefetches, .. } = *transfer;
+    let (count, half) = (places.len() as isize, size_of::<V>() as isize + transfer.gap);
     let (start, step) = if is_inverse { (R as isize * count * stride, -stride) } else { (0, stride) };
     let (mut first, mut rest) = (memory, memory.wrapping_offset(start));
     for &place in places {
@@ -129,12 +146,12 @@ unsafe fn leaving<V: Vector, const R: usize>(transfer: &Transfer<'_, V::Real>, i
             loop {
                 let column = vector_start(which, V::LANES, lines) * size_of::<Complex<V::Real>>();
                 let (first, rest) = (first.add(column), V::opaque(rest.wrapping_add(column)));
-                if is_cold {
-                    prefetch_legs::<V, R>(rest.wrapping_offset(step), count * step);
+                if prefetches {
+                    prefetch_legs::<V, R>(rest.wrapping_offset(step), count * step, half);
                 }
                 let block = tile.add(which * tile_pitch).cast::<Lanes<V>>().add(place as usize);
                 inlining!(Radix::<R>::dft => |j| *block.add(j), |k, value| {
-                    value.store(if k == 0 { first } else { rest.wrapping_offset(k as isize * count * step) });
+                    value.store_halves(if k == 0 { first } else { rest.wrapping_offset(k as isize * count * step) }, half);
                 });
                 which += 1;
                 if which * V::LANES >= lines {

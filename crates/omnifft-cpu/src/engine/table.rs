@@ -59,29 +59,30 @@ pub struct Twiddling<F> {
     pub columns: usize,
     pub direction: Direction,
     pub scale: f64,
-    /// The first column of each tile.
+    /// The columns in a tile, which is half of the lanes if two lines share those, and the first of each tile.
+    pub width: usize,
     pub first_column: F,
 }
 
 impl<T: Real> Twiddles<T> {
     /// A vector for each output of each tile.
     pub fn whole(twiddling: Twiddling<impl Fn(usize) -> usize>, isa: &Isa<T>) -> Result<Self> {
-        let Twiddling { rows, columns, direction, scale, first_column } = twiddling;
+        let Twiddling { rows, columns, direction, scale, width, first_column } = twiddling;
         let roots = &RootTable::new(rows * columns)?;
-        let vectors = VectorTable::new(isa, rows * columns.div_ceil(isa.lanes), |at| {
+        let vectors = VectorTable::new(isa, rows * columns.div_ceil(width), |at| {
             let (k, first) = (at % rows, first_column(at / rows));
-            move |line| roots.root(k * (first + line), direction) * scale
+            move |line| roots.root(k * (first + (line & (width - 1))), direction) * scale
         })?;
         Ok(Self { rows, vectors, scalars: Vec::new() })
     }
 
     /// A scalar for each output of each tile, times a vector for the output that all tiles share.
     pub fn factored(twiddling: Twiddling<impl Fn(usize) -> usize>, isa: &Isa<T>) -> Result<Self> {
-        let Twiddling { rows, columns, direction, scale, first_column } = twiddling;
+        let Twiddling { rows, columns, direction, scale, width, first_column } = twiddling;
         let root = move |k: usize, column: usize| root_of_unity((k * column) as u128, rows * columns, direction);
         let scalar = |at| narrow(root(at % rows, first_column(at / rows)) * scale);
-        let scalars = try_collect(rows * columns.div_ceil(isa.lanes), scalar)?;
-        Ok(Self { rows, vectors: VectorTable::new(isa, rows, |k| move |line| root(k, line))?, scalars })
+        let scalars = try_collect(rows * columns.div_ceil(width), scalar)?;
+        Ok(Self { rows, vectors: VectorTable::new(isa, rows, |k| move |line| root(k, line % width))?, scalars })
     }
 
     /// The scalars, if there are any, and the vectors, from this tile on.

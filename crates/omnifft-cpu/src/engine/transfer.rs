@@ -18,8 +18,11 @@ pub struct Transfer<'a, T> {
     pub memory: *mut u8,
     pub stride: isize,
     pub distance: isize,
-    /// Whether the memory is beyond L2, so that a level which gathers or scatters asks for each row before it gets there.
-    pub is_cold: bool,
+    /// For a scatter of lines that lie side by side: what lies between the two halves of each tile's lines.
+    pub gap: isize,
+    /// Whether a level which gathers or scatters asks for each row before it gets there. That pays for reading from beyond
+    /// L2, and for writing to beyond L1, since stores wait for one another.
+    pub prefetches: bool,
     pub lines: usize,
     pub tile: *mut u8,
     pub tile_pitch: usize,
@@ -40,7 +43,8 @@ impl<T: Real> Transfer<'_, T> {
             memory,
             stride,
             distance,
-            is_cold: false,
+            gap: 0,
+            prefetches: false,
             lines,
             tile,
             tile_pitch,
@@ -87,9 +91,9 @@ pub unsafe fn gather_across<V: Vector>(transfer: &Transfer<'_, V::Real>) {
 /// As for [`gather_across`].
 #[inline(always)]
 pub unsafe fn scatter_across<V: Vector>(transfer: &Transfer<'_, V::Real>) {
-    let scale = V::splat(transfer.scale);
+    let (scale, half) = (V::splat(transfer.scale), size_of::<V>() as isize + transfer.gap);
     // SAFETY: as in `gather_across`.
-    inlining!(across::<V>, transfer => |memory, tile| unsafe { (*tile).scaled(scale).store(memory) });
+    inlining!(across::<V>, transfer => |memory, tile| unsafe { (*tile).scaled(scale).store_halves(memory, half) });
 }
 
 /// One vector from each line of a tile, and the elements of the tile that they make.

@@ -8,7 +8,10 @@ use std::mem::MaybeUninit;
 use num_complex::Complex;
 
 use super::butterfly::{Butterfly, Radix};
-use super::vector::{Lanes, MAX_LANES, Vector, compiled, transpose, unroll, vector_start};
+use super::vector::{
+    CELL_BYTES, Lanes, MAX_CELL, MAX_CELLS, MAX_LANES, Vector, compiled, lines_in_lanes, neighbours_in_cell,
+    transpose_within_cells, unroll, vector_start,
+};
 use crate::machine::inlining;
 use crate::prefetch::Upcoming;
 
@@ -50,18 +53,52 @@ pub struct Turn<'a, T> {
     pub scalars: &'a [Complex<T>],
 }
 
-/// Transposes the values of `V::LANES / HALVES` rows into as many elements from `to` on.
+/// Transposes a square of rows into as many elements from `to` on. If [lines share the lanes](lines_in_lanes), each has a
+/// square of its own.
 ///
 /// # Safety
 ///
 /// `to` must be aligned, and have room for them.
 #[inline(always)]
-unsafe fn store_transposed<V: Vector, const HALVES: usize>(row: impl Fn(usize) -> Lanes<V>, to: *mut Lanes<V>) {
-    // SAFETY: the square has as many columns as rows.
-    unsafe {
-        inlining!(transpose::<V, HALVES> => |at| row(at).re, |at, part| (*to.add(at)).re = part);
-        inlining!(transpose::<V, HALVES> => |at| row(at).im, |at, part| (*to.add(at)).im = part);
-    }
+unsafe fn store_transposed<V: Vector, const SIDE: usize>(row: impl Fn(usize) -> Lanes<V>, to: *mut Lanes<V>) {
+    // The rows that go to two cells are taken at a time, so that their arithmetic and their shuffles keep both pipes busy.
+    unroll!(pair < cells_of_line::<V>(SIDE).div_ceil(2), at most 2 => {
+        let zeros = [[Lanes::<V>::zero().re; MAX_CELL]; 2];
+        let (mut re, mut im) = (zeros, zeros);
+        unroll!(cell < V::CELLS, at most 2 => unroll!(place < neighbours_in_cell::<V>(SIDE), at most 4 => {
+            Lanes { re: re[cell][place], im: im[cell][place] } = row(V::line_in((2 * pair + cell) * V::CELL + place));
+        }));
+        // SAFETY: the square has as many columns as rows.
+        unsafe {
+            store_part::<V, SIDE>(re, to.cast::<V>().byte_add(2 * pair * CELL_BYTES));
+            store_part::<V, SIDE>(im, to.cast::<V>().add(1).byte_add(2 * pair * CELL_BYTES));
+        }
+    });
+}
+
+/// The cells over which the neighbours of one line are spread.
+const fn cells_of_line<V: Vector>(side: usize) -> usize {
+    V::LANES / lines_in_lanes(V::LANES, side) / neighbours_in_cell::<V>(side)
+}
+
+/// Transposes one part of the rows that go to two cells. In the first element, those cells start at `to`.
+///
+/// # Safety
+///
+/// As for [`store_transposed`].
+#[inline(always)]
+unsafe fn store_part<V: Vector, const SIDE: usize>(mut rows: [[V; MAX_CELL]; 2], to: *mut V) {
+    unroll!(cell < V::CELLS, at most 2 => rows[cell] = transpose_within_cells::<V, SIDE>(rows[cell]));
+    let cells = const { cells_of_line::<V>(SIDE) };
+    unroll!(place < neighbours_in_cell::<V>(SIDE), at most 4 => {
+        let mut targets = [to.cast::<u8>(); MAX_CELLS];
+        unroll!(cell < V::CELLS, at most 4 => {
+            let column = V::line_in(cell % cells * V::CELL + place);
+            targets[cell] = to.wrapping_add(2 * column).wrapping_byte_add((cell - cell % cells) * CELL_BYTES).cast();
+        });
+        // SAFETY: they are within the square's elements.
+        unsafe { rows[0][place].store_cells(rows[1][place], targets) };
+    });
 }
 
 /// Turns transformed tiles of columns, in which row k is at `places[k]`.
@@ -86,19 +123,16 @@ pub unsafe fn turn_tiles<V: Vector, const FACTORED: bool>(
             unsafe {
                 let tile = tiles.add(which * tile_pitch).cast::<Lanes<V>>();
                 let vectors = vectors.cast::<Lanes<V>>().add(if FACTORED { first } else { which * rows + first });
-                let mut square = [Lanes::zero(); MAX_LANES];
-                unroll!(cell < V::CELLS, at most 4 => unroll!(place < V::CELL, at most 4 => {
-                    let row = V::line_in(cell * V::CELL + place);
-                    let mut factor = *vectors.add(row);
-                    if FACTORED {
-                        factor = Lanes::splat(*scalars.add(which * rows + first + row)) * factor;
-                    }
-                    square[row] = *tile.add(*places.get_unchecked(first + row) as usize) * factor;
-                }));
                 let to = work.add(group * work_pitch).cast::<Lanes<V>>().add(target as usize);
-                store_transposed::<V, 1>(
+                store_transposed::<V, MAX_LANES>(
                     #[inline(always)]
-                    |row| square[row],
+                    |row| {
+                        let mut factor = *vectors.add(row);
+                        if FACTORED {
+                            factor = Lanes::splat(*scalars.add(which * rows + first + row)) * factor;
+                        }
+                        *tile.add(*places.get_unchecked(first + row) as usize) * factor
+                    },
                     to,
                 );
             }
@@ -110,23 +144,30 @@ pub unsafe fn turn_tiles<V: Vector, const FACTORED: bool>(
 ///
 /// # Safety
 ///
-/// `twiddles` must have `R` vectors, and each target room for `V::LANES / HALVES` elements. Both must be aligned.
+/// `twiddles` must have `R` vectors, and each target room for an element for each column of a line in the tile. Both must be aligned.
 #[inline(always)]
-pub unsafe fn open_tile<V: Vector, const R: usize, const HALVES: usize>(
+pub unsafe fn open_tile<V: Vector, const R: usize, const SIDE: usize>(
     load: impl Fn(usize) -> Lanes<V>,
     twiddles: *const Lanes<V>,
     target: impl Fn(usize) -> *mut Lanes<V>,
-) where Radix<R>: Butterfly {
+) where
+    Radix<R>: Butterfly,
+{
     let mut values = [Lanes::zero(); R];
     // SAFETY: there is a factor for each row, and each square is within the rows.
     unsafe {
-        // The first row's factor is the scale, which is real.
-        inlining!(Radix::<R>::dft => |j| load(j), |k, value| {
-            values[k] = if k == 0 { value.scaled((*twiddles).re) } else { value * *twiddles.add(k) };
-        });
-        unroll!(group < R.div_ceil(V::LANES / HALVES), at most 8 => {
-            let first = vector_start(group, V::LANES / HALVES, R);
-            store_transposed::<V, HALVES>(#[inline(always)] |row| values[first + row], target(group));
+        inlining!(Radix::<R>::dft => |j| load(j), |k, value| values[k] = value);
+        unroll!(group < R.div_ceil(V::LANES / lines_in_lanes(V::LANES, SIDE)), at most 8 => {
+            let first = vector_start(group, V::LANES / lines_in_lanes(V::LANES, SIDE), R);
+            store_transposed::<V, SIDE>(
+                #[inline(always)]
+                |row| match first + row {
+                    // The first row's factor is the scale, which is real.
+                    0 => values[0].scaled((*twiddles).re),
+                    k => values[k] * *twiddles.add(k),
+                },
+                target(group),
+            );
         });
     }
 }
@@ -135,6 +176,8 @@ pub unsafe fn open_tile<V: Vector, const R: usize, const HALVES: usize>(
 #[derive(Clone, Copy)]
 pub struct Opening<T> {
     pub line: *const u8,
+    /// If two lines share the lanes, the bytes from this one to the other, and from its factors to the other's.
+    pub to_partner: [isize; 2],
     pub columns: usize,
     pub is_inverse: bool,
     /// The line's hook, if it has one: a complex factor for each of its points, and the sign of their imaginary parts.
@@ -152,17 +195,19 @@ pub type Opener<T> = unsafe fn(&Opening<T>, &Turn<'_, T>);
 /// The turn must be valid for all the columns. The line must have `R` rows of at least a vector, and so
 /// must its factors if it `MULTIPLIES`.
 #[inline(always)]
-unsafe fn open<V: Vector, const R: usize, const MULTIPLIES: bool>(
-    opening: &Opening<V::Real>,
-    turn: &Turn<'_, V::Real>,
-) where Radix<R>: Butterfly {
-    let Opening { line, columns, is_inverse, factors, sign, upcoming } = *opening;
+unsafe fn open<V: Vector, const R: usize, const MULTIPLIES: bool>(opening: &Opening<V::Real>, turn: &Turn<'_, V::Real>)
+where
+    Radix<R>: Butterfly,
+{
+    let Opening { line, to_partner, columns, is_inverse, factors, sign, upcoming } = *opening;
     let Turn { targets, work, work_pitch, vectors, scalars } = *turn;
     let mut products = [MaybeUninit::<Lanes<V>>::uninit(); R];
     let size = size_of::<Complex<V::Real>>();
     let legs = Legs::new(R, (columns * size) as isize, is_inverse);
+    let width = V::LANES / lines_in_lanes(V::LANES, R);
+    let [half, factors_half] = if width < V::LANES { to_partner } else { [size_of::<V>() as isize; 2] };
     for (which, &target) in targets.iter().enumerate() {
-        let start = vector_start(which, V::LANES, columns) * size;
+        let start = vector_start(which, width, columns) * size;
         // SAFETY: the vector is within each row, and the turn has a tile for each vector of rows.
         unsafe {
             if !(*upcoming).is_empty() {
@@ -178,14 +223,15 @@ unsafe fn open<V: Vector, const R: usize, const MULTIPLIES: bool>(
                 twiddles = products.as_ptr().cast();
             }
             let (from, to) = (line.add(start), work.cast::<Lanes<V>>().add(target as usize));
-            open_tile::<V, R, 1>(
+            open_tile::<V, R, R>(
                 #[inline(always)]
                 |row| {
-                    let value = Lanes::load(from.offset(legs.offset(row)));
+                    let value = Lanes::load_halves(from.offset(legs.offset(row)), half);
                     if !MULTIPLIES {
                         return value;
                     }
-                    value * Lanes::load(factors.add(start).offset(legs.offset(row))).with_sign(V::splat(sign))
+                    let factor = Lanes::load_halves(factors.add(start).offset(legs.offset(row)), factors_half);
+                    value * factor.with_sign(V::splat(sign))
                 },
                 twiddles,
                 #[inline(always)]
@@ -195,26 +241,27 @@ unsafe fn open<V: Vector, const R: usize, const MULTIPLIES: bool>(
     }
 }
 
+/// Whether so many rows fill half a vector, or else from one to `most` vectors.
+const fn fill(rows: usize, lanes: usize, most: usize) -> bool {
+    2 * rows == lanes || lanes <= rows && rows <= most * lanes
+}
+
 macro_rules! openers {
     (plain: $($radix:literal),*; multiplying: $($multiplying:literal),*) => {
         /// Whether columns of so many rows [`open`] in one sweep, on vectors of so many lanes.
         pub fn opens(rows: usize, lanes: usize) -> bool {
-            [$($radix),*].contains(&rows) && (lanes..=4 * lanes).contains(&rows)
+            [$($radix),*].contains(&rows) && fill(rows, lanes, 4)
         }
 
         /// The loop that opens columns of so many rows, if there is one.
         pub fn opener<V: Vector>(rows: usize, multiplies: bool) -> Option<Opener<V::Real>> {
             match (rows, multiplies) {
-                $(($radix, false) => if const { $radix >= V::LANES && $radix <= 4 * V::LANES } {
+                $(($radix, false) if const { fill($radix, V::LANES, 4) } => {
                     Some(compiled!(V, open::<V, $radix, false>, opening, turn))
-                } else {
-                    None
-                },)*
-                $(($multiplying, true) => if const { $multiplying >= V::LANES && $multiplying <= 2 * V::LANES } {
+                })*
+                $(($multiplying, true) if const { fill($multiplying, V::LANES, 2) } => {
                     Some(compiled!(V, open::<V, $multiplying, true>, opening, turn))
-                } else {
-                    None
-                },)*
+                })*
                 _ => None,
             }
         }

@@ -5,6 +5,8 @@ use std::ops::{Add, Mul, Sub};
 use num_complex::Complex;
 use omnifft_ir::Real;
 
+pub const CELL_BYTES: usize = 16;
+
 /// The most cells in a vector, and the most reals in a cell.
 pub const MAX_CELLS: usize = 4;
 pub const MAX_CELL: usize = 4;
@@ -16,7 +18,7 @@ pub const MAX_LANES: usize = MAX_CELLS * MAX_CELL;
 pub trait Vector: Copy + 'static {
     type Real: Real;
     const LANES: usize = size_of::<Self>() / size_of::<Self::Real>();
-    const CELLS: usize = size_of::<Self>() / 16;
+    const CELLS: usize = size_of::<Self>() / CELL_BYTES;
     const CELL: usize = Self::LANES / Self::CELLS;
 
     /// Runs `work`, inlined into a function that may use this instruction set.
@@ -74,6 +76,15 @@ pub trait Vector: Copy + 'static {
     /// Transposes the first `CELLS` vectors as a matrix of cells.
     fn transpose_cells(rows: [Self; MAX_CELLS]) -> [Self; MAX_CELLS];
 
+    /// Writes each cell of `self` to its address, with the same cell of `other` after it. A vector of one cell has no `other`.
+    ///
+    /// That transposes two cells by two with one shuffle each, and leaves the rest to the stores. Shuffles have one pipe.
+    ///
+    /// # Safety
+    ///
+    /// Each of the first `CELLS` addresses must have room for that, and be aligned to its size.
+    unsafe fn store_cells(self, other: Self, to: [*mut u8; MAX_CELLS]);
+
     /// The line in `lane`, when neighbouring lines are loaded by [`Lanes::load`].
     #[inline(always)]
     fn line_in(lane: usize) -> usize {
@@ -85,6 +96,9 @@ pub trait Vector: Copy + 'static {
 /// Repeats `$body` with `$index` as each constant below `$count`. Arrays stay in registers only if
 /// every index is known.
 macro_rules! unroll {
+    ($index:ident < $count:expr, at most 2 => $body:expr) => {
+        unroll!(@ $index, $count, $body, 0 1)
+    };
     ($index:ident < $count:expr, at most 4 => $body:expr) => {
         unroll!(@ $index, $count, $body, 0 1 2 3)
     };
@@ -119,27 +133,35 @@ pub fn vector_start(which: usize, lanes: usize, len: usize) -> usize {
     (which * lanes).min(len - lanes)
 }
 
-/// Transposes a square of vectors, whose lanes are numbered by [line](Vector::line_in). With 2 `HALVES`, there are half as
-/// many vectors, and each half of the lines is a square of its own.
+/// How many lines share the lanes, if the shorter side of their matrices has this length and is to fill them.
+pub const fn lines_in_lanes(lanes: usize, side: usize) -> usize {
+    match lanes / side {
+        _ if !lanes.is_multiple_of(side) => 1,
+        2 => 2,
+        4 if lanes == MAX_LANES => 4,
+        _ => 1,
+    }
+}
+
+/// The neighbours of one line that a cell holds, if [lines share the lanes](lines_in_lanes).
+pub const fn neighbours_in_cell<V: Vector>(side: usize) -> usize {
+    if lines_in_lanes(V::LANES, side) > 1 { V::CELL / 2 } else { V::CELL }
+}
+
+/// Transposes the squares within each cell of the first [`neighbours_in_cell`] vectors.
 #[inline(always)]
-pub fn transpose<V: Vector, const HALVES: usize>(row: impl Fn(usize) -> V, mut column: impl FnMut(usize, V)) {
-    let mut cells = [[row(0); MAX_CELLS]; MAX_CELL];
-    unroll!(cell < V::CELLS, at most 4 => {
-        let lane = cell * V::CELL;
-        if const { V::CELL == HALVES } {
-            cells[0][cell] = row(V::line_in(lane));
-        } else if const { V::CELL == 2 * HALVES } {
-            [cells[0][cell], cells[1][cell]] = row(V::line_in(lane)).alternate(row(V::line_in(lane + 1)));
-        } else {
-            let [a, b] = row(V::line_in(lane)).unzip(row(V::line_in(lane + 1)));
-            let [c, d] = row(V::line_in(lane + 2)).unzip(row(V::line_in(lane + 3)));
-            ([cells[0][cell], cells[2][cell]], [cells[1][cell], cells[3][cell]]) = (a.unzip(c), b.unzip(d));
-        }
-    });
-    unroll!(place < V::CELL / HALVES, at most 4 => {
-        let vectors = V::transpose_cells(cells[place]);
-        unroll!(cell < V::CELLS, at most 4 => column(V::line_in(cell * V::CELL + place), vectors[cell]));
-    });
+pub fn transpose_within_cells<V: Vector, const SIDE: usize>(rows: [V; MAX_CELL]) -> [V; MAX_CELL] {
+    let [a, b, c, d] = rows;
+    if const { neighbours_in_cell::<V>(SIDE) == 1 } {
+        rows
+    } else if const { neighbours_in_cell::<V>(SIDE) == 2 } {
+        let [even, odd] = a.alternate(b);
+        [even, odd, c, d]
+    } else {
+        let ([a, b], [c, d]) = (a.unzip(b), c.unzip(d));
+        let ([first, third], [second, fourth]) = (a.unzip(c), b.unzip(d));
+        [first, second, third, fourth]
+    }
 }
 
 /// One complex value of each of `V::LANES` lines.
@@ -209,6 +231,40 @@ impl<V: Vector> Lanes<V> {
             to.cast::<V>().write_unaligned(low);
             to.offset(distance).cast::<V>().write_unaligned(high);
         }
+    }
+
+    /// Reads a quarter of the lines at each of the `offsets` from `from`.
+    ///
+    /// # Safety
+    ///
+    /// Each place must have half a vector.
+    #[inline(always)]
+    pub unsafe fn load_quarters(from: *const u8, offsets: [isize; 4]) -> Self {
+        let (mut vectors, bytes) = ([Self::zero().re; 2], size_of::<V>() / 2);
+        // SAFETY: the quarters fill the two vectors.
+        unroll!(quarter < 4, at most 4 => unsafe {
+            let to = vectors.as_mut_ptr().cast::<u8>().add(quarter * bytes);
+            to.copy_from_nonoverlapping(from.offset(offsets[quarter]), bytes);
+        });
+        let [low, high] = vectors[0].settled(vectors[1]);
+        let [re, im] = low.unzip(high);
+        Self { re, im }
+    }
+
+    /// Undoes [`load_quarters`](Self::load_quarters).
+    ///
+    /// # Safety
+    ///
+    /// Each place must have room for half a vector.
+    #[inline(always)]
+    pub unsafe fn store_quarters(self, to: *mut u8, offsets: [isize; 4]) {
+        let ([low, high], bytes) = (self.re.zip(self.im), size_of::<V>() / 2);
+        let vectors = low.settled(high);
+        // SAFETY: the quarters fill the two vectors.
+        unroll!(quarter < 4, at most 4 => unsafe {
+            let from = vectors.as_ptr().cast::<u8>().add(quarter * bytes);
+            to.offset(offsets[quarter]).copy_from_nonoverlapping(from, bytes);
+        });
     }
 
     #[inline(always)]
