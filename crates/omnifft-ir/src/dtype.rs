@@ -130,7 +130,7 @@ impl Value {
 
     /// The bits of part 0 (real) or part 1 (imaginary), zero-extended.
     #[inline]
-    pub fn bits(self, part: usize) -> u64 {
+    pub fn bits(&self, part: usize) -> u64 {
         self.bits[part]
     }
 }

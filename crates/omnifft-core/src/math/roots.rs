@@ -46,28 +46,30 @@ fn turned(Complex64 { re: cos, im: sin }: Complex64, quarters: u64, direction: D
 
 /// Every [`root_of_unity`] of one order, bit for bit, from the sines and cosines of an eighth of a turn.
 pub struct RootTable {
-    n: u64,
-    /// Every rest of [`nearest_quarter`] is a multiple of 2 to this power.
-    shift: u32,
-    small: Vec<Complex64>,
+    forward: Vec<Complex64>,
 }
 
 impl RootTable {
     /// The roots of order `n`.
     pub fn new(n: usize) -> Result<Self> {
-        let (shift, mut small) = (n.trailing_zeros().min(2), Vec::new());
-        let len = ((n / 2) >> shift) + 1;
-        small.try_reserve_exact(len).map_err(|_| Error::out_of_memory("cpu", len * size_of::<Complex64>()))?;
-        small.extend((0..len).map(|step| small_root((step << shift) as i64, n)));
-        Ok(Self { n: n as u64, shift, small })
+        let (mut small, mut forward) = (Vec::new(), Vec::new());
+        let reserved = forward.try_reserve_exact(n).and_then(|()| small.try_reserve_exact(n / 2 + 1));
+        reserved.map_err(|_| Error::out_of_memory("cpu", n * size_of::<Complex64>()))?;
+        // Every rest of `nearest_quarter` is a multiple of 2 to this power.
+        let shift = n.trailing_zeros().min(2);
+        small.extend((0..=(n / 2) >> shift).map(|step| small_root((step << shift) as i64, n)));
+        forward.extend((0..n as u64).map(|k| {
+            let (quarters, rest) = nearest_quarter(k, n as u64);
+            let small = small[rest.unsigned_abs() as usize >> shift];
+            turned(if rest < 0 { small.conj() } else { small }, quarters, Direction::Forward)
+        }));
+        Ok(Self { forward })
     }
 
     /// Number `k`, which must be below the order.
     #[inline]
     pub fn root(&self, k: usize, direction: Direction) -> Complex64 {
-        let (quarters, rest) = nearest_quarter(k as u64, self.n);
-        let small = self.small[rest.unsigned_abs() as usize >> self.shift];
-        turned(if rest < 0 { small.conj() } else { small }, quarters, direction)
+        if direction == Direction::Forward { self.forward[k] } else { self.forward[k].conj() }
     }
 }
 

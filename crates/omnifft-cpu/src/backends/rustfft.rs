@@ -80,7 +80,8 @@ fn estimate(problem: &Problem) -> f64 {
     rate += if (dim.input_stride, dim.output_stride) != (1, 1) { 30.0 } else { 0.0 };
     // It passes over a line once for each radix, which is slow far beyond L1.
     rate *= if len > MACHINE.l1 / 4 { 2.0 } else { 1.0 };
-    // realfft folds the bins in scalar code, and needs a copy of its input.
+    // realfft takes an odd line as a complex one. It folds the bins in scalar code, and needs a copy of its input.
+    rate *= if problem.kind() == Kind::Real && len % 2 == 1 { 2.0 } else { 1.0 };
     rate += if problem.kind() == Kind::Real { 26.0 } else { 0.0 };
     // Twiddle factors take as much memory as a line. If they outgrow L1, the first line of a batch waits for them.
     rate += if len >= MACHINE.l1 / 8 { 24.0 / problem.batch() as f64 } else { 0.0 };

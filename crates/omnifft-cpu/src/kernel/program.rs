@@ -167,7 +167,7 @@ impl Bytecode {
     pub unsafe fn prepare(&self, scratch: Scratch, arguments: &[Argument]) {
         for &(span, size, source) in &self.fills {
             let bits = match source {
-                Effect::Value { input, part } if let Argument::Value(value) = arguments[input] => value.bits(part),
+                Effect::Value { input, part } if let Argument::Value(value) = &arguments[input] => value.bits(part),
                 Effect::Constant(bits) => bits,
                 _ => unreachable!("an input that was to come by value is an array"),
             };

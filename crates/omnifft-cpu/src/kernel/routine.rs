@@ -44,6 +44,21 @@ impl RoutineCall<'_> {
     }
 }
 
+/// Calls `work` for each chunk. Going by `FOURS` is for work that takes no longer than a round of the loop.
+#[inline(always)]
+pub fn for_chunks<const FOURS: bool>(chunks: usize, work: impl Fn(usize)) {
+    let mut done = 0;
+    while FOURS && done + 4 <= chunks {
+        for chunk in 0..4 {
+            work(done + chunk);
+        }
+        done += 4;
+    }
+    for chunk in done..chunks {
+        work(chunk);
+    }
+}
+
 /// The source of a routine, which is compiled for each instruction set.
 pub trait Source {
     /// Whether it has use for AVX-512. A chunk of small elements fits in AVX2's vectors, and is not compiled again.
@@ -106,7 +121,7 @@ fn choose(avx512: Routine, avx2: Routine, portable: Routine) -> Routine {
 /// the first argument picks out the rare elements that need a slower expression.
 macro_rules! source {
     (
-        $source:ident: $(with $uniform:ident: $uniform_type:ty,)? |$($name:ident: $type:ty),*| $value:expr
+        $source:ident, fours: $fours:literal, $(with $uniform:ident: $uniform_type:ty,)? |$($name:ident: $type:ty),*| $value:expr
         $(, unless $first:ident if $rare:expr => $slow:expr)?
     ) => {
         struct $source;
@@ -118,7 +133,7 @@ macro_rules! source {
                 let call = *call;
                 // SAFETY: every argument has a first chunk.
                 $(let $uniform: $uniform_type = unsafe { call.load(0, 0) };)?
-                for chunk in 0..call.chunks {
+                $crate::kernel::routine::for_chunks::<$fours>(call.chunks, #[inline(always)] |chunk| {
                     let mut arguments = <[&str]>::len(&[$(stringify!($uniform))?])..;
                     // SAFETY: a routine's operands have `call.chunks` chunks of its types.
                     $(let $name: [$type; CHUNK] = unsafe { call.load(arguments.next().unwrap_or(0), chunk) };)*
@@ -134,7 +149,7 @@ macro_rules! source {
                     })?
                     // SAFETY: as above.
                     unsafe { call.store(chunk, values) };
-                }
+                });
             }
         }
     };
@@ -144,11 +159,20 @@ pub(super) use source;
 /// The [`Routine`] of a [`source`].
 macro_rules! each {
     ($($body:tt)*) => {{
-        $crate::kernel::routine::source!(Each: $($body)*);
+        $crate::kernel::routine::source!(Each, fours: false, $($body)*);
         $crate::kernel::routine::compiled::<Each>()
     }};
 }
 pub(super) use each;
+
+/// [`each`] for the commonest operations of an instruction or two, whose loop is worth unrolling.
+macro_rules! quick {
+    ($($body:tt)*) => {{
+        $crate::kernel::routine::source!(Each, fours: true, $($body)*);
+        $crate::kernel::routine::compiled::<Each>()
+    }};
+}
+pub(super) use quick;
 
 /// [`each`] for an operation that has no vector instruction. It is compiled once, as a plain loop.
 macro_rules! singly {
@@ -174,7 +198,7 @@ pub(super) use singly;
 #[cfg(target_arch = "x86_64")]
 macro_rules! fused {
     (|$($name:ident: $type:ty),*| $value:expr $(, unless $first:ident if $rare:expr => $slow:expr)?) => {{
-        $crate::kernel::routine::source!(Each: |$($name: $type),*| $value $(, unless $first if $rare => $slow)?);
+        $crate::kernel::routine::source!(Each, fours: false, |$($name: $type),*| $value $(, unless $first if $rare => $slow)?);
         let portable = singly!(|$($name: $type),*| $(if $rare { $slow } else)? { $value });
         $crate::kernel::routine::compiled_or::<Each>(portable)
     }};

@@ -5,7 +5,7 @@ use half::slice::HalfFloatSliceExt;
 use omnifft_ir::DType;
 use omnifft_ir::graph::{Binary, Comparison, Function, Unary};
 
-use super::routine::{CHUNK, Routine, RoutineCall, by_size, by_type, each, fused, singly};
+use super::routine::{CHUNK, Routine, RoutineCall, by_size, by_type, each, fused, quick, singly};
 use crate::elementary::{self, is_huge_angle};
 
 pub fn copy(dtype: DType) -> Routine {
@@ -91,9 +91,9 @@ pub fn binary(op: Binary, dtype: DType) -> Routine {
         };
     }
     match (op, dtype.is_float()) {
-        (Binary::Add, true) => over!(floats, |a, b: T| a + b),
-        (Binary::Sub, true) => over!(floats, |a, b: T| a - b),
-        (Binary::Mul, true) => over!(floats, |a, b: T| a * b),
+        (Binary::Add, true) => over!(quick floats, |a, b: T| a + b),
+        (Binary::Sub, true) => over!(quick floats, |a, b: T| a - b),
+        (Binary::Mul, true) => over!(quick floats, |a, b: T| a * b),
         (Binary::Div, true) => over!(floats, |a, b: T| a / b),
         (Binary::Rem, true) => over!(singly floats, |a, b: T| a % b),
         (Binary::Min, true) => over!(floats, |a, b: T| if (a < b) | a.is_nan() { a } else { b }),
@@ -148,10 +148,10 @@ pub fn fma(dtype: DType) -> Routine {
 /// told that `a` is the same for all elements.
 pub fn product_then(op: Binary, dtype: DType, a_is_uniform: bool) -> Routine {
     match (op, a_is_uniform) {
-        (Binary::Add, false) => by_type!(dtype, T in floats => each!(|a: T, b: T, c: T| a * b + c)),
-        (Binary::Add, true) => by_type!(dtype, T in floats => each!(with a: T, |b: T, c: T| a * b + c)),
-        (_, false) => by_type!(dtype, T in floats => each!(|a: T, b: T, c: T| a * b - c)),
-        (_, true) => by_type!(dtype, T in floats => each!(with a: T, |b: T, c: T| a * b - c)),
+        (Binary::Add, false) => by_type!(dtype, T in floats => quick!(|a: T, b: T, c: T| a * b + c)),
+        (Binary::Add, true) => by_type!(dtype, T in floats => quick!(with a: T, |b: T, c: T| a * b + c)),
+        (_, false) => by_type!(dtype, T in floats => quick!(|a: T, b: T, c: T| a * b - c)),
+        (_, true) => by_type!(dtype, T in floats => quick!(with a: T, |b: T, c: T| a * b - c)),
     }
 }
 
