@@ -1,13 +1,15 @@
 //! The CPU cases: forward and out of place, and complex f32 on one thread unless they say otherwise.
 
 use std::collections::BTreeSet;
+use std::hint::black_box;
 use std::time::Duration;
 
-use omnifft::{Complex32, Complex64, Effort, Scheme, wisdom};
+use omnifft::{Complex32, Complex64, Effort, Plan, Scheme, wisdom};
 
 use crate::Result;
 use crate::fftw::{Peer, TIME_LIMIT};
 use crate::field::Field;
+use crate::race::{Statistic, Times, race};
 use crate::report::Report;
 
 /// Lengths, each with its batch.
@@ -107,6 +109,22 @@ fn against_peers(report: &mut Report, peers: &[Peer], scheme: &Scheme) -> Result
     Ok(())
 }
 
+/// The time to plan both directions, with nothing cached.
+fn planning(len: usize, scheme: &Scheme) -> Result<Times> {
+    race(&["ours", "rustfft"], Statistic::Minimum, |index, calls| {
+        for _ in 0..calls {
+            if index == 0 {
+                omnifft::cache::clear();
+                black_box(Plan::<Complex32>::builder(len).scheme(scheme).build()?);
+            } else {
+                let mut planner = rustfft::FftPlanner::<f32>::new();
+                black_box([planner.plan_fft_forward(len), planner.plan_fft_inverse(len)]);
+            }
+        }
+        Ok(())
+    })
+}
+
 pub fn run(report: &mut Report) -> Result<()> {
     if !report.wants_some("cpu") {
         return Ok(());
@@ -125,6 +143,9 @@ pub fn run(report: &mut Report) -> Result<()> {
         report.case(&format!("cpu/measure/{n}x{batch}"), race)?;
     }
     wisdom::set_file(None);
+    for len in [64, 256, 1000, 1024, 4096] {
+        report.case(&format!("cpu/plan/{len}"), || planning(len, &one_thread))?;
+    }
     // The cost of going through omnifft to each library.
     for peer in &peers {
         let scheme: Scheme = format!("{}:1", peer.name).parse()?;

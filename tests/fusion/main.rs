@@ -8,6 +8,7 @@ mod ligo;
 mod pipelines;
 mod random;
 mod range;
+mod routes;
 mod sampling;
 mod series;
 mod signal;
@@ -17,6 +18,7 @@ fn main() {
     for add in [
         random::add,
         pipelines::add,
+        routes::add,
         corners::add,
         signal::add,
         filters::add,

@@ -11,7 +11,11 @@ pub fn add(tests: &mut Tests) {
 }
 
 /// Shapes, each with an axis and the length that it is padded to.
-const SHAPES: [([usize; 2], isize, usize); 12] = [
+const SHAPES: [([usize; 2], isize, usize); 16] = [
+    ([1, 300_000], 1, 1 << 19),
+    ([5, 1001], 1, 1001),
+    ([1000, 37], 0, 1000),
+    ([45, 70], 0, 63),
     ([1, 1 << 17], 1, 1 << 17),
     ([13, 4620], 1, 4620),
     ([2, 70_000], 1, 132_300),
@@ -34,7 +38,9 @@ fn every_design_is_right(scheme: &Scheme) -> Outcome {
             || Ok::<_, Box<dyn std::error::Error>>([check::<f32>(shape, axis, len)?, check::<f64>(shape, axis, len)?]);
         text += &scheme.with_variant(variant).run(both)?.map(|explanation| explanation.to_string()).concat();
     }
-    for design in ["(Rader over four-step", "(Bluestein over four-step", "(four-step of", "in each lane"] {
+    for design in
+        ["(Rader over", "(Bluestein over", "(four-step of", "in each lane", "within each line", "through a stage"]
+    {
         assert!(text.contains(design), "nothing ran as {design}");
     }
     Ok(())
@@ -86,25 +92,20 @@ fn a_row_affects_no_other(_: &Scheme) -> Outcome {
 
 fn the_default_takes_the_cheaper_backend(_: &Scheme) -> Outcome {
     let zeros = vec![Complex32::ZERO; 1 << 16];
-    let has_simd = omnifft::survey()
-        .backends
-        .iter()
-        .all(|found| !found.status.as_ref().is_ok_and(|about| about.contains("portable")));
     for (shape, axis, expected) in [
         ([1, 65536], 1, "simd"),
-        ([1, 1024], 1, "rustfft"),
-        ([64, 256], 1, "rustfft"),
+        ([1, 1024], 1, "simd"),
+        ([64, 256], 1, "simd"),
         ([64, 256], 0, "simd"),
         ([16, 1000], 1, "simd"),
-        ([1, 4096], 1, "simd"),
-        ([16, 4096], 1, "rustfft"),
-        ([1, 1000], 1, "rustfft"),
+        ([16, 4096], 1, "simd"),
         ([16, 1009], 1, "simd"),
+        ([1, 7], 1, "rustfft"),
+        ([1, 36], 1, "rustfft"),
     ] {
         let data = View::new(&zeros[..shape[0] * shape[1]]).reshape(shape)?;
         let (_, explanation) = explain(|| fft::options().axis(axis).fft(&data));
-        let (text, expected) = (explanation.to_string(), if has_simd { expected } else { "rustfft" });
-        assert_eq!(explanation.backends(), [expected], "{text}");
+        assert_eq!(explanation.backends(), [expected], "{explanation}");
     }
     Ok(())
 }

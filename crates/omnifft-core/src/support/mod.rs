@@ -5,4 +5,4 @@ pub(crate) mod capacity;
 pub mod files;
 pub mod fork;
 pub(crate) mod once;
-pub(crate) mod sort;
+pub mod sort;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use omnifft_core::backend::{FftBackend, FftPlan, Kind, Precision, Problem, Trig, Verdict};
 use omnifft_core::internal::fusion::{HookedTransform, Target};
+use omnifft_core::internal::support::sort::sort_few_by_key;
 use omnifft_core::internal::{Executable, FullProblem, Proposal, Proposals, Request};
 use omnifft_core::internal::{consider_by_proposal, plan_by_proposal};
 use omnifft_core::{Result, Scheme};
@@ -103,7 +104,7 @@ impl Simd {
         }
         let (task, threads) = (Task::new(&full)?, scheme.threads());
         let mut offers: Vec<_> = isas.iter().flat_map(|&isa| offers(&task, threads, isa)).collect();
-        offers.sort_by(|a, b| a.rate.total_cmp(&b.rate));
+        sort_few_by_key(&mut offers, |offer| offer.rate);
         let most = PLAUSIBLE * offers.first().ok_or(NO_DESIGN)?.rate;
         let task = Arc::new(task);
         Ok(Box::new(offers.into_iter().take_while(move |offer| offer.rate <= most).map(move |offer| {

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 
+use omnifft_core::internal::support::sort::sort_few_by_key;
 use omnifft_core::internal::{convolution_lengths, prime_factors};
 
 use super::batch::{Axis, Batch};
@@ -88,7 +89,7 @@ pub fn designs(batch: &Batch, threads: usize, costs: &Costs) -> Vec<(Design, f64
         let loops = (0..batch.loops.len()).rev().map(Some);
         designs.push(cheapest(loops.map(in_lanes)).unwrap_or_else(|| in_lanes(None)));
     }
-    designs.sort_by(|a, b| a.1.total_cmp(&b.1));
+    sort_few_by_key(&mut designs, |&(_, cost)| cost);
     designs
 }
 
@@ -176,7 +177,7 @@ impl Row {
         };
         let sides = levels.divisors.iter().filter(|&&rows| rows.min(len / rows) >= shortest || goes_in_pairs(rows));
         let mut matrices: Vec<_> = sides.map(design).collect();
-        matrices.sort_by(|a, b| a.1.total_cmp(&b.1));
+        sort_few_by_key(&mut matrices, |&(_, cost)| cost);
         let best = matrices.into_iter().take(MATRICES);
         best.map(|((rows, down, along), cost)| {
             let down = Short::Direct(down.map_or_else(|| vec![rows], |down| levels.radices(down)));
@@ -192,7 +193,7 @@ impl Row {
         // Beyond the longest side squared, or with a factor that large, no split is within it.
         let longest = MAX_SIDE.max(2 * len.isqrt());
         sides.retain(|&rows| rows.min(len / rows) >= costs.lanes.max(2) && rows.max(len / rows) <= longest);
-        sides.sort_by_key(|&rows| rows.max(len / rows));
+        sort_few_by_key(&mut sides, |&rows| rows.max(len / rows));
         let design = |rows: usize| {
             let columns = len / rows;
             let (down, first) = Short::for_batch(rows, columns, [Lie::Across, Lie::Along], costs);
@@ -203,7 +204,7 @@ impl Row {
             )
         };
         let mut matrices: Vec<_> = sides.into_iter().take(MATRICES).map(design).collect();
-        matrices.sort_by(|a, b| a.1.total_cmp(&b.1));
+        sort_few_by_key(&mut matrices, |&(_, cost)| cost);
         matrices
     }
 

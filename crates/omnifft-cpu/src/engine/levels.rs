@@ -1,6 +1,7 @@
 //! The cheapest radices for each divisor of a length.
 
 use omnifft_core::internal::prime_factors;
+use omnifft_core::internal::support::sort::sort_few_by_key;
 
 use super::cost::{Costs, Lie};
 use super::sweep::{ENTERING, LAST, LEAVING, TWIDDLED};
@@ -108,7 +109,7 @@ impl<'a> Levels<'a> {
             radices.push(radix);
             rest /= radix;
         }
-        radices.sort_unstable_by_key(|radix| (!ENTERING.contains(radix), *radix));
+        sort_few_by_key(&mut radices, |radix| (!ENTERING.contains(radix), *radix));
         radices.push(ending.last);
         radices
     }

@@ -52,6 +52,16 @@ macro_rules! vector {
             }
 
             #[inline(always)]
+            fn as_one<R>(work: impl FnOnce() -> R) -> R {
+                #[target_feature(enable = $features)]
+                #[inline]
+                fn enabled<R>(work: impl FnOnce() -> R) -> R {
+                    work()
+                }
+                unsafe { enabled(work) }
+            }
+
+            #[inline(always)]
             fn splat(value: $real) -> Self {
                 Self(unsafe { $splat(value) })
             }

@@ -28,6 +28,14 @@ pub trait Vector: Copy + 'static {
     /// The processor must have it.
     unsafe fn enabled(work: impl Fn());
 
+    /// Runs `work` as a function that is optimised once, and only then inlined.
+    ///
+    /// Without this, each loop is compiled from a call for every instruction, which takes a third longer.
+    #[inline(always)]
+    fn as_one<R>(work: impl FnOnce() -> R) -> R {
+        work()
+    }
+
     fn splat(value: Self::Real) -> Self;
     fn plus(self, other: Self) -> Self;
     fn minus(self, other: Self) -> Self;
@@ -164,6 +172,16 @@ pub fn transpose_within_cells<V: Vector, const SIDE: usize>(rows: [V; MAX_CELL])
     }
 }
 
+/// [`Vector::as_one`] of a block.
+macro_rules! as_one {
+    ($V:ty, $work:block) => {
+        <$V>::as_one(
+            #[inline(always)]
+            move || $work,
+        )
+    };
+}
+
 /// One complex value of each of `V::LANES` lines.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -201,10 +219,12 @@ impl<V: Vector> Lanes<V> {
     /// Both places must have a vector.
     #[inline(always)]
     pub unsafe fn load_halves(from: *const u8, distance: isize) -> Self {
-        // SAFETY: these are those two places.
-        let [re, im] =
-            unsafe { from.cast::<V>().read_unaligned().unzip(from.offset(distance).cast::<V>().read_unaligned()) };
-        Self { re, im }
+        as_one!(V, {
+            // SAFETY: these are those two places.
+            let [re, im] =
+                unsafe { from.cast::<V>().read_unaligned().unzip(from.offset(distance).cast::<V>().read_unaligned()) };
+            Self { re, im }
+        })
     }
 
     /// Undoes [`load`](Self::load).
@@ -225,12 +245,14 @@ impl<V: Vector> Lanes<V> {
     /// Both places must have room for a vector.
     #[inline(always)]
     pub unsafe fn store_halves(self, to: *mut u8, distance: isize) {
-        let [low, high] = self.re.zip(self.im);
-        // SAFETY: these are those two places.
-        unsafe {
-            to.cast::<V>().write_unaligned(low);
-            to.offset(distance).cast::<V>().write_unaligned(high);
-        }
+        as_one!(V, {
+            let [low, high] = self.re.zip(self.im);
+            // SAFETY: these are those two places.
+            unsafe {
+                to.cast::<V>().write_unaligned(low);
+                to.offset(distance).cast::<V>().write_unaligned(high);
+            }
+        })
     }
 
     /// Reads a quarter of the lines at each of the `offsets` from `from`.
@@ -281,21 +303,25 @@ impl<V: Vector> Lanes<V> {
     /// `self + factor·other`.
     #[inline(always)]
     pub fn plus_scaled(self, other: Self, factor: V) -> Self {
-        Self { re: self.re.plus_product(other.re, factor), im: self.im.plus_product(other.im, factor) }
+        as_one!(V, { Self { re: self.re.plus_product(other.re, factor), im: self.im.plus_product(other.im, factor) } })
     }
 
     /// `self ± other`.
     #[inline(always)]
     pub fn plus_minus(self, other: Self) -> [Self; 2] {
-        let ([re, opposite_re], [im, opposite_im]) = (self.re.plus_minus(other.re), self.im.plus_minus(other.im));
-        [Self { re, im }, Self { re: opposite_re, im: opposite_im }]
+        as_one!(V, {
+            let ([re, opposite_re], [im, opposite_im]) = (self.re.plus_minus(other.re), self.im.plus_minus(other.im));
+            [Self { re, im }, Self { re: opposite_re, im: opposite_im }]
+        })
     }
 
     /// `self ∓ i·other`.
     #[inline(always)]
     pub fn minus_plus_i(self, other: Self) -> [Self; 2] {
-        let ([re, opposite_re], [opposite_im, im]) = (self.re.plus_minus(other.im), self.im.plus_minus(other.re));
-        [Self { re, im }, Self { re: opposite_re, im: opposite_im }]
+        as_one!(V, {
+            let ([re, opposite_re], [opposite_im, im]) = (self.re.plus_minus(other.im), self.im.plus_minus(other.re));
+            [Self { re, im }, Self { re: opposite_re, im: opposite_im }]
+        })
     }
 
     #[inline(always)]
@@ -334,10 +360,12 @@ impl<V: Vector> Mul for Lanes<V> {
 
     #[inline(always)]
     fn mul(self, other: Self) -> Self {
-        Self {
-            re: self.re.times(other.re).minus_product(self.im, other.im),
-            im: self.im.times(other.re).plus_product(self.re, other.im),
-        }
-        .settled()
+        as_one!(V, {
+            Self {
+                re: self.re.times(other.re).minus_product(self.im, other.im),
+                im: self.im.times(other.re).plus_product(self.re, other.im),
+            }
+            .settled()
+        })
     }
 }

@@ -116,5 +116,9 @@ pub fn describe<T>(routes: &[Route<T>]) -> String {
         (matches!(last.to, Site::Memory(_)), "the store"),
     ];
     let names: Vec<_> = taken.into_iter().filter_map(|(is_taken, name)| is_taken.then_some(name)).collect();
-    if names.is_empty() { String::new() } else { format!(", with {} inside the butterflies", names.join(" and ")) }
+    match &names[..] {
+        [] => String::new(),
+        [only] => format!(", with {only} inside the butterflies"),
+        [others @ .., last] => format!(", with {} and {last} inside the butterflies", others.join(", ")),
+    }
 }
