@@ -3,7 +3,7 @@
 # MKL, NVRTC and the Python tools from PyPI.
 
 wheels=${OMNIFFT_WHEELS:-${XDG_CACHE_HOME:-$HOME/.cache}/omnifft/wheels}
-wheel_names=(mkl 'nvidia-cuda-nvrtc==13.0.*' numpy scipy mpmath ruff mypy pytest hypothesis maturin)
+wheel_names=(mkl 'nvidia-cuda-nvrtc==13.0.*' numpy scipy matchedfilter mpmath ruff mypy pytest hypothesis maturin)
 
 has_library() {
     { ldconfig -p || /sbin/ldconfig -p; } 2>/dev/null | grep -F "$1 " >/dev/null

@@ -1,4 +1,4 @@
-"""NumPy and SciPy, on one thread."""
+"""NumPy, SciPy and matchedfilter, on one thread."""
 
 import numpy as np
 from contender import Cases, Contender
@@ -34,7 +34,19 @@ def welch(x: np.ndarray, size: int, overlap: int) -> Contender:
     return Contender(lambda: signal.welch(x, nperseg=size, noverlap=overlap)[1])
 
 
+def search(bank: np.ndarray, data: np.ndarray) -> Contender:
+    """It takes whole spectra, and is not charged for padding them or for bringing them into its own layout."""
+    import matchedfilter
+
+    padding = (0, len(data))
+    filters = matchedfilter.MatchedFilter(2 * len(data), ntemplates=len(bank))
+    filters.set_templates(np.pad(bank, ((0, 0), padding)))
+    filters.set_data(np.pad(data, padding)[np.newaxis])
+    return Contender(lambda: filters.run(raw=True)[0])
+
+
 CASES: Cases = {
+    "matched-filter": {"matchedfilter": search},
     "wavelet": {"numpy": wavelet},
     "convolve": {
         "fftconvolve": lambda a, b: convolve("fftconvolve", a, b),

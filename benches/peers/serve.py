@@ -16,6 +16,7 @@ from typing import Any
 import cpu
 import gpu
 import numpy as np
+import pipelines
 from contender import Contender
 
 
@@ -23,7 +24,7 @@ def load(request: dict[str, Any]) -> tuple[dict[str, Contender], dict[str, str |
     arrays = [np.fromfile(path, dtype=dtype).reshape(shape) for path, dtype, shape in request["arrays"]]
     contenders: dict[str, Contender] = {}
     answer: dict[str, str | None] = {}
-    for name, make in (cpu.CASES | gpu.CASES)[request["case"]].items():
+    for name, make in (cpu.CASES | gpu.CASES | pipelines.CASES)[request["case"]].items():
         try:
             contenders[name], answer[name] = make(*arrays, *request["sizes"]), None
         except ImportError as missing:

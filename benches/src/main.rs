@@ -40,7 +40,7 @@ struct Arguments {
     /// Print one line of JSON for each case, instead of a table of ratios
     #[arg(long)]
     json: bool,
-    /// Draw the GPU's c2c cases, or else the CPU's c2c and nd cases, or else the fused GPU cases
+    /// Draw the GPU's c2c cases, or else the pipelines, or else the CPU's c2c and nd cases, or else the other fused GPU cases
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<std::path::PathBuf>,
     #[arg(long, hide = true)]
@@ -57,12 +57,15 @@ fn main() -> ExitCode {
             trig::on_cpu,
             ufunc::cpu::run,
             fused::cpu::run,
+            fused::pipelines::on_cpu,
             gpu::run,
             trig::on_gpu,
             half::run,
             spread::run,
             ufunc::gpu::run,
             fused::gpu::run,
+            fused::pipelines::on_gpu,
+            fused::graphs::run,
         ]
         .iter()
         .try_for_each(|run| run(&mut report))?;

@@ -30,22 +30,26 @@ pub fn draw(path: &Path, cases: &[(String, Times)]) -> Result<()> {
             let of = |length: &str| cases.iter().find(|case| case.0 == length).map(|case| case.1);
             gpu.iter().map(|case| Some(seconds(of(case.0)?, who)? / seconds(of(case.0)?, "copy")?)).collect()
         };
-        let series = [
+        let series = vec![
             ("cuFFT", GREY, copies(&gpu, "cufft")),
             ("omnifft, cuda", BLUE, copies(&gpu, "ours")),
             ("omnifft, opencl", ORANGE, copies(&group("gpu/opencl/c2c/"), "ours")),
         ];
         return bars(path, &gpu, ["length (complex f32)", "time in copies (lower is faster)"], [0.8, 30.0], series);
     }
+    if let Some(cases) = [group("gpu/pipeline/"), group("cpu/pipeline/")].into_iter().find(|cases| !cases.is_empty()) {
+        return against_peers(path, &cases, "pipeline");
+    }
     if cpu.is_empty() {
-        return pipelines(path, cases);
+        let fused = Vec::from_iter(group("gpu/").into_iter().filter(|case| seconds(case.1, "pytorch").is_some()));
+        return against_peers(path, &fused, "pipeline and length");
     }
     let best_of = |peers: &[&str]| {
         let ratio =
             |times: &Times| Some(peers.iter().filter_map(|peer| seconds(times, peer)).reduce(f64::min)? / times[0].1);
         cpu.iter().map(|case| ratio(case.1)).collect()
     };
-    let series = [
+    let series = vec![
         ("omnifft", BLUE, best_of(&["ours"])),
         ("the best of rustfft, zaft and ndrustfft", GREY, best_of(&["rustfft", "zaft", "ndrustfft"])),
         ("the better of FFTW and MKL", ORANGE, best_of(&["fftw", "mkl"])),
@@ -59,14 +63,10 @@ pub fn draw(path: &Path, cases: &[(String, Times)]) -> Result<()> {
     )
 }
 
-/// The fused GPU cases.
-fn pipelines(path: &Path, cases: &[(String, Times)]) -> Result<()> {
-    let named = cases
-        .iter()
-        .filter_map(|(name, times)| seconds(times, "pytorch").and(Some((name.strip_prefix("gpu/")?, times))));
-    let cases: Vec<_> = named.collect();
+/// Fused cases, with a bar for each peer that any has.
+fn against_peers(path: &Path, cases: &[(&str, &Times)], label: &str) -> Result<()> {
     if cases.is_empty() {
-        return Err("a plot needs the gpu/c2c, cpu/c2c or cpu/nd cases, or the fused GPU ones with their peers".into());
+        return Err("a plot needs the gpu/c2c, cpu/c2c or cpu/nd cases, or fused ones with their peers".into());
     }
     let peers = [
         ("ours", "omnifft", BLUE),
@@ -74,19 +74,22 @@ fn pipelines(path: &Path, cases: &[(String, Times)]) -> Result<()> {
         ("pytorch", "PyTorch", ORANGE),
         ("jax", "JAX", PURPLE),
         ("cufft", "cuFFT with hand-written kernels", GREY),
+        ("scipy", "SciPy", GREEN),
+        ("mkl", "the same function on MKL, unfused", ORANGE),
     ];
-    let series = peers.map(|(peer, label, colour)| {
+    let ran = peers.into_iter().filter(|peer| cases.iter().any(|case| seconds(case.1, peer.0).is_some()));
+    let series = Vec::from_iter(ran.map(|(peer, label, colour)| {
         (label, colour, cases.iter().map(|(_, times)| Some(seconds(times, peer)? / times[0].1)).collect())
-    });
-    bars(path, &cases, ["pipeline and length", "time over omnifft's (lower is faster)"], [0.7, 10.0], series)
+    }));
+    bars(path, cases, [label, "time over omnifft's (lower is faster)"], [0.7, 12.0], series)
 }
 
-fn bars<const SERIES: usize>(
+fn bars(
     path: &Path,
     cases: &[(&str, &Times)],
     axes: [&str; 2],
     [low, high]: [f64; 2],
-    series: [Series; SERIES],
+    series: Vec<Series>,
 ) -> Result<()> {
     let canvas = SVGBackend::new(path, (if cases.len() > 8 { 1300 } else { 1000 }, 420)).into_drawing_area();
     canvas.fill(&WHITE)?;
@@ -102,7 +105,7 @@ fn bars<const SERIES: usize>(
     let mut mesh = chart.configure_mesh();
     mesh.disable_x_mesh().x_labels(cases.len() + 1).x_label_formatter(&label).label_style(("sans-serif", 11));
     mesh.x_desc(axes[0]).y_desc(axes[1]).draw()?;
-    let width = 0.78 / SERIES as f64;
+    let width = 0.78 / series.len() as f64;
     for (index, (name, colour, heights)) in series.into_iter().enumerate() {
         let bar = |(position, height): (usize, Option<f64>)| {
             let left = position as f64 - 0.39 + width * index as f64;

@@ -10,15 +10,37 @@ use tempfile::TempDir;
 use crate::Result;
 
 /// The sources travel in the program, which may run far from its checkout.
-const SOURCES: [(&str, &str); 4] = [
+const SOURCES: [(&str, &str); 5] = [
     ("serve.py", include_str!("../peers/serve.py")),
     ("contender.py", include_str!("../peers/contender.py")),
     ("cpu.py", include_str!("../peers/cpu.py")),
     ("gpu.py", include_str!("../peers/gpu.py")),
+    ("pipelines.py", include_str!("../peers/pipelines.py")),
 ];
 
 fn python() -> Command {
-    Command::new(std::env::var_os("OMNIFFT_PYTHON").unwrap_or("python3".into()))
+    let mut command = Command::new(std::env::var_os("OMNIFFT_PYTHON").unwrap_or("python3".into()));
+    // NumPy's matrix product would take every core.
+    command.env("OMP_NUM_THREADS", "1");
+    command
+}
+
+/// An array for the peers.
+pub struct Sent<'a> {
+    /// As NumPy spells it.
+    dtype: String,
+    shape: Vec<usize>,
+    bytes: &'a [u8],
+}
+
+impl<'a> Sent<'a> {
+    pub fn new<T: Signal>(array: &View<'a, T>) -> Result<Self> {
+        Ok(Self {
+            dtype: format!("{}{}", if T::DTYPE.is_complex() { 'c' } else { 'f' }, size_of::<T>()),
+            shape: array.shape().to_vec(),
+            bytes: bytemuck::cast_slice(array.as_slice().ok_or("an array is not contiguous")?),
+        })
+    }
 }
 
 /// It starts with its first case.
@@ -62,6 +84,11 @@ impl Python {
         arrays: &[View<'_, T>],
         sizes: &[usize],
     ) -> Result<Vec<&'static str>> {
+        self.load_any(case, &arrays.iter().map(Sent::new).collect::<Result<Vec<_>>>()?, sizes)
+    }
+
+    /// [`load`](Self::load) for arrays of several types.
+    pub fn load_any(&mut self, case: &str, arrays: &[Sent<'_>], sizes: &[usize]) -> Result<Vec<&'static str>> {
         let has_numpy = || {
             python().args(["-c", "import numpy"]).stderr(Stdio::null()).status().is_ok_and(|status| status.success())
         };
@@ -73,12 +100,11 @@ impl Python {
                 return Ok(Vec::new());
             }
         };
-        let (dtype, mut described) =
-            (format!("{}{}", if T::DTYPE.is_complex() { 'c' } else { 'f' }, size_of::<T>()), Vec::new());
-        for (number, array) in arrays.iter().enumerate() {
+        let mut described = Vec::new();
+        for (number, Sent { dtype, shape, bytes }) in arrays.iter().enumerate() {
             let path = process.folder.path().join(number.to_string());
-            std::fs::write(&path, bytemuck::cast_slice(array.as_slice().ok_or("an array is not contiguous")?))?;
-            described.push(json!([path, dtype, array.shape()]));
+            std::fs::write(&path, bytes)?;
+            described.push(json!([path, dtype, shape]));
         }
         let answer = process.ask(json!({ "case": case, "arrays": described, "sizes": sizes }))?;
         let present = answer.as_object().into_iter().flatten().filter_map(|(name, missing)| {

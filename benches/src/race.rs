@@ -25,6 +25,16 @@ pub enum Statistic {
 pub fn race(
     names: &[&'static str],
     statistic: Statistic,
+    sample: impl FnMut(usize, usize) -> Result<()>,
+) -> Result<Times> {
+    race_within(3.0, names, statistic, sample)
+}
+
+/// [`race`] for about so many `seconds`, if that allows enough rounds.
+pub fn race_within(
+    seconds: f64,
+    names: &[&'static str],
+    statistic: Statistic,
     mut sample: impl FnMut(usize, usize) -> Result<()>,
 ) -> Result<Times> {
     let mut time = |index: usize, calls: usize| {
@@ -45,7 +55,7 @@ pub fn race(
         round_seconds += seconds;
     }
     let rounds = match statistic {
-        Statistic::Minimum => ((3.0 / round_seconds) as usize).clamp(20, 200),
+        Statistic::Minimum => ((seconds / round_seconds) as usize).clamp(20, 200),
         Statistic::Median => 21,
     };
     let mut samples = vec![Vec::new(); names.len()];

@@ -1,4 +1,4 @@
-//! Pipelines on one CPU thread: a matched filter against FFT libraries with SIMD loops around them, and
+//! Pipelines on one CPU thread: a matched filter against `matchedfilter` and FFT libraries with SIMD loops, and
 //! `omnifft::signal` against SciPy.
 
 use omnifft::signal::{self, Detrend, Mode, Segments, Window};
@@ -13,10 +13,10 @@ use crate::race::{Statistic, Times, check_agreement, noise, race};
 use crate::report::Report;
 use crate::{Result, by_hand};
 
-fn search<const TEMPLATES: usize>(len: usize) -> Result<Times> {
+fn search(python: &mut Python, len: usize, count: usize) -> Result<Times> {
     type Transform = Box<dyn FnMut(&[Complex32], &mut [Complex32])>;
     let mut memory =
-        [(TEMPLATES * len / 2, 0), (len / 2, 1), (len, 2), (len, 1)].map(|(len, third)| Aligned::new(len, third));
+        [(count * len / 2, 0), (len / 2, 1), (len, 2), (len, 1)].map(|(len, third)| Aligned::new(len, third));
     let [bank, data, padded, series] = memory.each_mut().map(Aligned::get);
     let (rustfft, libraries) = (FftPlanner::new().plan_fft_forward(len), Peer::present());
     let mut scratch = Aligned::new(rustfft.get_immutable_scratch_len(), 0);
@@ -28,10 +28,14 @@ fn search<const TEMPLATES: usize>(len: usize) -> Result<Times> {
     bank.copy_from_slice(&noise(bank.len()));
     data.copy_from_slice(&other_noise(data.len()));
     padded.fill(Complex32::ZERO);
-    let (ours, templates) = (matched_filter(len), View::new(bank).reshape([TEMPLATES, len / 2])?);
-    let names: Vec<_> = ["ours"].into_iter().chain(peers.iter().map(|peer| peer.0)).collect();
-    let mut found = vec![[0; TEMPLATES]; names.len()];
+    let (ours, templates) = (matched_filter(len), View::new(bank).reshape([count, len / 2])?);
+    let in_python = python.load("matched-filter", &[templates.clone(), View::new(data)], &[])?;
+    let names = [&["ours"][..], &Vec::from_iter(peers.iter().map(|peer| peer.0)), &in_python].concat();
+    let mut found = vec![vec![0; count]; 1 + peers.len()];
     let times = race(&names, Statistic::Minimum, |index, calls| {
+        if index > peers.len() {
+            return python.run(names[index], calls);
+        }
         for _ in 0..calls {
             let Some((_, transform)) = peers.get_mut(index.wrapping_sub(1)) else {
                 ours.apply_into((&templates, &*data), &mut found[0])?;
@@ -46,6 +50,9 @@ fn search<const TEMPLATES: usize>(len: usize) -> Result<Times> {
         }
         Ok(())
     })?;
+    for peer in in_python {
+        found.push(python.result(peer, count)?);
+    }
     if found.iter().all(|peaks| *peaks == found[0]) {
         Ok(times)
     } else {
@@ -75,10 +82,12 @@ pub fn run(report: &mut Report) -> Result<()> {
     let python = &mut Python::default();
     "cpu:1".parse::<Scheme>()?.run(|| {
         for len in [1 << 17, 1 << 20] {
-            report.case(&format!("cpu/matched-filter/{len}"), || search::<1>(len))?;
+            report.case(&format!("cpu/matched-filter/{len}"), || search(python, len, 1))?;
         }
-        // Together these templates are larger than most caches, as a real bank is.
-        report.case(&format!("cpu/matched-filter/{}x8", 1 << 20), || search::<8>(1 << 20))?;
+        // Together the templates of each bank are larger than L2, as real ones are.
+        for (len, count) in [(1024, 1024), (4096, 256), (1 << 17, 16), (1 << 20, 8)] {
+            report.case(&format!("cpu/matched-filter/{len}x{count}"), || search(python, len, count))?;
+        }
         let shapes: [[&[usize]; 2]; 4] =
             [[&[1 << 20], &[255]], [&[1 << 16], &[1 << 16]], [&[1 << 20], &[1 << 20]], [&[512, 512], &[31, 31]]];
         for shapes in shapes {

@@ -44,11 +44,11 @@ fn start_of<U: Arithmetic>(result: Array<U>) -> Result<Vec<U>> {
     Ok(result.view().reshape([result.len()])?.slice(0, ..result.len().min(COMPARED))?.to_vec()?)
 }
 
-fn finish<R>(scheme: &Scheme, calls: usize, run: impl Fn() -> omnifft::Result<R>) -> Result<()> {
+pub fn finish<R>(scheme: &Scheme, calls: usize, run: impl Fn() -> omnifft::Result<R>) -> Result<()> {
     Ok((0..calls).try_for_each(|_| run().map(drop)).and_then(|()| scheme.synchronize())?)
 }
 
-fn long_race(names: &[&'static str], mut sample: impl FnMut(usize, usize) -> Result<()>) -> Result<Times> {
+pub fn long_race(names: &[&'static str], mut sample: impl FnMut(usize, usize) -> Result<()>) -> Result<Times> {
     let times = race(names, Statistic::Median, |index, calls| sample(index, calls * REPEATS))?;
     Ok(times.into_iter().map(|(who, seconds)| (who, seconds / REPEATS as f64)).collect())
 }
