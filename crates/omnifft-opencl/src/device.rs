@@ -35,6 +35,7 @@ pub(crate) struct OpenClDevice {
     /// What a compiled binary depends on, apart from its source and options.
     compiler: String,
     functions: Functions,
+    is_gpu: bool,
     /// Only for GPUs. PoCL has a cache of its own, and compiles a kernel again if asked for its binary.
     disk: Option<DiskCache>,
 }
@@ -70,6 +71,7 @@ impl OpenClDevice {
             compiler: format!("{description}, driver {}", device.driver_version().map_err(&query)?),
             description,
             functions: Functions::default(),
+            is_gpu: found.info.is_gpu,
             disk: found.info.is_gpu.then(DiskCache::from_environment),
         })
     }
@@ -175,7 +177,7 @@ unsafe impl Gpu for OpenClDevice {
         self.functions.get_or_load(source, |source| {
             let load = |binary: &[u8]| {
                 let program = Program::create_and_build_from_binary(&self.context, &[binary], &self.options(source));
-                Compiled::new(&program.map_err(failed("clBuildProgram"))?, source)
+                Compiled::new(&program.map_err(failed("clBuildProgram"))?, source, self.is_gpu)
             };
             Ok(Arc::new(match &self.disk {
                 Some(disk) => disk.load(
@@ -187,6 +189,7 @@ unsafe impl Gpu for OpenClDevice {
                 None => Compiled::new(
                     &tracing::info_span!("compile", compiler = self.compiler).in_scope(|| self.build(source))?,
                     source,
+                    self.is_gpu,
                 )?,
             }))
         })

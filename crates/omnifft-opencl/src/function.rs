@@ -3,6 +3,8 @@
 use std::any::Any;
 use std::mem::ManuallyDrop;
 use std::ptr::null;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use omnifft_codegen::{Function, Parameter, Source};
 use omnifft_core::{Result, Scheme, invalid};
@@ -17,12 +19,18 @@ pub(crate) struct Compiled {
     /// A kernel's arguments are part of its state, so this is held from setting them to launching.
     kernel: Mutex<ManuallyDrop<Kernel>>,
     threads: usize,
+    /// A bit for each power of two that a number of groups has reached, or all of them on a GPU.
+    ///
+    /// PoCL compiles on its own threads when a kernel first runs at some size, and crashes if the process exits meanwhile. So
+    /// such a launch is waited for.
+    sizes_run: AtomicUsize,
 }
 
 impl Compiled {
-    pub fn new(program: &Program, source: &Source) -> Result<Self> {
+    pub fn new(program: &Program, source: &Source, is_gpu: bool) -> Result<Self> {
         let kernel = Kernel::create(program, Source::ENTRY).map_err(failed("clCreateKernel"))?;
-        Ok(Self { kernel: Mutex::new(ManuallyDrop::new(kernel)), threads: source.threads })
+        let sizes_run = AtomicUsize::new(if is_gpu { usize::MAX } else { 0 });
+        Ok(Self { kernel: Mutex::new(ManuallyDrop::new(kernel)), threads: source.threads, sizes_run })
     }
 }
 
@@ -55,8 +63,11 @@ impl Function for Compiled {
                 null(),
             )
             .map(release)
-            .map_err(failed("clEnqueueNDRangeKernel"))
+            .map_err(failed("clEnqueueNDRangeKernel"))?;
         }
+        drop(kernel);
+        let size = groups.next_power_of_two();
+        if self.sizes_run.fetch_or(size, Relaxed) & size == 0 { scheme.synchronize() } else { Ok(()) }
     }
 }
 
