@@ -1,7 +1,7 @@
 //! Twelve pipelines of the kinds that users write. `benches/peers/pipelines.py` has the same for the peers.
 
 use omnifft::prelude::*;
-use omnifft::{Complex32, Expr, Norm, Scheme, TrigType, math};
+use omnifft::{Complex32, Expr, Norm, Scheme, TrigType, fuse, math};
 
 use super::data::{Data, Function, function};
 use super::gpu::{finish, long_race};
@@ -102,8 +102,14 @@ impl Pipeline {
         };
         let noise = |((is_complex, shape), seed): (&(bool, Vec<usize>), u64)| Data::noise(*is_complex, shape, seed);
         let mut arguments = arguments.iter().zip(1..).map(noise).collect::<omnifft::Result<Vec<_>>>()?;
-        if let ("mel", Some(Data::Real(bands))) = (name, arguments.last_mut()) {
-            *bands = math::fabs(&*bands)?;
+        match (name, arguments.last_mut()) {
+            ("mel", Some(Data::Real(bands))) => *bands = math::fabs(&*bands)?,
+            // The spectrum of a real filter is real at its ends, and cuFFT relies on that.
+            ("causal-2048" | "causal-32768", Some(Data::Complex(k))) => {
+                let len = 2 * k.shape()[1] - 2;
+                *k = fuse(|k: Expr<Complex32>| k.irfft(len).rfft()).apply(&*k)?;
+            }
+            _ => {}
         }
         Ok(Self { function, arguments })
     }
