@@ -12,14 +12,14 @@ pub fn add(tests: &mut Tests) {
         a_loop_never_sees_padding,
     );
     add!(tests, ["cpu", "fftw", "cuda", "opencl"]: a_short_first_axis_does_not_unbound_scratch);
-    add!(tests, ["cpu"]: a_sum_over_all_axes_goes_in_pieces);
+    add!(tests, ["cpu"]: a_sum_over_all_axes_takes_its_product);
     add!(tests, ["cpu"]: long_chains_are_planned, unread_rows_of_a_merge_are_skipped, an_absurd_length_is_an_error);
 }
 
-fn a_sum_over_all_axes_goes_in_pieces(scheme: &Scheme) -> Outcome {
+fn a_sum_over_all_axes_takes_its_product(scheme: &Scheme) -> Outcome {
     let (ones, dot) = (Array::full([512, 512], 1f32)?, fuse(|x: Expr<f32>, y: Expr<f32>| (x * y).sum([0, 1])));
     let (sum, steps) = scheme.with_piece_bytes(1 << 15).run(|| omnifft::explain(|| dot.apply((&ones, &ones))));
-    assert!(steps.to_string().contains("in pieces"), "{steps}");
+    assert_eq!(steps.passes(), 1, "{steps}");
     assert_eq!(sum?.item()?, 262_144.0);
     Ok(())
 }

@@ -2,7 +2,8 @@
 
 use ndarray::{ArrayD, Axis, Slice, concatenate, stack};
 use omnifft::prelude::*;
-use omnifft::{Complex, Complex64, Expr, Norm, Real, Scheme, View, fft, fuse};
+use omnifft::vectorize::Out;
+use omnifft::{Array, Complex, Complex64, Expr, Norm, Real, Scheme, View, fft, fuse};
 use omnifft_tests::{Outcome, widened};
 
 /// One step on the value before it. A number that is not an axis or a size names an earlier value.
@@ -36,6 +37,15 @@ pub enum Op {
     Mean(Vec<isize>),
     Max(Vec<isize>),
     Min(Vec<isize>),
+    /// The sum with both neighbours along an axis.
+    Stencil(usize),
+    /// The mean along this axis of the product with an earlier value.
+    MeanOfProduct(usize, usize),
+    /// The products of each two rows, by `matmul`.
+    Gram,
+    /// The mean, over the first axis, of the products of each element of a row with the real part of each.
+    Covariance,
+    OverlapAdd(usize),
 }
 
 /// A value of the step-by-step run.
@@ -94,6 +104,12 @@ impl Graph {
             shape[axis] = len;
             Values::zeros(shape)
         };
+        let rolled = |axis: usize, shift: isize| {
+            let len = x.shape()[axis];
+            let cut = (-shift).rem_euclid(len as isize) as usize;
+            concatenate![Axis(axis), part(axis, cut..len), part(axis, 0..cut)]
+        };
+        let mean = |x: &Values, axis: usize| fold(x, &[axis as isize], |a, b| a + b) / x.shape()[axis] as f64;
         let value = match op {
             Op::Take(other) => self.values[other].clone(),
             Op::Times(other) => x * &self.values[other],
@@ -108,10 +124,26 @@ impl Graph {
             Op::Pad(axis, before, after) => concatenate![Axis(axis), zeros(axis, before), *x, zeros(axis, after)],
             Op::Slice(axis, start, end) => part(axis, start..end).to_owned(),
             Op::Step(axis, step) => x.slice_axis(Axis(axis), Slice::new(0, None, step)).to_owned(),
-            Op::Roll(axis, shift) => {
-                let len = x.shape()[axis];
-                let cut = (-shift).rem_euclid(len as isize) as usize;
-                concatenate![Axis(axis), part(axis, cut..len), part(axis, 0..cut)]
+            Op::Roll(axis, shift) => rolled(axis, shift),
+            Op::Stencil(axis) => rolled(axis, 1) + rolled(axis, -1) + x,
+            Op::MeanOfProduct(axis, other) => mean(&(x * &self.values[other]), axis),
+            Op::Gram => {
+                let (last, conjugates) = (x.ndim() - 1, x.mapv(|z| z.conj()));
+                let products = &x.clone().insert_axis(Axis(last)) * &conjugates.insert_axis(Axis(last - 1));
+                fold(&products, &[last as isize + 1], |a, b| a + b)
+            }
+            Op::Covariance => {
+                let reals = x.mapv(|z| Complex64::from(z.re)).insert_axis(Axis(x.ndim() - 1));
+                mean(&(&x.clone().insert_axis(Axis(x.ndim())) * &reals), 0)
+            }
+            Op::OverlapAdd(hop) => {
+                let (axis, len) = (x.ndim() - 2, x.shape()[x.ndim() - 1]);
+                let mut sums = Values::zeros([&x.shape()[..axis], &[(x.shape()[axis] - 1) * hop + len]].concat());
+                for (start, frame) in (0..).step_by(hop).zip(x.axis_iter(Axis(axis))) {
+                    sums.slice_axis_mut(Axis(axis), (start..start + len).into())
+                        .zip_mut_with(&frame, |sum, z| *sum += z);
+                }
+                sums
             }
             Op::Frames(len, hop) => {
                 let (axis, starts) = (x.ndim() - 1, (0..=x.shape()[x.ndim() - 1] - len).step_by(hop));
@@ -177,6 +209,11 @@ impl Graph {
                 Op::Mean(axes) => x.mean(axes),
                 Op::Max(axes) => x.re().max_axis(axes).to_complex(),
                 Op::Min(axes) => x.re().min_axis(axes).to_complex(),
+                Op::Stencil(axis) => x.roll(axis as isize, 1) + x.roll(axis as isize, -1) + x,
+                Op::MeanOfProduct(axis, other) => (x * values[other]).mean(axis as isize),
+                Op::Gram => x.matmul(x.conj().swap_axes(-1, -2)),
+                Op::Covariance => x.new_axis(-1).scale(x.re().new_axis(-2)).mean(0),
+                Op::OverlapAdd(hop) => x.overlap_add(hop),
             });
         }
         values
@@ -198,6 +235,11 @@ impl Graph {
                         Op::Times(other) => error * size(other) + errors[other] * own,
                         Op::Plus(other) | Op::Concatenate(_, other) => error + errors[other],
                         Op::Power => 2.0 * error * own,
+                        Op::Stencil(_) => 3.0 * (error + own),
+                        Op::MeanOfProduct(_, other) => (error + own) * size(other) + errors[other] * own,
+                        Op::Gram => (2.0 * error + own) * own * ratio(&[self.values[before].ndim() as isize - 1]),
+                        Op::Covariance => (2.0 * error + own) * own,
+                        Op::OverlapAdd(_) => (error + own) * ratio(&[self.values[before].ndim() as isize - 2]).sqrt(),
                         Op::Wave => 4.0 * error,
                         Op::Ramp(axis) => error * (1.0 + ratio(&[axis as isize]) / 64.0),
                         Op::Sum(ref axes) => (error + own) * ratio(axes).sqrt(),
@@ -234,7 +276,7 @@ impl Graph {
         let c: Vec<T> = if self.ops.len().is_multiple_of(2) { c } else { c.into_iter().rev().collect() };
         let c = View::new(&c).step_by(0, if self.ops.len().is_multiple_of(2) { 1 } else { -1 })?;
         let c = c.slice(0, ..self.values[2].len())?.reshape(self.values[2].shape())?;
-        let (results, explanation) = omnifft::explain(|| function.apply((&a, &b, c, T::narrow(NUMBER))));
+        let (results, explanation) = omnifft::explain(|| function.apply((&a, &b, c.clone(), T::narrow(NUMBER))));
         let (results, bounds) = (results?, self.sensitivities());
         let bound = |at: usize| 4.0 * T::epsilon().widen() * bounds[at];
         let compare = |at: usize, shape: &[usize], actual: Vec<Complex64>, expected: &Values| -> Outcome {
@@ -251,6 +293,13 @@ impl Graph {
         };
         compare(last, results.0.shape(), widened(&results.0), &self.values[last])?;
         compare(second, results.1.shape(), widened(&results.1), &self.values[second].mapv(|z| z.re.into()))?;
+        // In place has other steps, which PoCL would take as long again to compile.
+        if results.0.shape() == a.shape() && results.0.scheme().device_kind() != "opencl" {
+            let (mut state, mut others) = (Array::from_data(&a)?, (results.1.try_clone()?, results.2.try_clone()?));
+            function.apply_in_place((Out, &b, c, T::narrow(NUMBER)), (&mut state, &mut others.0, &mut others.1))?;
+            compare(last, state.shape(), widened(&state), &self.values[last])?;
+            compare(second, others.0.shape(), widened(&others.0), &self.values[second].mapv(|z| z.re.into()))?;
+        }
         // Of nearly equal peaks any is right, so it is the value at the position that counts.
         let (x, mut order) = (&self.values[peaks], Vec::from_iter(0..self.values[peaks].ndim()));
         order.sort_by_key(|&axis| axes.contains(&(axis as isize)));

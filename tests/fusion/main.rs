@@ -8,17 +8,21 @@ mod ligo;
 mod pipelines;
 mod random;
 mod range;
+mod reductions;
 mod routes;
 mod sampling;
 mod series;
 mod signal;
+mod state;
 
 fn main() {
     let mut tests = omnifft_tests::Tests::default();
     for add in [
         random::add,
         pipelines::add,
+        reductions::add,
         routes::add,
+        state::add,
         corners::add,
         signal::add,
         filters::add,

@@ -20,7 +20,7 @@ pub fn add(tests: &mut Tests) {
     add!(tests, ["cpu", "fftw", "cuda", "opencl"]: scratch_does_not_grow_with_the_batch);
     add!(tests, ["cpu", "fftw", "cuda", SMALL_OPENCL]: costly_math_is_not_repeated);
     add!(tests, ["cpu", "mirror", "cuda", SMALL_OPENCL]: arguments_and_results_take_any_form, empty_arrays);
-    add!(tests, ["cpu"]: bad_shapes_and_misuse_are_errors, plans_are_cached_by_content, data_in_cache_is_not_fused);
+    add!(tests, ["cpu"]: bad_shapes_and_misuse_are_errors, errors_name_their_place, plans_are_cached_by_content, data_in_cache_is_not_fused);
     add!(tests, ["mirror:1/rehearsal,radix2"]: every_hook_compiles_for_cuda);
     tests.add_child("pipelines::oclgrind_finds_no_race", UNOPTIMISED, |_| {
         check_lines(&[7, 24, 37, 1024], 3, fused_steps)
@@ -169,7 +169,7 @@ fn data_in_cache_is_not_fused(_: &Scheme) -> Outcome {
     let convolve = fuse(|x: Complex, filter: Complex| (x.fft() * filter).ifft());
     let small = convolve.explain((&complex(&[40, 256])?, &complex(&[256])?))?.to_string();
     assert!(small.contains("stays in cache") && !small.contains("fused"), "{small}");
-    assert_passes(convolve.explain((&complex(&[400, 256])?, &complex(&[256])?)), 1);
+    assert_passes(convolve.explain((&complex(&[2000, 256])?, &complex(&[256])?)), 1);
     assert_passes(fuse(|x: Complex| x.fft().norm_sqr().argmax(-1)).explain(&complex(&[40, 256])?), 1);
     Ok(())
 }
@@ -261,7 +261,10 @@ fn empty_arrays(_: &Scheme) -> Outcome {
 
 fn bad_shapes_and_misuse_are_errors(_: &Scheme) -> Outcome {
     type Body = fn(Expr<f32>) -> Expr<f32>;
-    let cases: [(Body, &str); 14] = [
+    let cases: [(Body, &str); 17] = [
+        (|x| x.matmul(x), "cannot be multiplied as matrices"),
+        (|x| x.overlap_add(0), "with a hop of 0"),
+        (|x| x.sum(0).overlap_add(1), "axis -2 is out of range"),
         (|x| x.pad_to(2), "too long to be padded to 2"),
         (|x| x.pad(0, usize::MAX, 1), "too large"),
         (|x| x.slice(1, 2..5), "range 2..5 does not fit axis 1"),
@@ -280,10 +283,23 @@ fn bad_shapes_and_misuse_are_errors(_: &Scheme) -> Outcome {
     let x = real(&[2, 3])?;
     cases.into_iter().for_each(|(body, message)| assert_invalid(fuse(body).apply(&x), message));
     assert_invalid((|x: Expr<f32>| x.rfft()).apply(&x), "needs `fuse`");
-    assert_invalid(fuse(|x: Expr<f32>| x).apply_into(&x, &mut [0.0; 6]), "needs an output of shape [2, 3], got [6]");
-    assert_invalid(fuse(|x: Expr<f32>| x).apply(vectorize::Out), "cannot run in place");
+    assert_invalid(fuse(|x: Expr<f32>| x).apply_into(&x, &mut [0.0; 5]), "needs an output of shape [2, 3], got [5]");
+    assert_invalid(fuse(|x: Expr<f32>| x).apply(vectorize::Out), "this call has none");
     let huge = fuse(|x: Expr<f32>| x.pad_to(1 << 50).fft().re().slice(1, ..1));
     assert!(matches!(huge.apply(&x), Err(omnifft::Error::OutOfMemory { .. } | omnifft::Error::InvalidArgument(_))));
+    Ok(())
+}
+
+fn errors_name_their_place(_: &Scheme) -> Outcome {
+    let (x, window) = (real(&[100])?, real(&[8])?);
+    let line = line!() + 1;
+    let frames = |x: Expr<f32>| x.frames(10, 10);
+    let product = fuse(|x: Expr<f32>, window: Expr<f32>| (frames(x) * window).rfft()).apply((&x, &window)).map(drop);
+    let place = format!("`frames` at {}:{line}:", file!());
+    assert_invalid(product.clone(), &format!("[10, 10] from {place}"));
+    assert_invalid(product, "[8] from argument 2");
+    let slice = fuse(|x: Expr<f32>| frames(x).slice(1, ..11)).apply(&x);
+    assert_invalid(slice, &format!("in `slice` at {}:{}:", file!(), line!() - 1));
     Ok(())
 }
 

@@ -18,6 +18,9 @@ struct Sizes(&'static [usize], &'static [usize], usize);
 const SMALL: Sizes = Sizes(&[1, 2, 3, 8, 12, 15, 16, 37, 40, 64, 100], &[1, 2, 3, 9, 20], 6000);
 const LARGE: Sizes = Sizes(&[1024, 1009, 4096, 44100, 32768, 65536, 40960], &[1, 2, 3, 9, 70], 400_000);
 
+/// The most terms in a matrix product, whose reference stores them all.
+const MOST_PRODUCTS: usize = 200_000;
+
 fn some_axes(random: &mut Rng, rank: usize) -> Vec<isize> {
     let mut axes: Vec<isize> = (0..rank as isize).collect();
     if random.u8(..3) == 0 {
@@ -45,7 +48,7 @@ fn random_op(random: &mut Rng, graph: &Graph) -> Option<Op> {
         _ => None,
     });
     let start = random.usize(..len.div_ceil(2));
-    Some(match random.u8(..36) {
+    Some(match random.u8(..43) {
         0..4 if broadcasts => Op::Times(other),
         4..6 if broadcasts => Op::Plus(other),
         6 if theirs == shape => Op::Concatenate(axis, other),
@@ -72,6 +75,11 @@ fn random_op(random: &mut Rng, graph: &Graph) -> Option<Op> {
         29 => Op::Irfft(axes.clone(), (2 * shape[axes[axes.len() - 1] as usize] + random.usize(..3)).max(4) - 3, norm),
         30..34 => back?,
         34 | 35 => random.choice([Op::Sum, Op::Mean, Op::Max, Op::Min])?(axes),
+        36 | 37 => Op::Stencil(axis),
+        38 | 39 if broadcasts => Op::MeanOfProduct(axis, other),
+        40 if rank > 1 && graph.last().len() * shape[last - 1] <= MOST_PRODUCTS => Op::Gram,
+        41 if rank > 1 && graph.last().len() * shape[last] <= MOST_PRODUCTS => Op::Covariance,
+        42 if rank > 1 => Op::OverlapAdd(shape[last].div_ceil(random.usize(1..12))),
         _ => return None,
     })
 }

@@ -4,13 +4,15 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use omnifft::prelude::*;
-use omnifft::vectorize::sum;
-use omnifft::{Array, Complex32, Complex64, Expr, Plan, Scheme, Signal, TrigType, fft};
+use omnifft::vectorize::{Out, sum};
+use omnifft::{Array, Complex32, Complex64, Expr, Plan, Scheme, Signal, TrigType, fft, fuse};
 use omnifft_tests::{Outcome, Tests, add, thinned};
 
 pub fn add(tests: &mut Tests) {
     add!(tests, all: a_warm_plan_allocates_nothing);
     add!(tests, ["cpu"]: small_calls_allocate_nothing_once_warm);
+    add!(tests, ["cpu:1", "simd:1", "rustfft:1", "fftw:1"]: prepared_calls_allocate_nothing_at_all);
+    add!(tests, ["cpu", "cuda", "opencl"]: a_warm_function_allocates_nothing);
     add!(tests, ["cpu:2"]: extra_memory_is_one_copy_or_tiles);
     add!(tests, ["cpu", "mirror", "cuda", "opencl"]: the_pool_reuses_memory_until_it_is_released);
 }
@@ -78,6 +80,62 @@ fn small_calls_allocate_nothing_once_warm(_: &Scheme) -> Outcome {
         sum(&signal).map(drop)
     };
     (0..3).try_for_each(|_| round())?;
+    let before = ALLOCATIONS.load(Relaxed);
+    (0..20).try_for_each(|_| round())?;
+    assert_eq!(ALLOCATIONS.load(Relaxed), before);
+    Ok(())
+}
+
+/// Every kind of step: hooks with many feeds and checks, a reduction with its math, and a matrix product.
+fn many_steps(x: Expr<f32>, taps: Expr<f32>) -> Expr<f32> {
+    let blurred = (1..20).fold(x, |sum, shift| sum + x.roll(0, shift));
+    let power = (blurred.frames(64, 32) * taps).rfft().norm_sqr();
+    let products = power.swap_axes(0, 1).matmul(power);
+    x + (products * products.swap_axes(0, 1)).mean(..)
+}
+
+/// What `work` allocates on a thread that has done nothing else.
+fn on_a_new_thread(work: impl FnOnce() -> omnifft::Result<()> + Send) -> omnifft::Result<usize> {
+    let count = || {
+        // The thread that started this one has then gone to sleep.
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        let before = ALLOCATIONS.load(Relaxed);
+        work().map(|()| ALLOCATIONS.load(Relaxed) - before)
+    };
+    std::thread::scope(|scope| scope.spawn(count).join().unwrap())
+}
+
+fn prepared_calls_allocate_nothing_at_all(scheme: &Scheme) -> Outcome {
+    for len in [1009, 1 << 17] {
+        let (x, taps, mut y) = (vec![1.0f32; len + 1], [0.5; 65], vec![0.0; len + 1]);
+        let mut bins = vec![Complex32::ZERO; len / 2 + 2];
+        let mut call = fuse(many_steps).prepare((&x[..len], &taps[..64]), &mut y[..len])?;
+        let mut in_place = fuse(many_steps).prepare((Out, &taps[..64]), &mut y[..len])?;
+        let mut plan = Plan::<f32>::new(len)?.prepare()?;
+        omnifft::cache::clear();
+        let before = scheme.stats();
+        let allocations = on_a_new_thread(|| {
+            (0..2).try_for_each(|start| {
+                let (y, bins) = (&mut y[start..][..len], &mut bins[start..][..len / 2 + 1]);
+                call.apply_into((&x[start..][..len], &taps[start..][..64]), &mut *y)?;
+                in_place.apply_in_place((Out, &taps[..64]), &mut *y)?;
+                plan.fft(y, bins)?;
+                plan.ifft(bins, y)?;
+                plan.fft_in_place(bins)
+            })
+        })?;
+        assert_eq!((allocations, scheme.stats()), (0, before));
+    }
+    Ok(())
+}
+
+fn a_warm_function_allocates_nothing(scheme: &Scheme) -> Outcome {
+    let (function, x, taps, mut y) =
+        (fuse(many_steps), Array::full(4000, 1.0)?, Array::full(64, 0.5)?, Array::zeros(4000)?);
+    let mut round = || function.apply_into((&x, &taps), &mut y).and_then(|()| scheme.synchronize());
+    (0..3).try_for_each(|_| round())?;
+    // It keeps its plan, too.
+    omnifft::cache::clear();
     let before = ALLOCATIONS.load(Relaxed);
     (0..20).try_for_each(|_| round())?;
     assert_eq!(ALLOCATIONS.load(Relaxed), before);

@@ -9,7 +9,7 @@ use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 pub fn add(tests: &mut Tests) {
     add!(tests, once: the_key_has_every_field, the_default_scheme_can_be_set);
-    add!(tests, ["cpu"]: planning_has_a_span, functions_share_the_cache);
+    add!(tests, ["cpu"]: planning_has_a_span, functions_share_the_cache, a_cycle_just_too_long_mostly_hits);
     add!(tests, all: a_plan_outlives_the_cache);
 }
 
@@ -58,6 +58,18 @@ fn functions_share_the_cache(scheme: &Scheme) -> Outcome {
     cache::set_limits(before.max_entries, before.max_bytes);
     assert_eq!((with_room, lookups().1), (6, 9));
     Ok(outcome?)
+}
+
+fn a_cycle_just_too_long_mostly_hits(scheme: &Scheme) -> Outcome {
+    let lens = 1..=cache::info().max_entries + 4;
+    let round = || lens.clone().try_for_each(|len| fft::fft(&vec![Complex32::ONE; len]).map(drop));
+    cache::clear();
+    round()?;
+    let before = scheme.stats().plan_misses;
+    (0..4).try_for_each(|_| round())?;
+    let misses = scheme.stats().plan_misses - before;
+    assert!(misses < 100, "{misses} of {}", 4 * lens.count());
+    Ok(())
 }
 
 fn the_default_scheme_can_be_set() -> Outcome {

@@ -6,12 +6,14 @@ use std::marker::PhantomData;
 
 use omnifft_core::backend::{FftBackend, FftPlan, Problem, Side, Verdict};
 use omnifft_core::device::{Compiler, Kernel, KernelSpec};
+use omnifft_core::internal::fusion::HookedTransform;
 use omnifft_core::internal::{
     Executable, FullProblem, LoopNest, Proposal, Proposals, Request, consider_by_proposal, plan_by_proposal,
 };
 use omnifft_core::{Result, Scheme};
-use omnifft_ir::graph::Graph;
+use omnifft_ir::graph::{Graph, Op};
 
+use crate::design::matmul::Tiling;
 use crate::design::{Design, reduction};
 use crate::launch::Launches;
 use crate::print::{Writer, fft, formula, map, reduce};
@@ -39,9 +41,15 @@ impl Compiler for GpuCompiler<'_> {
             KernelSpec::Map { graph, nest, by_value, aligned } => {
                 (vec![map::print(writer(), graph, nest, by_value, *aligned)?], 0)
             }
-            KernelSpec::Reduce { reducer, lines, along } => {
-                let (passes, scratch_bytes) = reduction::design(reducer, lines, along, self.gpu.limits());
+            KernelSpec::Reduce { reducer, lines, along, source } => {
+                let (passes, scratch_bytes) =
+                    reduction::design(reducer, lines, along, source.as_ref(), self.gpu.limits());
                 (passes.iter().map(|pass| reduce::print(writer(), pass)).collect::<Result<_>>()?, scratch_bytes)
+            }
+            KernelSpec::Matmul(matmul) => {
+                let tiling = Tiling::new(matmul, self.gpu.limits());
+                let closing = (tiling.segments > 1).then(|| tiling.print_closing(writer()));
+                ([tiling.print(writer())].into_iter().chain(closing).collect(), tiling.scratch_bytes())
             }
             KernelSpec::Formula { shape, formula, stores } => {
                 (vec![formula::print(writer(), shape, formula, stores)?], 0)
@@ -75,6 +83,14 @@ impl Design {
         launches.table = Some(tables.upload(self.transform.precision, scheme)?);
         Ok(if self.transform.hooked.is_some() { Executable::Kernel(launches) } else { Executable::Plan(launches) })
     }
+}
+
+/// Whether heavy math would keep a transform's few threads busy for longer than a kernel of its own takes. Each of them has up
+/// to 32 points, where such a kernel has one.
+fn starves(hooked: &HookedTransform, limits: &Limits) -> bool {
+    let nodes = hooked.formulas().flat_map(|formula| formula.graph.nodes());
+    let points = hooked.batch.iter().product::<usize>() * hooked.len;
+    nodes.filter(|node| matches!(node.op, Op::Call(_))).count() >= 4 && points < 8 * limits.units * limits.unit_threads
 }
 
 /// The FFT backend `generated`, on devices of type `D`.
@@ -133,6 +149,8 @@ impl<D: Gpu + Any> FftBackend for Generated<D> {
     unsafe fn propose(&self, request: &Request, scheme: &Scheme) -> Result<Proposals<'_>, String> {
         let limits = *Self::gpu(scheme)?.limits();
         let each_pass = if let Request::Plain(full) = request { Some(pass_seconds(&full.problem)) } else { None };
+        let is_slow =
+            matches!(request, Request::Hooked(hooked) if !scheme.names_its_backends() && starves(hooked, &limits));
         let scheme = scheme.clone();
         let propose = move |design: Design| {
             let scheme = scheme.clone();
@@ -140,6 +158,7 @@ impl<D: Gpu + Any> FftBackend for Generated<D> {
                 description: design.to_string(),
                 seconds: each_pass.map(|seconds| design.passes() as f64 * seconds),
                 passes: design.passes(),
+                drawback: is_slow.then(|| "a transform this small has too few threads for so much math".into()),
                 batch_scratch_bytes: design.scratch_bytes(),
                 ..Proposal::new(design.id(), move || {
                     design.build(Self::gpu(&scheme).map_err(omnifft_core::Error::Unsupported)?, &scheme)

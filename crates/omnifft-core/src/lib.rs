@@ -34,7 +34,9 @@ mod tune;
 
 #[doc(hidden)]
 pub use api::Term;
-pub use api::{Array, AsView, AsViewMut, Fft, Ifft, Plan, PlanBuilder, Shapes, Strides, TrigPlan, View, ViewMut};
+pub use api::{
+    Array, AsView, AsViewMut, Fft, Ifft, Plan, PlanBuilder, PreparedPlan, Shapes, Strides, TrigPlan, View, ViewMut,
+};
 pub use error::{Error, Result};
 pub use layout::{Axes, Shape};
 pub use math::Hankel;
@@ -67,9 +69,9 @@ pub mod device {
 
 /// The plan cache, which the whole process shares.
 ///
-/// It is keyed by device, backends, threads, effort and the whole problem or fused function, and drops the least
-/// recently used plans when it passes either of its bounds. It also drops a device's plans when an allocation needs
-/// their memory. A [`Plan`] keeps what it has fetched, so neither eviction nor [`clear`](cache::clear) disturbs one.
+/// It is keyed by device, backends, threads, effort and the whole problem or fused function, and drops plans that have
+/// not been used lately when it passes either of its bounds. It also drops a device's plans when an allocation needs
+/// their memory. A [`Plan`] or a fused function keeps what it has fetched, so neither eviction nor [`clear`](cache::clear) disturbs one.
 pub mod cache {
     pub use crate::runtime::{CacheInfo, clear, info, set_limits};
 }
@@ -86,8 +88,8 @@ pub mod internal {
     pub mod fusion {
         pub use crate::program::FusedFunction;
         pub use crate::spec::{
-            AffineIndex, Aggregate, Feed, Formula, Function, HookedTransform, Operation, Place, RangeCheck, Shift,
-            Sink, Statistic, Target, Variable,
+            AffineIndex, Aggregate, Feed, Formula, Function, HookedTransform, Matmul, Operation, Place, RangeCheck,
+            Shift, Sink, Source, Statistic, Target, Variable,
         };
     }
 
@@ -99,7 +101,7 @@ pub mod internal {
     pub use inventory;
 
     pub use crate::api::{SharedKey, SharedPlan, reduce, reduce_slice};
-    pub use crate::launch::{Input, NewArrays, Output, PlainCall, map_into, map_new};
+    pub use crate::launch::{Input, NewArrays, Output, PlainCall, PreparedFunction, map_into, map_new};
     pub use crate::layout::{Layout, LoopNest, axes_mask, broadcast_shape, resolve_axes, resolve_axis, resolve_range};
     pub use crate::math::{RootTable, Roots, chirp, convolution_lengths, prime_factors, root_of_unity, root_powers};
     pub use crate::memory::{AnyArray, RawView, ResultAllocator, try_collect, try_vec};

@@ -6,8 +6,10 @@ use std::sync::Arc;
 use omnifft_core::device::{Address, Compiler, Device, DeviceInfo, Kernel, KernelSpec, Platform, Queue};
 use omnifft_core::internal::support::aligned::AlignedBytes;
 use omnifft_core::{Error, Result, Scheme};
+use omnifft_ir::DType;
 
-use crate::kernel::{Map, Reduce, Standalone};
+use crate::engine::native_isas;
+use crate::kernel::{Map, MatrixProduct, Reduce, Standalone};
 use crate::machine::{self, MACHINE};
 
 pub(crate) struct Cpu;
@@ -56,11 +58,21 @@ impl Compiler for Cpu {
         MACHINE.l2
     }
 
+    fn start_threads(&self, threads: usize) {
+        crate::workers::start(threads);
+    }
+
     fn compile(&self, spec: &KernelSpec, scheme: &Scheme) -> Result<Box<dyn Kernel>> {
         let threads = scheme.threads();
         Ok(match spec {
             KernelSpec::Map { graph, nest, by_value, .. } => Box::new(Map::new(graph, nest, by_value, threads)?),
-            KernelSpec::Reduce { reducer, lines, along } => Reduce::new(reducer, lines, along, threads)?.into_kernel(),
+            KernelSpec::Reduce { reducer, lines, along, source } => {
+                Reduce::new(reducer, [lines, along], source.as_ref(), threads)?.into_kernel()
+            }
+            KernelSpec::Matmul(matmul) if matmul.dtype == DType::F32 => {
+                Box::new(MatrixProduct::new(matmul, native_isas()[0].single, threads))
+            }
+            KernelSpec::Matmul(matmul) => Box::new(MatrixProduct::new(matmul, native_isas()[0].double, threads)),
             KernelSpec::Formula { shape, formula, stores } => {
                 Box::new(Standalone::new(shape, formula, stores, threads)?)
             }

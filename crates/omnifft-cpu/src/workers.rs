@@ -213,6 +213,11 @@ impl Worker {
     }
 }
 
+/// Starts the workers that a call on so many threads would start.
+pub(crate) fn start(threads: usize) {
+    WORKERS.iter().take(threads - 1).for_each(|worker| _ = worker.thread());
+}
+
 fn fork_join(split: Split, work: &Work<'_>) {
     let [next_item, next_number, helpers] = [0; 3].map(AtomicUsize::new);
     let job =
@@ -232,7 +237,7 @@ fn fork_join(split: Split, work: &Work<'_>) {
         workers.iter().filter(|worker| worker.offer.compare_exchange(offer, null_mut(), AcqRel, Relaxed).is_ok());
     job.helpers.fetch_sub(unclaimed.count(), Relaxed);
     wait_until(|| job.helpers.load(Acquire) == 0);
-    if let Some(payload) = job.panic.lock().take() {
+    if let Some(payload) = job.panic.into_inner() {
         panic::resume_unwind(payload);
     }
 }

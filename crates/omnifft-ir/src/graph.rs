@@ -223,23 +223,42 @@ impl Graph {
         self.inputs.get(..1) == Some(&self.outputs) && self.results.iter().enumerate().all(passes)
     }
 
+    /// If the only output is a product: the nodes that hold the parts of each factor. Only the first can be real if the
+    /// other is complex.
+    pub fn factors(&self) -> Option<[Vec<NodeId>; 2]> {
+        const MUL: Op = Op::Binary(Binary::Mul);
+        let node = |id: NodeId| (self.nodes[id].op, self.nodes[id].arguments());
+        let [_] = self.outputs[..] else { return None };
+        match Vec::from_iter(self.results.iter().map(|&id| node(id)))[..] {
+            [(MUL, &[a, b])] => Some([vec![a], vec![b]]),
+            [(MUL, &[a, factor]), (MUL, &[b, same])] if factor == same => Some([vec![factor], vec![a, b]]),
+            [_, _] => Some(self.complex_factors([self.results[0], self.results[1]])?.map(Vec::from)),
+            _ => None,
+        }
+    }
+
+    /// The parts of each factor, if these nodes are the parts of a complex product.
+    pub fn complex_factors(&self, [re, im]: [NodeId; 2]) -> Option<[[NodeId; 2]; 2]> {
+        const MUL: Op = Op::Binary(Binary::Mul);
+        let node = |id: NodeId| (self.nodes[id].op, self.nodes[id].arguments());
+        // (a + ib)(c + id) is traced as fma(a, c, −bd) + i·fma(a, d, bc).
+        let ((Op::Fma, &[a, c, minus_bd]), (Op::Fma, &[same, d, bc])) = (node(re), node(im)) else { return None };
+        let ((Op::Unary(Unary::Neg), &[bd]), (MUL, &[b, _])) = (node(minus_bd), node(bc)) else { return None };
+        (a == same && node(bd) == (MUL, &[b, d]) && node(bc).1 == [b, c]).then_some([[a, b], [c, d]])
+    }
+
     /// If the only output is the product of two complex inputs: each of them, and whether it is conjugated.
     pub fn complex_product(&self) -> Option<[(usize, bool); 2]> {
         let node = |id: NodeId| (self.nodes[id].op, self.nodes[id].arguments());
-        let factor = |re: NodeId, im: NodeId| {
+        let input = |parts: Vec<NodeId>| {
+            let [re, im] = parts[..] else { return None };
             let (im, is_conjugate) =
                 if let (Op::Unary(Unary::Neg), &[im]) = node(im) { (im, true) } else { (im, false) };
             let Op::Input { index, part: 0 } = node(re).0 else { return None };
             (node(im).0 == Op::Input { index, part: 1 }).then_some((index, is_conjugate))
         };
-        // (a + ib)(c + id) is traced as fma(a, c, −bd) + i·fma(a, d, bc).
-        let ([_], &[re, im]) = (&self.outputs[..], &self.results[..]) else { return None };
-        let ((Op::Fma, &[a, c, minus_bd]), (Op::Fma, &[same, d, bc])) = (node(re), node(im)) else { return None };
-        let ((Op::Unary(Unary::Neg), &[bd]), (Op::Binary(Binary::Mul), &[b, _])) = (node(minus_bd), node(bc)) else {
-            return None;
-        };
-        let is_product = a == same && node(bd) == (Op::Binary(Binary::Mul), &[b, d]) && node(bc).1 == [b, c];
-        is_product.then_some([factor(a, b)?, factor(c, d)?])
+        let [first, second] = self.factors()?;
+        Some([input(first)?, input(second)?])
     }
 
     /// Roughly how many instructions one inlined copy of the graph is.
@@ -275,9 +294,8 @@ impl Graph {
         self.inputs.push(dtype);
     }
 
-    /// This graph without the nodes that no result depends on.
-    pub(crate) fn pruned(mut self) -> Self {
-        // Beyond its arguments, a variable needs its write, and a write the frame of its loop.
+    /// The nodes that each node needs. Beyond its arguments, a variable needs its write, and a write the frame of its loop.
+    pub(crate) fn needs(&self) -> Vec<Vec<NodeId>> {
         let mut needs: Vec<Vec<NodeId>> = self.nodes.iter().map(|node| node.arguments().to_vec()).collect();
         let mut loops = Vec::new();
         for (id, node) in self.nodes.iter().enumerate() {
@@ -289,6 +307,12 @@ impl Graph {
             }
             loops.pop_if(|_| node.op == Op::End);
         }
+        needs
+    }
+
+    /// This graph without the nodes that no result depends on.
+    pub(crate) fn pruned(mut self) -> Self {
+        let mut needs = self.needs();
         let (mut needed, mut pending) = (vec![false; self.nodes.len()], self.results.clone());
         while let Some(id) = pending.pop() {
             needed[id] = true;

@@ -1,7 +1,7 @@
 //! Element types, and the typed graph that describes a kernel to every device.
 //!
 //! - `dtype`, `element`: the types that arrays hold, at run time and at compile time.
-//! - [`graph`], [`reducer`]: kernels as plain data. Internal: they change between releases.
+//! - [`graph`], [`reducer`], [`split`]: kernels as plain data. Internal: they change between releases.
 //! - `expr`: [`Expr`], the symbolic value whose operators build a graph. `values`: tuples of them.
 //!   `untyped`: one whose type is a run-time value.
 //! - `trace`: running a function over `Expr`s to record its graph. `flow`: its branches and loops.
@@ -15,6 +15,8 @@ mod flow;
 pub mod graph;
 #[doc(hidden)]
 pub mod reducer;
+#[doc(hidden)]
+pub mod split;
 mod trace;
 mod untyped;
 mod values;

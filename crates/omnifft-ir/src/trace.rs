@@ -68,6 +68,7 @@ struct Recording {
     inputs: Vec<DType>,
     /// `None` unless operations on whole arrays are allowed.
     cuts: Option<Vec<(Cut, Vec<Untyped>)>>,
+    cut_arguments: usize,
     /// Sets of inputs that values were made from, which give an array its shape even if its elements turn out
     /// not to depend on them. The first is empty, and is the only one unless there may be cuts.
     sources: Vec<BTreeSet<usize>>,
@@ -106,6 +107,22 @@ impl Recording {
                 sources.len() - 1
             }
         })
+    }
+
+    /// Records a cut, if one is allowed here.
+    fn add_cut(&mut self, operation: Cut, mut arguments: Vec<Untyped>) -> bool {
+        let Some(cuts) = self.cuts.as_mut().filter(|_| self.loops.is_empty()) else { return false };
+        for Untyped { parts: [handle, _], .. } in &mut arguments {
+            if handle.trace == self.id && self.sources[handle.sources].len() > MAX_SOURCES {
+                let all =
+                    replace(&mut self.sources[handle.sources], [ArrayTrace::CUT_ARGUMENT + self.cut_arguments].into());
+                handle.sources = self.sources.len();
+                self.sources.push(all);
+            }
+            self.cut_arguments += 1;
+        }
+        cuts.push((operation, arguments));
+        true
     }
 
     fn add(&mut self, node: Node) -> NodeId {
@@ -218,11 +235,18 @@ pub struct ArrayTrace {
     pub sources: Vec<BTreeSet<usize>>,
 }
 
+impl ArrayTrace {
+    /// Among the sources, this plus `n` stands for all those of the cuts' argument number `n`. That keeps the sets of a long
+    /// function small.
+    pub const CUT_ARGUMENT: usize = usize::MAX / 2;
+}
+
+/// A cut's argument with more sources than this becomes a source itself.
+const MAX_SOURCES: usize = 16;
+
 /// Records `operation`. Its arguments become outputs of the graph, and its result becomes an input.
 pub fn cut(operation: Cut, arguments: &[Untyped], dtype: DType) -> Untyped {
-    let allowed = with_recording(|Recording { cuts, loops, .. }| {
-        cuts.as_mut().filter(|_| loops.is_empty()).map(|cuts| cuts.push((operation, arguments.to_vec()))).is_some()
-    });
+    let allowed = with_recording(|recording| recording.add_cut(operation, arguments.to_vec()));
     match allowed {
         true => Inputs(()).declare_untyped(dtype),
         false => Untyped { dtype, parts: Misuse::WholeArrayInKernel.report::<Expr<bool>>().parts() },
@@ -277,9 +301,7 @@ pub fn trace_arrays(mut body: impl FnMut(&mut Inputs) -> Vec<Untyped>) -> Result
 
 /// Calls `graph` from this thread's trace. `inputs` and `V` must have its types.
 pub fn splice<V: Values>(graph: &Graph, inputs: &[[Handle; 2]]) -> V {
-    let results = splice_untyped(graph, inputs);
-    let mut handles = results.iter().flat_map(Untyped::handles);
-    V::from_handles(&mut |_| handles.next().copied().unwrap_or_default())
+    Untyped::into_values(&splice_untyped(graph, inputs))
 }
 
 /// [`splice`], for results whose types are run-time values.

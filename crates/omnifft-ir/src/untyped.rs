@@ -57,6 +57,12 @@ impl Untyped {
         dtypes.into_iter().map(|dtype| Self::from_fn(dtype, |_| handles.next().unwrap_or_default())).collect()
     }
 
+    /// Undoes [`each`](Self::each).
+    pub fn into_values<V: Values>(values: &[Self]) -> V {
+        let mut handles = values.iter().flat_map(Self::handles);
+        V::from_handles(&mut |_| handles.next().copied().unwrap_or_default())
+    }
+
     pub(crate) fn handles(&self) -> &[Handle] {
         &self.parts[..self.dtype.parts()]
     }

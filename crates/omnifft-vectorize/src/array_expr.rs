@@ -13,6 +13,7 @@ use omnifft_ir::{ComplexSignal, Element, Expr, Number, Real, Signal, Value};
 
 use crate::Seal;
 
+#[track_caller]
 fn operate<T: Element, U: Element>(array: impl ArrayExpr<T>, operation: Operation) -> Expr<U> {
     operation.apply(&[array.expr().into()]).typed()
 }
@@ -37,7 +38,8 @@ fn reduce(axes: impl Axes, statistic: Statistic, reduction: &Reduction, empty: O
 /// The methods of an [`Expr`] that stands for a whole array, as it does in [`fuse`](crate::fuse()).
 ///
 /// They have NumPy's values. A negative axis counts from the end. Shapes are known only when the
-/// function is applied, so that is when one that does not fit is an error. The trait is sealed.
+/// function is applied, so that is when one that does not fit is an error. It names the method, the line that
+/// called it, and the arguments or steps whose shapes it was given. The trait is sealed.
 pub trait ArrayExpr<T: Element>: Copy {
     #[doc(hidden)]
     const SEAL: Seal;
@@ -46,77 +48,102 @@ pub trait ArrayExpr<T: Element>: Copy {
     fn expr(self) -> Expr<T>;
 
     /// The array with zeros before and after it along `axis`.
+    #[track_caller]
     fn pad(self, axis: isize, before: usize, after: usize) -> Expr<T> {
         operate(self, Operation::Pad { axis, before, after })
     }
 
     /// The array with zeros after it, up to `len` along the last axis. A longer one is an error.
+    #[track_caller]
     fn pad_to(self, len: usize) -> Expr<T> {
         self.pad_axis_to(-1, len)
     }
 
     /// [`pad_to`](Self::pad_to) along any axis.
+    #[track_caller]
     fn pad_axis_to(self, axis: isize, len: usize) -> Expr<T> {
         operate(self, Operation::PadTo { axis, len })
     }
 
     /// The part that lies in `range` along `axis`.
+    #[track_caller]
     fn slice(self, axis: isize, range: impl RangeBounds<usize>) -> Expr<T> {
         operate(self, Operation::Slice { axis, range: (range.start_bound().cloned(), range.end_bound().cloned()) })
     }
 
     /// Every `step`-th element along `axis`. A negative step starts from the end, so −1 reverses.
+    #[track_caller]
     fn step_by(self, axis: isize, step: isize) -> Expr<T> {
         operate(self, Operation::Step { axis, step })
     }
 
     /// The elements moved up by `shift` along `axis`, with those that fall off coming back in.
+    #[track_caller]
     fn roll(self, axis: isize, shift: isize) -> Expr<T> {
         operate(self, Operation::Roll { axes: list(axis), shift: Shift::By(shift) })
     }
 
     /// Moves frequency 0 to the middle of these axes.
+    #[track_caller]
     fn fftshift(self, axes: impl Axes) -> Expr<T> {
         operate(self, Operation::Roll { axes: list(axes), shift: Shift::ToMiddle })
     }
 
     /// The inverse of [`fftshift`](Self::fftshift).
+    #[track_caller]
     fn ifftshift(self, axes: impl Axes) -> Expr<T> {
         operate(self, Operation::Roll { axes: list(axes), shift: Shift::FromMiddle })
     }
 
     /// Cuts the last axis into as many whole frames of `len` as fit, which start `hop` apart. It becomes
-    /// two axes: one that counts the frames, and one along each.
+    /// two axes: one that counts the frames, and one along each. A signal shorter than `len` has no frames, which is no error.
+    #[track_caller]
     fn frames(self, len: usize, hop: usize) -> Expr<T> {
         operate(self, Operation::Frames { axis: -1, len, hop })
     }
 
+    /// Adds up the frames of the last two axes, each a `hop` after the one before, into one last axis. It has
+    /// `(frames − 1)·hop + len` elements.
+    #[track_caller]
+    fn overlap_add(self, hop: usize) -> Expr<T>
+    where
+        T: Signal,
+    {
+        operate(self, Operation::OverlapAdd { hop })
+    }
+
     /// Adds an axis of length 1, which is `axis` of the result.
+    #[track_caller]
     fn new_axis(self, axis: isize) -> Expr<T> {
         operate(self, Operation::NewAxis(axis))
     }
 
     /// Exchanges two axes.
+    #[track_caller]
     fn swap_axes(self, first: isize, second: isize) -> Expr<T> {
         operate(self, Operation::SwapAxes([first, second]))
     }
 
     /// Makes one axis of `axis` and the next, in C order.
+    #[track_caller]
     fn merge_axes(self, axis: isize) -> Expr<T> {
         operate(self, Operation::MergeAxes(axis))
     }
 
     /// This array followed by `other` along `axis`. Their other axes must be the same.
+    #[track_caller]
     fn concatenate(self, axis: isize, other: Expr<T>) -> Expr<T> {
         Operation::Concatenate(axis).apply(&[self.expr().into(), other.into()]).typed()
     }
 
     /// Each element's index along `axis`. The result has length 1 along the others.
+    #[track_caller]
     fn indices(self, axis: isize) -> Expr<u64> {
         operate(self, Operation::Index(axis))
     }
 
     /// The transform along the last axis. Real data gives the full spectrum.
+    #[track_caller]
     fn fft(self) -> Expr<T::Spectrum>
     where
         T: Signal,
@@ -125,6 +152,7 @@ pub trait ArrayExpr<T: Element>: Copy {
     }
 
     /// The inverse of [`fft`](Self::fft), which divides by the length.
+    #[track_caller]
     fn ifft(self) -> Expr<T::Spectrum>
     where
         T: Signal,
@@ -133,6 +161,7 @@ pub trait ArrayExpr<T: Element>: Copy {
     }
 
     /// The `n / 2 + 1` non-negative frequencies of `n` real samples along the last axis.
+    #[track_caller]
     fn rfft(self) -> Expr<T::Spectrum>
     where
         T: Real,
@@ -141,6 +170,7 @@ pub trait ArrayExpr<T: Element>: Copy {
     }
 
     /// The inverse of [`rfft`](Self::rfft): `n` real samples. The spectrum is cropped or padded to `n / 2 + 1` bins.
+    #[track_caller]
     fn irfft(self, n: usize) -> Expr<T::Real>
     where
         T: ComplexSignal,
@@ -149,6 +179,7 @@ pub trait ArrayExpr<T: Element>: Copy {
     }
 
     /// [`fft`](Self::fft) over any axes, with any scaling.
+    #[track_caller]
     fn fftn(self, axes: impl Axes, norm: Norm) -> Expr<T::Spectrum>
     where
         T: Signal,
@@ -157,6 +188,7 @@ pub trait ArrayExpr<T: Element>: Copy {
     }
 
     /// The inverse of [`fftn`](Self::fftn).
+    #[track_caller]
     fn ifftn(self, axes: impl Axes, norm: Norm) -> Expr<T::Spectrum>
     where
         T: Signal,
@@ -165,6 +197,7 @@ pub trait ArrayExpr<T: Element>: Copy {
     }
 
     /// [`rfft`](Self::rfft) along the axis that is named last, and [`fft`](Self::fft) along the others.
+    #[track_caller]
     fn rfftn(self, axes: impl Axes, norm: Norm) -> Expr<T::Spectrum>
     where
         T: Real,
@@ -173,6 +206,7 @@ pub trait ArrayExpr<T: Element>: Copy {
     }
 
     /// The inverse of [`rfftn`](Self::rfftn), with `n` samples along the axis that is named last.
+    #[track_caller]
     fn irfftn(self, axes: impl Axes, n: usize, norm: Norm) -> Expr<T::Real>
     where
         T: ComplexSignal,
@@ -181,6 +215,7 @@ pub trait ArrayExpr<T: Element>: Copy {
     }
 
     /// The real spectrum, of `n` bins along the last axis, of a Hermitian signal given by its first half.
+    #[track_caller]
     fn hfft(self, n: usize) -> Expr<T::Real>
     where
         T: ComplexSignal,
@@ -189,6 +224,7 @@ pub trait ArrayExpr<T: Element>: Copy {
     }
 
     /// The inverse of [`hfft`](Self::hfft).
+    #[track_caller]
     fn ihfft(self) -> Expr<T::Spectrum>
     where
         T: Real,
@@ -197,6 +233,7 @@ pub trait ArrayExpr<T: Element>: Copy {
     }
 
     /// [`hfft`](Self::hfft) along the axis that is named last, and [`fft`](Self::fft) along the others.
+    #[track_caller]
     fn hfftn(self, axes: impl Axes, n: usize, norm: Norm) -> Expr<T::Real>
     where
         T: ComplexSignal,
@@ -205,6 +242,7 @@ pub trait ArrayExpr<T: Element>: Copy {
     }
 
     /// The inverse of [`hfftn`](Self::hfftn).
+    #[track_caller]
     fn ihfftn(self, axes: impl Axes, norm: Norm) -> Expr<T::Spectrum>
     where
         T: Real,
@@ -213,6 +251,7 @@ pub trait ArrayExpr<T: Element>: Copy {
     }
 
     /// The discrete cosine transform along the last axis.
+    #[track_caller]
     fn dct(self, kind: TrigType) -> Expr<T>
     where
         T: Real,
@@ -221,6 +260,7 @@ pub trait ArrayExpr<T: Element>: Copy {
     }
 
     /// [`dct`](Self::dct) over any axes, with any scaling.
+    #[track_caller]
     fn dctn(self, axes: impl Axes, kind: TrigType, norm: Norm) -> Expr<T>
     where
         T: Real,
@@ -229,6 +269,7 @@ pub trait ArrayExpr<T: Element>: Copy {
     }
 
     /// The inverse of [`dct`](Self::dct).
+    #[track_caller]
     fn idct(self, kind: TrigType) -> Expr<T>
     where
         T: Real,
@@ -237,6 +278,7 @@ pub trait ArrayExpr<T: Element>: Copy {
     }
 
     /// The inverse of [`dctn`](Self::dctn).
+    #[track_caller]
     fn idctn(self, axes: impl Axes, kind: TrigType, norm: Norm) -> Expr<T>
     where
         T: Real,
@@ -245,6 +287,7 @@ pub trait ArrayExpr<T: Element>: Copy {
     }
 
     /// The discrete sine transform along the last axis.
+    #[track_caller]
     fn dst(self, kind: TrigType) -> Expr<T>
     where
         T: Real,
@@ -253,6 +296,7 @@ pub trait ArrayExpr<T: Element>: Copy {
     }
 
     /// [`dst`](Self::dst) over any axes, with any scaling.
+    #[track_caller]
     fn dstn(self, axes: impl Axes, kind: TrigType, norm: Norm) -> Expr<T>
     where
         T: Real,
@@ -261,6 +305,7 @@ pub trait ArrayExpr<T: Element>: Copy {
     }
 
     /// The inverse of [`dst`](Self::dst).
+    #[track_caller]
     fn idst(self, kind: TrigType) -> Expr<T>
     where
         T: Real,
@@ -269,6 +314,7 @@ pub trait ArrayExpr<T: Element>: Copy {
     }
 
     /// The inverse of [`dstn`](Self::dstn).
+    #[track_caller]
     fn idstn(self, axes: impl Axes, kind: TrigType, norm: Norm) -> Expr<T>
     where
         T: Real,
@@ -277,6 +323,7 @@ pub trait ArrayExpr<T: Element>: Copy {
     }
 
     /// The fast Hankel transform along the last axis.
+    #[track_caller]
     fn fht(self, hankel: Hankel) -> Expr<T>
     where
         T: Real,
@@ -285,6 +332,7 @@ pub trait ArrayExpr<T: Element>: Copy {
     }
 
     /// The inverse of [`fht`](Self::fht).
+    #[track_caller]
     fn ifht(self, hankel: Hankel) -> Expr<T>
     where
         T: Real,
@@ -292,17 +340,31 @@ pub trait ArrayExpr<T: Element>: Copy {
         operate(self, Operation::Hankel { hankel, inverse: true })
     }
 
+    /// The matrix product over the last two axes, with the others broadcast. An operand of one axis is a vector.
+    ///
+    /// The same product written out, such as `(a.new_axis(-1) * b).sum(-2)`, runs the same way.
+    #[track_caller]
+    fn matmul(self, other: Expr<T>) -> Expr<T>
+    where
+        T: Signal,
+    {
+        Operation::Matmul.apply(&[self.expr().into(), other.into()]).typed()
+    }
+
     /// The sum along these axes, which the result does not have. See [`sum`](crate::sum()).
+    #[track_caller]
     fn sum(self, axes: impl Axes) -> Expr<T::Sum> {
         operate(self, reduce(axes, Statistic::Sum, summing::<T>(), Some(Value::new(T::Sum::zeroed()))))
     }
 
     /// The mean along these axes. See [`mean`](crate::mean()).
+    #[track_caller]
     fn mean(self, axes: impl Axes) -> Expr<T::Mean> {
         operate(self, reduce(axes, Statistic::Mean, averaging::<T>(), Some(Value::new(not_a_number::<T::Mean>()))))
     }
 
     /// The greatest element along these axes, or NaN if there is one. [`Expr::max`] is the greater of two arrays.
+    #[track_caller]
     fn max_axis(self, axes: impl Axes) -> Expr<T>
     where
         T: Number,
@@ -311,6 +373,7 @@ pub trait ArrayExpr<T: Element>: Copy {
     }
 
     /// The least element along these axes, or NaN if there is one.
+    #[track_caller]
     fn min_axis(self, axes: impl Axes) -> Expr<T>
     where
         T: Number,
@@ -319,6 +382,7 @@ pub trait ArrayExpr<T: Element>: Copy {
     }
 
     /// The index of the first NaN, or else of the first greatest element, in C order over these axes.
+    #[track_caller]
     fn argmax(self, axes: impl Axes) -> Expr<u64>
     where
         T: Number,
@@ -327,6 +391,7 @@ pub trait ArrayExpr<T: Element>: Copy {
     }
 
     /// The index of the first NaN, or else of the first least element, in C order over these axes.
+    #[track_caller]
     fn argmin(self, axes: impl Axes) -> Expr<u64>
     where
         T: Number,

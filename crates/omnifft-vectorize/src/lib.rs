@@ -3,12 +3,13 @@
 //! - [`Vectorized`]: what any function of [`Expr`](omnifft_ir::Expr)s can do with arrays.
 //! - [`ufunc()`]: a closure that is traced once, for many calls.
 //! - [`sum`], [`mean`], [`min`], [`max`], [`argmin`], [`argmax`], and each `_axis`: reductions.
-//! - [`fuse()`], [`ArrayExpr`]: functions of whole arrays, with transforms among their steps.
+//! - [`fuse()`], [`ArrayExpr`]: functions of whole arrays, with transforms among their steps. [`Prepared`]: one call of such.
 #![forbid(unsafe_code)]
 
 mod array_expr;
 mod fuse;
 mod operands;
+mod prepared;
 mod reduce;
 mod results;
 mod ufunc;
@@ -24,6 +25,7 @@ pub use omnifft_ir::repeat;
 #[doc(hidden)]
 pub use operands::{Applied, Arrays, Kind, Refusal, Scalars, Traced};
 pub use operands::{Operand, Operands, Out};
+pub use prepared::Prepared;
 pub use reduce::{
     argmax, argmax_axis, argmin, argmin_axis, max, max_axis, mean, mean_axis, min, min_axis, sum, sum_axis,
 };

@@ -61,8 +61,8 @@ pub use omnifft_core::Term;
 pub use omnifft_core::backend::Precision;
 pub use omnifft_core::{
     Array, AsView, AsViewMut, Availability, Axes, Effort, Error, Explanation, Fft, Hankel, Ifft, Norm, Origin, Plan,
-    PlanBuilder, Result, Scheme, Shape, Shapes, Stats, Strides, Survey, Timing, TrigPlan, TrigType, View, ViewMut,
-    backend, cache, device, explain, survey, wisdom,
+    PlanBuilder, PreparedPlan, Result, Scheme, Shape, Shapes, Stats, Strides, Survey, Timing, TrigPlan, TrigType, View,
+    ViewMut, backend, cache, device, explain, survey, wisdom,
 };
 // The linker drops a crate that nobody names, and its backends with it.
 #[cfg(feature = "cpu")]
@@ -83,7 +83,7 @@ pub use omnifft_ir::{
 pub use omnifft_math as math;
 #[cfg(feature = "opencl")]
 use omnifft_opencl as _;
-pub use omnifft_vectorize::{ArrayExpr, Fusable, Fused, fuse};
+pub use omnifft_vectorize::{ArrayExpr, Fusable, Fused, Prepared, fuse};
 
 /// Kernels for a device of your own: math, fused functions, and the FFT backend `generated`.
 ///

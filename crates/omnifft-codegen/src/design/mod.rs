@@ -7,10 +7,11 @@
 //! - `transform`: what is asked for. `search`: the passes that could compute it. `pass`: what one pass is.
 //! - `geometry`: the ways to fit a pass to a work group. `score`: what each would cost. `radix`: the butterflies.
 //! - `padding`: the layout of shared memory. `tables`: the constants.
-//! - `elementwise`, `reduction`: the same decisions for kernels that transform nothing.
+//! - `elementwise`, `reduction`, `matmul`: the same decisions for kernels that transform nothing.
 
 pub(crate) mod elementwise;
 mod geometry;
+pub(crate) mod matmul;
 pub(crate) mod padding;
 pub(crate) mod pass;
 pub(crate) mod radix;

@@ -2,6 +2,7 @@
 //! tree in each thread and then a tree across threads, until one state is left. The order never depends on timing.
 
 use omnifft_core::internal::LoopNest;
+use omnifft_core::internal::fusion::Source;
 use omnifft_ir::reducer::Reducer;
 
 use crate::Limits;
@@ -14,6 +15,8 @@ const UNROLLED_WEIGHT: usize = 400;
 
 pub(crate) struct ReductionPass<'a> {
     pub reducer: &'a Reducer,
+    /// What the first pass computes its elements from, unless they are in memory.
+    pub source: Option<&'a Source>,
     /// Where each line starts in what the pass reads, and in what it writes.
     pub lines: LoopNest,
     /// The elements of a line.
@@ -38,6 +41,7 @@ pub(crate) fn design<'a>(
     reducer: &'a Reducer,
     lines: &LoopNest,
     along: &LoopNest,
+    source: Option<&'a Source>,
     limits: &Limits,
 ) -> (Vec<ReductionPass<'a>>, usize) {
     let count = lines.points();
@@ -46,7 +50,8 @@ pub(crate) fn design<'a>(
     let packed = |unit| Vec::from_iter((0..lines.shape.len()).map(|axis| (inner_lines(axis) * unit) as isize));
     let innermost = |strides: &[isize]| strides[strides.len() - 1].unsigned_abs();
     let state_bytes: usize = reducer.state().iter().map(|dtype| dtype.size()).sum();
-    let copies = UNROLLED_WEIGHT / (reducer.start.weight() + reducer.combine.weight()).max(1);
+    let math = source.map_or(0, |Source { formula, .. }| formula.graph.weight() + 2 * formula.feeds.len());
+    let copies = UNROLLED_WEIGHT / (math + reducer.start.weight() + reducer.combine.weight()).max(1);
     let run = 1 << (RUN_BYTES / state_bytes).max(16).min(copies).clamp(2, 32).ilog2();
     let mut passes: Vec<ReductionPass<'_>> = Vec::new();
     let mut scratch_bytes = 0;
@@ -74,7 +79,19 @@ pub(crate) fn design<'a>(
             scratch_bytes += (count * segments * dtype.size()).next_multiple_of(64);
         }
         let lines = LoopNest { shape: lines.shape.clone(), strides: vec![from_strides, to_strides] };
-        passes.push(ReductionPass { reducer, lines, along, total, segments, segment_stride, lanes, run, from, to });
+        passes.push(ReductionPass {
+            reducer,
+            source,
+            lines,
+            along,
+            total,
+            segments,
+            segment_stride,
+            lanes,
+            run,
+            from,
+            to,
+        });
     }
     (passes, scratch_bytes)
 }

@@ -122,10 +122,10 @@ impl<'a> Designer<'a> {
             found.extend(pass.map(|pass| self.finish(vec![pass])));
         }
         // Each pass costs at least a copy and a launch, so the search ends once that is too much, or
-        // well past a design that fits. Unfolding needs the whole line in one work group.
+        // well past a design that fits. Unfolding needs the whole line in one work group, and so does a sum across lines.
         let has_middle = self.transform.middle().is_some();
         let unfolds = self.output.format == Format::Folded || (has_middle && self.transform.kind == Kind::Real);
-        for count in 1..=if unfolds { 1 } else { 12 } {
+        for count in 1..=if unfolds || self.transform.summed_run().is_some() { 1 } else { 12 } {
             let launches = if smooth && !has_middle { count as usize } else { 2 * count as usize - 1 };
             let floor = 1.1 * if smooth { launches } else { 2 * launches - 1 } as f64 + self.launch_cost(launches);
             if found.iter().any(|design: &Design| design.cost < floor || design.passes() + 2 < launches) {

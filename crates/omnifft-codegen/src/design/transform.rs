@@ -97,12 +97,15 @@ impl LineTransform {
                 aligned: false,
             }
         });
+        // A thread takes the lines of a run in turn, so each run counts as one line.
+        let mut batch = hooked.batch.clone();
+        hooked.summed_run().into_iter().for_each(|(axis, run)| batch[axis] = batch[axis].div_ceil(run));
         Ok(Self {
             len: hooked.len,
             kind: hooked.kind,
             direction: hooked.direction,
             precision: hooked.precision,
-            batch: hooked.batch.clone(),
+            batch,
             input,
             output,
             in_place: false,
@@ -115,6 +118,11 @@ impl LineTransform {
 
     pub fn lines(&self) -> usize {
         self.batch.iter().product()
+    }
+
+    /// The batch axis along which a sink adds up lines, and how many.
+    pub fn summed_run(&self) -> Option<(usize, usize)> {
+        self.hooked.as_ref()?.summed_run()
     }
 
     pub fn middle(&self) -> Option<&Formula> {
@@ -134,7 +142,7 @@ impl LineTransform {
         let sinks = self.hooked.iter().flat_map(|hooked| &hooked.sinks);
         sinks.enumerate().filter_map(|(number, sink)| match sink.target {
             Target::Reduce { aggregate, .. } => Some((number, aggregate, &sink.target)),
-            Target::Store(_) => None,
+            Target::Store(_) | Target::Sum { .. } => None,
         })
     }
 

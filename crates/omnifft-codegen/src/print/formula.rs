@@ -127,7 +127,7 @@ impl Point<'_, '_> {
                 .all(|check| in_pairs(&check.affine) && check.len % 2 == 0)
     }
 
-    /// The element of `place` at point `k`, to read or to assign to. No step both reads and writes a buffer.
+    /// The element of `place` at point `k`, to read or to assign to. No two buffers of a step overlap.
     fn element(&mut self, place: &Place, dtype: DType, k: usize) -> String {
         let buffer = format!("buffer{}", place.buffer);
         self.writer.formula_input(|w| {
@@ -209,6 +209,18 @@ impl Point<'_, '_> {
                 (exists, false) => emit!(self.writer, "if ({exists}) {to} = result{output}_{k};"),
             }
         }
+    }
+
+    /// Adds the result to what earlier turns have left in `place`, where the formula's guards hold.
+    pub fn add(&mut self, formula: &Formula, place: &Place) {
+        let dtype = formula.graph.outputs()[0];
+        for k in 0..self.width {
+            let to = self.element(place, dtype, k);
+            let part = |part| format!("result0_{k}{0} += earlier{0};", part_suffix(dtype, part));
+            let (sum, exists) = (String::from_iter((0..dtype.parts()).map(part)), all(&formula.guards, k));
+            emit!(self.writer, "if ({exists} & (turn > 0)) {{ const {} earlier = {to}; {sum} }}", c_type(dtype));
+        }
+        self.store(formula, 0, place);
     }
 
     /// Writes `value` to a place that has no checks.

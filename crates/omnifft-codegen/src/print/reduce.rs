@@ -1,7 +1,9 @@
 //! Prints one pass of a reduction. A thread's states are the arrays `s0`, `s1` and so on, one for each value of a state.
 
 use omnifft_core::Result;
+use omnifft_core::internal::fusion::Source;
 
+use super::formula::Point;
 use super::graph::define;
 use super::{Location, Loops, Printed, Writer, c_type, emit, index_type};
 use crate::design::reduction::ReductionPass;
@@ -42,16 +44,19 @@ impl ReductionPass<'_> {
     fn combine_run(&self, w: &mut Writer, loops: &Loops, step: usize) {
         let &Self { reducer, run, ref along, .. } = self;
         let first = self.from.is_empty();
+        let source = self.source.filter(|_| first);
         if first {
             emit!(w, "{} elements[{run}];", c_type(reducer.input()));
         }
         emit!(w, "UNROLL for (int j = 0; j < {run}; j++) {{");
         emit!(w, "if (j >= count) continue;");
         match along.strides[0][..] {
-            [1] => emit!(w, "i64 element_at = begin + j * {step};"),
+            [1] if source.is_none() => emit!(w, "i64 element_at = begin + j * {step};"),
             _ => loops.locate(w, index_type(along.points()), &format!("begin + j * {step}")),
         }
-        if first {
+        if let Some(source) = source {
+            evaluate(w, source);
+        } else if first {
             emit!(w, "elements[j] = from0[in_at + element_at];");
         } else {
             (0..reducer.state().len()).for_each(|value| emit!(w, "s{value}[j] = from{value}[in_at + element_at];"));
@@ -69,6 +74,22 @@ impl ReductionPass<'_> {
     }
 }
 
+/// Sets `elements[j]` from the formula, at the point whose indices are `i0`, `i1`… across the lines and `k0`, `k1`… along them.
+fn evaluate(w: &mut Writer, Source { formula, kept, reduced, .. }: &Source) {
+    let mut batch = vec![String::new(); kept.len() + reduced.len()];
+    for (prefix, axes) in [("i", kept), ("k", reduced)] {
+        for (own, &axis) in axes.iter().enumerate() {
+            batch[axis] = if axis == 0 {
+                format!("((i64){prefix}{own} + {})", w.origin())
+            } else {
+                format!("(i64){prefix}{own}")
+            };
+        }
+    }
+    Point { writer: w, batch: &batch, line: None, width: 1 }.evaluate("element", formula, &[]);
+    emit!(w, "elements[j] = result0_0;");
+}
+
 pub(crate) fn print(mut writer: Writer, pass: &ReductionPass) -> Result<Printed> {
     let &ReductionPass { reducer, ref lines, segments, lanes, run, .. } = pass;
     let w = &mut writer;
@@ -81,10 +102,14 @@ pub(crate) fn print(mut writer: Writer, pass: &ReductionPass) -> Result<Printed>
     for (name, graph, _) in steps.into_iter().filter(|&(.., is_used)| is_used) {
         define(w, name, graph)?;
     }
+    if let Some(source) = pass.source.filter(|_| first) {
+        define(w, "element", &source.formula.graph)?;
+    }
+    let [input, output] = pass.source.map_or([Some(0), Some(1)], |source| [None, Some(source.output)]);
     for (name, offsets, argument, dtype) in
-        [("from", &pass.from, 0, reducer.input()), ("to", &pass.to, 1, reducer.output())]
+        [("from", &pass.from, input, reducer.input()), ("to", &pass.to, output, reducer.output())]
     {
-        if offsets.is_empty() {
+        if let Some(argument) = argument.filter(|_| offsets.is_empty()) {
             w.memory(c_type(dtype), &format!("{name}0"), Location::Argument(argument));
         }
         for (value, &offset) in offsets.iter().enumerate() {

@@ -8,7 +8,7 @@ use omnifft_ir::DType;
 use once_cell::race::OnceBox;
 
 use super::{AsView, AsViewMut};
-use crate::launch::{Batch, Output, ProgramRef, Task, TransformTask, dry_run, launch, map_on};
+use crate::launch::{Batch, Expected, FixedCall, Output, ProgramRef, Task, TransformTask, dry_run, launch, map_on};
 use crate::layout::Layout;
 use crate::math::Direction;
 use crate::memory::{Access, Operand, RawView};
@@ -31,6 +31,13 @@ impl Declared {
     /// `layout` must have no negative stride.
     pub fn new(layout: Layout, custom: bool) -> Self {
         Self { flat_len: layout.span().1, overlaps: layout.overlaps_itself(), layout, custom }
+    }
+
+    fn expected(&self) -> Expected {
+        Expected {
+            layout: self.layout.clone(),
+            flat_lens: self.flat_len..if self.custom { usize::MAX } else { self.flat_len + 1 },
+        }
     }
 
     /// Whether there is something to write, and it does not overlap itself.
@@ -290,6 +297,41 @@ impl Dispatcher {
 
     /// Transforms `data`, which has the spectrum's type and layout, in place.
     pub fn run_in_place(&self, scheme: &Scheme, direction: Direction, Output(data): Output<'_>) -> Result<()> {
+        let data = self.interpret_in_place(direction, &data)?;
+        if data.layout.len() == 0 {
+            return Ok(());
+        }
+        // SAFETY: the data is part of an `Output`, which is exclusive, and does not overlap itself.
+        unsafe { launch(scheme, &self.task(direction), &[Operand::Array(&data, Access::Update)]) }
+    }
+
+    /// The call of one direction on the declared layouts, unless there is nothing to compute.
+    pub fn fix(&self, scheme: &Scheme, direction: Direction, in_place: bool) -> Result<Option<FixedCall>> {
+        let stand_in = |side: &Declared, dtype| RawView::stand_in(side.layout.clone(), dtype);
+        let flat = |side: &Declared, dtype| RawView::stand_in(Layout::line(side.flat_len), dtype);
+        let fix = |operands: &[Operand<'_>], sides: &[&Declared]| {
+            let expected = sides.iter().map(|side| Some(side.expected())).collect();
+            (self.spectrum.flat_len > 0)
+                .then(|| FixedCall::new(scheme, &self.task(direction), operands, expected))
+                .transpose()
+        };
+        if in_place {
+            let data = flat(&self.spectrum, self.dtypes[1]);
+            return fix(
+                &[Operand::Array(&self.interpret_in_place(direction, &data)?, Access::Update)],
+                &[&self.spectrum],
+            );
+        }
+        let ((from, to), [input, output]) = (self.sides(direction), self.dtypes(direction));
+        let output = flat(to, output);
+        fix(
+            &Operand::from_to(&stand_in(from, input), &self.interpret(direction, to, &output, Access::Write)?),
+            &[from, to],
+        )
+    }
+
+    /// [`interpret`](Self::interpret) for the one operand of a transform in place.
+    fn interpret_in_place<'a>(&'a self, direction: Direction, data: &'a RawView<'a>) -> Result<RawView<'a>> {
         if let [signal, spectrum] = self.dtypes
             && signal.part() != spectrum.part()
         {
@@ -297,9 +339,8 @@ impl Dispatcher {
                 "a plan from {signal} to {spectrum} cannot run in place, since their precisions differ"
             ));
         }
-        let task = self.task(direction);
-        let data = self.interpret(direction, &self.spectrum, &data, Access::Update)?;
-        let signal = task.transform().signal_within(&data)?;
+        let data = self.interpret(direction, &self.spectrum, data, Access::Update)?;
+        let signal = self.task(direction).transform().signal_within(&data)?;
         let shared = self.transform.kind != Kind::Real && self.spectrum.custom;
         if (self.signal.custom || shared) && *signal.layout != self.signal.layout {
             let (name, strides) = (self.transform.describe(direction), &signal.layout.strides);
@@ -308,11 +349,7 @@ impl Dispatcher {
                 self.signal.layout.strides
             ));
         }
-        if data.layout.len() == 0 {
-            return Ok(());
-        }
-        // SAFETY: the data is part of an `Output`, which is exclusive, and does not overlap itself.
-        unsafe { launch(scheme, &task, &[Operand::Array(&data, Access::Update)]) }
+        Ok(data)
     }
 }
 

@@ -8,7 +8,7 @@ use omnifft_ir::{DType, Value};
 use smallvec::SmallVec;
 
 use super::{Batch, ProgramRef, Task, launch, views};
-use crate::layout::{PerAxis, broadcast_shape, pick_axes};
+use crate::layout::{broadcast_shape, pick_axes};
 use crate::memory::{Access, AnyArray, Operand, RawView, ResultAllocator};
 use crate::program::{CallKey, Elementwise, MapKind, Program, Recipe, Reduction, Slot, Step};
 use crate::runtime::Scheme;
@@ -24,7 +24,7 @@ pub enum Input<'a> {
     View(RawView<'a>),
     /// One value, passed at launch.
     Value(Value),
-    /// The ufunc's only output, as it was before the call.
+    /// An output, as it was before the call.
     Output,
 }
 
@@ -89,10 +89,11 @@ pub(super) fn check_types(
         Input::Value(value) => value.dtype(),
         Input::Output => outputs[0].0.dtype,
     });
-    let (from, to) = (PerAxis::from_iter(from), PerAxis::from_iter(outputs.iter().map(|output| output.0.dtype)));
-    if (takes, gives) == (&from[..], &to[..]) {
+    let to = outputs.iter().map(|output| output.0.dtype);
+    if from.clone().eq(takes.iter().copied()) && to.clone().eq(gives.iter().copied()) {
         return Ok(());
     }
+    let (from, to) = (Vec::from_iter(from), Vec::from_iter(to));
     let list = |dtypes: &[DType]| dtypes.iter().map(DType::to_string).collect::<Vec<_>>().join(", ");
     let [takes, gives, from, to] = [takes, gives, &from, &to].map(list);
     Err(invalid!("a function from ({takes}) to ({gives}) cannot run from ({from}) to ({to})"))
@@ -267,7 +268,7 @@ unsafe impl Task for ReduceTask<'_> {
                 shape: input.shape().to_vec(),
                 axes: self.axes,
                 reducer: self.reduction.description.clone(),
-                from: Place::strided(0, input.dtype, &input.layout.strides, false),
+                from: Formula::reading(Place::strided(0, input.dtype, &input.layout.strides, false)),
                 to: Place::strided(1, output.dtype, &Vec::from_iter((0..input.shape().len()).map(stride)), false),
             };
             Ok(Program::build(scheme, &Recipe::whole(vec![Slot::Operand; 2], vec![step]), &OnDevice(scheme))?)

@@ -10,9 +10,11 @@
 //! | Streamed | They are too large, or the scheme has several devices | `streaming/` cuts them into chunks, and each is copied. |
 //!
 //! Making views of the operands takes longer than a short kernel runs. So `slices` has each thread remember the programs
-//! of its resident calls on plain slices, as a plan does for its own.
+//! of its resident calls on plain slices, as a plan does for its own. A prepared call is always resident, and
+//! takes the shorter way of `fixed`.
 #![allow(unsafe_code)]
 
+mod fixed;
 mod function;
 mod kernel;
 mod slices;
@@ -24,6 +26,8 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+pub(crate) use self::fixed::*;
+pub use self::function::*;
 pub use self::kernel::*;
 pub use self::slices::*;
 pub(crate) use self::streaming::*;
@@ -71,7 +75,7 @@ fn views<'a>(operands: &[Operand<'a>]) -> impl Iterator<Item = &'a RawView<'a>> 
 ///
 /// # Safety
 ///
-/// The operands that are written must be the caller's to write, and overlap no other operand.
+/// The operands that are written must be the caller's to write, and overlap no other operand but as the task allows.
 #[inline]
 pub(crate) unsafe fn launch(scheme: &Scheme, task: &impl Task, operands: &[Operand<'_>]) -> Result<()> {
     // SAFETY: each way has this function's contract, and the first is taken only by resident operands.
@@ -133,7 +137,7 @@ fn program_for_copies<'t>(
 /// As for [`launch`], and every operand must be on `scheme`'s device.
 #[inline]
 unsafe fn run_resident(scheme: &Scheme, task: &(impl Task + ?Sized), operands: &[Operand<'_>]) -> Result<()> {
-    let mut arguments = SmallVec::<[Argument; 8]>::new();
+    let mut arguments = SmallVec::<[Argument; 16]>::new();
     for operand in operands {
         if let Operand::Array(view, access) = operand {
             view.acquire(scheme, *access)?;

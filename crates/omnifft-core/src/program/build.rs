@@ -1,6 +1,8 @@
 //! Turns a recipe into a program: builds each step, binds its arguments, and puts it into words.
 
 use std::any::Any;
+use std::cell::RefCell;
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
 use super::{
@@ -11,7 +13,8 @@ use crate::layout::{Layout, LoopNest, pick_axes};
 use crate::math::Direction;
 use crate::runtime::{Address, Executable, Kernel, Outline, Proposal, Scheme};
 use crate::spec::{
-    AffineIndex, Dim, Feed, Formula, FullProblem, HookedTransform, KernelSpec, Kind, Place, Placement, Side,
+    AffineIndex, Dim, Feed, Formula, FullProblem, HookedTransform, KernelSpec, Kind, Matmul, Place, Placement, Side,
+    renumber,
 };
 use crate::{Error, Result};
 
@@ -62,6 +65,7 @@ impl Program {
         let source = |(number, slot): (usize, &Slot)| match *slot {
             Slot::Operand => ArgumentSource::Operand(number),
             Slot::Constant(value) => ArgumentSource::Constant(value),
+            Slot::Origin => ArgumentSource::Origin,
             Slot::Table(spec) => {
                 tables.push(spec);
                 ArgumentSource::Table(tables.len() - 1)
@@ -72,20 +76,26 @@ impl Program {
         let table_bytes = tables.iter().map(TableSpec::bytes).fold(0, usize::saturating_add);
         scheme.check_capacity(table_bytes)?;
         let mut explanation = Outline::default();
-        let mut loops = Vec::new();
+        let (mut loops, recent) = (Vec::new(), &RefCell::default());
         for Section { steps, pieces } in &recipe.sections {
             let (slots, pieces) = (&recipe.slots[..], pieces.as_ref());
-            let builder = SectionBuilder { scheme, maker, slots, sources: &sources, scratch: &scratch, pieces };
+            let builder = SectionBuilder { scheme, maker, slots, sources: &sources, scratch: &scratch, pieces, recent };
             loops.push(builder.build(steps, &mut explanation)?);
         }
         recipe.reasons.iter().for_each(|reason| explanation.add_reason(reason.clone()));
-        let sizes =
-            || loops.iter().flat_map(|each| each.steps.iter().chain(&each.last_steps)).map(|step| step.runner.sizes());
+        let steps = || loops.iter().flat_map(|each| each.steps.iter().chain(&each.last_steps));
+        let mut counted = HashSet::new();
+        let distinct = steps().filter(|step| match &step.runner {
+            Runner::Kernel(kernel) => counted.insert(Arc::as_ptr(kernel).addr()),
+            Runner::Program(program) => counted.insert(Arc::as_ptr(program).addr()),
+            _ => true,
+        });
         let operand_count = recipe.slots.iter().filter(|slot| matches!(slot, Slot::Operand)).count();
         Ok(Self {
             slot_bytes: scratch.bytes,
-            scratch_bytes: scratch.bytes + sizes().map(|(scratch, _)| scratch).max().unwrap_or(0),
-            table_bytes: table_bytes + sizes().map(|(_, held)| held).sum::<usize>(),
+            scratch_bytes: scratch.bytes + steps().map(|step| step.runner.sizes().0).max().unwrap_or(0),
+            table_bytes: table_bytes + distinct.map(|step| step.runner.sizes().1).sum::<usize>(),
+            most_arguments: steps().map(|step| step.bindings.len()).max().unwrap_or(0),
             body: shortest_body(loops, operand_count),
             operand_count,
             // They come last, since they are slow to make and a backend may refuse a step.
@@ -114,6 +124,18 @@ fn shortest_body(mut loops: Vec<Loop>, operand_count: usize) -> Body {
     Body::Loops(loops)
 }
 
+/// The steps of a time loop repeat, so a step shares its kernel with an equal one among this many before it.
+const RECENT: usize = 64;
+
+/// What a kernel was made from.
+#[derive(PartialEq)]
+#[allow(clippy::large_enum_variant)] // There are few.
+enum Made {
+    Compiled(KernelSpec),
+    /// By a backend, as its proposal with this id.
+    Proposed(&'static str, String, HookedTransform),
+}
+
 struct SectionBuilder<'a> {
     scheme: &'a Scheme,
     maker: &'a dyn Maker,
@@ -121,6 +143,7 @@ struct SectionBuilder<'a> {
     sources: &'a [ArgumentSource],
     scratch: &'a ScratchLayout,
     pieces: Option<&'a Pieces>,
+    recent: &'a RefCell<VecDeque<(Made, Arc<dyn Kernel>)>>,
 }
 
 impl SectionBuilder<'_> {
@@ -140,13 +163,9 @@ impl SectionBuilder<'_> {
         Ok(Loop { whole_pieces: rows / rows_each, rows_each, steps, last_steps })
     }
 
-    /// The start of a slot. In one that gets a row from each piece, that of the current piece's row.
+    /// The start of a slot.
     fn bind_slot(&self, slot: usize) -> Binding {
-        let advance = match (self.slots[slot], self.pieces) {
-            (Slot::Scratch { row_bytes, .. }, Some(pieces)) if pieces.partial.contains(&slot) => row_bytes as isize,
-            _ => 0,
-        };
-        Binding { source: self.sources[slot], offset: self.scratch.spans[slot].start as isize, advance }
+        Binding { source: self.sources[slot], offset: self.scratch.spans[slot].start as isize, advance: 0 }
     }
 
     /// The first element of an evenly strided `place` of this shape, and whether it is aligned in every piece.
@@ -164,10 +183,10 @@ impl SectionBuilder<'_> {
         (binding, place.aligned && (binding.offset | binding.advance) % 16 == 0)
     }
 
-    /// The arguments of a kernel that computes its own indices: every slot, and then the origin.
-    fn bind_everything(&self) -> Vec<Binding> {
+    /// The arguments of a kernel that computes its own indices: these slots, any `output`, and then the origin.
+    fn bind_indexed(&self, slots: &[usize], output: Option<Binding>) -> Vec<Binding> {
         let origin = Binding { source: ArgumentSource::Origin, offset: 0, advance: 0 };
-        (0..self.slots.len()).map(|slot| self.bind_slot(slot)).chain([origin]).collect()
+        slots.iter().map(|&slot| self.bind_slot(slot)).chain(output).chain([origin]).collect()
     }
 
     fn strided_map(&self, shape: &[usize], formula: &Formula, stores: &[Place]) -> (KernelSpec, Vec<Binding>) {
@@ -201,15 +220,25 @@ impl SectionBuilder<'_> {
         let layout = |shape: &[usize], place: &Place| Layout::strided(shape, &place.at.strides(shape.len()));
         let (spec, bindings) = match step {
             Step::Map { shape, formula, stores, kind: MapKind::Indexed } => {
-                let spec =
-                    KernelSpec::Formula { shape: shape.clone(), formula: formula.clone(), stores: stores.clone() };
-                (spec, self.bind_everything())
+                let (mut formula, mut stores) = (formula.clone(), stores.clone());
+                let slots = renumber(formula.arguments_mut().chain(stores.iter_mut().map(|place| &mut place.buffer)));
+                (KernelSpec::Formula { shape: shape.clone(), formula, stores }, self.bind_indexed(&slots, None))
             }
             Step::Map { shape, formula, stores, .. } => self.strided_map(shape, formula, stores),
-            Step::Reduce { shape, axes, reducer, from, to } => {
+            Step::Reduce { shape, axes, reducer, from, to } if let Some(from) = from.plain_place() => {
                 let kept_strides = pick_axes(&to.at.strides(shape.len()), !axes);
                 let spec = KernelSpec::reduction(reducer, &layout(shape, from)?, *axes, &kept_strides);
                 (spec, vec![self.bind_first(from, shape).0, self.bind_first(to, shape).0])
+            }
+            Step::Reduce { shape, axes, reducer, from, to } => {
+                let mut formula = from.clone();
+                let slots = renumber(formula.arguments_mut());
+                let spec = KernelSpec::reduction_of(reducer, (formula, shape), *axes, (to, slots.len()));
+                (spec, self.bind_indexed(&slots, Some(self.bind_first(to, shape).0)))
+            }
+            Step::Matmul { shape, axes, factors, to } => {
+                let bindings = factors.iter().chain([to]).map(|place| self.bind_first(place, shape).0).collect();
+                (KernelSpec::Matmul(Matmul::new(shape, *axes, factors, to)), bindings)
             }
             Step::Transform { chosen, full, from, to, repeat } => {
                 return self.transform(chosen, full, [from, to], *repeat, explanation);
@@ -222,7 +251,9 @@ impl SectionBuilder<'_> {
                 let (output, output_aligned) = self.bind_first(to, &shapes[1]);
                 let placement = Placement { in_place: false, aligned: [input_aligned, output_aligned] };
                 let (from, to) = (layout(&shapes[0], from)?, layout(&shapes[1], to)?);
-                let program = self.maker.subprogram(transform.full_problem(*direction, &from, &to, placement))?;
+                let mut full = transform.full_problem(*direction, &from, &to, placement);
+                full.is_piece = [input, output].map(|binding| binding.advance != 0);
+                let program = self.maker.subprogram(full)?;
                 explanation.add(&program.explanation);
                 return Ok(BoundStep { runner: Runner::Program(program), bindings: vec![input, output] });
             }
@@ -238,7 +269,18 @@ impl SectionBuilder<'_> {
                 explanation.add_step(1, move || text.clone());
             }
         }
-        Ok(BoundStep { runner: Runner::Kernel(self.maker.kernel(&spec)?), bindings })
+        let kernel = self.shared(Made::Compiled(spec.clone()), || self.maker.kernel(&spec))?;
+        Ok(BoundStep { runner: Runner::Kernel(kernel), bindings })
+    }
+
+    fn shared(&self, made: Made, make: impl FnOnce() -> Result<Box<dyn Kernel>>) -> Result<Arc<dyn Kernel>> {
+        let mut recent = self.recent.borrow_mut();
+        if let Some((_, kernel)) = recent.iter().find(|known| known.0 == made) {
+            return Ok(kernel.clone());
+        }
+        recent.truncate(RECENT - 1);
+        recent.push_front((made, make()?.into()));
+        Ok(recent[0].1.clone())
     }
 
     fn transform(
@@ -280,15 +322,19 @@ impl SectionBuilder<'_> {
     }
 
     fn hooked(&self, chosen: &Chosen, hooked: &HookedTransform, explanation: &mut Outline) -> Result<BoundStep> {
-        let Chosen { backend, proposal: Proposal { passes, description, build, .. } } = chosen;
+        let Chosen { backend, proposal: Proposal { id, passes, description, build, .. } } = chosen;
         // The tables of a long line take seconds to make, and its passes need room for one line.
         let element = if hooked.kind == Kind::Complex { hooked.precision.complex() } else { hooked.precision.real() };
         self.scheme.check_capacity(hooked.len.saturating_mul(element.size()))?;
-        let Executable::Kernel(kernel) = build()? else { unreachable!("a hooked request gets a kernel") };
+        let (request, slots) = hooked.renumbered();
+        let kernel = self.shared(Made::Proposed(backend, id.clone(), request), || match build()? {
+            Executable::Kernel(kernel) => Ok(kernel),
+            Executable::Plan(_) => unreachable!("a hooked request gets a kernel"),
+        })?;
         let noun = if *passes == 1 { "pass" } else { "passes" };
         let text = format!("{backend}: {hooked} ({passes} {noun}: {description})");
         explanation.add_step(*passes, move || text.clone());
         explanation.add_backend(backend);
-        Ok(BoundStep { runner: Runner::Kernel(kernel), bindings: self.bind_everything() })
+        Ok(BoundStep { runner: Runner::Kernel(kernel), bindings: self.bind_indexed(&slots, None) })
     }
 }

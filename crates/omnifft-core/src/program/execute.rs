@@ -18,7 +18,7 @@ pub(super) enum Runner {
     Plan(Box<dyn FftPlan>),
     /// A plan for each index of a loop, whose strides are in bytes.
     Repeated(Box<dyn FftPlan>, Dim),
-    Kernel(Box<dyn Kernel>),
+    Kernel(Arc<dyn Kernel>),
     Program(Arc<Program>),
 }
 
@@ -60,10 +60,15 @@ pub(super) enum Body {
     Loops(Vec<Loop>),
 }
 
+/// Room for the arguments of a step.
+pub(crate) type Arguments = SmallVec<[Argument; 64]>;
+
 /// A recipe with its plans made, its kernels compiled and its tables filled.
 pub struct Program {
     pub(super) body: Body,
     pub(super) operand_count: usize,
+    /// The most arguments that a step has.
+    pub(super) most_arguments: usize,
     pub(super) tables: Vec<HeldTable>,
     /// The scratch of the recipe's slots. After it comes the most that any one step needs for itself.
     pub(super) slot_bytes: usize,
@@ -133,6 +138,27 @@ impl Program {
     /// As for [`run`](Self::run), and `scratch` must have `scratch_bytes` for this call alone.
     #[inline(never)]
     pub(crate) unsafe fn execute(&self, scheme: &Scheme, operands: &[Argument], scratch: Address) -> Result<()> {
+        // SAFETY: the contract is the same.
+        unsafe { self.execute_with(scheme, operands, scratch, &mut Arguments::new()) }
+    }
+
+    /// Makes `arguments` large enough for every step.
+    pub(crate) fn reserve(&self, arguments: &mut Arguments) {
+        arguments.reserve(self.most_arguments);
+    }
+
+    /// [`execute`](Self::execute), which allocates nothing if `arguments` has been [reserved](Self::reserve).
+    ///
+    /// # Safety
+    ///
+    /// As for [`execute`](Self::execute).
+    pub(crate) unsafe fn execute_with(
+        &self,
+        scheme: &Scheme,
+        operands: &[Argument],
+        scratch: Address,
+        arguments: &mut Arguments,
+    ) -> Result<()> {
         debug_assert_eq!(operands.len(), self.operand_count);
         let loops = match &self.body {
             // SAFETY: the step was made for these very operands, and all the scratch is its own.
@@ -156,9 +182,10 @@ impl Program {
                     }
                 };
                 for BoundStep { runner, bindings } in steps {
-                    let arguments: SmallVec<[Argument; 12]> = bindings.iter().map(argument).collect();
+                    arguments.clear();
+                    arguments.extend(bindings.iter().map(argument));
                     // SAFETY: the bindings come from the recipe's places, which lie within its operands, tables and slots.
-                    unsafe { runner.run(scheme, &arguments, own_scratch)? };
+                    unsafe { runner.run(scheme, arguments, own_scratch)? };
                 }
             }
         }

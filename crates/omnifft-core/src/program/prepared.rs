@@ -24,8 +24,25 @@ pub type Elementwise = Prepared<Graph, Program>;
 /// A reduction, with its programs.
 pub type Reduction = Prepared<Reducer, Program>;
 
-/// A fused function, with the shapes of its results. Its programs hold tables, so they are in the plan cache.
-pub type FusedFunction = Prepared<Function, Vec<Vec<usize>>>;
+/// A fused function. It keeps its latest programs, whatever the plan cache does.
+pub struct FusedFunction {
+    pub(crate) programs: Prepared<Function, Program>,
+    /// The shapes of its results.
+    pub(crate) shapes: Prepared<Function, Vec<Vec<usize>>>,
+}
+
+impl FusedFunction {
+    /// Nothing is made until it runs.
+    pub fn new(function: Function) -> Self {
+        let function = Arc::new(function);
+        Self { programs: Prepared::new(function.clone()), shapes: Prepared::new(function) }
+    }
+
+    /// What is computed.
+    pub fn description(&self) -> &Arc<Function> {
+        &self.programs.description
+    }
+}
 
 /// Takes the numbers that tell one kind of call from another. It compares them with a known key as they come, which is
 /// quicker than collecting them first, or else records them.
@@ -82,10 +99,10 @@ impl<Description, Made> Prepared<Description, Made> {
 
     /// What was made for the key that `describe` gives, or else what `make` gives now.
     #[inline]
-    pub(crate) fn get_or_make(
+    pub(crate) fn get_or_make<New: Into<Arc<Made>>>(
         &self,
         describe: impl Fn(&mut CallKey<'_>),
-        make: impl FnOnce() -> Result<Made>,
+        make: impl FnOnce() -> Result<New>,
     ) -> Result<Arc<Made>> {
         let matches = |known: &[usize]| {
             let mut key = CallKey { known, differs: false, recorded: None };
@@ -97,7 +114,7 @@ impl<Description, Made> Prepared<Description, Made> {
         }
         let mut key = Vec::new();
         describe(&mut CallKey { known: &[], differs: false, recorded: Some(&mut key) });
-        let new = Arc::new(make()?);
+        let new = make()?.into();
         // Dropping a kernel can wait for its device, so the lock goes first.
         let _evicted = {
             let mut made = self.made.lock();

@@ -1,5 +1,6 @@
 //! A program as plain data: its steps, and the slots of memory that they read and write.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use omnifft_ir::Value;
@@ -17,6 +18,8 @@ pub(crate) enum Slot {
     Operand,
     /// A number that is passed at launch, so that one kernel serves every value.
     Constant(Value),
+    /// The number of the current piece's first row.
+    Origin,
     Table(TableSpec),
     Scratch {
         rows: usize,
@@ -31,8 +34,6 @@ pub(crate) struct Pieces {
     pub rows_each: usize,
     /// The steps for a shorter piece at the end, if there is one.
     pub last_steps: Vec<Step>,
-    /// The scratch that gets one row from each piece.
-    pub partial: Vec<usize>,
 }
 
 /// Steps that run in turn: once, or on each piece of their rows.
@@ -91,16 +92,21 @@ impl Recipe {
             }
             time = whole.end;
         }
-        let meet = |a: &Range<usize>, b: &Range<usize>| a.start < b.end && b.start < a.end;
         let mut spans = vec![0..0; self.slots.len()];
-        for (slot, kind) in self.slots.iter().enumerate() {
-            let (Slot::Scratch { rows, row_bytes }, Some(life)) = (*kind, &lives[slot]) else { continue };
-            let mut span = 0..(local_rows[slot].unwrap_or(rows) * row_bytes).next_multiple_of(SCRATCH_ALIGNMENT);
-            let at_the_same_time = |other: &usize| lives[*other].as_ref().is_some_and(|then| meet(then, life));
-            while let Some(other) = (0..slot).filter(at_the_same_time).find(|&other| meet(&spans[other], &span)) {
-                span = spans[other].end..spans[other].end.saturating_add(span.len());
-            }
-            spans[slot] = span;
+        let births =
+            lives.iter().enumerate().filter_map(|(slot, life)| life.as_ref().map(|life| (life.start, slot, life.end)));
+        // The slots that are in use, by where they start, each with the end of its life.
+        let mut in_use: BTreeMap<(usize, usize), usize> = BTreeMap::new();
+        for (birth, slot, death) in BTreeSet::from_iter(births) {
+            let Slot::Scratch { rows, row_bytes } = self.slots[slot] else { continue };
+            let bytes = (local_rows[slot].unwrap_or(rows) * row_bytes).next_multiple_of(SCRATCH_ALIGNMENT);
+            in_use.retain(|_, end| *end > birth);
+            let pass = |start: usize, &(taken, other): &(usize, usize)| {
+                if start.saturating_add(bytes) <= taken { start } else { start.max(spans[other].end) }
+            };
+            let start = in_use.keys().fold(0, pass);
+            spans[slot] = start..start.saturating_add(bytes);
+            in_use.insert((start, slot), death);
         }
         match spans.iter().map(|span| span.end).max().unwrap_or(0) {
             bytes if bytes <= isize::MAX as usize / 16 => Ok(ScratchLayout { spans, bytes }),

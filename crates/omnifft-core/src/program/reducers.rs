@@ -1,8 +1,9 @@
 //! The built-in reductions, each traced once for a type.
 
 use bytemuck::Zeroable;
+use num_complex::Complex;
 use omnifft_ir::reducer::Reducer;
-use omnifft_ir::{DType, Element, Expr, Integer, Misuse, Number, Real, Signal};
+use omnifft_ir::{DType, Element, Expr, Integer, Misuse, Number, Real, Signal, Value};
 
 use super::Reduction;
 use crate::Result;
@@ -16,6 +17,19 @@ fn built_in(make: impl FnOnce() -> Result<Reducer, Misuse>) -> &'static Reductio
 /// The sum.
 pub fn summing<T: Element>() -> &'static Reduction {
     built_in(|| Reducer::new(|x: Expr<T>, _| x.cast::<T::Sum>(), |a, b| a + b, |sum, _| sum))
+}
+
+/// The sum of real or complex floats of a type that is a run-time value, and its zero.
+pub(crate) fn float_sum(dtype: DType) -> (&'static Reduction, Value) {
+    fn of<T: Signal>() -> (&'static Reduction, Value) {
+        (summing::<T>(), Value::new(T::zero()))
+    }
+    match dtype {
+        DType::F32 => of::<f32>(),
+        DType::F64 => of::<f64>(),
+        DType::C32 => of::<Complex<f32>>(),
+        _ => of::<Complex<f64>>(),
+    }
 }
 
 /// The mean.

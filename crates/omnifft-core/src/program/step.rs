@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use omnifft_ir::graph::Op;
 use omnifft_ir::reducer::Reducer;
 
 use crate::math::Direction;
@@ -20,8 +19,10 @@ pub(crate) struct Chosen {
 pub(crate) enum Step {
     /// Elementwise math at each point of `shape`, with one store for each output of the formula.
     Map { shape: Vec<usize>, formula: Formula, stores: Vec<Place>, kind: MapKind },
-    /// Reduces `from`, which has this shape, along the axes whose bits are set.
-    Reduce { shape: Vec<usize>, axes: u32, reducer: Arc<Reducer>, from: Place, to: Place },
+    /// Reduces `from`, at the points of `shape`, along the axes whose bits are set.
+    Reduce { shape: Vec<usize>, axes: u32, reducer: Arc<Reducer>, from: Formula, to: Place },
+    /// The same for the sum of products of two real arrays, which is a product of matrices.
+    Matmul { shape: Vec<usize>, axes: u32, factors: [Place; 2], to: Place },
     /// A backend's transform from memory to memory, run once for each index of `repeat`.
     Transform { chosen: Chosen, full: Arc<FullProblem>, from: Place, to: Place, repeat: Dim },
     /// A backend's transform with a user's math in its hooks.
@@ -45,8 +46,9 @@ pub(crate) enum MapKind {
 impl Step {
     pub fn reads(&self) -> Vec<&Place> {
         match self {
-            Self::Map { formula, .. } => formula.places().collect(),
-            Self::Reduce { from, .. } | Self::Transform { from, .. } | Self::Subprogram { from, .. } => vec![from],
+            Self::Map { formula, .. } | Self::Reduce { from: formula, .. } => formula.places().collect(),
+            Self::Matmul { factors, .. } => factors.iter().collect(),
+            Self::Transform { from, .. } | Self::Subprogram { from, .. } => vec![from],
             Self::Hooked { hooked, .. } => hooked.formulas().flat_map(Formula::places).collect(),
         }
     }
@@ -54,7 +56,10 @@ impl Step {
     pub fn writes(&self) -> Vec<&Place> {
         match self {
             Self::Map { stores, .. } => stores.iter().collect(),
-            Self::Reduce { to, .. } | Self::Transform { to, .. } | Self::Subprogram { to, .. } => vec![to],
+            Self::Reduce { to, .. }
+            | Self::Matmul { to, .. }
+            | Self::Transform { to, .. }
+            | Self::Subprogram { to, .. } => vec![to],
             Self::Hooked { hooked, .. } => hooked.sinks.iter().flat_map(Sink::places).collect(),
         }
     }
@@ -73,16 +78,10 @@ impl Step {
         if let Self::Hooked { chosen, .. } = self { chosen.proposal.batch_scratch_bytes } else { 0 }
     }
 
-    /// The length of the first axis, if the step can take it in pieces. A reduction along it can if its
-    /// state is a single value, in which a piece's result fits.
+    /// The length of the first axis, if the step can take it in pieces.
     pub fn rows(&self) -> Option<usize> {
         let batch = match self {
-            Self::Reduce { axes, reducer, .. }
-                if axes & 1 == 1 && (reducer.state().len() > 1 || reducer.start.has(|op| op == Op::Position)) =>
-            {
-                &[]
-            }
-            Self::Map { shape, .. } | Self::Reduce { shape, .. } => &shape[..],
+            Self::Map { shape, .. } | Self::Reduce { shape, .. } | Self::Matmul { shape, .. } => &shape[..],
             Self::Transform { .. } => &[],
             Self::Hooked { hooked, .. } => &hooked.batch[..],
             Self::Subprogram { transform, .. } => &transform.shape[..transform.shape.len() - transform.axes.len()],

@@ -1,6 +1,7 @@
 //! The plan cache. It knows nothing of what it holds, or of how that is made.
 
 use std::any::Any;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::num::NonZero;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -34,6 +35,8 @@ pub struct CacheInfo {
 struct Entry {
     plan: Arc<dyn Any + Send + Sync>,
     bytes: usize,
+    /// The number of the latest look-up that found it.
+    last_used: u64,
 }
 
 struct Cache {
@@ -41,27 +44,50 @@ struct Cache {
     /// See [`fetch_shortcut`].
     shortcuts: LruCache<Box<[u64]>, Arc<dyn Any + Send + Sync>>,
     info: CacheInfo,
+    lookups: u64,
 }
 
-const MAX_SHORTCUTS: NonZero<usize> = NonZero::new(256).unwrap();
+/// A plan has long been idle after this many look-ups for each plan in the cache.
+const PATIENCE: u64 = 3;
+
+const MAX_SHORTCUTS: NonZero<usize> = NonZero::new(1024).unwrap();
 
 /// A hit through a shortcut is counted outside the lock.
 static HITS: AtomicU64 = AtomicU64::new(0);
 
 static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(|| {
     let info = CacheInfo { max_entries: 256, max_bytes: 2 << 30, ..CacheInfo::default() };
-    Mutex::new(Cache { programs: LruCache::unbounded(), shortcuts: LruCache::sparse(MAX_SHORTCUTS), info })
+    Mutex::new(Cache { programs: LruCache::unbounded(), shortcuts: LruCache::sparse(MAX_SHORTCUTS), info, lookups: 0 })
 });
 
-/// Edits the cache, and then evicts until it is within `keep` entries and its own bounds.
-fn update(keep: usize, edit: impl FnOnce(&mut Cache)) {
+impl Cache {
+    /// Takes out the oldest plan if it has long been idle, and else one that is not among the most recent, by a fixed sequence
+    /// of chances. Always taking the oldest would make every call miss, in a cycle of a few more plans than there is room for.
+    fn evict(&mut self) -> Option<Entry> {
+        let (len, idle) = (self.programs.len(), self.lookups - self.programs.peek_lru()?.1.last_used);
+        let candidates = if idle > PATIENCE * len as u64 { 1 } else { (len * 3 / 4).saturating_sub(1).max(1) };
+        let chance = BuildHasherDefault::<DefaultHasher>::new().hash_one((self.lookups, len));
+        let key = self.programs.iter().rev().nth(chance as usize % candidates)?.0.clone();
+        self.programs.pop(&key)
+    }
+
+    fn find<P: Any + Send + Sync>(&mut self, key: &(PlanKey, Subject)) -> Option<Arc<P>> {
+        self.lookups += 1;
+        let entry = self.programs.get_mut(key)?;
+        entry.last_used = self.lookups;
+        entry.plan.clone().downcast().ok()
+    }
+}
+
+/// Edits the cache, and then evicts until it is within its bounds.
+fn update(edit: impl FnOnce(&mut Cache)) {
     // Dropping a plan can wait for a device or for FFTW's planner, so the lock goes first.
     let mut evicted = Vec::new();
     let mut cache = CACHE.lock();
     evicted.extend(std::iter::from_fn(|| Some(cache.shortcuts.pop_lru()?.1)));
     edit(&mut cache);
-    while (cache.programs.len() > keep.min(cache.info.max_entries) || cache.info.bytes > cache.info.max_bytes)
-        && let Some((_, program)) = cache.programs.pop_lru()
+    while (cache.programs.len() > cache.info.max_entries || cache.info.bytes > cache.info.max_bytes)
+        && let Some(program) = cache.evict()
     {
         cache.info.bytes -= program.bytes;
         evicted.push(program.plan);
@@ -76,12 +102,12 @@ pub fn info() -> CacheInfo {
 
 /// Sets the cache's bounds, and evicts what no longer fits.
 pub fn set_limits(max_entries: usize, max_bytes: usize) {
-    update(usize::MAX, |cache| (cache.info.max_entries, cache.info.max_bytes) = (max_entries, max_bytes));
+    update(|cache| (cache.info.max_entries, cache.info.max_bytes) = (max_entries, max_bytes));
 }
 
 /// Empties the cache.
 pub fn clear() {
-    update(0, |_| ());
+    drop_where(|_| true);
 }
 
 /// Drops the plans of one subject, on every scheme.
@@ -106,7 +132,7 @@ pub(crate) fn plan_bytes_on(device: (&str, usize)) -> usize {
 
 fn drop_where(test: impl Fn(&(PlanKey, Subject)) -> bool) {
     let mut forgotten = Vec::new();
-    update(usize::MAX, |cache| {
+    update(|cache| {
         let keys: Vec<_> = cache.programs.iter().map(|(key, _)| key).filter(|key| test(key)).cloned().collect();
         forgotten.extend(keys.iter().filter_map(|key| cache.programs.pop(key)));
         cache.info.bytes -= forgotten.iter().map(|program| program.bytes).sum::<usize>();
@@ -120,9 +146,8 @@ pub(crate) fn fetch_plan<P: Any + Send + Sync>(
     make: impl FnOnce(&Subject) -> Result<(usize, P)>,
 ) -> Result<Arc<P>> {
     let key = (scheme.plan_key(), subject);
-    let find = |cache: &mut Cache, key| cache.programs.get(key).and_then(|entry| entry.plan.clone().downcast().ok());
     let mut cache = CACHE.lock();
-    let found = find(&mut cache, &key);
+    let found = cache.find(&key);
     cache.info.misses += u64::from(found.is_none());
     drop(cache);
     if let Some(plan) = found {
@@ -133,12 +158,12 @@ pub(crate) fn fetch_plan<P: Any + Send + Sync>(
     let (bytes, plan) = make(&key.1).map(|(bytes, plan)| (bytes, Arc::new(plan)))?;
     // If two threads planned at once both use the first plan, so that they get the same bits.
     let mut winner = plan.clone();
-    update(usize::MAX, |cache| match find(cache, &key) {
+    update(|cache| match cache.find(&key) {
         Some(first) => winner = first,
         None if bytes > cache.info.max_bytes => {}
         None => {
             cache.info.bytes += bytes;
-            cache.programs.put(key.clone(), Entry { plan: plan.clone(), bytes });
+            cache.programs.put(key.clone(), Entry { plan: plan.clone(), bytes, last_used: cache.lookups });
         }
     });
     Ok(winner)

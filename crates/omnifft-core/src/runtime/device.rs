@@ -134,6 +134,10 @@ pub trait Compiler {
     /// How many bytes of intermediate results a fused function keeps at a time, for each thread.
     #[doc(hidden)]
     fn piece_bytes(&self) -> usize;
+
+    /// Starts the threads that its kernels may use, which they would otherwise do when they first need them.
+    #[doc(hidden)]
+    fn start_threads(&self, _threads: usize) {}
 }
 
 /// An in-order sequence of work on a device. Several threads may add to one queue at once.

@@ -1,12 +1,13 @@
-//! Chooses the axis along which a function goes in pieces.
+//! Chooses among whole recipes: whether N-d transforms go by axis, the axis along which a function goes in pieces, and what it
+//! copies to run in place.
 
-use super::{Fusing, choose_steps, cut_into_pieces};
+use super::{Fusing, choose_steps, cut_into_pieces, reads_before_writing, sum_in_stores};
 use crate::Result;
 use crate::memory::with_scratch;
 use crate::program::{Pieces, Recipe, Section, Step};
 use crate::runtime::Scheme;
 use crate::solve::{Pick, choose_again};
-use crate::spec::Signature;
+use crate::spec::{Kind, Signature};
 
 /// Scratch of up to this many pieces counts as bounded.
 const TOLERATED_PIECES: usize = 8;
@@ -27,31 +28,96 @@ struct Arrangement {
     scratch_bytes: usize,
 }
 
+/// How to schedule a function.
+#[derive(Clone, Copy)]
+pub(crate) struct Strategy {
+    pub fusing: Fusing,
+    /// About how much scratch a piece has.
+    pub piece_bytes: usize,
+}
+
 impl Arrangement {
     /// With rows along the first axis that is longer than `max_skipped_len`.
-    fn new(scheme: &Scheme, signature: &Signature, fusing: Fusing, max_skipped_len: usize) -> Result<Self> {
-        let mut recipe = choose_steps(scheme, signature, fusing, max_skipped_len)?;
-        let rows = recipe.steps().filter_map(Step::rows).collect();
-        let unshared = vec![false; recipe.slots.len()];
-        let steps = recipe.sections.remove(0).steps;
-        recipe.sections = cut_into_pieces(steps, &mut recipe.slots, &unshared, scheme.piece_bytes())?;
-        let slot_bytes = recipe.scratch_layout()?.bytes;
-        let scratch_bytes = slot_bytes.saturating_add(recipe.steps().map(Step::batch_scratch_bytes).max().unwrap_or(0));
-        Ok(Self { recipe, rows, slot_bytes, scratch_bytes })
+    ///
+    /// An argument that would be overwritten too soon is copied first: piece by piece if that is enough, and else whole.
+    fn new(scheme: &Scheme, signature: &Signature, strategy: Strategy, max_skipped_len: usize) -> Result<Self> {
+        let (mut copied, mut in_pieces) = (Vec::new(), true);
+        loop {
+            let mut recipe = choose_steps(scheme, signature, strategy.fusing, &copied, max_skipped_len)?;
+            let steps = recipe.sections.remove(0).steps;
+            let is_copy = |step: &&Step| !in_pieces && step.reads().iter().any(|place| copied.contains(&place.buffer));
+            let whole = Vec::from_iter(steps.iter().filter(is_copy).flat_map(Step::writes).map(|place| place.buffer));
+            recipe.sections = cut_into_pieces(&steps, &mut recipe.slots, &whole, strategy.piece_bytes)?;
+            let is_lost = |&argument: &usize| {
+                signature.overwritten_by[argument]
+                    .is_some_and(|output| !reads_before_writing(&recipe, argument, signature.inputs.len() + output))
+            };
+            let lost = Vec::from_iter((0..signature.inputs.len()).filter(is_lost));
+            if lost.is_empty() {
+                let slot_bytes = recipe.scratch_layout()?.bytes;
+                let own_bytes = recipe.steps().map(Step::batch_scratch_bytes).max().unwrap_or(0);
+                let rows = steps.iter().filter_map(Step::rows).collect();
+                return Ok(Self { recipe, rows, slot_bytes, scratch_bytes: slot_bytes.saturating_add(own_bytes) });
+            }
+            match lost.into_iter().find(|argument| !copied.contains(argument)) {
+                Some(argument) => copied.push(argument),
+                None => assert!(std::mem::take(&mut in_pieces), "whole copies come before any other step"),
+            }
+        }
     }
 }
 
 /// The recipe of a call. Its operands are the arguments and then the results.
 ///
+/// N-d transforms go one axis at a time for the sake of hooks. If those spare no pass, or the backend expects no gain from
+/// them on the pieces that it ends up with, it is left to take the transforms whole.
+pub(crate) fn schedule(scheme: &Scheme, signature: &Signature, strategy: Strategy) -> Result<Recipe> {
+    let by_axis = arrange(scheme, signature, strategy)?;
+    let gains = |step: &Step| step.chosen().is_some_and(|chosen| chosen.proposal.drawback.is_none());
+    if strategy.fusing != Fusing::ByRule || !signature.function.may_have_planes() || by_axis.steps().any(gains) {
+        return Ok(by_axis);
+    }
+    let mut whole = arrange(scheme, signature, Strategy { fusing: Fusing::Lines, ..strategy })?;
+    // Whole transforms cannot skip the lines that nothing reads, nor go in pieces along their own axes.
+    if transformed_points(&whole) > transformed_points(&by_axis)
+        || whole.scratch_layout()?.bytes > 2 * by_axis.scratch_layout()?.bytes.max(strategy.piece_bytes)
+    {
+        return Ok(by_axis);
+    }
+    whole.reasons.push("hooks would gain nothing on any axis of the N-d transforms".into());
+    Ok(whole)
+}
+
+/// The points of all transforms, once for each axis.
+fn transformed_points(recipe: &Recipe) -> f64 {
+    let of_step = |step: &Step| match step {
+        Step::Hooked { hooked, .. } => {
+            hooked.transforms().count()
+                * hooked.batch.iter().product::<usize>()
+                * (hooked.len >> usize::from(hooked.kind == Kind::Real))
+        }
+        Step::Subprogram { transform, .. } => {
+            (transform.axes.len() * transform.shape.iter().product::<usize>())
+                >> usize::from(transform.kind == Kind::Real)
+        }
+        _ => 0,
+    };
+    let of_section = |Section { steps, pieces }: &Section| {
+        steps.iter().map(of_step).sum::<usize>() as f64
+            * pieces.as_ref().map_or(1.0, |pieces| pieces.rows as f64 / pieces.rows_each as f64)
+    };
+    recipe.sections.iter().map(of_section).sum()
+}
+
 /// It cuts the first axis, unless a later one takes far less scratch, as that of a stereo signal's frames does.
-pub(crate) fn schedule(scheme: &Scheme, signature: &Signature, fusing: Fusing) -> Result<Recipe> {
-    let tolerated = TOLERATED_PIECES * scheme.piece_bytes();
-    let mut best = Arrangement::new(scheme, signature, fusing, 1)?;
+fn arrange(scheme: &Scheme, signature: &Signature, strategy: Strategy) -> Result<Recipe> {
+    let tolerated = strategy.piece_bytes.saturating_mul(TOLERATED_PIECES);
+    let mut best = Arrangement::new(scheme, signature, strategy, 1)?;
     let (mut rows, mut skipped) = (best.rows.clone(), 1);
     for _ in 0..RETRIES {
         let next = rows.iter().copied().filter(|&rows| rows > skipped).min();
         let Some(next) = next.filter(|_| best.scratch_bytes > tolerated) else { break };
-        let other = Arrangement::new(scheme, signature, fusing, next)?;
+        let other = Arrangement::new(scheme, signature, strategy, next)?;
         (rows, skipped) = (other.rows.clone(), next);
         if other.scratch_bytes < best.scratch_bytes / 2 {
             best = other;
@@ -69,5 +135,6 @@ pub(crate) fn schedule(scheme: &Scheme, signature: &Signature, fusing: Fusing) -
         let Some(Pieces { last_steps, .. }) = pieces else { continue };
         steps.iter_mut().chain(last_steps).try_for_each(|step| choose_again(scheme, step, Pick::Rank(0)))?;
     }
+    sum_in_stores(scheme, &mut recipe, strategy.piece_bytes)?;
     Ok(recipe)
 }

@@ -7,13 +7,14 @@ use omnifft_ir::graph::Graph;
 use omnifft_ir::reducer::Reducer;
 use omnifft_ir::{DType, Untyped, trace_untyped};
 
+use super::blame;
 use crate::layout::{Layout, broadcast_shape, resolve_axes, resolve_axis};
 use crate::math::{Direction, HankelFactors};
-use crate::spec::{AffineIndex, Function, Kind, Norm, Operation, Shift, Statistic};
+use crate::spec::{AffineIndex, Function, Instruction, Kind, Norm, Operation, Shift, Statistic};
 use crate::support::sort::sort_few_by_key;
 use crate::{Result, invalid};
 
-/// The most fusible nodes in a row. A formula is written by recursion, and a huge one compiles slowly.
+/// Roughly the most fusible nodes in a row. A formula is written by recursion, and a huge one compiles slowly.
 const MAX_DEPTH: usize = 64;
 
 /// The position of a node in [`Dag::nodes`].
@@ -58,6 +59,11 @@ pub(super) enum Action {
         statistic: Statistic,
         reducer: Arc<Reducer>,
     },
+    /// The sum along these axes of the product of two inputs of one rank. The first is complex only if the second is. The
+    /// last axis then runs over the first's parts, and the second has the factor of each.
+    Matmul {
+        axes: Vec<usize>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -71,7 +77,7 @@ pub(super) struct Node {
 impl Node {
     /// Whether it takes a step of its own, and is never part of a formula.
     pub fn is_materialized(&self) -> bool {
-        matches!(self.action, Action::Keep | Action::Transform { .. } | Action::Reduce { .. })
+        matches!(self.action, Action::Keep | Action::Transform { .. } | Action::Reduce { .. } | Action::Matmul { .. })
     }
 
     pub fn len(&self) -> usize {
@@ -79,12 +85,22 @@ impl Node {
     }
 }
 
+/// The choices in how a function is written down.
+#[derive(Clone, Default)]
+pub(super) struct Form {
+    /// Whether N-d transforms go one axis at a time, so that they can take hooks.
+    pub splits_transforms: bool,
+    /// The same for reductions after a transform.
+    pub splits_reductions: bool,
+    /// The arguments that are read only through a stored copy. Those copies come right after the arguments.
+    pub copied: Vec<usize>,
+}
+
 pub(super) struct Dag {
     pub nodes: Vec<Node>,
     /// No two are the same node, and none is an argument.
     pub results: Vec<Id>,
-    /// Whether a backend can fuse, so that transforms and reductions are best taken one axis at a time.
-    pub fuses: bool,
+    pub form: Form,
     known: HashMap<Node, Id>,
     /// The longest chain of fusible nodes that ends with each.
     depths: Vec<usize>,
@@ -92,7 +108,7 @@ pub(super) struct Dag {
 
 /// The shapes of `function`'s results, or why its operations do not fit arguments of these shapes.
 pub(crate) fn result_shapes(function: &Function, input_shapes: &[&[usize]]) -> Result<Vec<Vec<usize>>> {
-    let dag = Dag::new(function, input_shapes, false)?;
+    let dag = Dag::new(function, input_shapes, Form::default())?;
     Ok(dag.results.iter().map(|&id| dag.nodes[id].shape.clone()).collect())
 }
 
@@ -103,30 +119,28 @@ pub(super) fn identity(rank: usize) -> Vec<AffineIndex> {
 
 impl Dag {
     /// The first nodes are the arguments, which have these shapes.
-    pub fn new(function: &Function, input_shapes: &[&[usize]], fuses: bool) -> Result<Self> {
+    pub fn new(function: &Function, input_shapes: &[&[usize]], form: Form) -> Result<Self> {
         let (nodes, results, known, depths) = Default::default();
-        let mut dag = Self { nodes, results, fuses, known, depths };
-        // The inputs of the function's graph are the arguments, and then each operation's result.
-        let (graph, mut leaves) = (&function.graph, Vec::new());
-        for (index, (shape, &dtype)) in input_shapes.iter().zip(graph.inputs()).enumerate() {
+        let (mut dag, mut values) = (Self { nodes, results, form, known, depths }, Vec::new());
+        for (index, (shape, &dtype)) in input_shapes.iter().zip(function.graph.inputs()).enumerate() {
             let action = Action::Argument(index);
-            leaves.push(dag.add(Node { action, inputs: Vec::new(), shape: shape.to_vec(), dtype })?);
+            values.push(dag.add(Node { action, inputs: Vec::new(), shape: shape.to_vec(), dtype })?);
         }
-        let output = |dag: &mut Self, leaves: &[Id], output: usize| {
-            let (graph, used) = graph.output(output);
-            let value = dag.map(graph, used.iter().map(|&input| leaves[input]).collect())?;
-            let shape = dag.broadcast(function.sources[output].iter().map(|&input| leaves[input]).chain([value]))?;
-            if shape == dag.nodes[value].shape { Ok(value) } else { dag.derive(value, dag.copying(value), shape) }
-        };
-        let mut outputs = function.results()..;
-        for operation in &function.operations {
-            let arguments = outputs.by_ref().take(operation.arity()).map(|index| output(&mut dag, &leaves, index));
-            let arguments = arguments.collect::<Result<Vec<_>>>()?;
-            leaves.push(dag.operate(operation, &arguments)?);
+        for argument in dag.form.copied.clone() {
+            values[argument] = dag.derive(argument, Action::Keep, input_shapes[argument].to_vec())?;
         }
-        for index in 0..function.results() {
-            let mut result = output(&mut dag, &leaves, index)?;
-            if result < input_shapes.len() || dag.results.contains(&result) {
+        let (instructions, results) = function.instructions();
+        for (number, instruction) in instructions.iter().enumerate() {
+            let ids = |numbers: &[usize]| Vec::from_iter(numbers.iter().map(|&number| values[number]));
+            let value = match instruction {
+                Instruction::Math { graph, inputs, against } => dag.math(graph.clone(), ids(inputs), ids(against)),
+                Instruction::Operate { operation, inputs, .. } => dag.operate(operation, &ids(inputs)),
+            };
+            let shape = |value: usize| &dag.nodes[values[value]].shape[..];
+            values.push(value.map_err(|error| blame(error, &instructions, input_shapes.len(), number, shape))?);
+        }
+        for mut result in results.into_iter().map(|number| values[number]) {
+            if result < input_shapes.len() + dag.form.copied.len() || dag.results.contains(&result) {
                 result = dag.copy(result);
             }
             dag.results.push(result);
@@ -134,12 +148,20 @@ impl Dag {
         Ok(dag)
     }
 
+    fn math(&mut self, graph: Graph, inputs: Vec<Id>, against: Vec<Id>) -> Result<Id> {
+        let value = self.map(graph, inputs)?;
+        let shape = self.broadcast(against.into_iter().chain([value]))?;
+        if shape == self.nodes[value].shape { Ok(value) } else { self.derive(value, self.copying(value), shape) }
+    }
+
     pub fn add(&mut self, node: Node) -> Result<Id> {
         Layout::packed(&node.shape)?;
         let id = self.known.get(&node).copied().unwrap_or_else(|| self.push(node.clone()));
+        // Math is likely to be stored anyway, and a rearrangement is not.
+        let most = if matches!(node.action, Action::Map(_)) { MAX_DEPTH } else { 2 * MAX_DEPTH };
         let shape = node.shape.clone();
         self.known.insert(node, id);
-        if self.depths[id] > MAX_DEPTH { self.derive(id, Action::Keep, shape) } else { Ok(id) }
+        if self.depths[id] > most { self.derive(id, Action::Keep, shape) } else { Ok(id) }
     }
 
     fn push(&mut self, node: Node) -> Id {
@@ -226,7 +248,7 @@ impl Dag {
         self.view(input, shape, index)
     }
 
-    fn merge(&mut self, input: Id, axis: usize) -> Result<Id> {
+    pub fn merge(&mut self, input: Id, axis: usize) -> Result<Id> {
         let mut shape = self.nodes[input].shape.clone();
         if axis + 1 == shape.len() {
             return Err(invalid!("axis {axis} of shape {shape:?} is the last, so there is none to merge it with"));
@@ -242,7 +264,7 @@ impl Dag {
         self.view(input, shape, index)
     }
 
-    fn concatenate(&mut self, inputs: &[Id], axis: usize) -> Result<Id> {
+    pub fn concatenate(&mut self, inputs: &[Id], axis: usize) -> Result<Id> {
         let [first, second] = [0, 1].map(|side| &self.nodes[inputs[side]]);
         let (mut shape, other) = (first.shape.clone(), &second.shape);
         if shape.len() != other.len() || (0..shape.len()).any(|at| at != axis && shape[at] != other[at]) {
@@ -317,6 +339,8 @@ impl Dag {
                 sort_few_by_key(&mut axes, |&axis| axis);
                 self.reduce(input, &axes, (statistic, reducer), empty)
             }
+            Operation::Matmul => self.matmul(input, inputs[1]),
+            Operation::OverlapAdd { hop } => self.overlap_add(input, find(-2)?, hop),
         }
     }
 }

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::{Action, Dag, Node, identity};
+use super::{Action, Dag, Form, Node, identity};
 use crate::Result;
 use crate::spec::{AffineIndex, Function};
 
@@ -53,6 +53,10 @@ fn links(dag: &Dag, node: &Node, side: usize) -> Vec<Link> {
         }
         Action::Transform { ref axes, .. } => axes.iter().for_each(|&axis| links[axis] = Link::Any),
         Action::Reduce { ref axes, .. } => axes.iter().for_each(|&axis| links.insert(axis, Link::Any)),
+        Action::Matmul { ref axes } => {
+            axes.iter().for_each(|&axis| links.insert(axis, Link::Any));
+            links.iter_mut().zip(shape).filter(|(_, len)| **len == 1).for_each(|(link, _)| *link = Link::Any);
+        }
     }
     links
 }
@@ -120,7 +124,7 @@ pub(crate) struct RowAxis {
 
 /// The axes along which a call of `function` can be cut. No two cut the same axis of an argument.
 pub(crate) fn row_axes(function: &Function, input_shapes: &[&[usize]]) -> Result<Vec<RowAxis>> {
-    let dag = Dag::new(function, input_shapes, false)?;
+    let dag = Dag::new(function, input_shapes, Form::default())?;
     let shapes: Vec<&[usize]> = dag.results.iter().map(|&id| &dag.nodes[id].shape[..]).collect();
     let needed = demand(&dag, &shapes);
     let mut axes: Vec<RowAxis> = Vec::new();
@@ -146,7 +150,8 @@ fn works_along(node: &Node, along: usize) -> bool {
         | Action::Roll { axis, .. }
         | Action::Merge { axis } => axis == along,
         Action::Transform { ref axes, .. } => axes.contains(&along),
-        Action::Argument(_) | Action::Map(_) | Action::View(_) | Action::Keep | Action::Reduce { .. } => false,
+        Action::Argument(_) | Action::Map(_) | Action::View(_) | Action::Keep => false,
+        Action::Reduce { .. } | Action::Matmul { .. } => false,
     }
 }
 

@@ -1,8 +1,9 @@
 //! Builds the largest hooked transform around a transform that a backend takes.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{Action, Fusing, GuardedIndex, Home, Id, Missing, Scheduler, Writer};
+use super::{Action, Fusing, GuardedIndex, Home, Id, Missing, Scheduler, Writer, points};
 use crate::Result;
 use crate::math::Direction;
 use crate::program::{Slot, Step};
@@ -26,6 +27,12 @@ struct Exit {
     reductions: Vec<Id>,
 }
 
+impl Exit {
+    fn is_used(&self) -> bool {
+        self.stored || !self.reductions.is_empty()
+    }
+}
+
 impl Scheduler<'_> {
     /// Adds a hooked transform that starts with the transform `id`, unless that is better off without. It offers the most
     /// first: with the way back and with reductions, and then with less.
@@ -38,26 +45,24 @@ impl Scheduler<'_> {
                 continue;
             };
             let Offer { hooked, transforms, homes, slots } = candidate;
-            let hooked = Arc::new(hooked);
-            let Answer { chosen, reasons } = self.chooser.answer(&Request::Hooked(hooked.clone()));
+            let Answer { chosen, reasons } = self.chooser.answer(&Request::Hooked(hooked.renumbered().0.into()));
             self.reasons.extend(reasons);
             let Some(chosen) = chosen else { continue };
-            if let (Some(drawback), Fusing::ByRule) = (&chosen.proposal.drawback, self.fusing) {
+            if let (Some(drawback), Fusing::ByRule | Fusing::Lines) = (&chosen.proposal.drawback, self.fusing) {
                 self.reasons.push(format!("{} declined to fuse: {drawback}", chosen.backend));
                 continue;
             }
             transforms.into_iter().for_each(|id| self.absorbed[id] = true);
-            homes.into_iter().for_each(|(id, home)| self.homes[id] = Some(home));
-            self.slots = slots;
-            self.steps.push(Step::Hooked { chosen, hooked });
+            homes.into_iter().for_each(|(id, home)| self.house(id, home));
+            self.slots.extend(slots);
+            self.steps.push(Step::Hooked { chosen, hooked: Arc::new(hooked) });
             return true;
         }
         false
     }
 
     fn users(&self, id: Id) -> impl Iterator<Item = Id> {
-        let uses = move |&user: &Id| self.is_pending(user) && self.dag.nodes[user].inputs.contains(&id);
-        (id + 1..self.dag.nodes.len()).filter(uses)
+        self.users[id].chunk_by(Id::eq).map(|same| same[0]).filter(|&user| self.is_pending(user))
     }
 
     /// Where the results of `id` land, within the region of it that is read.
@@ -89,16 +94,19 @@ impl Scheduler<'_> {
 
     /// Follows the results of the transform `id` through everything that a hook can do.
     fn exits(&self, hook: &Writer<'_>, id: Id, line: usize, reduces: bool) -> Vec<Exit> {
-        let (mut writer, mut reached, mut exits) = (hook.clone(), vec![id], Vec::new());
+        let (mut writer, mut reached, mut exits) = (hook.clone(), BTreeSet::from([id]), Vec::new());
         let real = self.dag.nodes[id].dtype.part();
-        for next in id..self.dag.nodes.len() {
-            if !reached.contains(&next) {
-                continue;
+        // The exit of the last node that every way leads through.
+        let mut neck = 0;
+        while let Some(next) = reached.pop_first() {
+            if reached.is_empty() && !exits.iter().any(Exit::is_used) {
+                neck = exits.len();
             }
             let mut exit = Exit { id: next, stored: self.dag.results.contains(&next), reductions: Vec::new() };
             for user in self.users(next) {
-                match self.landing(&mut writer, user) {
-                    Some(_) => reached.push(user),
+                // What is stored for its readers is not stored again for each of them.
+                match self.landing(&mut writer, user).filter(|_| !self.is_shared[next]) {
+                    Some(_) => _ = reached.insert(user),
                     None if reduces && self.dag.nodes[next].dtype == real && self.can_reduce(hook, line, user) => {
                         exit.reductions.push(user)
                     }
@@ -112,7 +120,16 @@ impl Scheduler<'_> {
         if exits[0].stored {
             exits[1..].iter_mut().for_each(|exit| exit.stored = self.dag.results.contains(&exit.id));
         }
-        exits.retain(|exit| exit.stored || !exit.reductions.is_empty());
+        // Several arrays that later steps can compute from one are not worth more memory than that.
+        let bytes =
+            |exit: &Exit| self.needed[exit.id].as_deref().map_or(0, points) * self.dag.nodes[exit.id].dtype.size();
+        let is_interim = |exit: &&mut Exit| exit.stored && !self.dag.results.contains(&exit.id);
+        let (most, mut interim) = (bytes(&exits[neck]), Vec::from_iter(exits.iter_mut().filter(is_interim)));
+        if interim.len() > 1 && interim.iter().map(|exit| bytes(exit)).sum::<usize>() > most {
+            interim.iter_mut().for_each(|exit| exit.stored = false);
+            exits[neck].stored = true;
+        }
+        exits.retain(Exit::is_used);
         exits
     }
 
@@ -147,7 +164,7 @@ impl Scheduler<'_> {
         let (shapes, index) = self.lines(id, axes);
         let line = shapes[0].len() - 1;
         let (batch, len) = (shapes[0][..line].to_vec(), shapes[usize::from(direction == Direction::Inverse)][line]);
-        if len < 2 {
+        if len < 2 || axes.len() > 1 {
             return Ok(None);
         }
         let (mut hook, mut transforms) = (Writer::new(self, &shapes[1]).start(id, &index), vec![id]);
@@ -165,15 +182,26 @@ impl Scheduler<'_> {
         }
         let exits = self.exits(&hook, transforms[transforms.len() - 1], line, reduces);
         let load = Writer::new(self, &shapes[0]).load(node.inputs[0], &index)?;
-        let is_bare = !turns_round && load.only_place().is_some() && load.graph.is_copy();
+        let is_bare = !turns_round && load.plain_place().is_some();
         if (reduces && exits.iter().all(|exit| exit.reductions.is_empty()))
             || (is_bare && exits.iter().all(|exit| exit.id == id && exit.reductions.is_empty()))
         {
             return Ok(None);
         }
         let precision = Precision::of(node.dtype);
-        let hooked = HookedTransform { batch, len, kind, direction, precision, norm, load, middle, sinks: Vec::new() };
-        let mut candidate = Offer { hooked, transforms, homes: Vec::new(), slots: self.slots.clone() };
+        let hooked = HookedTransform {
+            batch,
+            len,
+            kind,
+            direction,
+            precision,
+            norm,
+            load,
+            middle,
+            sinks: Vec::new(),
+            is_piece: false,
+        };
+        let mut candidate = Offer { hooked, transforms, homes: Vec::new(), slots: Vec::new() };
         for exit in exits {
             let mut writer = hook.clone();
             let Some(element) = self.landing(&mut writer, exit.id) else { return Ok(None) };

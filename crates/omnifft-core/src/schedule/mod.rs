@@ -7,27 +7,42 @@
 //! | File | Form |
 //! |---|---|
 //! | `spec/function` | Three operations, `Frames`, `Transform` and `Reduce`, with a graph of elementwise math between them |
-//! | `dag`, `rewrite` | Arrays with shapes: a view of `x` at 64·i + j, a product, a transform, a power, a sum |
+//! | `dag`, `rewrite`, `reductions` | Arrays with shapes: a view of `x` at 64·i + j, a product, a transform, a power, a sum |
 //! | `demand` | The part of each array that is read. Here that is all of each, but for the last samples of `x`. |
+//! | `sharing` | The arrays that are stored because several steps read them. Here there are none. |
 //! | `writer` | Formulas. The transform's load *pulls* `x[64·i + j] * w[j]`, and its store *pushes* each bin into its power. |
 //! | `scheduler`, `hooks` | Steps: a hooked transform into scratch, and a reduction of that |
-//! | `pieces`, `arrangement` | The same two steps on a few hundred frames at a time, so that the scratch stays in cache |
+//! | `pieces`, `totals`, `arrangement` | The same two steps on a few hundred frames at a time, so that the scratch stays in cache |
+//! | `across` | The same, but the transform adds up every 32 powers as it stores them |
+//!
+//! `in_place` checks a recipe whose output is an argument, and `blame` says where a shape does not fit.
 //!
 //! To add an operation on arrays, give it a variant of `Operation` and a case in `Dag::operate`. If it is no mix of the
 //! actions that exist, it also needs an `Action`, with a case in `demand` and in `writer`.
 
+mod across;
 mod arrangement;
+mod blame;
 mod dag;
 mod demand;
 mod hooks;
+mod in_place;
 mod pieces;
+mod reductions;
 mod rewrite;
 mod scheduler;
+mod sharing;
+mod totals;
 mod writer;
 
+use self::across::*;
 pub(crate) use self::arrangement::*;
+use self::blame::*;
 pub(crate) use self::dag::*;
 pub(crate) use self::demand::*;
+use self::in_place::*;
 use self::pieces::*;
 pub(crate) use self::scheduler::*;
+use self::sharing::*;
+use self::totals::*;
 use self::writer::*;

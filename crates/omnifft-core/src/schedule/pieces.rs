@@ -1,94 +1,190 @@
 //! Runs steps that work row by row on a few rows at a time.
 
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
-use omnifft_ir::graph::Graph;
-use omnifft_ir::reducer::Reducer;
-use omnifft_ir::{Expr, splice_untyped, trace_untyped};
-
+use super::RunningTotal;
 use crate::Result;
-use crate::layout::packed_strides;
 use crate::program::{Pieces, Section, Slot, Step};
-use crate::spec::{AffineIndex, Place};
 
-/// Whether any of `places` is in this slot.
-fn touches(places: &[&Place], buffer: usize) -> bool {
-    places.iter().any(|place| place.buffer == buffer)
+/// A piece has at least this many times the size of what is gone over again for each: a running total, or a matrix that
+/// all rows are multiplied by.
+const PIECE_OVER_REPEATED: usize = 4;
+
+/// Steps that hand rows to one another, by their numbers, and the scratch in which they do.
+struct Group {
+    members: BTreeSet<usize>,
+    local: BTreeSet<usize>,
 }
 
-/// The steps that hand rows to one another, starting from `seed`, and the scratch in which they do.
-fn group(steps: &[Step], slots: &[Slot], outside: &[bool], seed: usize, rows: usize) -> (Vec<bool>, Vec<usize>) {
-    let (mut members, mut local, mut pending) = (vec![false; steps.len()], Vec::new(), vec![seed]);
-    while let Some(step) = pending.pop() {
-        if std::mem::replace(&mut members[step], true) {
-            continue;
-        }
-        for buffer in steps[step].places().into_iter().map(|place| place.buffer) {
-            let users: Vec<usize> = (0..steps.len()).filter(|&user| touches(&steps[user].places(), buffer)).collect();
-            let by_row = |&user: &usize| {
-                steps[user].rows() == Some(rows)
-                    && steps[user].places().iter().all(|at| at.buffer != buffer || at.by_row)
-            };
-            let is_free = outside.get(buffer) == Some(&false) && !local.contains(&buffer);
-            if is_free
-                && matches!(slots[buffer], Slot::Scratch { rows: own, .. } if own == rows)
-                && users.iter().all(by_row)
-            {
-                local.push(buffer);
-                pending.extend(users);
+struct Cutter<'a> {
+    steps: &'a [Step],
+    slots: &'a mut Vec<Slot>,
+    budget: usize,
+    /// The steps that use each slot, in order.
+    users: Vec<Vec<usize>>,
+    /// The slots that must hold all their rows.
+    whole: &'a [usize],
+    /// For each step that has no section yet, the depth of the queue that it waits in.
+    depths: Vec<Option<usize>>,
+    /// The steps whose group is not worth cutting.
+    is_refused: Vec<bool>,
+    sections: Vec<Section>,
+}
+
+impl Cutter<'_> {
+    /// The group of `seed`, among the steps of its queue that come before step `end`.
+    fn group(&self, seed: usize, rows: usize, end: usize) -> Group {
+        let (mut group, mut pending) = (Group { members: BTreeSet::new(), local: BTreeSet::new() }, vec![seed]);
+        while let Some(step) = pending.pop() {
+            if !group.members.insert(step) {
+                continue;
+            }
+            for buffer in self.steps[step].places().into_iter().map(|place| place.buffer) {
+                let goes_by_row = |&user: &usize| {
+                    user < end
+                        && self.depths[user] == self.depths[seed]
+                        && self.steps[user].rows() == Some(rows)
+                        && self.steps[user].places().iter().all(|at| at.buffer != buffer || at.by_row)
+                };
+                if matches!(self.slots[buffer], Slot::Scratch { rows: own, .. } if own == rows)
+                    && !group.local.contains(&buffer)
+                    && !self.whole.contains(&buffer)
+                    && self.users[buffer].iter().all(goes_by_row)
+                {
+                    group.local.insert(buffer);
+                    pending.extend(&self.users[buffer]);
+                }
             }
         }
+        group
     }
-    (members, local)
-}
 
-/// Which other steps read what the members write, directly or not, and so must run after the last piece. `None` if a
-/// member does that too: it would need all rows of something, so the members cannot go in pieces.
-fn followers(steps: &[Step], members: &[bool], local: &[usize]) -> Option<Vec<bool>> {
-    let (mut late, mut follows) = (Vec::new(), vec![false; steps.len()]);
-    for (at, step) in steps.iter().enumerate() {
-        let waits = step.reads().iter().any(|place| late.contains(&place.buffer) && !local.contains(&place.buffer));
-        if waits && members[at] {
+    /// The steps of `queue`, up to the group's last, that read what it writes, directly or not, and so must run after its last
+    /// piece. It fails with the first member that does so too, since that needs all rows of something.
+    fn followers(&self, queue: &VecDeque<usize>, group: &Group) -> Result<BTreeSet<usize>, usize> {
+        // The slots that are whole only after the last piece, and whether each piece leaves its own rows there.
+        let (mut late, mut followers) = (HashMap::new(), BTreeSet::new());
+        for &at in queue.iter().take_while(|at| Some(*at) <= group.members.last()) {
+            let (step, is_member) = (&self.steps[at], group.members.contains(&at));
+            let waits = step
+                .reads()
+                .iter()
+                .any(|place| late.get(&place.buffer).is_some_and(|&by_row| !(by_row && is_member && place.by_row)));
+            match (waits, is_member) {
+                (true, true) => return Err(at),
+                (true, false) => _ = followers.insert(at),
+                (false, true) => {}
+                (false, false) => continue,
+            }
+            late.extend(step.writes().iter().map(|place| (place.buffer, is_member && place.by_row)));
+        }
+        Ok(followers)
+    }
+
+    /// The most scratch that one row of the group has in use at a time.
+    fn row_bytes(&self, group: &Group, rows: usize) -> usize {
+        let (mut in_use, mut most) = (0, 0);
+        for &at in &group.members {
+            let local = BTreeSet::from_iter(self.steps[at].places().iter().map(|place| place.buffer));
+            let bytes_of = |picks: &dyn Fn(&[usize]) -> bool| -> usize {
+                let picked = local.intersection(&group.local).filter(|&&slot| picks(&self.users[slot]));
+                picked
+                    .map(|&slot| if let Slot::Scratch { row_bytes, .. } = self.slots[slot] { row_bytes } else { 0 })
+                    .sum()
+            };
+            in_use += bytes_of(&|users| users.first() == Some(&at));
+            most = most.max(in_use + self.steps[at].batch_scratch_bytes() / rows);
+            in_use -= bytes_of(&|users| users.last() == Some(&at));
+        }
+        most
+    }
+
+    /// The group of the queue's first step, its followers, and the rows in a piece, if it is worth cutting.
+    fn plan(&mut self, queue: &VecDeque<usize>) -> Option<(Group, BTreeSet<usize>, usize)> {
+        let (seed, mut end) = (queue[0], usize::MAX);
+        let rows = self.steps[seed].rows().filter(|_| !self.is_refused[seed])?;
+        let (group, followers) = loop {
+            let group = self.group(seed, rows, end);
+            match self.followers(queue, &group) {
+                Ok(followers) => break (group, followers),
+                Err(member) => end = member,
+            }
+        };
+        let row_bytes = self.row_bytes(&group, rows);
+        let repeated =
+            group.members.iter().map(|&at| RunningTotal::bytes(&self.steps[at]) + common_bytes(&self.steps[at]));
+        let budget = self.budget.max(repeated.max().unwrap_or(0).saturating_mul(PIECE_OVER_REPEATED));
+        // A round number of rows suits SIMD tiles and keeps pieces aligned.
+        let piece = 1 << (budget / row_bytes.max(1)).max(1).ilog2();
+        if row_bytes == 0 || rows <= 2 * piece {
+            group.members.iter().for_each(|&at| self.is_refused[at] = true);
             return None;
         }
-        follows[at] = waits;
-        if waits || members[at] {
-            late.extend(step.writes().iter().map(|place| place.buffer));
+        Some((group, followers, piece))
+    }
+
+    fn add_whole(&mut self, step: Step) {
+        match self.sections.last_mut() {
+            Some(Section { steps, pieces: None }) => steps.push(step),
+            _ => self.sections.push(Section { steps: vec![step], pieces: None }),
         }
     }
-    Some(follows)
+
+    fn add_in_pieces(&mut self, group: &Group, rows_each: usize) -> Result<()> {
+        let (mut steps, mut last_steps, mut closing) = (Vec::new(), Vec::new(), Vec::new());
+        let rows = group.members.first().and_then(|&first| self.steps[first].rows()).expect("a group has rows");
+        for step in group.members.iter().map(|&at| &self.steps[at]) {
+            let (own, updates) = match RunningTotal::of(step, self.slots)? {
+                Some(RunningTotal { parts, updates, finish }) => {
+                    closing.push(finish);
+                    (parts, updates)
+                }
+                None => (vec![step.clone()], Vec::new()),
+            };
+            for (list, rows) in [(&mut steps, rows_each), (&mut last_steps, rows % rows_each)] {
+                if rows > 0 {
+                    list.extend(own.iter().map(|step| for_piece(step, rows, &group.local)).chain(updates.clone()));
+                }
+            }
+        }
+        self.sections.push(Section { steps, pieces: Some(Pieces { rows, rows_each, last_steps }) });
+        closing.into_iter().for_each(|step| self.add_whole(step));
+        Ok(())
+    }
+
+    /// Puts the steps of `queue`, which are in order, in sections.
+    fn cut(&mut self, mut queue: VecDeque<usize>, depth: usize) -> Result<()> {
+        queue.iter().for_each(|&at| self.depths[at] = Some(depth));
+        while let Some(&first) = queue.front() {
+            let Some((group, followers, rows_each)) = self.plan(&queue) else {
+                self.add_whole(self.steps[first].clone());
+                self.depths[first] = None;
+                queue.pop_front();
+                continue;
+            };
+            let span = queue.partition_point(|at| Some(at) <= group.members.last());
+            let before =
+                queue.drain(..span).filter(|at| !group.members.contains(at) && !followers.contains(at)).collect();
+            followers.iter().rev().for_each(|&at| queue.push_front(at));
+            group.members.iter().for_each(|&at| self.depths[at] = None);
+            self.cut(before, depth + 1)?;
+            self.add_in_pieces(&group, rows_each)?;
+        }
+        Ok(())
+    }
 }
 
-/// Makes a reduction along the rows leave the state of each piece, and gives the step that finishes it.
-fn split_reduction(step: &mut Step, pieces: usize, slots: &mut Vec<Slot>) -> Result<Option<Step>> {
-    let Step::Reduce { shape, axes, reducer, to, .. } = step else { return Ok(None) };
-    if *axes & 1 == 0 {
-        return Ok(None);
-    }
-    let (dtype, is_kept) = (reducer.state()[0], |axis: usize| *axes >> axis & 1 == 0);
-    let total: usize = (0..shape.len()).filter(|&axis| !is_kept(axis)).map(|axis| shape[axis]).product();
-    let mut states: Vec<usize> = (0..shape.len()).map(|axis| if is_kept(axis) { shape[axis] } else { 1 }).collect();
-    states[0] = pieces;
-    let mut strides = packed_strides(&states);
-    slots.push(Slot::Scratch { rows: pieces, row_bytes: strides[0] as usize * dtype.size() });
-    let from = Place::strided(slots.len() - 1, dtype, &strides, true);
-    (0..shape.len()).filter(|&axis| !is_kept(axis)).for_each(|axis| strides[axis] = 0);
-    let to = std::mem::replace(to, Place { at: AffineIndex::strided(&strides), ..from.clone() });
-    let [keep, finish] = [false, true].map(|finishes| {
-        trace_untyped(|inputs| {
-            let (state, _) = (inputs.declare_untyped(dtype), inputs.declare::<u64>());
-            let arguments = [state.parts, Expr::constant(total as u64).parts()];
-            if finishes { splice_untyped(&reducer.finish, &arguments) } else { vec![state] }
-        })
-    });
-    let last = Arc::new(Reducer { start: Graph::copy(dtype), finish: finish?, ..Reducer::clone(reducer) });
-    *reducer = Arc::new(Reducer { finish: keep?, ..Reducer::clone(reducer) });
-    Ok(Some(Step::Reduce { shape: states, axes: *axes, reducer: last, from, to }))
+/// The size of a matrix that all the rows of `step` are multiplied by, if there is one.
+fn common_bytes(step: &Step) -> usize {
+    let Step::Matmul { shape, factors, .. } = step else { return 0 };
+    let common = factors.iter().filter(|place| place.at.step(0) == 0);
+    common.map(|place| place.elements(shape) * place.dtype.size()).sum()
 }
 
 /// `step` for a piece of this many rows, which is all that the `local` scratch holds. A hooked transform keeps its
 /// proposal, scaled, until it is chosen again.
-fn for_piece(step: &Step, rows: usize, local: &[usize]) -> Step {
+fn for_piece(step: &Step, rows: usize, local: &BTreeSet<usize>) -> Step {
     let mut step = step.clone();
     let places = match &mut step {
         Step::Map { shape, formula, stores, .. } => {
@@ -97,7 +193,11 @@ fn for_piece(step: &Step, rows: usize, local: &[usize]) -> Step {
         }
         Step::Reduce { shape, from, to, .. } => {
             shape[0] = rows;
-            vec![from, to]
+            from.places_mut().chain([to]).collect()
+        }
+        Step::Matmul { shape, factors: [first, second], to, .. } => {
+            shape[0] = rows;
+            vec![first, second, to]
         }
         Step::Subprogram { transform, from, to, .. } => {
             transform.shape[0] = rows;
@@ -106,7 +206,8 @@ fn for_piece(step: &Step, rows: usize, local: &[usize]) -> Step {
         Step::Hooked { chosen, hooked } => {
             let hooked = Arc::make_mut(hooked);
             chosen.proposal.batch_scratch_bytes = chosen.proposal.batch_scratch_bytes / hooked.batch[0] * rows;
-            hooked.batch[0] = rows;
+            chosen.proposal.seconds = chosen.proposal.seconds.map(|all| all / hooked.batch[0] as f64 * rows as f64);
+            (hooked.batch[0], hooked.is_piece) = (rows, true);
             hooked.places_mut()
         }
         Step::Transform { .. } => unreachable!("it has no rows"),
@@ -115,55 +216,21 @@ fn for_piece(step: &Step, rows: usize, local: &[usize]) -> Step {
     step
 }
 
-/// Puts `steps` in sections, in which a piece has about `budget` bytes of scratch. `outside` marks the
-/// slots that other steps use.
+/// Puts `steps` in sections, in which a piece has about `budget` bytes of scratch. The `whole` slots hold all their rows.
 pub(super) fn cut_into_pieces(
-    steps: Vec<Step>,
+    steps: &[Step],
     slots: &mut Vec<Slot>,
-    outside: &[bool],
+    whole: &[usize],
     budget: usize,
 ) -> Result<Vec<Section>> {
-    let mut tried = vec![false; steps.len()];
-    for seed in 0..steps.len() {
-        let Some(rows) = steps[seed].rows().filter(|_| !tried[seed]) else { continue };
-        let (members, local) = group(&steps, slots, outside, seed, rows);
-        tried.iter_mut().zip(&members).for_each(|(tried, member)| *tried |= member);
-        let own = steps
-            .iter()
-            .zip(&members)
-            .filter(|(_, member)| **member)
-            .map(|(step, _)| step.batch_scratch_bytes() / rows);
-        let between =
-            local.iter().map(|&at| if let Slot::Scratch { row_bytes, .. } = slots[at] { row_bytes } else { 0 });
-        let row_bytes = between.sum::<usize>() + own.max().unwrap_or(0);
-        // A round number of rows suits SIMD tiles and keeps pieces aligned.
-        let piece = 1 << (budget / row_bytes.max(1)).max(1).ilog2();
-        let Some(follows) = followers(&steps, &members, &local).filter(|_| row_bytes > 0 && rows > 2 * piece) else {
-            continue;
-        };
-        let mut parts: [Vec<Step>; 3] = Default::default();
-        for (at, step) in steps.into_iter().enumerate() {
-            parts[if members[at] { 1 } else { 2 * usize::from(follows[at]) }].push(step);
-        }
-        let first_partial = slots.len();
-        let finish = |step: &mut Step| split_reduction(step, rows.div_ceil(piece), slots).transpose();
-        let finishing = parts[1].iter_mut().filter_map(finish).collect::<Result<Vec<_>>>()?;
-        parts[2].splice(..0, finishing);
-        let beyond = |part: usize| -> Vec<bool> {
-            let others = || (0..3).filter(move |&other| other != part).flat_map(|other| &parts[other]);
-            let is_used =
-                |buffer| outside.get(buffer) != Some(&false) || others().any(|step| touches(&step.places(), buffer));
-            (0..slots.len()).map(is_used).collect()
-        };
-        let (beyond, partial) = ([beyond(0), beyond(2)], (first_partial..slots.len()).collect());
-        let [before, steps, after] = parts;
-        let mut sections = cut_into_pieces(before, slots, &beyond[0], budget)?;
-        let with_rows =
-            |rows: usize| steps.iter().filter(|_| rows > 0).map(|step| for_piece(step, rows, &local)).collect();
-        let (steps, last_steps) = (with_rows(piece), with_rows(rows % piece));
-        sections.push(Section { steps, pieces: Some(Pieces { rows, rows_each: piece, last_steps, partial }) });
-        sections.extend(cut_into_pieces(after, slots, &beyond[1], budget)?);
-        return Ok(sections);
+    let mut users = vec![Vec::new(); slots.len()];
+    for (at, step) in steps.iter().enumerate() {
+        BTreeSet::from_iter(step.places().iter().map(|place| place.buffer))
+            .into_iter()
+            .for_each(|slot| users[slot].push(at));
     }
-    Ok(vec![Section { steps, pieces: None }])
+    let (depths, is_refused) = (vec![None; steps.len()], vec![false; steps.len()]);
+    let mut cutter = Cutter { steps, slots, budget, users, whole, depths, is_refused, sections: Vec::new() };
+    cutter.cut((0..steps.len()).collect(), 0)?;
+    Ok(cutter.sections)
 }

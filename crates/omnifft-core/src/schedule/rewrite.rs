@@ -1,18 +1,14 @@
-//! Adds transforms, reductions and elementwise math to a [`Dag`], each in the form that fuses best.
+//! Adds transforms and elementwise math to a [`Dag`], each in the form that fuses best.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
+use omnifft_ir::DType;
 use omnifft_ir::graph::{Graph, Op};
-use omnifft_ir::reducer::Reducer;
-use omnifft_ir::{DType, Real, Untyped, Value, trace};
 
 use super::{Action, Dag, Id, Node, worth_keeping};
-use crate::layout::packed_strides;
+use crate::Result;
 use crate::math::{Direction, Factored, Hankel, HankelFactors};
-use crate::program::{averaging, extreme, summing};
-use crate::spec::{AffineIndex, Kind, Norm, Precision, Primitive, Statistic, check_axes};
-use crate::{Result, invalid};
+use crate::spec::{Kind, Norm, Precision, Primitive, check_axes};
 
 impl Dag {
     /// Makes nodes of the costly parts of `graph` that broadcasting would repeat at `points` points.
@@ -72,7 +68,7 @@ impl Dag {
             input = self.pad(input, axis, 0, bins.saturating_sub(given))?;
         }
         check_axes(kind, &signal, axes)?;
-        if !self.fuses || axes.len() < 2 {
+        if !self.form.splits_transforms || axes.len() < 2 {
             return self.transform_lines(input, axes, (kind, direction, norm), real_len);
         }
         // An inverse starts with the axis that a forward transform ends with, so that the two can merge.
@@ -142,86 +138,5 @@ impl Dag {
         let signal = self.transform(spectrum, &[axis], (Kind::Real, Direction::Inverse, Norm::Backward), Some(len))?;
         let reversed = self.strided(signal, axis, len - 1, -1, len)?;
         weigh(self, reversed, Factored::Output)
-    }
-
-    /// The axis of the last transform that leads to `id`, if operations that keep its shape follow it.
-    fn line_axis(&self, id: Id) -> Option<usize> {
-        let node = &self.nodes[id];
-        match &node.action {
-            Action::Transform { axes, .. } => axes.first().copied(),
-            Action::Keep | Action::Reduce { .. } => None,
-            _ => {
-                let input = node.inputs.iter().filter(|&&input| self.nodes[input].shape.len() == node.shape.len());
-                self.line_axis(*input.max_by_key(|&&input| (self.nodes[input].len(), input))?)
-            }
-        }
-    }
-
-    pub fn reduce(
-        &mut self,
-        input: Id,
-        axes: &[usize],
-        (statistic, reducer): (Statistic, &Arc<Reducer>),
-        empty: Option<Value>,
-    ) -> Result<Id> {
-        let Node { shape: from, dtype, .. } = self.nodes[input].clone();
-        let shape = (0..from.len()).filter(|axis| !axes.contains(axis)).map(|axis| from[axis]).collect();
-        if axes.iter().any(|&axis| from[axis] == 0) {
-            let name = format!("{statistic:?}").to_lowercase();
-            let refuse = || invalid!("{name} needs at least one value, but runs along an empty axis of shape {from:?}");
-            let value = empty.ok_or_else(refuse)?;
-            return self.constant(shape, || Untyped::constant(value));
-        }
-        match self.line_axis(input).filter(|line| self.fuses && axes.len() > 1 && axes.contains(line)) {
-            Some(line) if dtype == DType::F32 => {
-                self.reduce_lines_first::<f32>(input, axes, line, (statistic, reducer))
-            }
-            Some(line) if dtype == DType::F64 => {
-                self.reduce_lines_first::<f64>(input, axes, line, (statistic, reducer))
-            }
-            _ => {
-                let action = Action::Reduce { axes: axes.to_vec(), statistic, reducer: reducer.clone() };
-                self.add(Node { action, inputs: vec![input], shape, dtype: reducer.output() })
-            }
-        }
-    }
-
-    /// Reduces along `line`, which the transform before can do, and then along the other `axes`.
-    fn reduce_lines_first<T: Real>(
-        &mut self,
-        input: Id,
-        axes: &[usize],
-        line: usize,
-        (statistic, reducer): (Statistic, &Arc<Reducer>),
-    ) -> Result<Id> {
-        let others: Vec<usize> = axes.iter().filter(|&&at| at != line).map(|&at| at - usize::from(at > line)).collect();
-        let (of_values, reduction) = match statistic {
-            Statistic::Sum => (statistic, summing::<T>()),
-            Statistic::Mean => (statistic, averaging::<T>()),
-            Statistic::Max | Statistic::ArgMax => (Statistic::Max, extreme::<T, true>()),
-            Statistic::Min | Statistic::ArgMin => (Statistic::Min, extreme::<T, false>()),
-        };
-        let values = self.reduce(input, &[line], (of_values, &reduction.description), None)?;
-        let overall = self.reduce(values, &others, (of_values, &reduction.description), None)?;
-        if of_values == statistic {
-            return Ok(overall);
-        }
-        // The answer is the least position among the lines that have the overall value.
-        let positions = self.reduce(input, &[line], (statistic, reducer), None)?;
-        let overall = others.iter().try_fold(overall, |overall, &axis| self.new_axis(overall, axis))?;
-        let shape = &self.nodes[input].shape;
-        let packed = packed_strides(&axes.iter().map(|&axis| shape[axis]).collect::<Vec<_>>());
-        let mut strides = vec![0; shape.len()];
-        axes.iter().zip(packed).for_each(|(&axis, stride)| strides[axis] = stride);
-        let step = strides.remove(line) as u64;
-        let (action, shape) = (Action::Index(AffineIndex::strided(&strides)), self.nodes[values].shape.clone());
-        let starts = self.add(Node { action, inputs: Vec::new(), shape, dtype: DType::U64 })?;
-        let candidate = trace(|inputs| {
-            let ([value, overall], [position, start]) =
-                ([(); 2].map(|()| inputs.declare::<T>()), [(); 2].map(|()| inputs.declare::<u64>()));
-            (value.equal(overall) | value.is_nan()).select(start + position * step, u64::MAX)
-        })?;
-        let candidates = self.map(candidate, vec![values, overall, positions, starts])?;
-        self.reduce(candidates, &others, (Statistic::Min, &extreme::<u64, false>().description), None)
     }
 }

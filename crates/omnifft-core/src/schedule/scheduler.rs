@@ -1,19 +1,21 @@
 //! Chooses the steps of a function, and what is stored between them.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::sync::Arc;
 
 use omnifft_ir::reducer::Reducer;
 use omnifft_ir::{DType, splice_untyped, trace_untyped};
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Dag, GuardedIndex, Id, Missing, Region, Writer, demand, points};
+use super::{Action, Dag, Form, GuardedIndex, Id, Missing, Region, Writer, demand, points, worth_storing};
 use crate::Result;
 use crate::layout::{Layout, packed_strides};
 use crate::math::Direction;
 use crate::program::{Contents, MapKind, Recipe, Slot, Step, TableSpec};
 use crate::runtime::Scheme;
 use crate::solve::Chooser;
-use crate::spec::{AffineIndex, Feed, Place, Placed, Precision, Signature, Transform};
+use crate::spec::{AffineIndex, Feed, Formula, Place, Placed, Precision, Signature, Transform};
 
 /// Where a node is in memory: a slot, and the offset in it as a function of the node's index.
 #[derive(Clone, Debug)]
@@ -71,6 +73,8 @@ pub(crate) enum Fusing {
     ByRule,
     Always,
     Never,
+    /// By rule, but N-d transforms stay whole, and so take no hooks.
+    Lines,
 }
 
 /// A strided kernel takes each operand as parameters of its own, and those are limited.
@@ -90,6 +94,16 @@ pub(super) struct Scheduler<'a> {
     outputs: Vec<Home>,
     /// Whether each node can be read, or computed from what can.
     ready: Vec<bool>,
+    /// How many inputs of each node are not ready.
+    lacking: Vec<usize>,
+    /// The nodes that have got a home since those two were last brought up to date.
+    housed: Vec<Id>,
+    /// The materialized nodes whose inputs are ready, with the size of the first.
+    due: BinaryHeap<Reverse<(usize, Id)>>,
+    /// The nodes that read each, once for each time that they do.
+    pub users: Vec<Vec<Id>>,
+    /// Whether each is better stored than computed for each of its readers.
+    pub is_shared: Vec<bool>,
     /// The transforms that are inside a hooked transform, and whose results are never in memory.
     pub absorbed: Vec<bool>,
     /// The arguments, the results, the tables, and then scratch.
@@ -99,26 +113,46 @@ pub(super) struct Scheduler<'a> {
     pub reasons: Vec<String>,
 }
 
-/// The steps of a call in one section, each with its rows along the first axis that is longer than `max_skipped_len`.
+/// The steps of a call in one section, each with its rows along the first axis that is longer than `max_skipped_len`. They
+/// start with a copy of each argument that is to be `copied`, if it is read.
 pub(super) fn choose_steps(
     scheme: &Scheme,
     signature: &Signature,
     fusing: Fusing,
+    copied: &[usize],
     max_skipped_len: usize,
 ) -> Result<Recipe> {
     // A backend that the user prefers keeps its transforms.
     let candidates = scheme.backends().iter().take(if scheme.names_its_backends() { 1 } else { usize::MAX });
     let backends = Vec::from_iter(candidates.copied().filter(|backend| backend.fuses() && fusing != Fusing::Never));
-    let dag = &Dag::new(&signature.function, &signature.input_shapes(), !backends.is_empty())?;
+    let fuses = !backends.is_empty();
+    let form =
+        Form { splits_transforms: fuses && fusing != Fusing::Lines, splits_reductions: fuses, copied: copied.to_vec() };
+    let dag = &Dag::new(&signature.function, &signature.input_shapes(), form)?;
     let (inputs, count) = (signature.inputs.len(), dag.nodes.len());
     let input = |id: Id| Some(Home::of(id, dag.nodes[id].dtype, signature.inputs.get(id)?.as_ref()?));
     let output =
         |(result, &id): (usize, &Id)| Home::of(inputs + result, dag.nodes[id].dtype, &signature.outputs[result]);
+    let needed = demand(dag, &Vec::from_iter(signature.outputs.iter().map(|output| &output.layout.shape[..])));
+    let mut users = vec![Vec::new(); count];
+    for (id, node) in dag.nodes.iter().enumerate() {
+        node.inputs.iter().for_each(|&input| users[input].push(id));
+    }
     let mut scheduler = Scheduler {
         chooser: Chooser { scheme, backends: &backends, refusals: &[] },
         fusing,
         dag,
-        needed: demand(dag, &Vec::from_iter(signature.outputs.iter().map(|output| &output.layout.shape[..]))),
+        is_shared: worth_storing(
+            dag,
+            &needed,
+            |id| signature.inputs.get(id).is_some_and(Option::is_none),
+            scheme.is_host(),
+        ),
+        lacking: dag.nodes.iter().map(|node| node.inputs.len()).collect(),
+        housed: (0..count).filter(|&id| needed[id].is_none() || dag.nodes[id].inputs.is_empty()).collect(),
+        due: BinaryHeap::new(),
+        users,
+        needed,
         homes: (0..count).map(input).collect(),
         max_skipped_len,
         outputs: dag.results.iter().enumerate().map(output).collect(),
@@ -136,9 +170,16 @@ pub(super) fn choose_steps(
             scheduler.slots.push(Slot::Table(TableSpec { dtype: node.dtype, len: node.len(), contents }));
         }
     }
+    scheduler.update_ready();
+    for copy in inputs..inputs + copied.len() {
+        if scheduler.is_pending(copy) {
+            scheduler.store(&[copy]);
+        }
+    }
     while let Some(id) = scheduler.next_materialized() {
         match dag.nodes[id].action {
             Action::Reduce { ref axes, ref reducer, .. } => scheduler.reduce(id, axes, reducer)?,
+            Action::Matmul { ref axes } => scheduler.matmul(id, axes),
             Action::Keep => scheduler.store(&[id]),
             _ if scheduler.fuse(id) => {}
             _ => scheduler.transform(id),
@@ -165,17 +206,40 @@ impl<'a> Scheduler<'a> {
         self.needed[id].is_some() && self.homes[id].is_none() && !self.absorbed[id]
     }
 
+    pub fn house(&mut self, id: Id, home: Home) {
+        self.homes[id] = Some(home);
+        self.housed.push(id);
+    }
+
+    fn update_ready(&mut self) {
+        while let Some(id) = self.housed.pop() {
+            if std::mem::replace(&mut self.ready[id], true) {
+                continue;
+            }
+            for &user in &self.users[id] {
+                self.lacking[user] -= 1;
+                let node = &self.dag.nodes[user];
+                match (self.lacking[user], node.is_materialized()) {
+                    (0, true) => {
+                        self.due.push(Reverse((self.needed[node.inputs[0]].as_deref().map_or(0, points), user)))
+                    }
+                    (0, false) => self.housed.push(user),
+                    _ => {}
+                }
+            }
+        }
+    }
+
     /// The smallest materialized node whose input is ready. A filter's spectrum is then there for
     /// the batch that it multiplies.
     fn next_materialized(&mut self) -> Option<Id> {
-        let nodes = &self.dag.nodes;
-        let has_inputs = |ready: &[bool], id: Id| nodes[id].inputs.iter().all(|&input| ready[input]);
-        for (id, node) in nodes.iter().enumerate() {
-            let there = self.needed[id].is_none() || self.homes[id].is_some();
-            self.ready[id] = there || (!node.is_materialized() && has_inputs(&self.ready, id));
+        self.update_ready();
+        loop {
+            let Reverse((_, id)) = self.due.pop()?;
+            if self.is_pending(id) {
+                return Some(id);
+            }
         }
-        let waiting = |&id: &Id| nodes[id].is_materialized() && self.is_pending(id) && has_inputs(&self.ready, id);
-        (0..nodes.len()).filter(waiting).min_by_key(|&id| self.needed[nodes[id].inputs[0]].as_deref().map(points))
     }
 
     /// The region of `id` that is read, with all of `axes`.
@@ -185,7 +249,7 @@ impl<'a> Scheduler<'a> {
         region
     }
 
-    /// A place for `region` of `id`. If that is scratch, it is added to `slots`.
+    /// A place for `region` of `id`. If that is scratch, it is added to `slots`, which are to follow the scheduler's own.
     pub fn new_home(&self, id: Id, region: &Region, slots: &mut Vec<Slot>) -> Home {
         if let Some(result) = self.dag.results.iter().position(|&result| result == id) {
             return self.outputs[result].clone();
@@ -206,15 +270,17 @@ impl<'a> Scheduler<'a> {
         let dtype = self.dag.nodes[id].dtype;
         slots.push(Slot::Scratch { rows, row_bytes: points(region) / rows * dtype.size() });
         let at = AffineIndex::strided(&packed_strides(&shape)).at(&relative);
-        Home { buffer: slots.len() - 1, dtype, at, aligned: true, rows: axis.map(|axis| (axis, region[axis].start)) }
+        let buffer = self.slots.len() + slots.len() - 1;
+        Home { buffer, dtype, at, aligned: true, rows: axis.map(|axis| (axis, region[axis].start)) }
     }
 
     /// Gives `id` a home, and the place in it of each point at `index`.
     fn settle(&mut self, id: Id, region: &Region, index: &[AffineIndex]) -> Place {
-        let mut slots = std::mem::take(&mut self.slots);
+        let mut slots = Vec::new();
         let home = self.new_home(id, region, &mut slots);
-        self.slots = slots;
-        self.homes[id].insert(home).place(index)
+        self.slots.extend(slots);
+        self.house(id, home.clone());
+        home.place(index)
     }
 
     /// What `write` gives once everything that it misses has been stored.
@@ -245,27 +311,64 @@ impl<'a> Scheduler<'a> {
         self.steps.push(Step::Map { shape, formula, stores, kind });
     }
 
-    fn reduce(&mut self, id: Id, axes: &[usize], reducer: &Arc<Reducer>) -> Result<()> {
-        let (input, kept) = (self.dag.nodes[id].inputs[0], self.region(id, &[]));
-        let mut region = kept.clone();
-        axes.iter().for_each(|&axis| region.insert(axis, 0..self.dag.nodes[input].shape[axis]));
+    /// The points of the step that reduces `id`'s last input along `axes`: their shape, their index in the inputs, the bits of
+    /// the step's axes that are reduced, and their index in `id`.
+    fn reduced(&self, id: Id, axes: &[usize]) -> (Vec<usize>, Vec<AffineIndex>, u32, Vec<AffineIndex>) {
+        let (node, mut region) = (&self.dag.nodes[id], self.region(id, &[]));
+        let input = &self.dag.nodes[node.inputs[node.inputs.len() - 1]];
+        axes.iter().for_each(|&axis| region.insert(axis, 0..input.shape[axis]));
         // A position counts through several axes in their own order.
-        let (shape, mut index) = step_axes(&region, &[], if axes.len() > 1 { 1 } else { self.max_skipped_len });
-        let element = GuardedIndex { index: index.clone(), guards: Vec::new() };
-        let formula = self.written(|scheduler| {
-            let formula = Writer::new(scheduler, &shape).finish(&[input], element.clone())?;
-            formula.only_place().cloned().map(|from| (formula.graph, from)).ok_or(Missing(input))
-        });
-        let start = trace_untyped(|inputs| {
-            let element = splice_untyped(&formula.0, &[inputs.declare_untyped(formula.0.inputs()[0]).parts]);
-            splice_untyped(&reducer.start, &[element[0].parts])
-        })?;
-        let reduced: Vec<AffineIndex> = axes.iter().rev().map(|&axis| index.remove(axis)).collect();
+        let keeps_order = axes.len() > 1 && matches!(node.action, Action::Reduce { .. });
+        let (shape, index) = step_axes(&region, &[], if keeps_order { 1 } else { self.max_skipped_len });
+        let mut kept = index.clone();
+        let reduced: Vec<AffineIndex> = axes.iter().rev().map(|&axis| kept.remove(axis)).collect();
         let is_reduced = |axis: &usize| reduced.contains(&AffineIndex::axis(*axis));
-        let axes = (0..shape.len()).filter(is_reduced).fold(0, |mask, axis| mask | 1 << axis);
-        let (reducer, to) = (Arc::new(Reducer { start, ..Reducer::clone(reducer) }), self.settle(id, &kept, &index));
-        self.steps.push(Step::Reduce { shape, axes, reducer, from: formula.1, to });
+        let mask = (0..shape.len()).filter(is_reduced).fold(0, |mask, axis| mask | 1 << axis);
+        (shape, index, mask, kept)
+    }
+
+    fn reduce(&mut self, id: Id, axes: &[usize], reducer: &Arc<Reducer>) -> Result<()> {
+        let (input, (shape, index, axes, kept)) = (self.dag.nodes[id].inputs[0], self.reduced(id, axes));
+        let element = GuardedIndex { index, guards: Vec::new() };
+        let mut from = self.written(|scheduler| match scheduler.is_shared[input] && scheduler.is_pending(input) {
+            true => Err(Missing(input)),
+            false => Writer::new(scheduler, &shape).finish(&[input], element.clone()),
+        });
+        let mut reducer = reducer.clone();
+        // A GPU's kernel for one strided array is the quicker one, and can do math on it too.
+        if let Some(place) = from.only_place().filter(|_| !self.chooser.scheme.is_host()) {
+            let start = trace_untyped(|inputs| {
+                let element = splice_untyped(&from.graph, &[inputs.declare_untyped(place.dtype).parts]);
+                splice_untyped(&reducer.start, &[element[0].parts])
+            })?;
+            (reducer, from) =
+                (Arc::new(Reducer { start, ..Reducer::clone(&reducer) }), Formula::reading(place.clone()));
+        }
+        let to = self.settle(id, &self.region(id, &[]), &kept);
+        self.steps.push(Step::Reduce { shape, axes, reducer, from, to });
         Ok(())
+    }
+
+    /// Where the elements of `id` are, at the points of `shape`. It is stored, unless they are evenly strided in memory.
+    fn in_memory(&mut self, id: Id, shape: &[usize], index: &[AffineIndex]) -> Place {
+        self.written(|scheduler| {
+            Writer::new(scheduler, shape).load(id, index)?.plain_place().cloned().ok_or(Missing(id))
+        })
+    }
+
+    /// Adds a product of real matrices, in which the parts of complex values are one more axis.
+    fn matmul(&mut self, id: Id, axes: &[usize]) {
+        let (mut shape, index, mask, kept) = self.reduced(id, axes);
+        let factors = [0, 1].map(|side| self.in_memory(self.dag.nodes[id].inputs[side], &shape, &index));
+        let to = self.settle(id, &self.region(id, &[]), &kept);
+        let parts = |place: Place, part: &AffineIndex| match place.dtype.is_complex() {
+            true => Place { dtype: place.dtype.part(), at: place.at * 2 + part.clone(), ..place },
+            false => place,
+        };
+        let ([first, second], part) = (factors, AffineIndex::axis(shape.len()));
+        shape.extend(to.dtype.is_complex().then_some(2));
+        let factors = [parts(first, &index[index.len() - 1]), parts(second, &part)];
+        self.steps.push(Step::Matmul { shape, axes: mask, factors, to: parts(to, &part) });
     }
 
     /// The shape of the step that transforms `id`'s lines, at its input and at its output, and their index.
@@ -281,10 +384,7 @@ impl<'a> Scheduler<'a> {
         let node = &self.dag.nodes[id];
         let Action::Transform { ref axes, kind, direction, norm } = node.action else { return };
         let ((shapes, index), input) = (self.lines(id, axes), node.inputs[0]);
-        let from = self.written(|scheduler| {
-            let formula = Writer::new(scheduler, &shapes[0]).load(input, &index)?;
-            formula.only_place().filter(|_| formula.graph.is_copy()).cloned().ok_or(Missing(input))
-        });
+        let from = self.in_memory(input, &shapes[0], &index);
         let to = self.settle(id, &self.region(id, axes), &index);
         let shape = &shapes[usize::from(direction == Direction::Inverse)];
         let (precision, axes) = (Precision::of(node.dtype), (shape.len() - axes.len()..shape.len()).collect());

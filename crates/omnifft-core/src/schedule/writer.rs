@@ -185,11 +185,9 @@ impl<'a> Writer<'a> {
         if let Some(known) = earlier.iter().find(|known| known.0 == element) {
             return Ok(known.1);
         }
-        // A chain of stencils would otherwise grow without bound.
-        let again = !earlier.is_empty() && node.inputs.len() > 1;
         let of_arrays = node.inputs.iter().any(|&input| !scheduler.is_number(input));
         let costly = matches!(&node.action, Action::Map(graph) if worth_keeping(graph.weight(), points(region), points(&self.domain)));
-        if (again || costly) && of_arrays && scheduler.is_ready(id) {
+        if (scheduler.is_shared[id] || (costly && of_arrays)) && scheduler.is_ready(id) {
             return Err(Missing(id));
         }
         let value = self.compute(inputs, id, element.clone())?;
@@ -197,14 +195,16 @@ impl<'a> Writer<'a> {
         Ok(value)
     }
 
-    /// The elements of `id` at `element` less `before` along `axis`, or else `otherwise`.
+    /// The elements of `id` at `element` less `before` along `axis`, or else `otherwise` or zero.
     fn pull_inside(
         &mut self,
         inputs: &mut Inputs,
         (id, mut element): (Id, GuardedIndex),
         [axis, before]: [usize; 2],
-        otherwise: Untyped,
+        otherwise: Option<Untyped>,
     ) -> Result<Untyped, Missing> {
+        let (is_padding, otherwise) =
+            (otherwise.is_none(), otherwise.unwrap_or_else(|| Untyped::zero(self.scheduler.dag.nodes[id].dtype)));
         element.index[axis] = element.index[axis].clone() - before;
         match self.check(element.index[axis].clone(), self.scheduler.dag.nodes[id].shape[axis]) {
             Err(false) => Ok(otherwise),
@@ -212,6 +212,12 @@ impl<'a> Writer<'a> {
             Ok(check) => {
                 element.guards.push(check);
                 let inside = self.pull(inputs, id, element)?;
+                let is_zero_outside = |(feed, value): &(Feed, Untyped)| {
+                    value.parts == inside.parts && matches!(feed, Feed::Memory(_, guards) if guards.contains(&check))
+                };
+                if is_padding && self.feeds.iter().any(is_zero_outside) {
+                    return Ok(inside);
+                }
                 Ok(self.feed(inputs, Feed::Check(check), DType::Bool).select(inside, otherwise))
             }
         }
@@ -241,16 +247,14 @@ impl<'a> Writer<'a> {
                 let index = indices.iter().map(|affine| affine.at(&element.index)).collect();
                 self.pull(inputs, input, GuardedIndex { index, ..element })
             }
-            Action::Pad { axis, before } => {
-                self.pull_inside(inputs, (input, element), [axis, before], Untyped::zero(node.dtype))
-            }
+            Action::Pad { axis, before } => self.pull_inside(inputs, (input, element), [axis, before], None),
             Action::Concatenate { axis } => {
-                let first = self.pull_inside(inputs, (input, element.clone()), [axis, 0], Untyped::zero(node.dtype))?;
+                let first = self.pull_inside(inputs, (input, element.clone()), [axis, 0], None)?;
                 self.pull_inside(
                     inputs,
                     (node.inputs[1], element),
                     [axis, scheduler.dag.nodes[input].shape[axis]],
-                    first,
+                    Some(first),
                 )
             }
             Action::Roll { axis, shift } => {
@@ -266,7 +270,9 @@ impl<'a> Writer<'a> {
                 let place = home.ok_or(Missing(input))?.place(&element.index);
                 Ok(self.feed(inputs, Feed::Memory(place, element.guards), node.dtype))
             }
-            Action::Table(_) | Action::Transform { .. } | Action::Reduce { .. } => Err(Missing(id)),
+            Action::Table(_) | Action::Transform { .. } | Action::Reduce { .. } | Action::Matmul { .. } => {
+                Err(Missing(id))
+            }
         }
     }
 
@@ -305,6 +311,7 @@ impl<'a> Writer<'a> {
                     }
                     element.index[axis] = inner;
                 }
+                _ if scheduler.is_shared[id] => return Err(Missing(id)),
                 Action::Map(ref graph) if worth_keeping(graph.weight(), node.len(), points(&self.domain)) => {
                     return Err(Missing(id));
                 }

@@ -146,7 +146,7 @@ pub(crate) enum Pick<'a> {
 pub(crate) fn choose_again(scheme: &Scheme, step: &mut Step, pick: Pick<'_>) -> Result<()> {
     let (chosen, request) = match step {
         Step::Transform { chosen, full, .. } => (chosen, Request::Plain(full.clone())),
-        Step::Hooked { chosen, hooked } => (chosen, Request::Hooked(hooked.clone())),
+        Step::Hooked { chosen, hooked } => (chosen, Request::Hooked(hooked.renumbered().0.into())),
         _ => return Ok(()),
     };
     let backend = scheme.backends().iter().find(|backend| backend.name() == chosen.backend);

@@ -1,7 +1,7 @@
 //! Elementwise math whose inputs lie at computed indices.
 //!
-//! The kernel of a [`Formula`] or a [`HookedTransform`](super::HookedTransform) gets every buffer of its function as an argument, and
-//! then an `origin` as a `u64`. That is the first row of the current piece, which it adds to the index along the first axis.
+//! The kernel of a [`Formula`] or a [`HookedTransform`](super::HookedTransform) gets the buffers and numbers that it names as
+//! arguments, and then an `origin` as a `u64`. That is the first row of the current piece, which it adds to the index along the first axis.
 
 use std::sync::Arc;
 
@@ -32,6 +32,16 @@ impl Place {
     pub(crate) fn strided(buffer: usize, dtype: DType, strides: &[isize], aligned: bool) -> Self {
         Self { buffer, dtype, at: AffineIndex::strided(strides), aligned, holds_piece: false, by_row: false }
     }
+
+    /// How many elements it has at the points of `shape`, if it repeats none but by broadcasting.
+    pub fn elements(&self, shape: &[usize]) -> usize {
+        (0..shape.len()).filter(|&axis| self.at.step(axis) != 0).map(|axis| shape[axis]).product()
+    }
+
+    /// The bytes in an element.
+    pub fn element_size(&self) -> usize {
+        self.dtype.size()
+    }
 }
 
 /// Where an input of a formula comes from.
@@ -39,7 +49,7 @@ impl Place {
 pub enum Feed {
     /// The kernel's argument of this number, which is a value.
     Value(usize),
-    /// Memory, which exists only where these checks hold. Elsewhere any value will do.
+    /// Memory, which exists only where these checks hold. Elsewhere it is zero.
     Memory(Place, Vec<usize>),
     /// Whether the check of this number holds.
     Check(usize),
@@ -67,6 +77,19 @@ impl Formula {
         Self { graph, feeds, checks: Vec::new(), guards: Vec::new() }
     }
 
+    /// What is in memory there.
+    pub(crate) fn reading(place: Place) -> Self {
+        Self::unguarded(Arc::new(Graph::copy(place.dtype)), vec![Feed::Memory(place, Vec::new())])
+    }
+
+    /// The number of every argument that it reads.
+    pub(crate) fn arguments_mut(&mut self) -> impl Iterator<Item = &mut usize> {
+        self.feeds.iter_mut().filter_map(|feed| match feed {
+            Feed::Value(buffer) | Feed::Memory(Place { buffer, .. }, _) => Some(buffer),
+            _ => None,
+        })
+    }
+
     /// Everything that it reads from memory.
     pub fn places(&self) -> impl Iterator<Item = &Place> {
         self.feeds.iter().filter_map(|feed| if let Feed::Memory(place, _) = feed { Some(place) } else { None })
@@ -80,4 +103,21 @@ impl Formula {
     pub(crate) fn only_place(&self) -> Option<&Place> {
         self.places().next().filter(|_| self.feeds.len() == 1 && self.checks.is_empty())
     }
+
+    /// The same, if the formula is nothing but that memory.
+    pub(crate) fn plain_place(&self) -> Option<&Place> {
+        self.only_place().filter(|_| self.graph.is_copy())
+    }
+}
+
+/// Renumbers a function's slots as the arguments of one kernel, and gives the slot of each argument. Steps that differ only
+/// in their slots then share a kernel.
+pub(crate) fn renumber<'a>(numbers: impl IntoIterator<Item = &'a mut usize>) -> Vec<usize> {
+    let mut slots = Vec::new();
+    for number in numbers {
+        let argument = slots.iter().position(|slot| slot == number).unwrap_or(slots.len());
+        slots.extend((argument == slots.len()).then_some(*number));
+        *number = argument;
+    }
+    slots
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use super::{AffineIndex, Formula, Kind, Norm, Place, Precision};
+use super::{AffineIndex, Formula, Kind, Norm, Place, Precision, renumber};
 use crate::math::Direction;
 
 /// How the reals of a line, in the transform's precision, become one. `Max` and `Min` give NaN if there is one.
@@ -19,6 +19,13 @@ pub enum Aggregate {
 #[allow(missing_docs)]
 pub enum Target {
     Store(Place),
+    /// Along a batch axis, the first of every `run` lines gets the sums of them all, and the places of the others are not
+    /// touched. The values are floats, no check varies along that axis, and there is no other sink.
+    Sum {
+        place: Place,
+        axis: usize,
+        run: usize,
+    },
     /// Each line has at least one value, and one place for each result. `position` gets the least
     /// value of its index, which is below 2³¹, among the points that have the result.
     Reduce {
@@ -36,11 +43,22 @@ pub struct Sink {
     pub target: Target,
 }
 
+impl Target {
+    fn places_mut(&mut self) -> impl Iterator<Item = &mut Place> {
+        match self {
+            Self::Store(place) | Self::Sum { place, .. } => [Some(place), None],
+            Self::Reduce { value, position, .. } => [value.as_mut(), position.as_mut().map(|position| &mut position.1)],
+        }
+        .into_iter()
+        .flatten()
+    }
+}
+
 impl Sink {
     /// Everything that it writes.
     pub fn places(&self) -> impl Iterator<Item = &Place> {
         match &self.target {
-            Target::Store(place) => [Some(place), None],
+            Target::Store(place) | Target::Sum { place, .. } => [Some(place), None],
             Target::Reduce { value, position, .. } => [value.as_ref(), position.as_ref().map(|position| &position.1)],
         }
         .into_iter()
@@ -64,6 +82,8 @@ pub struct HookedTransform {
     /// transform starts forward.
     pub middle: Option<(Formula, Norm)>,
     pub sinks: Vec<Sink>,
+    /// Whether the batch is a piece of a larger one.
+    pub is_piece: bool,
 }
 
 impl HookedTransform {
@@ -78,15 +98,26 @@ impl HookedTransform {
         let mut places = Vec::from_iter(self.load.places_mut());
         places.extend(self.middle.iter_mut().flat_map(|(middle, _)| middle.places_mut()));
         for Sink { formula, target } in &mut self.sinks {
-            places.extend(formula.places_mut());
-            match target {
-                Target::Store(place) => places.push(place),
-                Target::Reduce { value, position, .. } => {
-                    places.extend(value.iter_mut().chain(position.iter_mut().map(|(_, place)| place)))
-                }
-            }
+            places.extend(formula.places_mut().chain(target.places_mut()));
         }
         places
+    }
+
+    /// This as a backend is asked for it, and the slot of each of its kernel's arguments.
+    pub(crate) fn renumbered(&self) -> (Self, Vec<usize>) {
+        let mut own = self.clone();
+        let mut numbers = Vec::from_iter(own.load.arguments_mut());
+        numbers.extend(own.middle.iter_mut().flat_map(|(middle, _)| middle.arguments_mut()));
+        for Sink { formula, target } in &mut own.sinks {
+            numbers.extend(formula.arguments_mut().chain(target.places_mut().map(|place| &mut place.buffer)));
+        }
+        let slots = renumber(numbers);
+        (own, slots)
+    }
+
+    /// The axis and the run of its [`Target::Sum`], if it has one.
+    pub fn summed_run(&self) -> Option<(usize, usize)> {
+        if let [Sink { target: Target::Sum { axis, run, .. }, .. }] = self.sinks[..] { Some((axis, run)) } else { None }
     }
 
     /// The direction and the norm of each transform.
@@ -103,7 +134,8 @@ impl HookedTransform {
     /// The places in memory that count most for the load and for the sinks, if they have any: those
     /// that vary along the most axes.
     pub fn main_places(&self) -> [Option<&Place>; 2] {
-        let stores = self.sinks.iter().filter(|sink| matches!(sink.target, Target::Store(_))).flat_map(Sink::places);
+        let stores =
+            self.sinks.iter().filter(|sink| !matches!(sink.target, Target::Reduce { .. })).flat_map(Sink::places);
         let spread = |place: &&Place| (0..=self.batch.len()).filter(|&axis| place.at.step(axis) != 0).count();
         [self.load.places().max_by_key(spread), stores.max_by_key(spread)]
     }
@@ -114,6 +146,7 @@ impl Display for HookedTransform {
         let name = |(direction, _)| self.kind.name(direction);
         let action = |sink: &Sink| match sink.target {
             Target::Store(_) => "store",
+            Target::Sum { .. } => "sum across lines",
             Target::Reduce { .. } => "reduce",
         };
         let transforms = self.transforms().map(name).collect::<Vec<_>>().join(", middle, ");

@@ -302,12 +302,14 @@ pub struct FullProblem {
     /// How many input elements exist along each transformed dimension, if any are missing.
     pub(crate) unpadded_lens: Option<PerAxis<usize>>,
     scale_bits: u64,
+    /// Whether the input and the output are pieces of larger arrays, and so are in no cache however small they are.
+    pub is_piece: [bool; 2],
 }
 
 impl FullProblem {
     /// `problem` with no hooks.
     pub fn bare(problem: Problem) -> Self {
-        Self { problem, unpadded_lens: None, scale_bits: 1f64.to_bits() }
+        Self { problem, unpadded_lens: None, scale_bits: 1f64.to_bits(), is_piece: [false; 2] }
     }
 
     /// The same with this factor on every output.

@@ -23,6 +23,8 @@ pub(crate) struct Signature {
     /// An output that is shorter than its result gets only the first rows, and only what they need is read. That is how
     /// one chunk of a streamed call is computed.
     pub outputs: Vec<Placed>,
+    /// For each argument, the output that is the very same memory, if one is.
+    pub overwritten_by: Vec<Option<usize>>,
 }
 
 impl Signature {

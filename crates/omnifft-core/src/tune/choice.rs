@@ -10,7 +10,7 @@ use super::cached_program;
 use crate::memory::Table;
 use crate::program::{BuildError, HeldTable, Maker, Program, Recipe, Refusal, TableSpec};
 use crate::runtime::{Kernel, Scheme, unrecorded};
-use crate::schedule::{Fusing, schedule};
+use crate::schedule::{Fusing, Strategy, schedule};
 use crate::solve::{Chooser, Pick, choose_again, solve};
 use crate::spec::{FullProblem, KernelSpec, Problem, Side, Subject};
 use crate::{Error, Result};
@@ -21,6 +21,9 @@ pub(crate) struct Choice {
     /// The only backend to ask.
     pub backend: Option<String>,
     pub fusing: Fusing,
+    /// A fused function's pieces have the scheme's size times 2 to this power.
+    #[serde(default)]
+    pub piece_exponent: i8,
     /// The id of the proposal for each step that is a backend's, in order. A step that has none takes the best.
     pub designs: Vec<String>,
 }
@@ -45,7 +48,10 @@ impl Choice {
                 let chooser = Chooser { scheme, backends: scheme.backends(), refusals };
                 solve(scheme, full, &|request| chooser.answer(&request))?
             }
-            Subject::Function(signature) => schedule(scheme, signature, self.fusing)?,
+            Subject::Function(signature) => {
+                let piece_bytes = (scheme.piece_bytes() as f64 * f64::from(self.piece_exponent).exp2()) as usize;
+                schedule(scheme, signature, Strategy { fusing: self.fusing, piece_bytes })?
+            }
         };
         for (number, step) in recipe.all_steps_mut().filter(|step| step.chosen().is_some()).enumerate() {
             match self.designs.get(number) {

@@ -31,8 +31,14 @@ const TIME_EACH: Duration = Duration::from_millis(40);
 /// A candidate wins over an earlier one only by this factor, so that noise does not decide.
 const MARGIN: f64 = 0.98;
 
-/// What tells one recipe from another: the backend and the design of each step that has them.
-type Identity = Vec<Option<(&'static str, String)>>;
+/// What tells one recipe from another.
+#[derive(PartialEq)]
+struct Identity {
+    /// The backend and the design of each step that has them.
+    designs: Vec<Option<(&'static str, String)>>,
+    /// The rows in a piece of each section that has pieces.
+    pieces: Vec<usize>,
+}
 
 struct Candidate {
     choice: Choice,
@@ -43,22 +49,24 @@ struct Candidate {
 }
 
 fn identity(recipe: &mut Recipe) -> Identity {
-    recipe
-        .all_steps_mut()
-        .map(|step| step.chosen().map(|chosen| (chosen.backend, chosen.proposal.id.clone())))
-        .collect()
+    let design = |step: &mut Step| step.chosen().map(|chosen| (chosen.backend, chosen.proposal.id.clone()));
+    Identity {
+        designs: recipe.all_steps_mut().map(design).collect(),
+        pieces: recipe.sections.iter().filter_map(|section| Some(section.pieces.as_ref()?.rows_each)).collect(),
+    }
 }
 
 fn naming_designs(choice: &Choice, identity: &Identity) -> Choice {
-    Choice { designs: identity.iter().flatten().map(|(_, id)| id.clone()).collect(), ..choice.clone() }
+    Choice { designs: identity.designs.iter().flatten().map(|(_, id)| id.clone()).collect(), ..choice.clone() }
 }
 
 impl Candidate {
     /// It is described as it was built, which is not as it was planned if a backend has refused a step.
     fn new(scheme: &Scheme, subject: &Subject, choice: Choice) -> Result<Self> {
         let (mut recipe, program) = choice.build(scheme, subject)?;
-        let summary = recipe.steps().map(summarise).collect::<Vec<_>>().join(", ");
         let identity = identity(&mut recipe);
+        let pieces = identity.pieces.iter().map(|rows| format!("pieces of {rows}"));
+        let summary = recipe.steps().map(summarise).chain(pieces).collect::<Vec<_>>().join(", ");
         Ok(Self { choice: naming_designs(&choice, &identity), identity, summary, program })
     }
 }
@@ -113,6 +121,7 @@ fn summarise(step: &Step) -> String {
         (Step::Map { kind: MapKind::Primitive(primitive), .. }, _) => primitive.to_string(),
         (Step::Map { .. }, _) => "elementwise".into(),
         (Step::Reduce { .. }, _) => "reduction".into(),
+        (Step::Matmul { .. }, _) => "matrix product".into(),
         _ => "transform".into(),
     }
 }
@@ -131,7 +140,9 @@ fn candidates(scheme: &Scheme, subject: &Subject, by_rule: Candidate, may_build:
             choices.extend(scheme.fft_backends().iter().map(alone));
         }
         Subject::Function(_) => {
-            choices.extend([Fusing::Never, Fusing::Always].map(|fusing| Choice { fusing, ..Choice::default() }))
+            let fusings = [Fusing::Never, Fusing::Always, Fusing::Lines];
+            choices.extend(fusings.map(|fusing| Choice { fusing, ..Choice::default() }));
+            choices.extend([2, -2, 4, -5].map(|piece_exponent| Choice { piece_exponent, ..Choice::default() }));
         }
     }
     let mut found = vec![by_rule];

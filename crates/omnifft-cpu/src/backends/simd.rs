@@ -17,7 +17,7 @@ use crate::engine::{
     portable_isas,
 };
 use crate::machine::MACHINE;
-use crate::staged::{HookedStages, RealStage, Staging, TrigRows, describe, routes};
+use crate::staged::{HookedStages, RealStage, Staging, TrigRows, describe, longest_line, routes};
 
 /// A design that seems this many times as costly as the best is not worth timing.
 const PLAUSIBLE: f64 = 3.0;
@@ -78,10 +78,13 @@ impl FftBackend for Simd {
         let (single, double): (Vec<_>, Vec<_>) = isas.iter().map(|isas| (isas.single, isas.double)).unzip();
         let scheme = scheme.clone();
         match request.clone() {
-            Request::Hooked(hooked) if hooked.precision == Precision::Single => {
-                Ok(fused(&single, hooked, scheme).alone())
+            Request::Hooked(hooked)
+                if hooked.summed_run().is_some() && Staging::new(&hooked, double[0].lanes, 0).across =>
+            {
+                Err("it sums only across contiguous lines".into())
             }
-            Request::Hooked(hooked) => Ok(fused(&double, hooked, scheme).alone()),
+            Request::Hooked(hooked) if hooked.precision == Precision::Single => Ok(fused(&single, &hooked, &scheme)),
+            Request::Hooked(hooked) => Ok(fused(&double, &hooked, &scheme)),
             Request::Plain(full) if full.problem.converts() => Err("it cannot convert".into()),
             Request::Plain(full) => match full.problem.precision() {
                 Precision::Single => self.plain(&single, full, scheme),
@@ -193,34 +196,55 @@ impl<T: Real> Offer<T> {
 
 /// Whether hooks would save neither a trip to memory, nor padding, nor a reduction's input. They then cost 10 to 40% more
 /// than plain kernels.
-fn saves_nothing(hooked: &HookedTransform) -> bool {
-    hooked.batch.iter().product::<usize>() * hooked.len <= MACHINE.l2 / hooked.precision.complex().size()
-        && hooked.formulas().all(|formula| formula.checks.is_empty())
+fn saves_nothing(hooked: &HookedTransform, staging: &Staging) -> bool {
+    // Lines that lie side by side need larger stages, which crowd the cache themselves.
+    hooked.batch.iter().product::<usize>() * hooked.len
+        <= (MACHINE.l2 << usize::from(staging.across)) / hooked.precision.complex().size()
+        && hooked.load.checks.is_empty()
         && hooked.sinks.iter().all(|sink| matches!(sink.target, Target::Store(_)))
 }
 
-fn fused<'a, T: Real>(isas: &[Isa<T>], hooked: Arc<HookedTransform>, scheme: Scheme) -> Proposal<'a> {
-    let isa = isas[0];
-    let staging = Staging::new(&hooked, isa.lanes);
-    let matrix = HookedFourStep::matrix(&hooked, &isa).filter(|_| !staging.across);
-    let routes = if matrix.is_none() { routes(&hooked, &staging, isas) } else { Vec::new() };
-    let (id, description, passes) = match &matrix {
-        Some(matrix) => (format!("{matrix:#}"), matrix.to_string(), 1 + hooked.transforms().count()),
-        None => ("stages".into(), format!("{} lines at a time, in cache{}", staging.lines, describe(&routes)), 1),
+/// From this size on, a line goes through a work area that is not in a core's nearest caches, which counts as a pass.
+const LONG_LINE_BYTES: usize = 512 << 10;
+
+/// Stages, and four-step for lines that are long enough.
+fn fused<'a, T: Real>(isas: &[Isa<T>], hooked: &Arc<HookedTransform>, scheme: &Scheme) -> Proposals<'a> {
+    let (isa, threads) = (isas[0], scheme.threads());
+    let staging = Staging::new(hooked, isa.lanes, 0);
+    let bytes = hooked.len * hooked.precision.complex().size();
+    let passes = 1 + if bytes >= LONG_LINE_BYTES && hooked.kind == Kind::Complex && !staging.across {
+        hooked.transforms().count()
+    } else {
+        0
     };
     // A scheme that names this backend has it fuse small data too.
-    let drawback = if saves_nothing(&hooked) && !scheme.names_its_backends() {
-        Some("the data stays in cache, where separate steps are faster".into())
-    } else if matrix.is_none() && staging.spills {
-        Some("such lines do not stay in cache, so hooks would save nothing".into())
-    } else {
-        None
+    let is_idle = saves_nothing(hooked, &staging) && !scheme.names_its_backends();
+    let idle = is_idle.then(|| String::from("the data stays in cache, where separate steps are faster"));
+
+    let drawback =
+        idle.clone().or(staging.spills.then(|| "such lines do not stay in cache, so hooks would save nothing".into()));
+
+    let (all, own, on) = (isas.to_vec(), hooked.clone(), scheme.clone());
+    let stages = [0, -1, 1, -2, 2].into_iter().filter_map(move |exponent| {
+        let (own, on, usual, staging) = (own.clone(), on.clone(), staging, Staging::new(&own, isa.lanes, exponent));
+        let routes = (exponent == 0 || staging.lines != usual.lines).then(|| routes(&own, &staging, &all))?;
+        let id = if exponent == 0 { "stages".into() } else { format!("stages:{}", staging.lines) };
+        let description = format!("{} lines at a time, in cache{}", staging.lines, describe(&routes));
+        let build = move || Ok(Executable::Kernel(Box::new(HookedStages::new(&own, staging, &routes, &on)?)));
+        Some(Proposal { passes, description, drawback: drawback.clone(), ..Proposal::new(id, build) })
+    });
+    let Some(matrix) =
+        HookedFourStep::matrix(hooked, &isa).filter(|_| !staging.across && hooked.summed_run().is_none())
+    else {
+        return Box::new(stages);
     };
-    let build = move || {
-        Ok(Executable::Kernel(match &matrix {
-            Some(matrix) => Box::new(HookedFourStep::new(&hooked, matrix, &isa, scheme.threads())?),
-            None => Box::new(HookedStages::new(&hooked, staging, &routes, &scheme)?),
-        }))
-    };
-    Proposal { passes, description, drawback, ..Proposal::new(id, build) }
+    let (id, description, own) = (format!("{matrix:#}"), matrix.to_string(), hooked.clone());
+    let build = move || Ok(Executable::Kernel(Box::new(HookedFourStep::new(&own, &matrix, &isa, threads)?)));
+    let passes = 1 + hooked.transforms().count();
+    let four_step = Proposal { passes, description, drawback: idle, ..Proposal::new(id, build) };
+    let mut proposals = Vec::from_iter(stages.take(1));
+    // Only by four-step can threads share a line.
+    let is_first = bytes > longest_line() || hooked.batch.iter().product::<usize>() < 2 * threads - 1;
+    proposals.insert(usize::from(!is_first), four_step);
+    Box::new(proposals.into_iter())
 }

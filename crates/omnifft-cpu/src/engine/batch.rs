@@ -15,6 +15,11 @@ pub struct Axis {
 
 impl Axis {
     pub const ONCE: Self = Self { len: 1, input: 0, output: 0 };
+
+    /// The stride of the input, which is side 0, or of the output.
+    pub fn step_mut(&mut self, side: usize) -> &mut isize {
+        if side == 0 { &mut self.input } else { &mut self.output }
+    }
 }
 
 pub fn loops_over(axes: &[Axis]) -> LoopNest {
@@ -36,6 +41,8 @@ pub struct Batch {
     pub scale: f64,
     /// Whether the problem has more data than L2 holds.
     pub is_cold: bool,
+    /// Whether the input and the output are stages or scratch, which are in cache even so.
+    pub is_staged: [bool; 2],
     /// What the lines are multiplied by as they are read. They must be contiguous, complex and whole, with at most one loop.
     pub product: Option<Product>,
 }
@@ -65,7 +72,7 @@ pub fn has_pairs(full: &FullProblem) -> bool {
     let (dims, is_forward) = (full.problem.dims(), full.problem.direction() == Direction::Forward);
     let Dim { len, input_stride, output_stride } = dims[dims.len() - 1];
     let unpadded_len = full.unpadded_lens().filter(|_| is_forward).map_or(len, |lens| lens[dims.len() - 1]);
-    len % 2 == 0 && unpadded_len % 2 == 0 && if is_forward { input_stride } else { output_stride } == 1
+    len % 2 == 0 && unpadded_len.is_multiple_of(2) && if is_forward { input_stride } else { output_stride } == 1
 }
 
 impl Task {
@@ -102,7 +109,9 @@ impl Task {
             is_in_place: problem.is_in_place(),
             unpadded_len: unpadded_len.map(|len| len >> usize::from(is_real_input)),
             scale: full.scale(),
-            is_cold: problem.batch() * problem.points() * size > MACHINE.l2 << usize::from(is_real),
+            is_cold: full.is_piece.contains(&true)
+                || problem.batch() * problem.points() * size > MACHINE.l2 << usize::from(is_real),
+            is_staged: full.is_piece.map(|is_piece| !is_piece && full.is_piece.contains(&true)),
             product: None,
         };
         let [height, _] = problem.dims() else { return Ok(Self::Lines(rows)) };
@@ -139,8 +148,16 @@ impl Batch {
             unpadded_len: None,
             scale: 1.0,
             is_cold: false,
+            is_staged: [true; 2],
             product: None,
         }
+    }
+
+    /// These [packed](Self::packed) complex lines, side by side instead.
+    pub fn side_by_side(self) -> Self {
+        let (lines, size) = (self.lines(), self.line.input);
+        let line = Axis { input: lines as isize * size, output: lines as isize * size, ..self.line };
+        Self { line, loops: vec![Axis { len: lines, input: size, output: size }], ..self }
     }
 
     pub fn lines(&self) -> usize {

@@ -12,14 +12,13 @@ use omnifft_core::device::{Address, Argument, Kernel};
 use omnifft_core::internal::fusion::HookedTransform;
 use omnifft_core::{Result, Scheme};
 use omnifft_ir::Real;
-use smallvec::SmallVec;
 
 use super::design::{Matrix, Row};
 use super::halves::{FirstHalf, SecondHalf, halves};
 use super::isa::Isa;
 use super::tile::Tile;
 use super::transfer::Transfer;
-use crate::kernel::{Block, Hooks, Running, SLACK_BYTES, State, index_of};
+use crate::kernel::{Block, Hooks, Index, Running, State, index_of};
 use crate::machine::MACHINE;
 use crate::prefetch::{MemoryRows, Upcoming};
 use crate::scratch::{Scratch, ScratchLayout, Span, odd_pitch};
@@ -70,7 +69,7 @@ pub struct HookedFourStep<T> {
 }
 
 impl<T: Real> HookedFourStep<T> {
-    /// The matrix for the lines of `hooked`, if they have one and are too long for a stage.
+    /// The matrix for the lines of `hooked`, if they have one and outgrow L2.
     pub fn matrix(hooked: &HookedTransform, isa: &Isa<T>) -> Option<Matrix> {
         let is_long = (MACHINE.l2 / 2 / size_of::<Complex<T>>()..1 << 31).contains(&hooked.len);
         let choices = (hooked.kind == Kind::Complex && is_long).then(|| Row::four_steps(hooked.len, &isa.costs))?;
@@ -112,7 +111,7 @@ impl<T: Real> HookedFourStep<T> {
         let most_tiles = passes.iter().map(|pass| pass.group / isa.lanes).max().unwrap_or(0);
         let most_legs = columns().map(|down| down.first_level().0).max().unwrap_or(0);
         let block_bytes = MACHINE.l1 / 4;
-        let [finished, starting] = [1, most_legs].map(|blocks| of_helper.reserve(blocks * block_bytes + SLACK_BYTES));
+        let [finished, starting] = [1, most_legs].map(|blocks| of_helper.reserve(blocks * block_bytes));
         let tiles = of_helper.reserve(most_tiles * tile_pitch);
         Ok(Self {
             isa: *isa,
@@ -214,7 +213,7 @@ impl<T: Real> ThreadScratch<'_, T> {
             unsafe { (kernel.isa.scatter.across)(&Transfer { places: &along.outputs[rows.clone()], ..transfer }) };
         }
         let row_step = kernel.passes[self.pass].count;
-        let mut first = SmallVec::<[usize; 8]>::from_slice(self.index);
+        let mut first = Index::from_slice(self.index);
         first[line] = rows.start * row_step + lines.start;
         let block = Block { first: &first, axis: line, row_axis: line, len: lines.len(), rows: rows.len(), row_step };
         hook(&block, self.scratch.start(kernel.finished));
@@ -229,7 +228,7 @@ impl<T: Real> ThreadScratch<'_, T> {
         let (legs, butterflies) = first.down.first_level();
         let group =
             Transfer::side_by_side(self.scratch.start(starting), lines.len(), self.scratch.start(tiles), tile_pitch);
-        // SAFETY: the stage has a block for every leg, and slack.
+        // SAFETY: the stage has a block for every leg.
         unsafe {
             for rows in self.runs(butterflies, lines.len()) {
                 for leg in 0..legs {
@@ -255,7 +254,7 @@ impl<T: Real> ThreadScratch<'_, T> {
     unsafe fn feed_sinks(&self, lines: &Range<usize>, states: &mut [State]) {
         self.kernel.hooks.reset(states);
         for rows in self.runs(self.kernel.passes[self.pass].len, lines.len()) {
-            // SAFETY: the stage has slack, and the block's points are in this thread's group.
+            // SAFETY: the block's points are in this thread's group.
             unsafe { self.at_block(lines, rows, |block, from| self.hooks.sink(block, from, states)) };
         }
     }

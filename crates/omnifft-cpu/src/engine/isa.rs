@@ -5,6 +5,7 @@ use omnifft_ir::Real;
 
 use super::cost::Costs;
 use super::fold::{Folder, fold_lines};
+use super::matrix::{MatrixTile, multiply_matrices};
 #[allow(unused_imports)]
 use super::native::*;
 use super::pointwise::{Pair, Product, fold_tile, multiply_line, multiply_tile};
@@ -76,6 +77,7 @@ pub struct Isa<T> {
     pub multiply_line: unsafe fn(*const Complex<T>, *mut Complex<T>, *const Complex<T>, T, usize),
     pub fold: Folder<T>,
     pub fold_factored: Folder<T>,
+    pub multiply_matrices: unsafe fn(&MatrixTile<'_, T>, *mut T),
 }
 
 impl<T: Real> Isa<T> {
@@ -112,6 +114,7 @@ impl<T: Real> Isa<T> {
             multiply_line: compiled!(V, multiply_line::<V>, from, to, factors, sign, len),
             fold: compiled!(V, fold_lines::<V, false>, fold, run, start, end),
             fold_factored: compiled!(V, fold_lines::<V, true>, fold, run, start, end),
+            multiply_matrices: compiled!(V, multiply_matrices::<V>, tile, to),
         }
     }
 

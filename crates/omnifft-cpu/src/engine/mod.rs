@@ -10,7 +10,7 @@
 //! - `tile`, `pass`: the transform of a tile, and of a batch in tiles.
 //! - `registers`, `halves`, `four_step`: that of a contiguous line, from the shortest to the longest. `fold`: of a real one.
 //! - `link`, `chain`: those as steps, each over a `run` of lines. `plan`, `planes`: a whole problem.
-//! - `hooked`: a long line with hooks.
+//! - `hooked`: a long line with hooks. `matrix`: the heart of a matrix product, which shares these vectors.
 
 mod batch;
 mod butterfly;
@@ -24,6 +24,7 @@ mod hooked;
 mod isa;
 mod levels;
 mod link;
+mod matrix;
 mod native;
 mod pass;
 mod plan;
@@ -39,11 +40,12 @@ mod transfer;
 mod turn;
 mod vector;
 
-pub(crate) use batch::{Axis, Batch, Product, Task, has_pairs};
+pub(crate) use batch::{Batch, Product, Task, has_pairs};
 pub(crate) use design::{Design, designs};
 pub(crate) use hooked::HookedFourStep;
 pub(crate) use isa::{Isa, Isas, native_isas, portable_isas};
 pub(crate) use levels::{MAX_RADIX_PRIME, is_smooth};
+pub(crate) use matrix::{MatrixTile, TILE_ROWS};
 use num_complex::{Complex, Complex64};
 use omnifft_ir::Real;
 pub(crate) use plan::ChainPlan;

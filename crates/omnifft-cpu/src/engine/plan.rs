@@ -36,6 +36,8 @@ pub struct ChainPlan<T> {
     outer: LoopNest,
     /// The bytes of a line that are asked for ahead of time.
     prefetched: usize,
+    /// Whether that holds for the input and for the output. A stage is in cache.
+    is_cold: [bool; 2],
     /// The elements of a line over whose visits that is spread.
     visits: usize,
     sharing: Sharing,
@@ -114,6 +116,7 @@ impl<T: Real> ChainPlan<T> {
             runs,
             outer,
             prefetched,
+            is_cold: batch.is_staged.map(|is_staged| !is_staged),
             sharing,
             tiles,
         })
@@ -125,19 +128,21 @@ impl<T: Real> ChainPlan<T> {
     #[inline]
     pub unsafe fn run(&self, input: Address, output: Address, scratch: Address) {
         // SAFETY: with no product, nothing reads the factors.
-        unsafe { self.run_product(input, input, output, scratch) }
+        unsafe { self.run_hooked([input, input, output], scratch, &Default::default()) }
     }
 
+    /// The operands are the input, the factors and the output. It asks for the memory `ahead` as it goes.
+    ///
     /// # Safety
     ///
-    /// As for [`run`](Self::run), and if the batch has a product, `factors` must be its array.
+    /// As for [`run`](Self::run), and if the batch has a product, the factors must be its array.
     #[inline(never)]
-    pub unsafe fn run_product(&self, input: Address, factors: Address, output: Address, scratch: Address) {
+    pub unsafe fn run_hooked(&self, operands: [Address; 3], scratch: Address, ahead: &[MemoryRows; 2]) {
         // SAFETY: each run goes to one thread, which has its own scratch.
         self.sharing.lines(
             scratch,
             #[inline(always)]
-            |number, of_run| unsafe { self.run_one(number, [input, factors, output], of_run) },
+            |number, of_run| unsafe { self.run_one(number, operands, of_run, ahead) },
         );
     }
 
@@ -147,7 +152,7 @@ impl<T: Real> ChainPlan<T> {
     ///
     /// The operands must lie as the batch says, and the run and its scratch must be this thread's.
     #[inline(always)]
-    unsafe fn run_one(&self, mut number: usize, operands: [Address; 3], of_run: Scratch) {
+    unsafe fn run_one(&self, mut number: usize, operands: [Address; 3], of_run: Scratch, hooks: &[MemoryRows; 2]) {
         let [mut input, factors, mut output] = operands;
         let neighbours = self.neighbours;
         if number >= self.runs {
@@ -166,20 +171,20 @@ impl<T: Real> ChainPlan<T> {
             Area::Work(span, pitch) => (of_run.start(span), pitch as isize),
         };
         let mut upcoming = Upcoming::default();
-        if self.prefetched > 0 {
-            let region = |start: Address, stride| MemoryRows {
-                start: start.as_ptr::<u8>().addr(),
+        if self.prefetched > 0 || hooks[0].rows > 0 {
+            let region = |start: Address, stride: isize, is_cold: bool| MemoryRows {
+                start: start.add_bytes(lines as isize * stride).as_ptr::<u8>().addr(),
                 row_bytes: self.prefetched,
                 stride,
-                rows: lines,
+                rows: if is_cold && self.prefetched > 0 { lines } else { 0 },
             };
-            let ahead = lines as isize;
-            let reads = region(input.add_bytes(ahead * neighbours.input), neighbours.input);
-            let writes = region(output.add_bytes(ahead * neighbours.output), neighbours.output);
-            upcoming = Upcoming::new(
-                [reads, if input == output { MemoryRows::default() } else { writes }],
-                lines * self.visits,
-            );
+            let reads = region(input, neighbours.input, self.is_cold[0]);
+            let writes = region(output, neighbours.output, self.is_cold[1] && input != output);
+            let mut wanted = [reads, writes]
+                .into_iter()
+                .chain(hooks.iter().copied().filter(|_| number == 0))
+                .filter(|own| own.rows > 0);
+            upcoming = Upcoming::new([(); 2].map(|()| wanted.next().unwrap_or_default()), lines * self.visits);
         }
         let tiles = self.sharing.of_helper(0, of_run).start(self.tiles);
         for (number, step) in self.steps.iter().enumerate() {

@@ -5,7 +5,7 @@ use omnifft_ir::Real;
 
 use crate::machine::with_simd;
 
-/// The values that are looked at together. Most such chunks have none that beats the best so far.
+/// The values that are looked at together.
 const CHUNK: usize = 32;
 
 /// The result so far of one line.
@@ -41,55 +41,89 @@ impl State {
         }
     }
 
-    /// Adds `values`, of which `position` gives the position by the index.
-    pub fn add_all<T: Real>(&mut self, aggregate: Aggregate, values: &[T], position: impl Fn(usize) -> u64) {
+    /// Adds `values`. If positions matter, `position` gives each one's by its index, and `ascends` says whether
+    /// they grow with it.
+    pub fn add_all<T: Real>(
+        &mut self,
+        aggregate: Aggregate,
+        values: &[T],
+        position: Option<impl Fn(usize) -> u64>,
+        ascends: bool,
+    ) {
         let (chunks, rest) = values.as_chunks::<CHUNK>();
-        let mut add_each = |state: &mut Self, start: usize, values: &[T]| {
-            for (index, value) in values.iter().map(|value| value.widen()).enumerate() {
-                let loses = (aggregate == Aggregate::Max && value < state.value)
-                    || (aggregate == Aggregate::Min && value > state.value);
-                if !loses {
-                    state.add(aggregate, Self { value, position: position(start + index) });
-                }
-            }
-        };
-        match aggregate {
+        let best = match aggregate {
             Aggregate::Sum { .. } => {
                 return self.value += sum(chunks) + rest.iter().map(|value| value.widen()).sum::<f64>();
             }
-            Aggregate::Max => self.contest(chunks, |value, best| value < best, &mut add_each),
-            Aggregate::Min => self.contest(chunks, |value, best| value > best, &mut add_each),
-        }
-        add_each(self, values.len() - rest.len(), rest);
-    }
-
-    /// Hands `add_each` the chunks in which not every value `loses` to the best so far.
-    fn contest<T: Real>(
-        &mut self,
-        chunks: &[[T; CHUNK]],
-        loses: impl Fn(T, T) -> bool,
-        add_each: &mut impl FnMut(&mut Self, usize, &[T]),
-    ) {
+            Aggregate::Max => extreme(chunks, rest, |value, best| value > best),
+            Aggregate::Min => extreme(chunks, rest, |value, best| value < best),
+        };
+        let value = best.widen();
+        let loses = if aggregate == Aggregate::Max { value < self.value } else { value > self.value };
+        let Some(position) = position.filter(|_| !loses) else {
+            return self.add(aggregate, Self { value, position: u64::MAX });
+        };
+        let ties = |own: T| if best.is_nan() { own.is_nan() } else { own == best };
         let mut next = 0;
         loop {
-            let (best, rest) = (T::narrow(self.value), &chunks[next..]);
-            next += with_simd!({
-                for (index, chunk) in rest.iter().enumerate() {
-                    let mut all_lose = true;
-                    for &value in chunk {
-                        all_lose &= loses(value, best);
-                    }
-                    if !all_lose {
-                        return index;
-                    }
-                }
-                rest.len()
-            });
-            let Some(chunk) = chunks.get(next) else { return };
-            add_each(self, next * CHUNK, chunk);
-            next += 1;
+            if !best.is_nan() {
+                next += CHUNK * first_with(values[next..].as_chunks().0, best);
+            }
+            let Some(index) = values[next..].iter().position(|&own| ties(own)) else { return };
+            self.add(aggregate, Self { value: values[next + index].widen(), position: position(next + index) });
+            if ascends {
+                return;
+            }
+            next += index + 1;
         }
     }
+}
+
+/// NaN if there is one, and else the value that no other `beats`. There must be a value.
+fn extreme<T: Real>(chunks: &[[T; CHUNK]], rest: &[T], beats: impl Fn(T, T) -> bool) -> T {
+    let better = |best: T, value: T| if beats(best, value) { best } else { value };
+    let of_chunks = chunks.first().map(|&first| {
+        with_simd!({
+            // A sum is the quickest way to notice NaN. Infinities of both signs raise a false alarm.
+            let (mut bests, mut sums) = (first, [T::zero(); CHUNK]);
+            for chunk in chunks {
+                for lane in 0..CHUNK {
+                    (bests[lane], sums[lane]) = (better(bests[lane], chunk[lane]), sums[lane] + chunk[lane]);
+                }
+            }
+            for width in [16, 8, 4, 2, 1] {
+                for lane in 0..width {
+                    (bests[lane], sums[lane]) =
+                        (better(bests[lane], bests[lane + width]), sums[lane] + sums[lane + width]);
+                }
+            }
+            (bests[0], sums[0].is_nan())
+        })
+    });
+    let (best, is_suspect) = of_chunks.unwrap_or_else(|| (rest[0], false));
+    let unsure = if is_suspect { chunks.as_flattened() } else { &[] };
+    unsure
+        .iter()
+        .chain(rest)
+        .copied()
+        .find(|value| value.is_nan())
+        .unwrap_or_else(|| rest.iter().copied().fold(best, better))
+}
+
+/// The number of the first chunk that has `wanted`, or else of the chunks.
+fn first_with<T: Real>(chunks: &[[T; CHUNK]], wanted: T) -> usize {
+    with_simd!({
+        for (index, chunk) in chunks.iter().enumerate() {
+            let mut any = false;
+            for &value in chunk {
+                any |= value == wanted;
+            }
+            if any {
+                return index;
+            }
+        }
+        chunks.len()
+    })
 }
 
 fn sum<T: Real>(chunks: &[[T; CHUNK]]) -> f64 {

@@ -6,10 +6,10 @@ use omnifft_core::Result;
 use omnifft_core::device::{Address, Argument};
 use omnifft_core::internal::fusion::{Aggregate, HookedTransform, Place, Target};
 use omnifft_ir::Real;
-use smallvec::SmallVec;
 
 use super::aggregate::State;
-use super::formula::{Block, Evaluation, Evaluator, Ramp};
+use super::block::{Block, Ramp};
+use super::formula::{Evaluation, Evaluator};
 use crate::scratch::{Scratch, ScratchLayout};
 
 pub struct Hooks<T> {
@@ -24,7 +24,8 @@ pub struct Hooks<T> {
 /// One thread's use of the hooks in one call.
 pub struct Running<'a, T> {
     hooks: &'a Hooks<T>,
-    evaluations: SmallVec<[Evaluation<'a>; 4]>,
+    arguments: &'a [Argument],
+    scratch: Scratch,
 }
 
 impl<T: Real> Hooks<T> {
@@ -64,32 +65,34 @@ impl<T: Real> Hooks<T> {
     /// As for [`Evaluator::start`].
     pub unsafe fn start<'a>(&'a self, arguments: &'a [Argument], scratch: Scratch) -> Running<'a, T> {
         // SAFETY: all the evaluators were made with one layout, in which each has its own spans.
-        let evaluations =
-            self.evaluators.iter().map(|evaluator| unsafe { evaluator.start(arguments, scratch) }).collect();
-        Running { hooks: self, evaluations }
+        self.evaluators.iter().for_each(|evaluator| _ = unsafe { evaluator.start(arguments, scratch) });
+        Running { hooks: self, arguments, scratch }
     }
 }
 
 impl<'a, T: Real> Running<'a, T> {
     /// The hook before the first transform, or before the second.
-    pub fn before(&self, transform: usize) -> &Evaluation<'a> {
-        &self.evaluations[transform]
+    #[inline]
+    pub fn before(&self, transform: usize) -> Evaluation<'a> {
+        // SAFETY: every evaluator has been started with these.
+        unsafe { self.hooks.evaluators[transform].resume(self.arguments, self.scratch) }
     }
 
     /// The first element of `block` in a place whose index has no checks.
     pub fn locate(&self, place: &Place, block: &Block<'_>, size: usize) -> Address {
-        Address::new(self.evaluations[0].address(place, Ramp::new(&place.at, block).start, size))
+        Address::new(self.before(0).address(place, Ramp::new(&place.at, block).start, size))
     }
 
-    fn sinks(&self) -> impl Iterator<Item = (&Evaluation<'a>, &Target)> {
-        self.evaluations[self.evaluations.len() - self.hooks.targets.len()..].iter().zip(&self.hooks.targets)
+    fn sinks(&self) -> impl Iterator<Item = (Evaluation<'a>, &Target)> {
+        let first = self.hooks.evaluators.len() - self.hooks.targets.len();
+        self.hooks.targets.iter().enumerate().map(move |(sink, target)| (self.before(first + sink), target))
     }
 
     /// Hands the `transformed` values of `block` to every sink. `states` has one for each sink, for each line.
     ///
     /// # Safety
     ///
-    /// The values must have slack after them, and the block's points must be this thread's to write.
+    /// The block's points must be this thread's to write.
     pub unsafe fn sink(&self, block: &Block<'_>, transformed: *const u8, states: &mut [State]) {
         let (sinks, line) = (self.hooks.sinks(), self.hooks.line);
         for (sink, (evaluation, target)) in self.sinks().enumerate() {
@@ -97,19 +100,22 @@ impl<'a, T: Real> Running<'a, T> {
                 _ if !patch.is_live() => {}
                 // SAFETY: the patch is live, and its points are among the block's.
                 Target::Store(place) => unsafe { patch.store(std::slice::from_ref(place)) },
+                // SAFETY: as for a store, and a run is one thread's.
+                Target::Sum { place, run, .. } => unsafe { patch.add_up(place, *run) },
                 &Target::Reduce { aggregate, ref position, .. } => {
                     // SAFETY: the patch is live, and what is reduced is reals of the transform's precision.
                     let values = unsafe { std::slice::from_raw_parts(patch.values().cast::<T>(), patch.points()) };
                     let ramp = position.as_ref().map(|(affine, _)| patch.ramp(affine));
                     let at = |row: usize, column: usize| ramp.map_or(0, |ramp| ramp.at(row, column) as u64);
+                    let ascends = ramp.is_some_and(|ramp| ramp.step > 0);
                     if block.axis == line && block.row_axis == line {
-                        return states[sink]
-                            .add_all(aggregate, values, |index| at(index / patch.len, index % patch.len));
+                        let position = ramp.map(|_| |index| at(index / patch.len, index % patch.len));
+                        return states[sink].add_all(aggregate, values, position, ascends && patch.rows == 1);
                     }
                     for (row, values) in values.chunks(patch.len).enumerate() {
                         if block.axis == line {
-                            states[(patch.row + row) * sinks + sink]
-                                .add_all(aggregate, values, |column| at(row, column));
+                            let position = ramp.map(|_| |column| at(row, column));
+                            states[(patch.row + row) * sinks + sink].add_all(aggregate, values, position, ascends);
                             continue;
                         }
                         for (state, value) in

@@ -62,6 +62,10 @@ struct Lowering<'a> {
     of_node: Vec<StepId>,
     readers: Vec<usize>,
     interleaved: HashMap<[NodeId; 2], Option<StepId>>,
+    /// The multiply-add of each two factors so far, which may be the real part of a complex product.
+    products: HashMap<[NodeId; 2], NodeId>,
+    /// Whether there is no loop, which a step might be in although its value is needed after it.
+    is_pure: bool,
 }
 
 impl Lowering<'_> {
@@ -89,18 +93,26 @@ impl Lowering<'_> {
         (self.readers[id] == 1 && !self.steps[self.of_node[id]].uniform).then(|| [self.of_node[a], self.of_node[b]])
     }
 
-    /// The complex array whose parts' squares `id` adds up, if it does.
-    fn squared_input(&self, id: NodeId) -> Option<StepId> {
+    /// The complex value whose parts' squares `id` adds up, if it does, and that is there as it lies in memory.
+    fn squared(&mut self, id: NodeId) -> Option<StepId> {
         let base = |&square: &NodeId| match self.parts_of(square) {
-            (Op::Binary(Binary::Mul), &[a, b]) if a == b => Some(self.parts_of(a).0),
+            (Op::Binary(Binary::Mul), &[a, b]) if a == b => Some(a),
             _ => None,
         };
-        match self.parts_of(id).1.iter().map(base).collect::<Option<Vec<_>>>()?[..] {
-            [Op::Input { index, part: 0 }, im] if im == Op::Input { index, part: 1 } && !self.by_value[index] => {
-                Some(index)
-            }
-            _ => None,
-        }
+        let [re, im] = self.parts_of(id).1.iter().map(base).collect::<Option<Vec<_>>>()?[..] else { return None };
+        let is_input = matches!(self.parts_of(re).0, Op::Input { index, .. } if !self.by_value[index]);
+        (self.graph.nodes()[id].dtype.is_float() && (is_input || self.is_pure)).then(|| self.whole([re, im]))?
+    }
+
+    /// If `im` completes a complex product, takes both its parts from one routine that computes it whole.
+    fn part_of_product(&mut self, im: NodeId) -> Option<StepId> {
+        let (&[a, _, bc], dtype) = (self.parts_of(im).1, self.graph.nodes()[im].dtype) else { return None };
+        let (Op::Binary(Binary::Mul), &[_, c]) = self.parts_of(bc) else { return None };
+        let re = *self.products.get(&[a, c]).filter(|_| self.is_pure)?;
+        let product = self.match_product([re, im])?;
+        self.interleaved.insert([re, im], Some(product));
+        self.of_node[re] = self.run(routines::extract(0, dtype), dtype.size(), &[product]);
+        Some(self.run(routines::extract(1, dtype), dtype.size(), &[product]))
     }
 
     /// `tests` holds the test of each loop around the node.
@@ -123,7 +135,7 @@ impl Lowering<'_> {
                 return Ok(self.add(Effect::Operand(operand), size, &[], false));
             }
             Op::Constant(bits) => return Ok(self.add(Effect::Constant(bits), size, &[], true)),
-            Op::Binary(Binary::Add) if let Some(z) = self.squared_input(id) => {
+            Op::Binary(Binary::Add) if let Some(z) = self.squared(id) => {
                 return Ok(self.run(routines::norm_sqr(dtype), size, &[z]));
             }
             Op::Binary(op @ (Binary::Add | Binary::Sub)) if dtype.is_float() => {
@@ -142,7 +154,11 @@ impl Lowering<'_> {
             Op::Call(function) => routines::call(function, dtype),
             Op::Binary(op) => routines::binary(op, dtype),
             Op::Compare(comparison) => routines::compare(comparison, from),
-            Op::Fma => routines::fma(dtype),
+            Op::Fma if let Some(part) = self.part_of_product(id) => return Ok(part),
+            Op::Fma => {
+                self.products.insert([node.arguments()[0], node.arguments()[1]], id);
+                routines::fma(dtype)
+            }
             Op::Select => routines::select(dtype),
             Op::Cast if from.is_float() || dtype.is_float() || from.size() != size => routines::cast(from, dtype),
             Op::Cast | Op::Reinterpret => return Ok(arguments[0]),
@@ -180,6 +196,24 @@ impl Lowering<'_> {
         step
     }
 
+    /// The complex value with these parts, which are put together if they have to be.
+    fn joined(&mut self, parts: [NodeId; 2]) -> StepId {
+        let dtype = self.graph.nodes()[parts[0]].dtype;
+        self.whole(parts).unwrap_or_else(|| {
+            self.run(routines::interleave(dtype), 2 * dtype.size(), &parts.map(|part| self.of_node[part]))
+        })
+    }
+
+    fn match_product(&mut self, parts: [NodeId; 2]) -> Option<StepId> {
+        let ([[a, b], second], nodes) = (self.graph.complex_factors(parts)?, self.graph.nodes());
+        let (routine, b) = match self.parts_of(b) {
+            (Op::Unary(Unary::Neg), &[b]) => (complex_product::<true>(nodes[a].dtype), b),
+            _ => (complex_product::<false>(nodes[a].dtype), b),
+        };
+        let arguments = [self.joined([a, b]), self.joined(second)];
+        Some(self.run(routine, 2 * nodes[a].dtype.size(), &arguments))
+    }
+
     fn match_whole(&mut self, [re, im]: [NodeId; 2]) -> Option<StepId> {
         let graph = self.graph;
         let dtype = graph.nodes()[re].dtype;
@@ -197,20 +231,7 @@ impl Lowering<'_> {
             ((Op::Binary(Binary::Mul), &[a, factor]), (Op::Binary(Binary::Mul), &[b, same])) if factor == same => {
                 (routines::scale(dtype), 1, vec![self.whole([a, b])?, self.of_node[factor]])
             }
-            ((Op::Fma, &[a, c, minus_bd]), (Op::Fma, &[same, d, bc])) if a == same => {
-                let ((Op::Unary(Unary::Neg), &[bd]), (Op::Binary(Binary::Mul), &[b, _])) = (node(minus_bd), node(bc))
-                else {
-                    return None;
-                };
-                if node(bd) != (Op::Binary(Binary::Mul), &[b, d]) || node(bc).1 != [b, c] {
-                    return None;
-                }
-                let (routine, b) = match node(b) {
-                    (Op::Unary(Unary::Neg), &[b]) => (complex_product::<true>(dtype), b),
-                    _ => (complex_product::<false>(dtype), b),
-                };
-                (routine, 1, vec![self.whole([a, b])?, self.whole([c, d])?])
-            }
+            ((Op::Fma, _), (Op::Fma, _)) => return self.match_product([re, im]),
             ((Op::Cast, &[a]), (Op::Cast, &[b]))
                 if [a, b].map(|part| graph.nodes()[part].dtype)
                     == [if dtype == DType::F16 { DType::F32 } else { DType::F16 }; 2] =>
@@ -227,9 +248,7 @@ impl Lowering<'_> {
     fn result(&mut self, output: usize, taken: &[StepId]) -> StepId {
         let dtype: DType = self.graph.outputs()[output];
         let step = match *self.graph.result(output) {
-            [re, im] => self.whole([re, im]).unwrap_or_else(|| {
-                self.run(routines::interleave(dtype.part()), dtype.size(), &[self.of_node[re], self.of_node[im]])
-            }),
+            [re, im] => self.joined([re, im]),
             ref parts => self.of_node[parts[0]],
         };
         match self.steps[step] {
@@ -246,8 +265,8 @@ pub fn lower(graph: &Graph, by_value: &[bool]) -> Result<Lowered> {
     let mut readers = vec![0; graph.nodes().len()];
     let results = (0..graph.outputs().len()).flat_map(|output| graph.result(output));
     graph.nodes().iter().flat_map(|node| node.arguments()).chain(results).for_each(|&id| readers[id] += 1);
-    let mut lowering =
-        Lowering { graph, by_value, steps: Vec::new(), of_node: Vec::new(), readers, interleaved: HashMap::new() };
+    let ((steps, of_node, interleaved, products), is_pure) = (Default::default(), !graph.has(|op| !op.is_pure()));
+    let mut lowering = Lowering { graph, by_value, steps, of_node, readers, interleaved, products, is_pure };
     for (index, dtype) in graph.inputs().iter().enumerate() {
         lowering.add(Effect::Operand(index), dtype.size(), &[], false);
     }

@@ -127,7 +127,7 @@ impl Map {
     /// As for [`copy`](Self::copy), and the scratch must be this thread's and prepared.
     #[inline(never)]
     unsafe fn compute(&self, arguments: &[Argument], scratch: Scratch, mut points: Range<usize>) {
-        let (nest, mut places) = (&self.nest, SmallVec::<[*mut u8; 8]>::from_iter(arguments.iter().map(first)));
+        let (nest, mut places) = (&self.nest, SmallVec::<[*mut u8; 16]>::from_iter(arguments.iter().map(first)));
         places.extend(self.positions.map(|stage| scratch.start(stage)));
         while !points.is_empty() {
             let block = points.start..points.start + self.block(&points);

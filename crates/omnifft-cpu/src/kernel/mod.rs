@@ -4,15 +4,18 @@
 //! - `routine`: the form of those loops. `routines`: one for each operation and type. `product`: that of complex values.
 //! - `lower`: from a graph to steps. `program`: their registers, and running them.
 //! - `walk`: gathering from strided memory, and scattering to it.
-//! - `map`, `reduce`: the two kernels. `sum`: the fast path for contiguous floats.
-//! - `formula`: elementwise math with padding and shifts, alone or as a hook.
+//! - `map`, `reduce`, `matmul`: the kernels. `sum`: the fast path for contiguous floats. `window`: reducing a formula.
+//! - `formula`: elementwise math with padding and shifts, alone or as a hook. `block`, `patch`: its points at a time.
 //! - `hooks`: all the formulas of one transform. `aggregate`: the reductions among its sinks.
 
 mod aggregate;
+mod block;
 mod formula;
 mod hooks;
 mod lower;
 mod map;
+mod matmul;
+mod patch;
 mod product;
 mod program;
 mod reduce;
@@ -20,10 +23,13 @@ mod routine;
 mod routines;
 mod sum;
 mod walk;
+mod window;
 
 pub(crate) use aggregate::State;
-pub(crate) use formula::{Block, SLACK_BYTES, Standalone, index_of};
+pub(crate) use block::{Block, Index, index_of};
+pub(crate) use formula::Standalone;
 pub(crate) use hooks::{Hooks, Running};
 pub(crate) use map::Map;
+pub(crate) use matmul::MatrixProduct;
 pub(crate) use reduce::Reduce;
 pub(crate) use walk::runs;

@@ -65,8 +65,8 @@ mod x86 {
                             call.from[side].cast::<$vector>().wrapping_add(chunk * VECTORS * call.moves[side])
                         };
                         for index in 0..VECTORS {
-                            // SAFETY: these vectors make up one chunk of each argument.
                             let ($z, factor) =
+                                // SAFETY: these vectors make up one chunk of each argument.
                                 unsafe { (start(0).add(index).read_unaligned(), start(1).add(index).read_unaligned()) };
                             let (a, b) = ($reals, $imaginaries);
                             let $z = factor;

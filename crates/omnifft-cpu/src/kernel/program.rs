@@ -158,6 +158,11 @@ impl Bytecode {
         }
     }
 
+    /// How many instructions each block takes.
+    pub fn instructions(&self) -> usize {
+        self.body.len()
+    }
+
     /// Fills `scratch` with what is the same for all elements.
     ///
     /// # Safety
@@ -165,9 +170,20 @@ impl Bytecode {
     /// `scratch` must be this thread's, and have the layout that the program was made with.
     #[inline]
     pub unsafe fn prepare(&self, scratch: Scratch, arguments: &[Argument]) {
+        // SAFETY: the contract is the same.
+        unsafe { self.prepare_with(scratch, |input| &arguments[input]) }
+    }
+
+    /// [`prepare`](Self::prepare) with a function that gives the argument of each input.
+    ///
+    /// # Safety
+    ///
+    /// As for [`prepare`](Self::prepare).
+    #[inline]
+    pub unsafe fn prepare_with<'a>(&self, scratch: Scratch, argument: impl Fn(usize) -> &'a Argument) {
         for &(span, size, source) in &self.fills {
             let bits = match source {
-                Effect::Value { input, part } if let Argument::Value(value) = &arguments[input] => value.bits(part),
+                Effect::Value { input, part } if let Argument::Value(value) = argument(input) => value.bits(part),
                 Effect::Constant(bits) => bits,
                 _ => unreachable!("an input that was to come by value is an array"),
             };

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use omnifft_core::device::{Address, Argument, Kernel};
 use omnifft_core::internal::LoopNest;
+use omnifft_core::internal::fusion::Source;
 use omnifft_core::{Result, Scheme};
 use omnifft_ir::Value;
 use omnifft_ir::graph::{Binary, Graph, Op};
@@ -17,6 +18,7 @@ use super::program::Bytecode;
 use super::routine::CHUNK;
 use super::sum::{self, Sum};
 use super::walk::{Walk, copy_strided, write_positions};
+use super::window::{WINDOW, Window, Windows, packed_loops};
 use crate::scratch::{PerThread, Scratch, ScratchLayout, Span};
 use crate::workers::Split;
 
@@ -51,6 +53,10 @@ pub(crate) struct Reduce {
     sum: Option<Sum>,
     /// The same and the length of a line, if one call of it gives a line's result.
     whole_sum: Option<(Sum, usize)>,
+    /// What computes the elements, unless they are in memory.
+    windows: Option<Windows>,
+    /// The number of the argument that is the output.
+    output_argument: usize,
     lines: LoopNest,
     along: LoopNest,
     input_across: Walk,
@@ -66,7 +72,9 @@ pub(crate) struct Reduce {
 }
 
 impl Reduce {
-    pub fn new(reducer: &Reducer, lines: &LoopNest, along: &LoopNest, threads: usize) -> Result<Self> {
+    pub fn new(reducer: &Reducer, loops: [&LoopNest; 2], source: Option<&Source>, threads: usize) -> Result<Self> {
+        let packed = source.map(|_| packed_loops(loops[0], loops[1]));
+        let [lines, along] = packed.as_ref().map_or(loops, <[_; 2]>::each_ref);
         let mut layout = ScratchLayout::default();
         let mut program = |graph: &Graph, last_by_value: bool| {
             let by_value: Vec<_> = (0..graph.inputs().len()).rev().map(|back| last_by_value && back == 0).collect();
@@ -88,6 +96,7 @@ impl Reduce {
         let by_segments = Split::new(len.div_ceil(segment), segment, 1, threads);
         let shares_lines = lane_is_line || by_lines.threads >= by_segments.threads;
         let split = if shares_lines { by_lines } else { by_segments };
+        let most_at_once = if lane_is_line && input_across.step != 1 { WIDTH * len } else { WIDTH };
         Ok(Self {
             start: program(&reducer.start, false)?,
             combine: program(&reducer.combine, false)?,
@@ -98,8 +107,10 @@ impl Reduce {
             reads_positions: reducer.start.has(|op| op == Op::Position),
             commutative: reducer.commutative,
             sum,
+            windows: source.map(|source| Windows::new(source, loops, most_at_once, &mut layout)).transpose()?,
+            output_argument: source.map_or(1, |source| source.output),
             whole_sum: sum
-                .filter(|_| reducer.finish.is_copy() && !lane_is_line && len <= segment)
+                .filter(|_| source.is_none() && reducer.finish.is_copy() && !lane_is_line && len <= segment)
                 .map(|sum| (sum, len)),
             lines: lines.clone(),
             along: along.clone(),
@@ -140,10 +151,11 @@ struct Row {
 struct TreeReducer<'a> {
     reduce: &'a Reduce,
     input: *mut u8,
+    window: Option<Window<'a>>,
     output: *mut u8,
     scratch: Scratch,
     /// The rows that wait for a neighbour, and how many have been pushed.
-    waiting: SmallVec<[Row; 16]>,
+    waiting: SmallVec<[Row; 64]>,
     pushed: usize,
 }
 
@@ -152,14 +164,31 @@ impl<'a> TreeReducer<'a> {
     ///
     /// The operands must be the reduction's, and the scratch this thread's. It may be given only lines and segments that
     /// exist and that no other thread is given.
-    unsafe fn new(reduce: &'a Reduce, input: Address, output: Address, scratch: Scratch) -> Self {
+    unsafe fn new(reduce: &'a Reduce, arguments: &'a [Argument], scratch: Scratch) -> Self {
+        let (input, output) = operands(arguments, reduce.output_argument);
+        // SAFETY: the windows were made with the layout of this scratch.
+        let window = reduce.windows.as_ref().map(|windows| unsafe { windows.start(arguments, scratch) });
         let len = Argument::Value(Value::new(reduce.along.points() as u64));
         let arguments = SmallVec::<[_; 4]>::from_elem(len, reduce.state.len() + 1);
         for program in [&reduce.start, &reduce.combine, &reduce.finish] {
             // SAFETY: all three were made with the layout of this scratch.
             unsafe { program.prepare(scratch, &arguments) };
         }
-        Self { reduce, input: input.as_ptr(), output: output.as_ptr(), scratch, waiting: SmallVec::new(), pushed: 0 }
+        let (input, output) = (input.as_ptr(), output.as_ptr());
+        Self { reduce, input, window, output, scratch, waiting: SmallVec::new(), pushed: 0 }
+    }
+
+    /// The input's first element. Of a source, only the elements of these lines at these positions are then there.
+    fn input(&self, lines: &Range<usize>, positions: &Range<usize>) -> *mut u8 {
+        let (Some(window), Some(windows)) = (&self.window, &self.reduce.windows) else { return self.input };
+        let (count, len) = (self.reduce.lines.points(), self.reduce.along.points());
+        let points = match (windows.is_across, self.reduce.lane_is_line) {
+            (true, _) => positions.start * count + lines.start..positions.start * count + lines.end,
+            (false, true) => lines.start * len..lines.end * len,
+            (false, false) => lines.start * len + positions.start..lines.start * len + positions.end,
+        };
+        // SAFETY: these are at most a row of lanes or of short lines, or a window of one line.
+        unsafe { window.showing(points) }
     }
 
     fn row(&self, row: usize, lanes: usize) -> Row {
@@ -214,16 +243,23 @@ impl<'a> TreeReducer<'a> {
     fn start(&self, lines: Range<usize>, positions: Range<usize>) -> Row {
         let reduce @ Reduce { input_across: across, input_along: along, .. } = self.reduce;
         let (position, step) = (positions.start, usize::from(!reduce.lane_is_line));
+        let input = self.input(&lines, &positions);
         let (walk, nest, first, points) = match reduce.lane_is_line {
-            true => (across, &reduce.lines, along.locate(&reduce.along, self.input, position), lines),
-            false => (along, &reduce.along, across.locate(&reduce.lines, self.input, lines.start), positions),
+            true => (across, &reduce.lines, along.locate(&reduce.along, input, position), lines),
+            false => (along, &reduce.along, across.locate(&reduce.lines, input, lines.start), positions),
         };
         let row = self.next_row(points.len());
         let [stage, positions] = [STAGE, POSITIONS].map(|number| self.row(number, row.lanes).start);
         // SAFETY: the input has these points, which fit a row. They are used where they lie only in whole chunks.
         unsafe {
             if reduce.start_is_copy {
-                return Row { start: walk.gather(nest, first, points, row.start), ..row };
+                let start = walk.gather(nest, first, points, row.start);
+                if self.window.is_none() {
+                    return Row { start, ..row };
+                }
+                // The window moves on while this row waits.
+                row.start.copy_from(start, row.lanes * walk.size);
+                return row;
             }
             if reduce.reads_positions {
                 write_positions(positions, position, step, row.lanes);
@@ -282,14 +318,33 @@ impl<'a> TreeReducer<'a> {
         self.finish(root, lines.start);
     }
 
+    /// Reduces at most a row of lines, for each of which one call of `sum` is enough.
+    fn short_sums(&self, sum: Sum, lines: Range<usize>) {
+        let (reduce, row) = (self.reduce, self.row(SEGMENTS, lines.len()));
+        let (len, size) = (reduce.along.points(), reduce.input_along.size);
+        for (lane, line) in lines.clone().enumerate() {
+            let first = reduce.input_across.locate(&reduce.lines, self.input(&(line..line + 1), &(0..len)), line);
+            // SAFETY: the line is packed, and a state is one element.
+            unsafe { sum(first, len, row.start.add(lane * size)) };
+        }
+        self.finish(row, lines.start);
+    }
+
     /// Reduces one segment of a line into that segment's lane of `to`.
     fn segment(&mut self, line: usize, segment: usize, to: Row) {
         let reduce = self.reduce;
         let (start, end) = (segment * reduce.segment, reduce.along.points().min((segment + 1) * reduce.segment));
         if let Some(sum) = reduce.sum {
-            let (first, size) = (reduce.input_across.locate(&reduce.lines, self.input, line), reduce.input_along.size);
-            // SAFETY: the line is packed, and a state is one element.
-            return unsafe { sum(first.add(start * size), end - start, to.start.add(segment * size)) };
+            let (size, most) = (reduce.input_along.size, if self.window.is_some() { WINDOW } else { reduce.segment });
+            for at in (start..end).step_by(most) {
+                let (positions, row) = (at..end.min(at + most), self.next_row(1));
+                let first = reduce.input_across.locate(&reduce.lines, self.input(&(line..line + 1), &positions), line);
+                // SAFETY: the line is packed, and a state is one element.
+                unsafe { sum(first.wrapping_add(at * size), positions.len(), row.start) };
+                self.push(row);
+            }
+            let root = self.root();
+            return self.move_lanes(root, 0, 1, to, segment);
         }
         let whole = end - (end - start) % WIDTH;
         for at in (start..whole).step_by(WIDTH) {
@@ -340,17 +395,20 @@ impl Reduce {
     ///
     /// The operands and the scratch must be the reduction's.
     #[inline(never)]
-    unsafe fn run_trees(&self, input: Address, output: Address, scratch: Address) {
+    unsafe fn run_trees(&self, arguments: &[Argument], scratch: Address) {
         let segments = self.along.points().div_ceil(self.segment);
         // SAFETY: below, each thread has its own scratch, and its own lines or its own lanes of the first thread's row of
         // segments.
-        let reducer = |thread| unsafe { TreeReducer::new(self, input, output, self.scratch.of(thread, scratch)) };
+        let reducer = |thread| unsafe { TreeReducer::new(self, arguments, self.scratch.of(thread, scratch)) };
         if self.shares_lines {
             self.split.run(|thread, lines| {
                 let mut reducer = reducer(thread);
-                for line in lines.clone().step_by(if self.lane_is_line { WIDTH } else { 1 }) {
+                let short_sum = self.sum.filter(|_| self.along.points() <= WINDOW);
+                for line in lines.clone().step_by(if self.lane_is_line || short_sum.is_some() { WIDTH } else { 1 }) {
                     if self.lane_is_line {
                         reducer.side_by_side(line..lines.end.min(line + WIDTH));
+                    } else if let Some(sum) = short_sum {
+                        reducer.short_sums(sum, line..lines.end.min(line + WIDTH));
                     } else {
                         (0..segments).for_each(|segment| reducer.segment(line, segment, reducer.row(SEGMENTS, WIDTH)));
                         reducer.finish_line(line, segments);
@@ -370,12 +428,12 @@ impl Reduce {
     }
 }
 
+/// The input, unless there is a source, and the output, which is the argument of this number.
 #[inline]
-fn operands(arguments: &[Argument]) -> (Address, Address) {
-    let &[Argument::Memory(input), Argument::Memory(output)] = arguments else {
-        unreachable!("a reduction has an input and an output")
-    };
-    (input, output)
+fn operands(arguments: &[Argument], output: usize) -> (Address, Address) {
+    let address =
+        |argument: usize| if let Argument::Memory(address) = arguments[argument] { address } else { Address::NOWHERE };
+    (address(0), address(output))
 }
 
 /// The sum of one packed line.
@@ -386,7 +444,7 @@ struct OneSum {
 
 impl Kernel for OneSum {
     unsafe fn run(&self, _: &Scheme, arguments: &[Argument], _: Address) -> Result<()> {
-        let (input, output) = operands(arguments);
+        let (input, output) = operands(arguments, 1);
         // SAFETY: core gives the reduction's operands, which are the line and its result.
         unsafe { (self.sum)(input.as_ptr(), self.len, output.as_ptr()) };
         Ok(())
@@ -399,12 +457,12 @@ impl Kernel for Reduce {
     }
 
     unsafe fn run(&self, _: &Scheme, arguments: &[Argument], scratch: Address) -> Result<()> {
-        let (input, output) = operands(arguments);
+        let (input, output) = operands(arguments, self.output_argument);
         // SAFETY: core gives the reduction's operands, and its scratch. A line that has a whole sum is packed.
         unsafe {
             match self.whole_sum {
                 Some((sum, len)) => self.run_sums(sum, len, input, output),
-                None => self.run_trees(input, output, scratch),
+                None => self.run_trees(arguments, scratch),
             }
         }
         Ok(())

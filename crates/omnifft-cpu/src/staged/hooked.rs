@@ -8,14 +8,17 @@ use omnifft_core::internal::FullProblem;
 use omnifft_core::internal::fusion::{HookedTransform, Place};
 use omnifft_core::{Result, Scheme};
 use omnifft_ir::Real;
-use smallvec::SmallVec;
 
-use super::route::{Route, Site};
+use super::route::{Route, Site, is_cold};
 use super::{Driver, Group, Inner, Stager, contiguous_lines};
 use crate::engine::ChainPlan;
-use crate::kernel::{Block, Hooks, Running, SLACK_BYTES, State, index_of};
+use crate::kernel::{Block, Hooks, Index, Running, State, index_of};
 use crate::machine::MACHINE;
+use crate::prefetch::MemoryRows;
 use crate::scratch::{Scratch, ScratchLayout, Span, odd_pitch};
+
+/// The usual number of lines in a stage, if they lie side by side.
+const SIDE_BY_SIDE: usize = 32;
 
 /// Which lines share a stage, and how they lie in it.
 #[derive(Clone, Copy)]
@@ -29,8 +32,21 @@ pub struct Staging {
     pub spills: bool,
 }
 
+/// The bytes of the longest line that is faster in two stages and a work area than by four-step.
+pub fn longest_line() -> usize {
+    MACHINE.l3 / 8
+}
+
+/// About `usual` lines for each stage, such that the last stage of `all` repeats few of the one before.
+fn evenly(all: usize, usual: usize, lanes: usize) -> usize {
+    let unit = if usual.is_multiple_of(lanes) { lanes } else { 1 };
+    let stages = ((all + usual * 3 / 4) / usual).max(1);
+    all.div_ceil(stages).next_multiple_of(unit).min(all)
+}
+
 impl Staging {
-    pub fn new(hooked: &HookedTransform, lanes: usize) -> Self {
+    /// It has the usual number of lines times 2 to the power `exponent`.
+    pub fn new(hooked: &HookedTransform, lanes: usize, exponent: i32) -> Self {
         let batch = &hooked.batch;
         let (points, size) =
             (hooked.len.div_ceil(1 + usize::from(hooked.kind != Kind::Complex)), hooked.precision.complex().size());
@@ -41,19 +57,28 @@ impl Staging {
             let closer = |&axis: &usize| (1..step(batch.len())).contains(&step(axis)) && batch[axis] >= lanes;
             (0..batch.len()).filter(closer).min_by_key(|&axis| step(axis))
         });
-        let axis = closest.or_else(|| (0..batch.len()).max_by_key(|&axis| batch[axis]));
+        let summed = hooked.summed_run();
+        let axis =
+            closest.or(summed.map(|(axis, _)| axis)).or_else(|| (0..batch.len()).max_by_key(|&axis| batch[axis]));
         let most = match closest {
-            Some(_) => (MACHINE.l2 / 2 / bytes).clamp(16, 64) / 16 * 16,
-            None => contiguous_lines(points, size, lanes),
+            // Stages that cannot stay in L2 had better take more of each page.
+            Some(_) if SIDE_BY_SIDE * bytes > MACHINE.l2 / 2 => {
+                (MACHINE.l3 / 8 / bytes).clamp(16, 2 * SIDE_BY_SIDE) / 16 * 16
+            }
+            Some(_) => SIDE_BY_SIDE.max(MACHINE.l1 / bytes) / 16 * 16,
+            // Each stage costs a start of every hook, which outweighs falling out of L1.
+            None => contiguous_lines(points, size, lanes, MACHINE.l1),
         };
-        let lines = most.min(axis.map_or(1, |axis| batch[axis]));
-        Self { axis, lines, across: closest.is_some(), spills: lines * bytes > 2 * MACHINE.l2 }
+        let most = (most as f64 * f64::from(exponent).exp2()).ceil() as usize;
+        let lines = evenly(axis.map_or(1, |axis| batch[axis]), most, lanes);
+        let lines = summed.map_or(lines, |(_, run)| run.min(1 << lines.ilog2()));
+        Self { axis, lines, across: closest.is_some(), spills: lines * bytes > longest_line().max(2 * MACHINE.l2) }
     }
 }
 
 enum Planned<T> {
     /// With its scratch.
-    Engine(ChainPlan<T>, Span),
+    Engine(Box<ChainPlan<T>>, Span),
     Scheme(Inner),
 }
 
@@ -63,6 +88,53 @@ struct Transform<T> {
     /// The values in a line of its input and of its output, and their sizes.
     lens: [usize; 2],
     sizes: [usize; 2],
+    /// What later hooks read or write, to be asked for while it runs.
+    ahead: Vec<Ahead>,
+}
+
+/// Contiguous lines of an array that is beyond the cache.
+struct Ahead {
+    place: Place,
+    /// The size of an element, and the elements in a line.
+    size: usize,
+    len: usize,
+    /// Whether they are those of the next group.
+    is_next: bool,
+}
+
+/// For each transform, the large arrays of the hooks that follow it, but for those that the engine asks for by itself.
+fn ahead<T>(hooked: &HookedTransform, staging: &Staging, transforms: &mut [Transform<T>]) {
+    let (line, last) = (hooked.batch.len(), transforms.len() - 1);
+    let Some(axis) = staging.axis.filter(|_| !staging.across) else { return };
+    let add = |transform: &mut Transform<T>, place: &Place, len: usize, is_next: bool| {
+        let size = place.element_size();
+        let fits = staging.lines * len * size <= MACHINE.l2 / 4;
+        if fits && is_cold(hooked, place, len) && place.at.step(line) == 1 && place.at.step(axis) != 0 {
+            transform.ahead.push(Ahead { place: place.clone(), size, len, is_next });
+        }
+    };
+    for (number, hook) in hooked.formulas().enumerate().take(last + 1) {
+        let Transform { ref route, lens: [len, _], .. } = transforms[number];
+        let taken = if let Site::Memory(place) = &route.from { Some(place.clone()) } else { None };
+        for place in hook.places().filter(|&place| Some(place) != taken.as_ref()) {
+            // Of rows that overlap, as a polyphase bank's do, only the last is new.
+            let is_later = |other: &Place| other.buffer == place.buffer && other.at.constant > place.at.constant;
+            if hook.places().any(is_later) {
+                continue;
+            }
+            add(&mut transforms[if number == 0 { last } else { 0 }], place, len, number == 0);
+        }
+    }
+    let Transform { ref route, lens: [_, len], .. } = transforms[last];
+    if matches!(route.to, Site::Stage(_)) {
+        for place in hooked
+            .sinks
+            .iter()
+            .flat_map(|sink| sink.formula.places().chain(sink.places().filter(|_| hooked.summed_run().is_none())))
+        {
+            add(&mut transforms[last], place, len, false);
+        }
+    }
 }
 
 pub struct HookedStages<T> {
@@ -73,6 +145,8 @@ pub struct HookedStages<T> {
     transforms: Vec<Transform<T>>,
     /// For each line of a stage, a state for each sink.
     states: Span,
+    /// Whether a sink adds up runs of lines. The driver's groups are then those runs.
+    is_summed: bool,
     driver: Driver,
 }
 
@@ -82,7 +156,7 @@ impl<T: Real> HookedStages<T> {
         let Staging { lines, across, .. } = staging;
         let bins = if kind == Kind::Real { len / 2 + 1 } else { len };
         let mut layout = ScratchLayout::default();
-        let stages = [(); 2].map(|()| layout.reserve(odd_pitch(lines * bins * size_of::<Complex<T>>() + SLACK_BYTES)));
+        let stages = [(); 2].map(|()| layout.reserve(odd_pitch(lines * bins * size_of::<Complex<T>>())));
         let mut transforms = Vec::new();
         for ((direction, norm), route) in hooked.transforms().zip(routes) {
             let scale = hooked.scale((direction, norm));
@@ -93,22 +167,25 @@ impl<T: Real> HookedStages<T> {
             let plan = if let Some((isa, batch, design)) = &route.engine {
                 let plan = ChainPlan::new(isa, batch, design, 1)?;
                 let scratch = layout.reserve(plan.scratch_bytes());
-                Planned::Engine(plan, scratch)
+                Planned::Engine(plan.into(), scratch)
             } else {
                 let full = FullProblem::bare(problem).scaled(scale);
                 Planned::Scheme(Inner::new(full, &scheme.with_threads(1)?, stages, &mut layout)?)
             };
-            transforms.push(Transform { plan, route: route.clone(), lens, sizes });
+            transforms.push(Transform { plan, route: route.clone(), lens, sizes, ahead: Vec::new() });
         }
+        ahead(hooked, &staging, &mut transforms);
         let neighbours = staging.axis.map_or(1, |axis| hooked.batch[axis]);
+        let together = hooked.summed_run().map_or(lines, |(_, run)| run.min(neighbours));
         Ok(Self {
+            is_summed: hooked.summed_run().is_some(),
             stages,
             transforms,
             hooks: Hooks::new(hooked, &mut layout)?,
             staging,
             batch: hooked.batch.clone(),
             states: layout.reserve(lines * hooked.sinks.len() * size_of::<State>()),
-            driver: Driver::new(hooked.batch.iter().product(), neighbours, lines, len, scheme.threads(), layout),
+            driver: Driver::new(hooked.batch.iter().product(), neighbours, together, len, scheme.threads(), layout),
         })
     }
 }
@@ -120,7 +197,7 @@ struct Hooked<'a, T> {
     hooks: Running<'a, T>,
     scratch: Scratch,
     /// The index of the stage's first point.
-    first: SmallVec<[usize; 8]>,
+    first: Index,
 }
 
 impl<T: Real> Hooked<'_, T> {
@@ -143,13 +220,20 @@ impl<T: Real> Hooked<'_, T> {
         let Transform { route, lens, .. } = &self.kernel.transforms[number];
         let [first, second] = self.kernel.stages.map(|stage| self.scratch.start(stage));
         if route.evaluates {
-            // SAFETY: the stages are apart, and have slack.
+            // SAFETY: the stages are apart.
             unsafe { self.hooks.before(number).fill(&self.block(lens[0]), second, first) }
         }
     }
 
     fn in_memory(&self, place: &Place, size: usize) -> Address {
         self.hooks.locate(place, &self.block(1), size)
+    }
+
+    fn region(&self, &Ahead { ref place, size, len, is_next }: &Ahead) -> MemoryRows {
+        let Staging { axis, lines, .. } = self.kernel.staging;
+        let stride = axis.map_or(0, |axis| place.at.step(axis) as isize) * size as isize;
+        let start = self.in_memory(place, size).add_bytes(if is_next { lines as isize * stride } else { 0 });
+        MemoryRows { start: start.as_ptr::<u8>().addr(), row_bytes: len * size, stride, rows: lines }
     }
 
     fn at(&self, site: &Site, size: usize) -> Address {
@@ -164,6 +248,20 @@ impl<T: Real> Stager for Hooked<'_, T> {
     /// The plans take whole stages, so a short group starts earlier.
     const OVERLAPS: bool = true;
 
+    unsafe fn compute(&mut self, Group { first, count }: Group) -> Result<()> {
+        let lines = self.kernel.staging.lines;
+        for done in (0..count).step_by(lines) {
+            let group = Group { first: first + done, count: lines.min(count - done) };
+            // SAFETY: the steps come in their order.
+            unsafe {
+                self.fill(group);
+                self.transform(group)?;
+                self.drain(group);
+            }
+        }
+        Ok(())
+    }
+
     unsafe fn fill(&mut self, group: Group) {
         let HookedStages { staging, batch, driver: Driver { neighbours, .. }, .. } = self.kernel;
         let line = group.first + group.count - staging.lines;
@@ -177,7 +275,7 @@ impl<T: Real> Stager for Hooked<'_, T> {
     }
 
     unsafe fn transform(&mut self, _: Group) -> Result<()> {
-        for (number, Transform { plan, route, sizes, .. }) in self.kernel.transforms.iter().enumerate() {
+        for (number, Transform { plan, route, sizes, ahead, .. }) in self.kernel.transforms.iter().enumerate() {
             // SAFETY: the middle hook comes after the first transform. A stage holds either side of either transform, and
             // a place in memory has this group's lines as the route's batch says.
             unsafe {
@@ -189,7 +287,8 @@ impl<T: Real> Stager for Hooked<'_, T> {
                     Planned::Engine(plan, scratch) => {
                         let (from, to) = (self.at(&route.from, sizes[0]), self.at(&route.to, sizes[1]));
                         let factors = route.factors.as_ref().map_or(from, |place| self.in_memory(place, sizes[0]));
-                        plan.run_product(from, factors, to, self.scratch.address(*scratch));
+                        let ahead = [0, 1].map(|at| ahead.get(at).map(|ahead| self.region(ahead)).unwrap_or_default());
+                        plan.run_hooked([from, factors, to], self.scratch.address(*scratch), &ahead);
                     }
                 }
             }
@@ -197,15 +296,22 @@ impl<T: Real> Stager for Hooked<'_, T> {
         Ok(())
     }
 
-    unsafe fn drain(&mut self, _: Group) {
-        let HookedStages { hooks, staging, transforms, .. } = self.kernel;
+    unsafe fn drain(&mut self, group: Group) {
+        let HookedStages { hooks, staging, transforms, is_summed, .. } = self.kernel;
         let last = &transforms[transforms.len() - 1];
         let Site::Stage(stage) = last.route.to else { return };
-        // SAFETY: the states and the lines are this thread's, and the stage has slack.
+        // Lines that an earlier stage had too must not be added again.
+        let repeated = if *is_summed { staging.lines - group.count } else { 0 };
+        self.first[staging.axis.unwrap_or(hooks.line)] += repeated;
+        let block = self.block(last.lens[1]);
+        let block = Block { rows: block.rows - repeated, ..block };
+        let values =
+            self.scratch.start(self.kernel.stages[stage]).wrapping_add(repeated * last.lens[1] * last.sizes[1]);
+        // SAFETY: the states and the lines are this thread's.
         unsafe {
             let states = self.scratch.slice::<State>(self.kernel.states);
             hooks.reset(states);
-            self.hooks.sink(&self.block(last.lens[1]), self.scratch.start(self.kernel.stages[stage]), states);
+            self.hooks.sink(&block, values, states);
             for states in states.chunks(hooks.sinks()) {
                 self.hooks.finish(&self.first, states);
                 self.first[staging.axis.unwrap_or(hooks.line)] += 1;
@@ -232,7 +338,7 @@ impl<T: Real> Kernel for HookedStages<T> {
         unsafe {
             self.driver.run(scratch, |scratch| {
                 let hooks = self.hooks.start(arguments, scratch);
-                Hooked { kernel: self, scheme, arguments, hooks, scratch, first: SmallVec::new() }
+                Hooked { kernel: self, scheme, arguments, hooks, scratch, first: Index::new() }
             })
         }
     }

@@ -14,7 +14,7 @@ mod trig;
 
 use std::sync::OnceLock;
 
-pub(crate) use hooked::{HookedStages, Staging};
+pub(crate) use hooked::{HookedStages, Staging, longest_line};
 use omnifft_core::backend::{Call, Dim, Direction, FftPlan, Kind, Precision, Problem};
 use omnifft_core::device::Address;
 use omnifft_core::internal::{FullProblem, inner_plan};
@@ -31,10 +31,10 @@ use crate::workers::Split;
 
 /// How many contiguous lines of `points` values of `size` bytes share a stage, for an engine with so many lanes.
 ///
-/// They fill a quarter of L1. Short lines, and those with a large prime factor, go faster with one in each lane, and so make up
+/// They fill about so much `room`. Short lines, and those with a large prime factor, go faster with one in each lane, and so make up
 /// whole tiles if those fit in L2.
-fn contiguous_lines(points: usize, size: usize, lanes: usize) -> usize {
-    let near = (MACHINE.l1 / 4 / (points * size)).max(1);
+fn contiguous_lines(points: usize, size: usize, lanes: usize, room: usize) -> usize {
+    let near = (room / (points * size)).max(1);
     let fills_lanes = is_smooth(points) && points >= 8 * lanes * lanes;
     if fills_lanes || lanes * points * size > MACHINE.l2 / 2 { near } else { near.next_multiple_of(lanes) }
 }

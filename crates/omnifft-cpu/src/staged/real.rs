@@ -32,7 +32,7 @@ impl RealStage {
         let (dim, len, direction) = (problem.dims()[0], problem.points(), problem.direction());
         let strided = [dim.input_stride, dim.output_stride].into_iter().filter(|&stride| stride != 1).count();
         let points = if len % 2 == 1 { len } else { len / 2 };
-        let mut lines = contiguous_lines(points, size_of::<Complex<T>>(), isa.lanes);
+        let mut lines = contiguous_lines(points, size_of::<Complex<T>>(), isa.lanes, MACHINE.l1 / 4);
         if strided > 0 {
             // Neighbours use up each cache line that is read.
             lines = lines.max((MACHINE.l3 / 8 / (len * size_of::<T>())).min(128 / size_of::<T>()));

@@ -60,7 +60,7 @@ impl<T: Real> TrigRows<T> {
         let bytes = len * size_of::<T>();
         let (kind, _, inner_len) = trig.fourier(len);
         let points = inner_len >> usize::from(kind == Kind::Real && inner_len % 2 == 0);
-        let mut lines = contiguous_lines(points, size_of::<Complex<T>>(), lanes);
+        let mut lines = contiguous_lines(points, size_of::<Complex<T>>(), lanes, MACHINE.l1 / 4);
         if (dim.input_stride, dim.output_stride) != (1, 1) {
             lines = lines.max((2 * MACHINE.l2 / bytes).min(STRIDED_LINES));
         }

@@ -98,26 +98,30 @@ fn filter<T: Signal>(
     // What wraps around may land anywhere but in the part that is kept. Real transforms like an even length.
     let least = |axis: usize| (a[axis] + b[axis] - 1 - kept[axis].start).max(kept[axis].end).max(a[axis]).max(b[axis]);
     let lens = axes.iter().map(|&axis| Ok(2 * next_fast_len(least(axis).div_ceil(2))?)).collect::<Result<Vec<_>>>()?;
-    let crop =
-        |full: Expr<T>, count: usize| (0..count).fold(full, |part, axis| part.slice(axis as isize, kept[axis].clone()));
-    // A long signal and a short filter along the last axis alone go in blocks.
+    let crop = |full: Expr<T>, done: Option<usize>| {
+        let others = (0..a.len()).filter(|&axis| Some(axis) != done);
+        others.fold(full, |part, axis| part.slice(axis as isize, kept[axis].clone()))
+    };
+    // A long signal and a short filter along one axis alone go in blocks.
     let (len, taps) = axes.last().map_or((1, 1), |&last| (a[last].max(b[last]), a[last].min(b[last])));
-    let block = Some(block_len(taps)).filter(|&block| len > 2 * block && axes == [a.len() - 1]);
+    let block = Some(block_len(taps)).filter(|&block| len > 2 * block && axes.len() == 1);
     let function = fuse(|x: Expr<T>, mut y: Expr<T>| {
         if correlates {
             y = named.iter().fold(y, |y, &axis| y.step_by(axis as isize, -1)).conj();
         }
-        let Some(&last) = axes.last() else { return crop(x * y, a.len()) };
+        let Some(&last) = axes.last() else { return crop(x * y, None) };
         let (long, short) = if a[last] < b[last] { (y, x) } else { (x, y) };
         if let Some(block) = block {
             let lead = taps - 1 - kept[last].start.min(taps - 1);
             let skipped = kept[last].start.saturating_sub(taps - 1);
+            let [long, short] = [long, short].map(|x| x.swap_axes(last as isize, -1));
             let signal = (long.slice(-1, skipped..).pad(-1, lead, 0), len - skipped + lead);
-            return crop(overlap_save(signal, (block_filter(short, block), taps), block, kept[last].len()), last);
+            let filtered = overlap_save(signal, (block_filter(short, block), taps), block, kept[last].len());
+            return crop(filtered.swap_axes(last as isize, -1), Some(last));
         }
         let padded = |x: Expr<T>| signed.iter().zip(&lens).fold(x, |x, (&axis, &len)| x.pad_axis_to(axis, len));
         let product = spectrum(padded(long), &signed, Norm::None) * spectrum(padded(short), &signed, Norm::Forward);
-        crop(restore(product, &signed, lens[lens.len() - 1], Norm::None), a.len())
+        crop(restore(product, &signed, lens[lens.len() - 1], Norm::None), None)
     });
     let result = function.apply((&first, &second))?;
     let terms = axes.iter().map(|&axis| first.shape()[axis].min(second.shape()[axis])).product();

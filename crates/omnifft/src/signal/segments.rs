@@ -225,7 +225,7 @@ impl Segments {
         let edge = if self.padded { len / 2 } else { 0 };
         let inverse = fuse(|spectra: Expr<T::Spectrum>, weights: Expr<T::Real>, squares: Expr<T::Real>| {
             let segments = restore::<T>(spectra, &[-1], fft_len, Norm::Backward).slice(-1, ..len).scale(weights);
-            let (sum, cover) = (settings.overlap_add(segments), settings.overlap_add(squares));
+            let (sum, cover) = (segments.overlap_add(hop), squares.overlap_add(hop));
             // At the very ends a weight can be so small that rounding has left nothing of its sample.
             let signal =
                 sum.scale(cover.greater(T::Real::epsilon().powi(2)).select(cover.recip(), T::Real::narrow(0.0)));
@@ -310,17 +310,5 @@ impl Settings {
         };
         check_power(power.view().reshape(&by_segment[..])?, gain, || Ok([peaks(false)?, peaks(true)?]))?;
         Ok(power)
-    }
-
-    /// Adds up `[.., segments, len]` with each segment a hop after the last. The result ends with some zeros.
-    fn overlap_add<T: Signal>(&self, segments: Expr<T>) -> Expr<T> {
-        let (hop, layers) = (self.hop, self.len.div_ceil(self.hop));
-        if layers == 1 {
-            return segments.merge_axes(-2);
-        }
-        // In rows of whole hops, the parts that land together lie on a diagonal: one row down and one hop back.
-        let (row, diagonal) = (layers * hop, (layers - 1) * hop);
-        let flat = segments.pad_to(row).pad(-2, layers - 1, layers - 1).merge_axes(-2).slice(-1, diagonal..);
-        flat.frames((layers - 1) * diagonal + hop, row).frames(hop, diagonal).sum(-2).merge_axes(-2)
     }
 }

@@ -46,13 +46,33 @@ impl<'a> Printer<'a> {
         (0..self.transform.batch.len()).map(index).collect()
     }
 
-    /// Lends `print` the points from `line` on, in a scope of their own.
+    /// If a sink sums runs of lines, opens a loop in which each `turn` takes the next line of each run.
+    pub(super) fn open_turns(&mut self) -> bool {
+        let (Some(hooked), Some((axis, run))) = (&self.transform.hooked, self.transform.summed_run()) else {
+            return false;
+        };
+        self.writer.long("summed", hooked.batch[axis] as i64);
+        self.writer.long("turns", run as i64);
+        self.writer.long("nothing", 0);
+        emit!(self.writer, "for (i64 turn = 0; turn < turns; turn++) {{");
+        emit!(self.writer, "BARRIER;");
+        // The compiler would otherwise keep every twiddle factor in a register, and spill.
+        emit!(self.writer, "table = early_table + turn * nothing;");
+        true
+    }
+
+    /// Lends `print` the points from `line` on, in a scope of their own. Past the end of a short run, they repeat its last.
     pub(super) fn at_points(&mut self, line: Option<Line>, width: usize, print: impl FnOnce(&mut Point)) {
         let mut batch = self.batch_index();
+        emit!(self.writer, "{{");
+        if let Some((axis, _)) = self.transform.summed_run() {
+            emit!(self.writer, "const i64 run_start = {} * turns;", batch[axis]);
+            emit!(self.writer, "const i64 in_run = run_start + turn < summed ? turn : summed - 1 - run_start;");
+            batch[axis] = "(run_start + in_run)".into();
+        }
         if let Some(first) = batch.first_mut() {
             *first = format!("({first} + {})", self.writer.origin());
         }
-        emit!(self.writer, "{{");
         print(&mut Point { writer: &mut self.writer, batch: &batch, line, width });
         emit!(self.writer, "}}");
     }
@@ -80,6 +100,14 @@ impl<'a> Printer<'a> {
                 point.evaluate(&format!("sink{number}"), &sink.formula, values);
                 match &sink.target {
                     Target::Store(place) => point.store(&sink.formula, 0, place),
+                    Target::Sum { place, axis, .. } => {
+                        let mut first = point.batch.to_vec();
+                        first[*axis] = format!("({} - in_run)", first[*axis]);
+                        emit!(point.writer, "if (in_run == turn) {{");
+                        Point { writer: point.writer, batch: &first, line: point.line.clone(), width: point.width }
+                            .add(&sink.formula, place);
+                        emit!(point.writer, "}}");
+                    }
                     Target::Reduce { position, .. } => {
                         for k in 0..values.len() {
                             let position = position.as_ref().map_or("0".into(), |(affine, _)| point.affine(affine, k));

@@ -216,7 +216,8 @@ impl Printer<'_> {
         emit!(self.writer, "real factor = scale / 2;");
         self.deliver("i", &["pair(low.x * factor, low.y * factor)"]);
         // The middle bin is its own opposite, and a reduction must see it once.
-        self.open_if(self.pass.task.sinks.reduces.then(|| format!("2 * i != {n}")));
+        let counts = self.pass.task.sinks.reduces || self.transform.summed_run().is_some();
+        self.open_if(counts.then(|| format!("2 * i != {n}")));
         self.deliver(&format!("{n} - i"), &["pair(high.x * factor, high.y * factor)"]);
         emit!(self.writer, "}}");
     }

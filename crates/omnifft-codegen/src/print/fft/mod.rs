@@ -186,6 +186,7 @@ impl Printer<'_> {
         if task.method == Method::Rader {
             emit!(self.writer, "SHARED real2 zeroth[{}];", geometry.lines);
         }
+        let takes_turns = self.open_turns();
         for (number, stage) in self.stages.iter().enumerate() {
             emit!(self.writer, "real2 v{number}[{}][{}];", stage.rounds(geometry.lines, geometry.threads), stage.width);
         }
@@ -211,6 +212,9 @@ impl Printer<'_> {
             }
         }
         self.finish_reductions(self.stages.len() - 1, last.count);
+        if takes_turns {
+            emit!(self.writer, "}}");
+        }
     }
 
     /// Prints `body` for each item of a stage that this thread has, with `line`, `i` and `segment` set.

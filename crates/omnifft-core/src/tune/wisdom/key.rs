@@ -99,7 +99,7 @@ impl Key {
             threads: scheme.threads(),
             subject: match subject {
                 Subject::Transform(full) => SubjectKey::Transform(TransformKey::new(full)),
-                Subject::Function(Signature { function, inputs, outputs }) => SubjectKey::Function {
+                Subject::Function(Signature { function, inputs, outputs, .. }) => SubjectKey::Function {
                     digest: function.digest,
                     inputs: inputs.iter().map(|input| input.as_ref().map(array)).collect(),
                     outputs: outputs.iter().map(array).collect(),
