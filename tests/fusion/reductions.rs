@@ -7,11 +7,10 @@ use omnifft_tests::{
     Outcome, SMALL_OPENCL, Tests, UNOPTIMISED, add, assert_close_after, assert_within, noise, thinned, widened,
 };
 
-const DEVICES: [&str; 4] = ["cpu:1", "cpu:3", "cuda", SMALL_OPENCL];
-
 pub fn add(tests: &mut Tests) {
-    add!(tests, DEVICES: matrices_multiply, integers_take_their_math, totals_run_over_pieces, a_bank_is_one_pass);
-    add!(tests, ["simd:1", "simd:3", "cuda", SMALL_OPENCL]: stores_sum_across_lines);
+    add!(tests, ["cpu:1", "cpu:3", "cuda", "opencl"]: matrices_multiply, totals_run_over_pieces);
+    add!(tests, ["cpu:1", "cpu:3", "cuda", SMALL_OPENCL]: integers_take_their_math, a_bank_is_one_pass);
+    add!(tests, ["simd:1", "simd:3", "cuda", "opencl"]: stores_sum_across_lines);
     add!(tests, ["cpu", "cuda"]: vectors_multiply, a_product_is_not_stored, overlaps_take_little_scratch);
     tests.add_child("reductions::oclgrind_finds_no_race", UNOPTIMISED, |_| {
         check_cross_spectrum([1, 39, 24], 2048)?;

@@ -234,6 +234,20 @@ impl<'a> TreeReducer<'a> {
         self.move_lanes(row, 0, 1, to, at);
     }
 
+    /// Reduces a whole row to one lane, each half with the other. That moves nothing, but changes the order.
+    fn fold(&self, mut row: Row) -> Row {
+        for to in [EVENS, ODDS].into_iter().cycle().take(WIDTH.ilog2() as usize) {
+            let to = self.row(to, row.lanes / 2);
+            let upper =
+                self.reduce.state.iter().map(|&(offset, size)| row.start.wrapping_add(offset + to.lanes * size));
+            let operands: SmallVec<[_; 8]> = self.values(row).chain(upper).chain(self.values(to)).collect();
+            // SAFETY: a half is whole chunks, or else lies early enough in a row of scratch.
+            unsafe { self.reduce.combine.run(self.scratch, &operands, to.lanes) };
+            row = to;
+        }
+        row
+    }
+
     /// The row for the next states to be pushed.
     fn next_row(&self, lanes: usize) -> Row {
         self.row(LEVELS + 2 * self.waiting.len(), lanes)
@@ -359,7 +373,7 @@ impl<'a> TreeReducer<'a> {
         let parts = self.row(PARTS, usize::from(whole > start) + usize::from(end > whole));
         if whole > start {
             let root = self.root();
-            self.reduce_lanes(root, parts, 0);
+            self.move_lanes(if reduce.commutative { self.fold(root) } else { root }, 0, 1, parts, 0);
         }
         if end > whole {
             self.reduce_lanes(self.start(line..line + 1, whole..end), parts, parts.lanes - 1);
