@@ -79,7 +79,7 @@ fn random_op(random: &mut Rng, graph: &Graph) -> Option<Op> {
         38 | 39 if broadcasts => Op::MeanOfProduct(axis, other),
         40 if rank > 1 && graph.last().len() * shape[last - 1] <= MOST_PRODUCTS => Op::Gram,
         41 if rank > 1 && graph.last().len() * shape[last] <= MOST_PRODUCTS => Op::Covariance,
-        42 if rank > 1 => Op::OverlapAdd(shape[last].div_ceil(random.usize(1..12))),
+        42 if rank > 1 => Op::OverlapAdd(shape[last].div_ceil(random.usize(1..40))),
         _ => return None,
     })
 }

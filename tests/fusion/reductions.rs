@@ -8,7 +8,7 @@ use omnifft_tests::{
 };
 
 pub fn add(tests: &mut Tests) {
-    add!(tests, ["cpu:1", "cpu:3", "cuda", "opencl"]: matrices_multiply, totals_run_over_pieces);
+    add!(tests, ["cpu:1", "cpu:3", "cuda", "opencl"]: matrices_multiply, totals_run_over_pieces, frames_add_up);
     add!(tests, ["cpu:1", "cpu:3", "cuda", SMALL_OPENCL]: integers_take_their_math, a_bank_is_one_pass);
     add!(tests, ["simd:1", "simd:3", "cuda", "opencl"]: stores_sum_across_lines);
     add!(tests, ["cpu", "cuda"]: vectors_multiply, a_product_is_not_stored, overlaps_take_little_scratch);
@@ -120,6 +120,18 @@ fn check_cross_spectrum(shape @ [channels, frames, len]: [usize; 3], piece_bytes
 fn stores_sum_across_lines(_: &Scheme) -> Outcome {
     let cases = [([1, 1003, 64], 1 << 16), ([3, 45, 1000], 1 << 20), ([1, 130, 4096], 1 << 20), ([5, 37, 37], 1 << 15)];
     thinned(cases, 3).try_for_each(|(shape, piece_bytes)| check_cross_spectrum(shape, piece_bytes))
+}
+
+/// Frames that a transform makes piece by piece. The first are fewer than the hops in one.
+fn frames_add_up(scheme: &Scheme) -> Outcome {
+    for [count, len, hop] in thinned([[21, 64, 2], [50, 64, 16], [9, 40, 3]], 3) {
+        let frames = array::<f32>(&[count, len], 1)?;
+        let mut expected = vec![Complex64::ZERO; (count - 1) * hop + len];
+        widened(&frames).iter().enumerate().for_each(|(at, value)| expected[at / len * hop + at % len] += value);
+        let function = fuse(|x: Expr<f32>| x.rfft().irfft(len).overlap_add(hop));
+        assert_close_after(&scheme.with_piece_bytes(512).run(|| function.apply(&frames))?, &expected, &[len; 2]);
+    }
+    Ok(())
 }
 
 fn a_bank_is_one_pass(scheme: &Scheme) -> Outcome {

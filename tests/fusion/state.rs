@@ -131,6 +131,10 @@ fn prepared_calls_refuse_other_operands(_: &Scheme) -> Outcome {
     frames.fft(&[1.0, 1.0, 1.0, 1.0, 0.0, 0.0, 9.0], &mut bins)?;
     assert_eq!([bins[0].re, bins[3].re], [4.0, 2.0]);
     assert_invalid(frames.ifft(&bins, &mut [0.0; 6]), "overlaps itself");
+
+    let mut empty = Plan::<f32>::builder(4).batch(0).build()?.prepare()?;
+    empty.fft(&[0.0; 0], &mut bins[..0])?;
+    assert_invalid(empty.fft(&[0.0; 4], &mut bins[..3]), "operand 1");
     Ok(())
 }
 

@@ -10,7 +10,7 @@ use crate::{Operands, Results, Targets};
 
 /// A call of a [`Fused`](crate::Fused) function that owns its steps and its scratch, as an audio callback or a time loop needs.
 ///
-/// On the CPU, from its first use, on any thread and at any alignment, it allocates nothing, takes no lock and plans nothing.
+/// On `cpu`, from its first use, on any thread and at any alignment, it allocates nothing, takes no lock and plans nothing.
 /// On a scheme of one thread it wakes no other. Each array is on the scheme's device, and lies as the one that it was
 /// [prepared](crate::Fused::prepare) with. A flat buffer can stand for a contiguous one. Numbers can have any value.
 pub struct Prepared<I, R> {

@@ -305,15 +305,16 @@ impl Dispatcher {
         unsafe { launch(scheme, &self.task(direction), &[Operand::Array(&data, Access::Update)]) }
     }
 
-    /// The call of one direction on the declared layouts, unless there is nothing to compute.
-    pub fn fix(&self, scheme: &Scheme, direction: Direction, in_place: bool) -> Result<Option<FixedCall>> {
+    /// The call of one direction on the declared layouts.
+    pub fn fix(&self, scheme: &Scheme, direction: Direction, in_place: bool) -> Result<FixedCall> {
         let stand_in = |side: &Declared, dtype| RawView::stand_in(side.layout.clone(), dtype);
         let flat = |side: &Declared, dtype| RawView::stand_in(Layout::line(side.flat_len), dtype);
         let fix = |operands: &[Operand<'_>], sides: &[&Declared]| {
             let expected = sides.iter().map(|side| Some(side.expected())).collect();
-            (self.spectrum.flat_len > 0)
-                .then(|| FixedCall::new(scheme, &self.task(direction), operands, expected))
-                .transpose()
+            match self.spectrum.flat_len {
+                0 => Ok(FixedCall::idle(operands, expected)),
+                _ => FixedCall::new(scheme, &self.task(direction), operands, expected),
+            }
         };
         if in_place {
             let data = flat(&self.spectrum, self.dtypes[1]);

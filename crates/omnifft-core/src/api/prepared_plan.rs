@@ -15,7 +15,7 @@ use crate::{Error, Result};
 
 /// A [`Plan`] that owns its steps and its scratch, as an audio callback or a time loop needs.
 ///
-/// On the CPU, from its first call, on any thread and at any alignment, it allocates nothing, takes no lock and plans
+/// On `cpu`, from its first call, on any thread and at any alignment, it allocates nothing, takes no lock and plans
 /// nothing. On a scheme of one thread it wakes no other. Operands are on the scheme's device, and are flat buffers or have
 /// the plan's own layout.
 ///
@@ -29,9 +29,8 @@ use crate::{Error, Result};
 /// }
 /// ```
 pub struct PreparedPlan<T, S = T> {
-    /// By direction, and then by whether it is in place. One that the plan refuses has the reason, and one with nothing to
-    /// compute is `None`.
-    calls: Vec<Result<Option<FixedCall>>>,
+    /// By direction, and then by whether it is in place. One that the plan refuses has the reason.
+    calls: Vec<Result<FixedCall>>,
     workspace: Workspace,
     types: PhantomData<fn(T) -> S>,
 }
@@ -46,7 +45,7 @@ impl<T: Sample, S: Sample> Plan<T, S> {
                 call => Ok(call?),
             });
         }
-        let workspace = Workspace::new(&self.scheme, calls.iter().flatten().flatten())?;
+        let workspace = Workspace::new(&self.scheme, calls.iter().flatten())?;
         Ok(PreparedPlan { calls, workspace, types: PhantomData })
     }
 }
@@ -55,7 +54,7 @@ impl<T: Sample, S: Sample> PreparedPlan<T, S> {
     /// A transform with no `input` is in place.
     fn run(&mut self, direction: Direction, input: Option<&RawView<'_>>, Output(output): Output<'_>) -> Result<()> {
         let call = &self.calls[2 * usize::from(direction == Inverse) + usize::from(input.is_none())];
-        let Some(call) = call.as_ref().map_err(Error::clone)? else { return Ok(()) };
+        let call = call.as_ref().map_err(Error::clone)?;
         // SAFETY: the workspace was made for every call, and an `Output` is exclusive.
         unsafe {
             match input {

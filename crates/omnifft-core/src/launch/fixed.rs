@@ -36,8 +36,8 @@ impl Expected {
 pub(crate) struct FixedCall {
     /// For each operand, its type, and unless it is a number how it lies.
     operands: Vec<(DType, Option<Expected>)>,
-    /// For arrays that all start at a multiple of 16 bytes, and for any.
-    programs: [Arc<Program>; 2],
+    /// For arrays that all start at a multiple of 16 bytes, and for any. A call with nothing to compute has neither.
+    programs: Vec<Arc<Program>>,
 }
 
 fn dtype(operand: &Operand<'_>) -> DType {
@@ -64,11 +64,16 @@ impl FixedCall {
             let stand_ins = Vec::from_iter(operands.iter().map(|operand| operand.view().map(stand_in)));
             task.program(scheme, &Operand::replaced(operands, &stand_ins), operands).map(|program| program.into_owned())
         };
-        Ok(Self { operands: operands.iter().map(dtype).zip(expected).collect(), programs: [program(0)?, program(8)?] })
+        Ok(Self { programs: vec![program(0)?, program(8)?], ..Self::idle(operands, expected) })
+    }
+
+    /// A call that only checks its operands.
+    pub fn idle(operands: &[Operand<'_>], expected: Vec<Option<Expected>>) -> Self {
+        Self { operands: operands.iter().map(dtype).zip(expected).collect(), programs: Vec::new() }
     }
 
     pub fn explain(&self, scheme: &Scheme) -> Explanation {
-        self.programs[0].explanation.on(scheme)
+        self.programs.first().map(|program| program.explanation.on(scheme)).unwrap_or_default()
     }
 
     fn check(&self, operands: &[Operand<'_>]) -> Result<()> {
@@ -147,7 +152,7 @@ impl Workspace {
             }
             addresses.push(operand.argument());
         }
-        let program = &call.programs[usize::from(!is_aligned)];
+        let Some(program) = call.programs.get(usize::from(!is_aligned)) else { return Ok(()) };
         // SAFETY: the operands are on the device and hold the program's layouts, and the scratch is this call's alone.
         unsafe { program.execute_with(scheme, &addresses, self.scratch.address(), &mut self.arguments) }
     }

@@ -340,7 +340,7 @@ impl Dag {
                 self.reduce(input, &axes, (statistic, reducer), empty)
             }
             Operation::Matmul => self.matmul(input, inputs[1]),
-            Operation::OverlapAdd { hop } => self.overlap_add(input, find(-2)?, hop),
+            Operation::OverlapAdd { hop } => self.overlap_add(input, hop),
         }
     }
 }

@@ -15,7 +15,7 @@ use omnifft_ir::reducer::Reducer;
 use omnifft_ir::{DType, Expr, Misuse, Real, Untyped, Value, splice_untyped, trace, trace_untyped};
 
 use super::{Action, Dag, Id, Node, identity};
-use crate::layout::{MAX_RANK, packed_strides};
+use crate::layout::{MAX_RANK, broadcast_shape, packed_strides};
 use crate::program::{averaging, extreme, float_sum, summing};
 use crate::spec::{AffineIndex, Primitive, Statistic};
 use crate::support::sort::sort_few_by_key;
@@ -207,7 +207,8 @@ impl Dag {
     /// NumPy's `matmul`, as the sum of a broadcast product.
     pub fn matmul(&mut self, first: Id, second: Id) -> Result<Id> {
         let [a, b] = [first, second].map(|id| self.nodes[id].shape.clone());
-        if a.is_empty() || a.last() != b.get(b.len().saturating_sub(2)) {
+        let batches = broadcast_shape(&a[..a.len().saturating_sub(2)], &b[..b.len().saturating_sub(2)]);
+        if a.is_empty() || a.last() != b.get(b.len().saturating_sub(2)) || batches.is_err() {
             return Err(invalid!("shapes {a:?} and {b:?} cannot be multiplied as matrices"));
         }
         let (mut factors, has_columns) = (vec![first, second], b.len() > 1);
@@ -221,10 +222,11 @@ impl Dag {
         self.sum(product, self.nodes[product].shape.len() - 1 - usize::from(has_columns))
     }
 
-    /// Adds up the frames that `axis` counts, each a `hop` after the one before. They run along the next axis, which is the last.
-    pub fn overlap_add(&mut self, input: Id, axis: usize, hop: usize) -> Result<Id> {
+    /// Adds up the frames of the last two axes, each a `hop` after the one before.
+    pub fn overlap_add(&mut self, input: Id, hop: usize) -> Result<Id> {
         let from = self.nodes[input].shape.clone();
-        let (count, len) = (from[axis], from[axis + 1]);
+        let [.., count, len] = from[..] else { return Err(invalid!("frames need a shape of [.., frames, samples]")) };
+        let axis = from.len() - 2;
         let total = count.saturating_sub(1).checked_mul(hop).and_then(|last| last.checked_add(len)).filter(|_| hop > 0);
         let Some(total) = total.filter(|&total| total.max(hop) < isize::MAX as usize / 4) else {
             return Err(invalid!("{count} frames of {len} cannot be added up with a hop of {hop}"));

@@ -35,7 +35,8 @@ impl Home {
     }
 
     pub fn place(&self, index: &[AffineIndex]) -> Place {
-        let by_row = self.rows.is_some_and(|(axis, first)| index[axis] == AffineIndex::axis(0) + first);
+        let moves = index.iter().filter(|own| own.step(0) != 0).count();
+        let by_row = moves == 1 && self.rows.is_some_and(|(axis, first)| index[axis] == AffineIndex::axis(0) + first);
         Place {
             buffer: self.buffer,
             dtype: self.dtype,

@@ -23,7 +23,7 @@ pub struct Place {
     pub aligned: bool,
     /// Whether the buffer holds only the current piece, so that the origin does not count in `at`.
     pub holds_piece: bool,
-    /// Whether the index along the first axis is that of the buffer's row.
+    /// Whether the index along the first axis is that of the buffer's row, and moves nothing within the row.
     pub(crate) by_row: bool,
 }
 
