@@ -200,7 +200,7 @@ fn saves_nothing(hooked: &HookedTransform, staging: &Staging) -> bool {
     // Lines that lie side by side need larger stages, which crowd the cache themselves.
     hooked.batch.iter().product::<usize>() * hooked.len
         <= (MACHINE.l2 << usize::from(staging.across)) / hooked.precision.complex().size()
-        && hooked.load.checks.is_empty()
+        && hooked.load.guards.is_empty()
         && hooked.sinks.iter().all(|sink| matches!(sink.target, Target::Store(_)))
 }
 
