@@ -14,6 +14,9 @@ use crate::{fork, team};
 /// Less work than this many points a thread is done sooner than FFTW wakes another.
 const POINTS_PER_THREAD: usize = 1 << 15;
 
+/// Room for what FFTW's planner allocates whatever the length, such as its record of the plans that it has tried.
+const PLANNER_BYTES: usize = 2 << 20;
+
 /// `bytes` zeros. If there is no room for them, `try_vec` makes some by dropping cached plans.
 fn zeros(bytes: usize) -> Result<AlignedBytes> {
     if let Some(memory) = AlignedBytes::zeroed(bytes) {
@@ -81,7 +84,7 @@ impl Plan {
         let table_values: usize =
             problem.dims().iter().map(|dim| dim.len * if is_smooth(dim.len) { 2 } else { 8 }).sum();
         let table_bytes = table_values * problem.precision().complex().size();
-        drop(try_vec::<u8>(table_bytes.saturating_mul(2))?);
+        drop(try_vec::<u8>(table_bytes.saturating_mul(2).saturating_add(PLANNER_BYTES))?);
 
         let convert = |dims: &[Dim]| -> Vec<IoDim> {
             dims.iter()
