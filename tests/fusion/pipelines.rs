@@ -264,7 +264,7 @@ fn bad_shapes_and_misuse_are_errors(_: &Scheme) -> Outcome {
     let cases: [(Body, &str); 17] = [
         (|x| x.matmul(x), "cannot be multiplied as matrices"),
         (|x| x.overlap_add(0), "with a hop of 0"),
-        (|x| x.sum(0).overlap_add(1), "axis -2 is out of range"),
+        (|x| x.sum(0).overlap_add(1), "frames need a shape of [.., frames, samples]"),
         (|x| x.pad_to(2), "too long to be padded to 2"),
         (|x| x.pad(0, usize::MAX, 1), "too large"),
         (|x| x.slice(1, 2..5), "range 2..5 does not fit axis 1"),

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use num_traits::Zero;
 use omnifft_ir::DType;
 use serde::{Deserialize, Serialize};
 
@@ -22,7 +23,7 @@ pub(crate) struct Choice {
     pub backend: Option<String>,
     pub fusing: Fusing,
     /// A fused function's pieces have the scheme's size times 2 to this power.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Zero::is_zero")]
     pub piece_exponent: i8,
     /// The id of the proposal for each step that is a backend's, in order. A step that has none takes the best.
     pub designs: Vec<String>,
