@@ -176,8 +176,11 @@ fn views_stay_inside_their_memory(_: &Scheme) -> Outcome {
 }
 
 fn scaling_and_padding_are_one_step(_: &Scheme) -> Outcome {
-    let (_, explanation) = explain(|| fft::options().n(64).ifft(&[c(1, 0); 8]));
-    assert_eq!((explanation.steps().len(), explanation.backends()), (1, &["rustfft"][..]), "{explanation}");
+    // Which of these `cpu` takes depends on the instruction set.
+    for backend in ["rustfft", "simd"] {
+        let (_, explanation) = backend.parse::<Scheme>()?.run(|| explain(|| fft::options().n(64).ifft(&[c(1, 0); 8])));
+        assert_eq!((explanation.steps().len(), explanation.backends()), (1, &[backend][..]), "{explanation}");
+    }
     let (_, explanation) = explain(|| fft::options().shape([8, 8]).ifft2(&View::new(&[c(1, 0); 6]).reshape([2, 3])?));
     assert_eq!(explanation.steps().len(), 2, "{explanation}");
     let (_, explanation) = "cpu/radix2,rustfft".parse::<Scheme>()?.run(|| explain(|| fft::ifft(&vec![c(1, 0); 8])));
