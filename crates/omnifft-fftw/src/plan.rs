@@ -1,6 +1,8 @@
 //! One guru64 plan: made on stand-in arrays, and run on the caller's through the new-array interface.
 
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::ffi::c_int;
+use std::hint::black_box;
 
 use omnifft_core::backend::{Call, Dim, Direction, FftPlan, Kind, Problem, Side};
 use omnifft_core::internal::support::aligned::{AlignedBytes, CACHE_LINE};
@@ -16,6 +18,25 @@ const POINTS_PER_THREAD: usize = 1 << 15;
 
 /// Room for what FFTW's planner allocates whatever the length, such as its record of the plans that it has tried.
 const PLANNER_BYTES: usize = 2 << 20;
+
+/// A problem of fewer points needs only small buffers as it runs. A larger one has up to so many bytes in each thread, beyond
+/// those that grow with its length.
+const POINTS_WITH_BUFFERS: usize = 1 << 13;
+const BUFFER_BYTES: usize = 1 << 20;
+
+/// An error unless malloc, which FFTW calls, has `bytes` to give. It asks Rust's allocator nothing while there is room.
+fn check_room(bytes: usize) -> Result<()> {
+    let Some(layout) = Layout::array::<u8>(bytes).ok().filter(|_| bytes > 0) else { return Ok(()) };
+    // SAFETY: the layout is not empty, and the block is freed with it.
+    unsafe {
+        let block = black_box(System.alloc(layout));
+        if block.is_null() {
+            return try_vec::<u8>(bytes).map(drop);
+        }
+        System.dealloc(block, layout);
+    }
+    Ok(())
+}
 
 /// `bytes` zeros. If there is no room for them, `try_vec` makes some by dropping cached plans.
 fn zeros(bytes: usize) -> Result<AlignedBytes> {
@@ -51,6 +72,8 @@ pub(crate) struct Plan {
     /// Whether it needs the threads of FFTW's pool, even in a forked child.
     needs_pool: bool,
     table_bytes: usize,
+    /// The most that FFTW allocates in each run, if that is worth checking.
+    buffer_bytes: usize,
 }
 
 // SAFETY: a plan is tied to no thread, and is destroyed under the planner's lock.
@@ -137,7 +160,10 @@ impl Plan {
         }
         let has_loop = half.threads.as_ref().is_some_and(|threads| threads.set_loop.is_some());
         let needs_pool = vendor == Vendor::Fftw && threads > 1 && !has_loop;
-        Ok(Self { vendor, library, handle, execute, destroy: api.destroy_plan, threads, needs_pool, table_bytes })
+        let has_buffers = vendor == Vendor::Fftw && problem.points() * problem.batch() >= POINTS_WITH_BUFFERS;
+        let buffer_bytes = if has_buffers { threads as usize * (table_bytes / 2 + BUFFER_BYTES) } else { 0 };
+        let destroy = api.destroy_plan;
+        Ok(Self { vendor, library, handle, execute, destroy, threads, needs_pool, table_bytes, buffer_bytes })
     }
 }
 
@@ -151,6 +177,7 @@ impl FftPlan for Plan {
             let reason = "this plan's threads did not survive a fork; use fftw:1, or install FFTW 3.3.9 or later";
             return Err(Error::unavailable("fftw", reason));
         }
+        check_room(self.buffer_bytes)?;
         // SAFETY: the arrays have the layout, placement and alignment that were planned for.
         team::with_threads(self.library, self.threads, true, || unsafe {
             (self.execute)(self.handle, call.input.as_ptr(), call.output.as_ptr())
