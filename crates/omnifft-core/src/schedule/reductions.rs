@@ -134,9 +134,7 @@ impl Dag {
         let terms =
             indices.into_iter().map(|index| self.view(input, shape.clone(), index)).collect::<Result<Vec<_>>>()?;
         let graph = trace_untyped(|inputs| {
-            let call = |graph: &Graph, values: &[Untyped]| {
-                splice_untyped(graph, &Vec::from_iter(values.iter().map(|value| value.parts)))[0]
-            };
+            let call = |graph: &Graph, values: &[Untyped]| call_graph(graph, values)[0];
             let mut states =
                 Vec::from_iter(terms.iter().map(|_| call(&reducer.start, &[inputs.declare_untyped(dtype)])));
             while states.len() > 1 {
@@ -255,6 +253,11 @@ impl Dag {
         let samples = self.merge(rows, axis)?;
         self.strided(samples, axis, 0, 1, total)
     }
+}
+
+/// The outputs of `graph` for these inputs, in the trace that is under way.
+pub(super) fn call_graph(graph: &Graph, values: &[Untyped]) -> Vec<Untyped> {
+    splice_untyped(graph, &Vec::from_iter(values.iter().map(|value| value.parts)))
 }
 
 fn times_i<T: Real>() -> Result<Graph, Misuse> {

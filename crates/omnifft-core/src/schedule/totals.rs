@@ -7,8 +7,9 @@ use std::sync::Arc;
 use num_complex::Complex;
 use omnifft_ir::graph::Binary;
 use omnifft_ir::reducer::Reducer;
-use omnifft_ir::{DType, Expr, Inputs, Signal, Untyped, splice_untyped, trace_untyped};
+use omnifft_ir::{DType, Expr, Inputs, Signal, Untyped, trace_untyped};
 
+use super::reductions::call_graph;
 use crate::Result;
 use crate::layout::packed_strides;
 use crate::program::{MapKind, Slot, Step, float_sum};
@@ -39,11 +40,7 @@ fn along_rows(step: &Step) -> Option<(&[usize], u32, &Reducer, &Place)> {
     }
 }
 
-fn call(graph: &omnifft_ir::graph::Graph, values: &[Untyped]) -> Vec<Untyped> {
-    splice_untyped(graph, &Vec::from_iter(values.iter().map(|value| value.parts)))
-}
-
-/// Evaluates an expression with `$T` as the real or complex float type `$dtype`.
+/// Calls a generic function for the real or complex float type `$dtype`.
 macro_rules! with_signal {
     ($dtype:expr, $function:ident$arguments:tt) => {
         match $dtype {
@@ -118,13 +115,13 @@ impl RunningTotal {
                 if let [_, _, _, position] = &mut own[..] {
                     *position = (position.typed::<u64>() + origin * (len / whole[0]) as u64).into();
                 }
-                is_first(origin).select(own[state.len() + value], call(&reducer.combine, &own)[value])
+                is_first(origin).select(own[state.len() + value], call_graph(&reducer.combine, &own)[value])
             })?);
         }
         let finish = map(&Vec::from_iter(totals.iter().chain(&lost).cloned()), result, &|_, own| {
             let state =
                 if is_float_sum { vec![with_signal!(state[0], restored(own[0], own[1]))] } else { own.to_vec() };
-            call(&reducer.finish, &[&state[..], &[Expr::constant(len as u64).into()]].concat())[0]
+            call_graph(&reducer.finish, &[&state[..], &[Expr::constant(len as u64).into()]].concat())[0]
         })?;
         let part = |(value, place): (usize, Place)| {
             let mut step = step.clone();
