@@ -27,15 +27,31 @@ fn run(job: Job, scheme: &Scheme) -> Outcome {
     Ok(())
 }
 
+/// Takes all that is free in the heap. How much that is depends on what ran before, and it would count as room.
+fn fill_heap() -> Vec<Vec<u8>> {
+    let mut blocks = Vec::with_capacity(1 << 16);
+    child::limit(libc::RLIMIT_AS as _, Some(usage::status("VmSize")));
+    while blocks.len() < blocks.capacity() {
+        let mut block = Vec::new();
+        if block.try_reserve_exact(4 << 10).is_err() {
+            break;
+        }
+        blocks.push(block);
+    }
+    child::limit(libc::RLIMIT_AS as _, None);
+    blocks
+}
+
 /// Runs `work` while the address space can grow by only `room`. Rust aborts when a small allocation fails, so those
 /// have holes in the heap to go to.
 fn with_room<R>(room: usize, work: impl FnOnce() -> R) -> R {
+    let filling = fill_heap();
     let (holes, walls): (Vec<_>, Vec<_>) = (0..64).map(|_| (vec![0u8; 24 << 10], vec![0u8; 24 << 10])).unzip();
     drop(std::hint::black_box(holes));
     child::limit(libc::RLIMIT_AS as _, Some(usage::status("VmSize") + room));
     let result = work();
     child::limit(libc::RLIMIT_AS as _, None);
-    drop(std::hint::black_box(walls));
+    drop(std::hint::black_box((walls, filling)));
     result
 }
 
