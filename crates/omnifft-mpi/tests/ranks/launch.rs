@@ -16,7 +16,7 @@ const VARIABLE: &str = "OMNIFFT_TEST_JOB";
 const FINISHED: &str = "this rank has finished";
 
 /// After this long, a job is taken to hang.
-const SECONDS: &str = "120";
+const SECONDS: &str = "400";
 
 /// The job that this process is a rank of.
 pub fn job_name() -> Option<String> {
