@@ -85,13 +85,26 @@ pub fn mebibytes(bytes: usize) -> String {
     format!("{:.2} MiB", bytes as f64 / f64::from(1 << 20))
 }
 
+/// The resident pages that are only read from shared libraries. cuFFT touches more of its kernels with each new length.
+fn library_code() -> usize {
+    let (maps, mut is_code, mut kibibytes) = (fs::read_to_string("/proc/self/smaps").unwrap(), false, 0);
+    for line in maps.lines() {
+        match Vec::from_iter(line.split_whitespace())[..] {
+            ["Rss:", size, _] if is_code => kibibytes += size.parse::<usize>().unwrap(),
+            [range, access, ..] if !range.ends_with(':') => is_code = !access.contains('w') && line.contains(".so"),
+            _ => {}
+        }
+    }
+    kibibytes << 10
+}
+
 /// What is left when the plan cache and the pools have been emptied. Whatever grows here is a leak.
 #[derive(Clone, Copy, Debug)]
 pub struct Usage {
     heap: usize,
     /// This includes what FFTW, MKL and the drivers allocate.
     malloc: usize,
-    /// This includes what they map, and pages that are partly free.
+    /// This includes what they map, and pages that are partly free, but not their own code.
     resident: usize,
     gpu: Option<usize>,
 }
@@ -109,7 +122,7 @@ impl Usage {
         let malloc = trimmed_malloc();
         let on_gpu = schemes.iter().any(|scheme| ["cuda", "opencl"].contains(&scheme.device_kind()));
         let gpu = on_gpu.then(gpu).flatten().map(|[used, _]| used);
-        Self { heap: heap(), malloc, resident: status("VmRSS"), gpu }
+        Self { heap: heap(), malloc, resident: status("VmRSS").saturating_sub(library_code()), gpu }
     }
 
     /// Asserts that nothing has grown since `early` by more than hash tables, a thread's scratch and the granules of
