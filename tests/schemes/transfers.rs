@@ -1,7 +1,7 @@
 //! Data on a device: when it moves, and how streams take turns with it.
 
 use omnifft::vectorize::{Vectorized, ufunc};
-use omnifft::{Array, Complex32, Error, Expr, Plan, Scheme, View, ViewMut, fft};
+use omnifft::{Array, Complex32, Error, Expr, Plan, Scheme, View, ViewMut, explain, fft};
 use omnifft_tests::{Outcome, SMALL_OPENCL, Tests, add, assert_close, mirror, noise};
 
 pub fn add(tests: &mut Tests) {
@@ -11,6 +11,7 @@ pub fn add(tests: &mut Tests) {
         a_strict_scheme_refuses_copies,
     );
     add!(tests, ["mirror", "cuda", "opencl"]: transfers_of_any_size_and_layout, arrays_pass_between_streams);
+    add!(tests, ["mirror", "cuda", "opencl"]: large_host_data_goes_in_parts_or_in_chunks);
     add!(tests, ["mirror"]: streams_wait_only_where_they_conflict);
     add!(tests, ["cpu"]: slices_on_the_host_are_not_copied);
 }
@@ -20,6 +21,20 @@ fn data_stays_on_the_device(scheme: &Scheme) -> Outcome {
     assert_close(&fft::irfft(&fft::ifftshift(&fft::fftshift(&fft::rfft(&samples)?)?)?, 1000)?, &samples, 1000);
     let stats = scheme.stats();
     assert_eq!((stats.uploads, stats.uploaded_bytes, stats.downloads, stats.downloaded_bytes), (1, 4000, 1, 4000));
+    Ok(())
+}
+
+fn large_host_data_goes_in_parts_or_in_chunks(_: &Scheme) -> Outcome {
+    const ROWS: usize = 8200;
+    let ramp = Vec::from_iter(0..ROWS as u64 * 1025);
+    let negated = Vec::from_iter(ramp.iter().map(|value| !value));
+    let negate = ufunc(|x: Expr<u64>| !x);
+    assert!(negate.apply(&Array::from_data(&ramp)?)?.to_vec()? == negated);
+
+    let (input, mut output) = (View::new(&ramp).reshape([ROWS, 1025])?, vec![0; ramp.len()]);
+    let (outcome, steps) = explain(|| negate.apply_into(&input, &mut ViewMut::new(&mut output).reshape([ROWS, 1025])?));
+    outcome?;
+    assert!(output == negated && steps.to_string().contains("chunks of"), "{steps}");
     Ok(())
 }
 

@@ -6,8 +6,8 @@
 //! | Way | When | What happens |
 //! |---|---|---|
 //! | Resident | Every operand is on the scheme's device | The program runs on them where they are. |
-//! | Copied | Some are elsewhere, and they fit | Those are copied to the device, and the outputs back. |
-//! | Streamed | They are too large, or the scheme has several devices | `streaming/` cuts them into chunks, and each is copied. |
+//! | Copied | Some are elsewhere, and they are small | Those are copied to the device, and the outputs back. |
+//! | Streamed | They are large, or the scheme has several devices | `streaming/` cuts them into chunks, and each is copied. |
 //!
 //! Making views of the operands takes longer than a short kernel runs. So `slices` has each thread remember the programs
 //! of its resident calls on plain slices, as a plan does for its own. A prepared call is always resident, and
@@ -114,7 +114,8 @@ fn is_streamed(scheme: &Scheme, operands: &[Operand<'_>]) -> Result<bool> {
             .map(|()| true);
     }
     let bytes = elsewhere.map(|view| view.staged_bytes(Access::Read)).fold(0, usize::saturating_add);
-    Ok(!scheme.is_strict() && (scheme.memory_limit().is_some() || bytes > scheme.memory_budget() / SMALL_SHARE))
+    let may_not_fit = scheme.memory_limit().is_some() || bytes > scheme.memory_budget() / SMALL_SHARE;
+    Ok(!scheme.is_strict() && (may_not_fit || goes_both_ways(operands)))
 }
 
 /// The program that `task` would run once the operands for which `travels` holds had been copied to the device.

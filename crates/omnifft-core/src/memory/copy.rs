@@ -1,11 +1,10 @@
 //! Copies between any two places.
 #![allow(unsafe_code)]
 
-use std::slice;
-
 use omnifft_ir::DType;
 use omnifft_ir::graph::Graph;
 
+use super::transfer::{download, upload};
 use super::{Access, Buffer, RawView, try_vec, with_scratch};
 use crate::Result;
 use crate::layout::{Layout, LoopNest, for_each_offset};
@@ -46,7 +45,7 @@ unsafe fn copy_in_order(from: &RawView<'_>, to: &RawView<'_>, caller: Option<&Sc
         through(RawView::host(Address::new(room.as_mut_ptr().cast()), packed()?, from.dtype))
     };
     let through_device = |scheme| through(RawView::in_buffer(&Buffer::new(scheme, bytes)?, packed()?, from.dtype));
-    // SAFETY: `to` is the caller's to write and has the shape of `from`. Slices are made of packed views only.
+    // SAFETY: `to` is the caller's to write and has the shape of `from`. Only packed views are transferred.
     unsafe {
         match (from.device(), to.device()) {
             _ if bytes == 0 => Ok(()),
@@ -60,14 +59,12 @@ unsafe fn copy_in_order(from: &RawView<'_>, to: &RawView<'_>, caller: Option<&Sc
             (None, Some(scheme)) if !to.layout.is_packed() => through_device(scheme),
             _ if !from.layout.is_packed() || !to.layout.is_packed() => through_host(),
             (Some(scheme), None) => {
-                from.acquire(scheme, Access::Read)?;
                 caller.unwrap_or(scheme).count_download(bytes);
-                scheme.queue().download(from.address, slice::from_raw_parts_mut(to.address.as_ptr(), bytes))
+                download(from, to, bytes, scheme)
             }
             (None, Some(scheme)) => {
-                to.acquire(scheme, Access::Write)?;
                 caller.unwrap_or(scheme).count_upload(bytes);
-                scheme.queue().upload(slice::from_raw_parts(from.address.as_ptr(), bytes), to.address)
+                upload(from, to, bytes, scheme)
             }
         }
     }

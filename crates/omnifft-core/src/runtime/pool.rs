@@ -3,6 +3,7 @@
 
 use std::sync::{Arc, Weak};
 
+use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
 use super::{Address, Device, Queue, plan_bytes_on, release_plans_on};
@@ -19,11 +20,18 @@ pub(crate) struct OpenDevice {
     pub is_host: bool,
     pub device: Arc<dyn Device>,
     streams: Mutex<Vec<Weak<Stream>>>,
+    transfer_queues: OnceCell<Vec<Box<dyn Queue>>>,
 }
 
 impl OpenDevice {
     pub fn new(kind: &'static str, index: usize, description: String, device: Arc<dyn Device>) -> Self {
-        Self { kind, index, description, is_host: device.is_host(), device, streams: Mutex::default() }
+        let (streams, transfer_queues) = Default::default();
+        Self { kind, index, description, is_host: device.is_host(), device, streams, transfer_queues }
+    }
+
+    /// The queues that carry the parts of large transfers. The first call opens `count`.
+    pub fn transfer_queues(&self, count: usize) -> Result<&[Box<dyn Queue>]> {
+        Ok(self.transfer_queues.get_or_try_init(|| (0..count).map(|_| self.device.queue()).collect())?)
     }
 
     pub fn name(&self) -> String {

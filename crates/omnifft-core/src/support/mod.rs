@@ -6,3 +6,4 @@ pub mod files;
 pub mod fork;
 pub(crate) mod once;
 pub mod sort;
+pub mod threads;

@@ -73,6 +73,11 @@ impl<'a> Batch<'a> {
         chunk
     }
 
+    /// Whether chunks of this many rows have no gaps in memory, so that they travel with no copy on the host.
+    pub(super) fn has_solid_chunks(&self, rows: usize) -> bool {
+        self.parts(&self.chunk(&self.chunk_shape(rows), 0)).iter().flatten().all(|part| part.layout.fills_its_span())
+    }
+
     /// What `chunk` has of each operand that is an array.
     pub(super) fn parts(&self, chunk: &Chunk) -> Vec<Option<RawView<'a>>> {
         let part = |(operand, cuts): (&Operand<'a>, &Vec<Option<Cut>>)| {

@@ -3,16 +3,31 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::thread;
 
 use super::{Batch, Chunk, Streamer};
 use crate::launch::{Task, program_for_copies, run_copied};
 use crate::memory::{Access, Operand, Staged};
-use crate::runtime::{Explanation, LANES, Scheme, record, unrecorded};
+use crate::runtime::{Explanation, LANES, MIN_LANES, Scheme, record, unrecorded};
+use crate::support::threads::{cores, in_parallel};
 use crate::{Error, Result};
 
 /// A chunk's operands take about this much. More would leave less to overlap, and less would waste transfers.
 const CHUNK_BYTES: usize = 32 << 20;
+
+/// Whether so much host data goes each way that uploads and downloads are worth overlapping. A call in place would lose that
+/// gain to its backup.
+pub(in crate::launch) fn goes_both_ways(operands: &[Operand<'_>]) -> bool {
+    let bytes = |wanted: Access| {
+        let of_operand = |operand: &Operand<'_>| match *operand {
+            Operand::Array(view, access) if access == wanted && view.is_on_host() && !view.is_stand_in() => {
+                view.staged_bytes(access)
+            }
+            _ => 0,
+        };
+        operands.iter().map(of_operand).fold(0, usize::saturating_add)
+    };
+    bytes(Access::Read).min(bytes(Access::Write)) >= CHUNK_BYTES && bytes(Access::Update) == 0
+}
 
 /// How a batch is taken.
 pub(super) struct Chunking {
@@ -77,20 +92,23 @@ impl Streamer<'_> {
         })
     }
 
-    /// The whole batch if it fits one device, or else the largest chunks that leave room for every lane.
+    /// The largest chunks that leave room for a few lanes, or else the whole batch if it fits one device and chunks gain nothing.
     pub(super) fn choose_chunks(&self, task: &dyn Task, batch: &Batch<'_>) -> Result<Fit> {
         let (budget, devices) = (self.memory_budget, self.scheme.device_count());
+        let all_bytes = device_bytes(batch, &batch.shape, false).max(1);
+        let wanted = batch.rows() as u128 * CHUNK_BYTES.min(budget / MIN_LANES) as u128 / all_bytes as u128;
+        let mut rows = wanted.clamp(1, batch.rows().div_ceil(devices) as u128) as usize;
+        let overlaps = goes_both_ways(batch.operands) && batch.has_solid_chunks(rows);
         if devices == 1
+            && !overlaps
             && let Ok(whole) = self.fit(task, batch, batch.shape.clone(), 1, budget)?
         {
             return Ok(Ok(whole));
         }
-        let all_bytes = device_bytes(batch, &batch.shape, false).max(1);
-        let wanted = batch.rows() as u128 * CHUNK_BYTES.min(budget / LANES) as u128 / all_bytes as u128;
-        let mut rows = wanted.clamp(1, batch.rows().div_ceil(devices) as u128) as usize;
+        let lanes = (cores() / devices).clamp(MIN_LANES, LANES);
         loop {
-            match self.fit(task, batch, batch.chunk_shape(rows), LANES, budget)? {
-                Ok(chunking) if chunking.lanes == LANES => return Ok(Ok(chunking)),
+            match self.fit(task, batch, batch.chunk_shape(rows), lanes, budget)? {
+                Ok(chunking) if chunking.lanes >= MIN_LANES => return Ok(Ok(chunking)),
                 last if rows == 1 => return Ok(last),
                 _ => rows /= 2,
             }
@@ -143,7 +161,7 @@ impl Streamer<'_> {
         let outcome = (0..devices).map(stage_shared).collect::<Result<Vec<Vec<_>>>>().and_then(|shared| {
             let workers = (devices * chunking.lanes).min(chunks);
             let failed = AtomicBool::new(false);
-            in_parallel(workers, &|worker| {
+            in_parallel(workers, workers, &|worker| {
                 let device = worker % devices;
                 let lane = &lanes[device * LANES + worker / devices];
                 let numbers = (worker..chunks).step_by(workers).take_while(|_| !failed.load(Relaxed));
@@ -161,7 +179,7 @@ impl Streamer<'_> {
             Operand::Array(view, Access::Write | Access::Update) => view.device(),
             _ => None,
         });
-        outcome.and(owners.into_iter().try_for_each(Scheme::synchronize))
+        outcome.map(drop).and(owners.into_iter().try_for_each(Scheme::synchronize))
     }
 
     /// Takes `chunks` through one lane, on whose device the `shared` operands are already.
@@ -196,18 +214,4 @@ impl Streamer<'_> {
             lane.own_stream().release_idle();
         }
     }
-}
-
-/// Runs `work` for each number below `workers`, the first on this thread, and so any for which there is no other.
-fn in_parallel(workers: usize, work: &(impl Fn(usize) -> Result<()> + Sync)) -> Result<()> {
-    thread::scope(|scope| {
-        let spawn = |worker| thread::Builder::new().spawn_scoped(scope, move || work(worker)).map_err(|_| worker);
-        let others: Vec<_> = (1..workers).map(spawn).collect();
-        others.into_iter().fold(work(0), |outcome, other| {
-            outcome.and(match other {
-                Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-                Err(worker) => work(worker),
-            })
-        })
-    })
 }

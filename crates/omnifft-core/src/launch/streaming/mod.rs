@@ -1,4 +1,4 @@
-//! Calls on host data that is shared among several devices, or is too large for one.
+//! Calls on host data that is shared among several devices, is too large for one, or is large enough to overlap its transfers.
 //!
 //! The data is cut into *chunks* of its rows. Each is an ordinary copied call on a *lane*, which is one of a few queues
 //! on each device. Devices exchange data through the host.
@@ -16,6 +16,7 @@ mod line;
 
 use self::backup::*;
 pub(crate) use self::batch::*;
+pub(super) use self::chunks::goes_both_ways;
 use self::line::*;
 use crate::launch::Task;
 use crate::memory::{Access, HostMemory, Operand};

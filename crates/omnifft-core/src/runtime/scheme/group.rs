@@ -9,8 +9,10 @@ use crate::runtime::{OpenDevice, Stream, open_device};
 use crate::support::capacity::check_host_capacity;
 use crate::{Result, invalid};
 
-/// The queues that work on chunks on each device, so that one can upload, one compute and one download.
-pub(crate) const LANES: usize = 3;
+/// The queues that work on chunks on each device. With the fewest, one can upload, one compute and one download. More help where
+/// there are cores for them, since one thread cannot copy as fast as the bus.
+pub(crate) const MIN_LANES: usize = 3;
+pub(crate) const LANES: usize = 8;
 
 /// Each device is a few threads.
 const MAX_DEVICES: usize = 64;
@@ -93,7 +95,7 @@ impl Scheme {
         let DeviceGroup { devices, streams } = &*self.0.group;
         let open =
             || devices.iter().flat_map(|device| (0..LANES).map(|_| Stream::new(device))).collect::<Result<Vec<_>>>();
-        let piece_bytes = self.piece_bytes().min(self.memory_budget() / (8 * LANES));
+        let piece_bytes = self.piece_bytes().min(self.memory_budget() / (8 * MIN_LANES));
         let lane = |stream: &Arc<Stream>| {
             self.with(|settings| {
                 (settings.stream, settings.group) = (stream.clone(), DeviceGroup::new(vec![stream.device.clone()]));

@@ -8,18 +8,19 @@ mod scope;
 mod stats;
 mod text;
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use self::group::DeviceGroup;
-pub(crate) use self::group::LANES;
+pub(crate) use self::group::{LANES, MIN_LANES};
 use self::stats::Counts;
 pub use self::stats::Stats;
 use crate::runtime::registry;
 use crate::runtime::{Device, FftBackend, Kernel, Queue, Stream, open_device};
 use crate::spec::KernelSpec;
+use crate::support::threads::cores;
 use crate::{Error, Result, invalid};
 
 /// No machine has more, and a thread count sizes scratch memory.
@@ -224,8 +225,7 @@ impl Scheme {
     /// The most threads that one call uses on the CPU. It is 1 on any other device.
     #[inline]
     pub fn threads(&self) -> usize {
-        static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-        if self.is_host() { self.0.threads.unwrap_or_else(|| *CORES) } else { 1 }
+        if self.is_host() { self.0.threads.unwrap_or_else(cores) } else { 1 }
     }
 
     /// The FFT backends, in order of preference.
