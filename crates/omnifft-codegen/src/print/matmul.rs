@@ -37,26 +37,40 @@ impl Tiling<'_> {
         Indices {
             batch: Loops::declare(w, "matrix", &matmul.batch, &operands.map(|(at, name)| (at, name.into()))),
             sides: self.sides().map(|own| side(own, w)),
-            index: index_type((self.results() * self.segments).max(matmul.inner.points() + RUN)),
+            index: index_type((self.results() * self.segments).max(matmul.inner.points() + 2 * RUN)),
         }
     }
 
-    /// Copies the terms from `first` on to the shared tile of one side, with zeros past the last.
-    fn fetch(&self, w: &mut Writer, (name, side): (&str, &Side<'_>), inner: &Loops, index: &str) {
+    /// Opens a loop over the thread's `fetched` elements of one side's tile, each with its `term` and its `own` row or column.
+    fn open_share(&self, w: &mut Writer, side: &Side<'_>) {
         let (len, depth, threads) = (side.tile_len(), self.depth, w.threads);
         emit!(w, "UNROLL for (u32 j = 0; j < {}; j++) {{", (len * depth).div_ceil(threads));
-        emit!(w, "const u32 item = j * {threads} + THREAD;");
+        emit!(w, "const u32 item = j * {threads} + THREAD % {threads};");
         match side.runs_along_terms {
             true => emit!(w, "const u32 term = item % {depth}, own = item / {depth};"),
             false => emit!(w, "const u32 term = item / {len}, own = item % {len};"),
         }
-        emit!(w, "if (item < {}) {{", len * depth);
-        inner.locate(w, index, "first + term < end ? first + term : first");
-        let value = format!("{name}_factor[{name}_starts[own] + {name}_term_at]");
-        emit!(w, "const {} value = {value};", c_type(self.matmul.dtype));
-        emit!(w, "{name}_tile[term * {} + own] = first + term < end ? value : 0;", len + PADDING);
-        emit!(w, "}}");
-        emit!(w, "}}");
+        emit!(w, "if (item >= {}) continue;", len * depth);
+    }
+
+    /// Loads the terms from `first` on into registers. Those past the last repeat the segment's first.
+    fn fetch(&self, w: &mut Writer, first: &str, inner: &Loops, index: &str) {
+        for (name, side) in self.sides() {
+            self.open_share(w, side);
+            inner.locate(w, index, &format!("{first} + term < end ? {first} + term : begin"));
+            emit!(w, "{name}_fetched[j] = {name}_factor[{name}_starts[own] + {name}_term_at];");
+            emit!(w, "}}");
+        }
+    }
+
+    /// Puts those in the shared tiles, with zeros past the last.
+    fn share(&self, w: &mut Writer) {
+        for (name, side) in self.sides() {
+            self.open_share(w, side);
+            let pitch = side.tile_len() + PADDING;
+            emit!(w, "{name}_tile[term * {pitch} + own] = first + term < end ? {name}_fetched[j] : 0;");
+            emit!(w, "}}");
+        }
     }
 
     /// Runs `statement` for each result of the thread, with its `r` and `c`.
@@ -89,6 +103,7 @@ impl Tiling<'_> {
             w.memory(real, &format!("{name}_factor"), Location::Argument(side.factor));
             emit!(w, "SHARED {real} {name}_tile[{}] __attribute__((aligned(16)));", depth * (len + PADDING));
             emit!(w, "SHARED i64 {name}_starts[{len}], {name}_targets[{len}];");
+            emit!(w, "{real} {name}_fetched[{}];", (len * depth).div_ceil(threads));
             // A tile that reaches past the end repeats the last of its side.
             emit!(w, "for (u32 own = THREAD; own < {len}; own += {threads}) {{");
             emit!(w, "const i64 wanted = (i64){name}_block * {len} + own;");
@@ -105,15 +120,20 @@ impl Tiling<'_> {
         let own_row = format!("THREAD / {} * {} + r", columns.threads, rows.each);
         let own_column = format!("THREAD % {0} + c * {0}", columns.threads);
         let is_long = self.segment_len.min(self.matmul.inner.points()) > 2 * RUN;
+        w.needs.resident_groups = Some(if is_long { 1 } else { 2 });
         emit!(w, "{real} sums[{0}][{1}], totals[{0}][{1}];", rows.each, columns.each);
         self.for_each_result(w, "sums[r][c] = totals[r][c] = 0;");
         emit!(w, "const {index} begin = segment * ({index})segment_len;");
         emit!(w, "const {index} end = terms - begin < segment_len ? ({index})terms : begin + ({index})segment_len;");
+        emit!(w, "BARRIER;");
+        self.fetch(w, "begin", &inner, index);
         emit!(w, "for ({index} first = begin; first < end; first += {depth}) {{");
         emit!(w, "BARRIER;");
-        self.sides().into_iter().for_each(|side| self.fetch(w, side, &inner, index));
+        self.share(w);
         emit!(w, "BARRIER;");
-        emit!(w, "for (int term = 0; term < {depth}; term++) {{");
+        // The next terms travel while these are multiplied.
+        self.fetch(w, &format!("first + {depth}"), &inner, index);
+        emit!(w, "UNROLL for (int term = 0; term < {depth}; term++) {{");
         let [row_pitch, column_pitch] = [rows, columns].map(|side| side.tile_len() + PADDING);
         let product =
             format!("row_tile[term * {row_pitch} + {own_row}] * column_tile[term * {column_pitch} + {own_column}]");
@@ -138,14 +158,14 @@ impl Tiling<'_> {
                 "const u32 {name}s_left = {name}s - (i64){name}_block * {len} < {len} ? {name}s - (i64){name}_block * {len} : {len};"
             );
         }
-        let (exists, sum) = (
-            format!("{own_row} < rows_left && {own_column} < columns_left"),
-            if is_long { "totals[r][c] + sums[r][c]" } else { "sums[r][c]" },
-        );
+        let sum = if is_long { "totals[r][c] + sums[r][c]" } else { "sums[r][c]" };
+        emit!(w, "i64 row_places[{}], column_places[{}];", rows.each, columns.each);
         self.for_each_result(
             w,
-            &format!("if ({exists}) target[row_targets[{own_row}] + column_targets[{own_column}]] = {sum};"),
+            &format!("row_places[r] = row_targets[{own_row}]; column_places[c] = column_targets[{own_column}];"),
         );
+        let exists = format!("({own_row} < rows_left) & ({own_column} < columns_left)");
+        self.for_each_result(w, &format!("if ({exists}) target[row_places[r] + column_places[c]] = {sum};"));
         writer.finish(self.segments * self.matmul.batch.points() * rows.tiles() * columns.tiles())
     }
 
