@@ -102,6 +102,9 @@ impl Dialect {
         math: &[
             // An intrinsic is never fused with its neighbours.
             ("mul", Spelling::new("__fmul_rn({a}, {b})", "__dmul_rn({a}, {b})")),
+            // The long way for huge arguments would be copied for every value of a thread, and crowd the instruction cache.
+            ("sin", Spelling::new(OUT_OF_LINE[0], "sin({a})")),
+            ("cos", Spelling::new(OUT_OF_LINE[1], "cos({a})")),
             ("add_rounded", Spelling::new("__fadd_{mode}({a}, {b})", "__dadd_{mode}({a}, {b})")),
             ("mul_rounded", Spelling::new("__fmul_{mode}({a}, {b})", "__dmul_{mode}({a}, {b})")),
             ("div_rounded", Spelling::new("__fdiv_{mode}({a}, {b})", "__ddiv_{mode}({a}, {b})")),
@@ -153,3 +156,9 @@ impl Dialect {
 /// Γ(x) = Γ(x + 4) / (x·(x + 1)·(x + 2)·(x + 3)).
 const SHIFTED_GAMMA: &str = "copysign(tgamma({a} < -36 ? {a} + 4 : {a}) / \
     ({a} < -36 ? {a} * ({a} + 1) * ({a} + 2) * ({a} + 3) : 1), {a} < 0 ? sinpi({a}) : {a})";
+
+/// CUDA's `sinf` and `cosf`, with a call for the arguments at which they take their long way.
+const OUT_OF_LINE: [&str; 2] = [
+    "fabsf({a}) >= 105615.0f ? [](float x) __attribute__((noinline)) { return sinf(x); }({a}) : sinf({a})",
+    "fabsf({a}) >= 105615.0f ? [](float x) __attribute__((noinline)) { return cosf(x); }({a}) : cosf({a})",
+];
