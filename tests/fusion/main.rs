@@ -1,5 +1,6 @@
 //! Fused functions, and what is built on them.
 
+mod chains;
 mod corners;
 mod examples;
 mod filters;
@@ -20,6 +21,7 @@ fn main() {
     for add in [
         random::add,
         pipelines::add,
+        chains::add,
         reductions::add,
         routes::add,
         state::add,

@@ -52,7 +52,7 @@ fn assert_passes(explanation: omnifft::Result<Explanation>, passes: usize) {
     assert_eq!(explanation.passes(), passes, "{explanation}");
 }
 
-fn pipelines_take_the_fewest_passes(_: &Scheme) -> Outcome {
+fn pipelines_take_the_fewest_passes(scheme: &Scheme) -> Outcome {
     const LONG: usize = 1 << 17;
     let chain = fuse(|x: Expr<f32>| ((x.sin() + 1.0).pad(-1, 2, 3).roll(0, 1) * 2.0, x.pad(-1, 5, 0)));
     assert_passes(chain.explain(&real(&[4, 9])?), 1);
@@ -84,11 +84,10 @@ fn pipelines_take_the_fewest_passes(_: &Scheme) -> Outcome {
         (spectrum * filter).irfftn([0, 1], 64, Backward).slice(0, 5..45)
     });
     let explanation = blur.explain((&real(&[50, 50])?, &complex(&[64, 33])?))?;
-    assert!(
-        explanation.steps()[0].contains("batch 50") && explanation.steps()[2].contains("batch 40"),
-        "{explanation}"
-    );
-    assert_passes(Ok(explanation), 3);
+    // A GPU holds such a plane in one work group.
+    let batches: &[_] = if scheme.is_host() { &["batch 50", "batch 33", "batch 40"] } else { &["in 1 blocks"] };
+    assert!(explanation.steps().iter().zip(batches).all(|(step, batch)| step.contains(batch)), "{explanation}");
+    assert_passes(Ok(explanation), batches.len());
     Ok(())
 }
 

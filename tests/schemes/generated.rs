@@ -51,7 +51,7 @@ pub fn check<T: Real>(shape: [usize; 2], axis: isize, len: usize) -> Result<Expl
 
 /// One radix, several, Rader and Bluestein, each odd and even, by rows and by columns, and padded.
 /// The longer ones take several passes, sooner on a smaller device.
-const SHAPES: [([usize; 2], isize, usize); 13] = [
+const SHAPES: [([usize; 2], isize, usize); 17] = [
     ([5, 7], 1, 7),
     ([8, 33], 0, 8),
     ([5, 50], 1, 60),
@@ -65,6 +65,10 @@ const SHAPES: [([usize; 2], isize, usize); 13] = [
     ([1024, 5], 0, 1024),
     ([2, 509], 1, 509),
     ([263, 3], 0, 263),
+    ([577, 3], 0, 577),
+    ([2, 526], 1, 526),
+    ([1, 1458], 1, 1458),
+    ([600, 3], 0, 600),
 ];
 
 /// Each cosine and sine transform in place, in one pass and on a small device in several, and then half precision.
@@ -102,8 +106,11 @@ fn check_shapes(step: usize, long: &[usize]) -> Result<String, Box<dyn std::erro
 
 fn every_shape(_: &Scheme) -> Outcome {
     // Oclgrind has all the short ones.
-    check_shapes(if is_full() { 1 } else { usize::MAX }, &Vec::from_iter(thinned([44100, 10007, 12289, 2 * 6481], 3)))
-        .map(drop)
+    check_shapes(
+        if is_full() { 1 } else { usize::MAX },
+        &Vec::from_iter(thinned([44100, 10007, 12289, 2 * 6481, 2 * 20011], 3)),
+    )
+    .map(drop)
 }
 
 /// Some of the variants that measuring tries, and fewer where there is no GPU.
@@ -140,7 +147,10 @@ fn oclgrind_finds_vectors_in_bounds(_: &Scheme) -> Outcome {
 
 fn oclgrind_finds_no_race(_: &Scheme) -> Outcome {
     let text = check_shapes(1, &[])?;
-    assert!(["(Rader", "(Bluestein", "then Bluestein", "split"].iter().all(|shape| text.contains(shape)), "{text}");
+    assert!(
+        ["(Rader", "(Bluestein", "then Bluestein", "then Rader", "split"].iter().all(|shape| text.contains(shape)),
+        "{text}"
+    );
     let ramp: Vec<f32> = (0..3000).map(|k| (k % 1500) as f32).collect();
     assert_eq!((|_: Expr<f32>, last: Expr<f32>| last).reduce(&ramp)?.item()?, 1499.0);
     assert_eq!(argmax(&ramp)?.item()?, 1499);
@@ -175,7 +185,7 @@ fn f64_without_it_is_an_error(_: &Scheme) -> Outcome {
 fn scaling_and_padding_cost_no_pass(_: &Scheme) -> Outcome {
     let spectrum = View::new(&[Complex32::ONE; 6]).reshape([2, 3])?;
     let (result, explanation) = explain(|| fft::options().shape([8, 16]).irfft2(&spectrum, 16));
-    assert_eq!((result?.shape(), explanation.steps().len()), (&[8, 16][..], 2), "{explanation}");
+    assert_eq!((result?.shape(), explanation.steps().len()), (&[8, 16][..], 1), "{explanation}");
     Ok(())
 }
 
@@ -191,16 +201,18 @@ fn one_transform_of_more_than_2_to_the_31_points(scheme: &Scheme) -> Outcome {
 }
 
 fn the_default_is_the_cheaper_backend(_: &Scheme) -> Outcome {
-    let (ones, reals) = (vec![Complex32::ONE; 101 * 101], vec![1.0f32; 1 << 20]);
-    let square = |side: usize| fft::fft2(&View::new(&ones[..side * side]).reshape([side, side])?);
+    let (ones, reals) = (Array::<Complex32>::zeros(1 << 22)?, Array::<f32>::zeros(1 << 22)?);
+    let rows = |len: usize| ones.slice(0, ..(1 << 22) / len * len)?.reshape([(1 << 22) / len, len]);
     for (backend, (outcome, explanation)) in [
-        ("cufft", explain(|| fft::fft(&ones[..1024]))),
-        ("generated", explain(|| fft::fft(&ones[..1000]))),
-        ("generated", explain(|| fft::fft(&ones[..1009]))),
-        ("generated", explain(|| fft::rfft(&reals[..1024]))),
-        ("cufft", explain(|| fft::rfft(&reals))),
-        ("cufft", explain(|| square(100))),
-        ("generated", explain(|| square(101))),
+        ("cufft", explain(|| fft::fft(&rows(1024)?))),
+        ("generated", explain(|| fft::fft(&rows(1000)?))),
+        ("generated", explain(|| fft::fft(&rows(1009)?))),
+        ("generated", explain(|| fft::rfft(&reals.view().reshape([4096, 1024])?))),
+        ("generated", explain(|| fft::rfft(&reals.view().reshape([4, 1 << 20])?))),
+        ("generated", explain(|| fft::fft2(&ones.view().reshape([1024, 64, 64])?))),
+        // These are too small to wait for a compiler.
+        ("cufft", explain(|| fft::ifft(&ones.slice(0, ..1009)?))),
+        ("cufft", explain(|| fft::rfft(&reals.slice(0, ..999)?))),
     ] {
         outcome?;
         assert_eq!(explanation.backends(), [backend], "{explanation}");

@@ -9,7 +9,7 @@ pub fn add(tests: &mut Tests) {
     add!(tests, DEVICES: casts_round_once_to_nearest, arrays_compare_and_sum);
     add!(tests, small: functions_keep_half_precision);
     add!(tests, ["cuda"]: cufft_takes_unscaled_powers_of_two);
-    add!(tests, ["cuda", SMALL_OPENCL]: converting_is_a_hook);
+    add!(tests, ["cuda/generated", SMALL_OPENCL]: converting_is_a_hook);
 }
 
 fn bits(values: &[f16]) -> Vec<Option<u16>> {
@@ -78,7 +78,7 @@ fn functions_keep_half_precision(_: &Scheme) -> Outcome {
 
 fn cufft_takes_unscaled_powers_of_two(_: &Scheme) -> Outcome {
     let backends = |shape: &[usize], norm, compute| {
-        let plan = Plan::<Complex16>::builder(shape).batch(4).norm(norm).compute(compute).build()?;
+        let plan = Plan::<Complex16>::builder(shape).batch(1 << 18).norm(norm).compute(compute).build()?;
         plan.explain().map(|steps| steps.backends().to_vec())
     };
     assert_eq!(backends(&[16], Norm::None, Precision::Half)?, ["cufft"]);

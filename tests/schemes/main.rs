@@ -8,6 +8,7 @@ mod conformance;
 mod functions;
 mod generated;
 mod half;
+mod planes;
 mod plans;
 mod schemes;
 mod simd;
@@ -28,6 +29,7 @@ fn main() {
         accuracy::add,
         cases::add,
         functions::add,
+        planes::add,
         plans::add,
         schemes::add,
         simd::add,

@@ -9,7 +9,7 @@ use omnifft_tests::{
 
 pub fn add(tests: &mut Tests) {
     add!(tests, small: orthonormal_ends, as_scipy, hankel_transforms, bad_calls);
-    add!(tests, ["simd", "cuda", "opencl"]: the_reordering_is_a_hook);
+    add!(tests, ["simd", "cuda/generated", "opencl"]: the_reordering_is_a_hook);
     add!(tests, ["cpu"]: threads_share_long_lines_and_batches);
     add!(tests, once: previous_fast_lengths);
     tests.add_on(&SMALL_SCHEMES, "trig::fftw_vectors", &["data"], |_| {

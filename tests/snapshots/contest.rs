@@ -24,6 +24,10 @@ impl FftBackend for Bidder {
         Some(u32::MAX)
     }
 
+    fn is_precompiled(&self) -> bool {
+        true
+    }
+
     fn probe(&self) -> Result<String> {
         Ok("a rival".into())
     }
@@ -42,11 +46,14 @@ impl FftBackend for Bidder {
     }
 }
 
+/// A batch that is worth a kernel of its own.
+const LARGE: usize = 1 << 16;
+
 /// The backend of each step, for an input that starts `offset` elements into its array.
-fn steps_under(norm: Norm, scheme: &str, shape: &[usize], offset: usize) -> Result<Vec<String>> {
+fn steps_under(norm: Norm, scheme: &str, shape: &[usize], batch: usize, offset: usize) -> Result<Vec<String>> {
     scheme.parse::<Scheme>()?.run(|| {
-        let plan = Plan::<Complex32>::builder(shape).norm(norm).lazy().build()?;
-        let (input, mut output) = (Array::zeros(offset + plan.signal_len())?, Array::zeros(shape)?);
+        let plan = Plan::<Complex32>::builder(shape).batch(batch).norm(norm).lazy().build()?;
+        let (input, mut output) = (Array::zeros(offset + plan.signal_len())?, Array::zeros(plan.spectrum_shape())?);
         let (outcome, explanation) = explain(|| plan.fft(&input.slice(0, offset..)?, &mut output));
         let backend = |step: &String| step.split_once("] ").unwrap().1.split(':').next().unwrap().into();
         outcome.map(|()| explanation.steps().iter().map(backend).collect())
@@ -54,13 +61,21 @@ fn steps_under(norm: Norm, scheme: &str, shape: &[usize], offset: usize) -> Resu
 }
 
 fn steps(scheme: &str, shape: &[usize], offset: usize) -> Result<Vec<String>> {
-    steps_under(Norm::None, scheme, shape, offset)
+    steps_under(Norm::None, scheme, shape, LARGE, offset)
 }
 
 #[test]
 fn a_backend_that_cannot_scale_wins_if_it_is_twice_as_fast() -> Result<()> {
-    assert_eq!(steps_under(Norm::Ortho, "paper", &[64], 0)?, ["bidder", "kernel"]);
-    assert_eq!(steps_under(Norm::Ortho, "paper", &[128], 0)?, ["generated"]);
+    assert_eq!(steps_under(Norm::Ortho, "paper", &[64], LARGE, 0)?, ["bidder", "kernel"]);
+    assert_eq!(steps_under(Norm::Ortho, "paper", &[128], LARGE, 0)?, ["generated"]);
+    Ok(())
+}
+
+#[test]
+fn a_small_problem_gets_no_kernel_of_its_own() -> Result<()> {
+    assert_eq!(steps_under(Norm::None, "paper", &[1000], 8, 0)?, ["bidder"]);
+    assert_eq!(steps_under(Norm::Ortho, "paper", &[1000], 8, 0)?, ["bidder", "kernel"]);
+    assert_eq!(steps_under(Norm::None, "paper/generated,bidder", &[1000], 8, 0)?, ["generated"]);
     Ok(())
 }
 
@@ -88,6 +103,6 @@ fn alignment_does_not_change_the_winner() -> Result<()> {
 #[test]
 fn a_whole_transform_competes_with_its_axes() -> Result<()> {
     assert_eq!(steps("paper", &[32, 32], 0)?, ["bidder"]);
-    assert_eq!(steps("paper", &[64, 256], 0)?, ["generated", "bidder"]);
+    assert_eq!(steps("paper", &[64, 1024], 0)?, ["generated", "bidder"]);
     Ok(())
 }

@@ -1,9 +1,9 @@
 //! The passes that the GPU generator designs for an H200.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use omnifft::backend::{Dim, Direction, FftBackend, Kind, Precision, Problem};
-use omnifft::{Array, Complex32, Complex64, Plan, Result, Sample, TrigType, explain, gpu};
+use omnifft::{Array, ArrayExpr, Complex32, Complex64, Expr, Plan, Result, Sample, TrigType, explain, fuse, gpu};
 use omnifft_core::internal::{FullProblem, Request};
 
 use crate::{Snapshot, paper};
@@ -26,8 +26,13 @@ fn gpu_designs() -> Result<()> {
             forward::<Complex32>(&mut snapshot, [rows, len, 1])?;
             forward::<f32>(&mut snapshot, [rows, len, 1])?;
         }
+        forward::<Complex32>(&mut snapshot, [1, 65_537, 256])?;
         for shape in [[4096, 4096, 1], [16, 1 << 20, 1], [1, 1024, 1], [64, 512, 512], [1, 8192, 2048]] {
             forward::<Complex64>(&mut snapshot, shape)?;
+        }
+        for shape in [&[16, 16][..], &[64, 64], &[128, 128], &[256, 256], &[16, 16, 16], &[64, 64, 64]] {
+            let plan = Plan::<Complex32>::builder(shape).batch(1024).build()?;
+            snapshot.add(format_args!("{plan:?}"), plan.explain()?);
         }
         for kind in [TrigType::I, TrigType::II, TrigType::IV] {
             let plan = Plan::<f32>::builder(1024).batch(4096).build_dct(kind)?;
@@ -36,6 +41,22 @@ fn gpu_designs() -> Result<()> {
         Result::<()>::Ok(())
     })?;
     snapshot.check("designs");
+    Ok(())
+}
+
+#[test]
+fn a_new_batch_count_compiles_nothing() -> Result<()> {
+    let scheme = paper::scheme("generated");
+    let count = || paper::COMPILED.with_borrow(HashSet::len);
+    for shape in [&[12][..], &[384], &[1013], &[40_961], &[200_000], &[48, 48]] {
+        let plan = |batch: usize| Plan::<f32>::builder(shape).batch(batch).scheme(&scheme).build().map(|_| count());
+        let (before, first) = (count(), plan(1)?);
+        assert!(first > before);
+        assert_eq!([plan(2)?, plan(7)?, plan(64)?, plan(1001)?], [first; 4], "{shape:?}");
+    }
+    let envelope = fuse(|x: Expr<f32>| x.rfft().pad_to(384).ifft().norm());
+    let call = |batch: usize| scheme.run(|| envelope.apply(&Array::<f32>::zeros([batch, 384])?).map(|_| count()));
+    assert_eq!([call(2)?; 3], [call(7)?, call(64)?, call(100_001)?]);
     Ok(())
 }
 

@@ -1,5 +1,7 @@
 //! A device with an H200's limits that has no memory and computes nothing, and two backends for it besides `generated`.
 
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
@@ -10,6 +12,11 @@ use omnifft::{Result, Scheme};
 use omnifft_tests::mirror::H200;
 
 pub struct Paper;
+
+thread_local! {
+    /// Each different kernel that this thread has compiled.
+    pub static COMPILED: RefCell<HashSet<String>> = RefCell::default();
+}
 
 pub static GENERATED: Generated<Paper> = Generated::new("paper", || Ok("no compiler".into()));
 
@@ -134,7 +141,8 @@ unsafe impl Gpu for Paper {
         &H200
     }
 
-    fn load(&self, _: Source) -> Result<Arc<dyn Function>> {
+    fn load(&self, source: Source) -> Result<Arc<dyn Function>> {
+        COMPILED.with_borrow_mut(|all| all.insert(source.text));
         Ok(Arc::new(Paper))
     }
 }

@@ -28,6 +28,16 @@ fn resident(snapshot: &mut Snapshot) -> Result<()> {
     let focus = fuse(|x: Complex, gain: Real| x.fftn([-2, -1], Norm::Backward).fftshift([-2, -1]).norm_sqr() * gain);
     snapshot.add("shifted power of planes", focus.explain((&images, 0.5f32))?);
 
+    let envelope = fuse(|x: Real| x.rfft().pad_to(3000).ifft().norm());
+    snapshot.add("envelope", envelope.explain(&signals)?);
+
+    let patches = Array::<f32>::zeros([1000, 64, 64])?;
+    let whiten = fuse(|x: Real| {
+        let spectrum = x.rfftn([-2, -1], Norm::Backward);
+        spectrum.scale(spectrum.norm().recip()).irfftn([-2, -1], 64, Norm::Backward)
+    });
+    snapshot.add("small planes there and back", whiten.explain(&patches)?);
+
     let stencil = fuse(|x: Real| (x.roll(-1, 1) + x.roll(-1, -1) - x * 2.0).sum(0));
     snapshot.add("no transform", stencil.explain(&signals)?);
     Ok(())

@@ -58,8 +58,12 @@ pub const UNOPTIMISED: &[(&str, &str)] = &[
     ("OMNIFFT_CACHE_DIR", ""),
 ];
 
-/// Oclgrind as a plain device, with its own limits.
-const PLAIN: &[(&str, &str)] = &[SIMULATED[1], UNOPTIMISED[3], UNOPTIMISED[4], ("OCLGRIND_NUM_THREADS", "1")];
+/// The same with as much room as a GPU has, for the kernels that take a whole plane.
+pub const ROOMY: &[(&str, &str)] =
+    &[("OCLGRIND_LOCAL_MEM_SIZE", "131072"), UNOPTIMISED[1], UNOPTIMISED[2], UNOPTIMISED[3], UNOPTIMISED[4]];
+
+/// Oclgrind as a plain device.
+const PLAIN: &[(&str, &str)] = &[ROOMY[0], SIMULATED[1], UNOPTIMISED[3], UNOPTIMISED[4], ("OCLGRIND_NUM_THREADS", "1")];
 
 /// Whether `OMNIFFT_TEST_FULL` asks for the whole matrix.
 pub fn is_full() -> bool {

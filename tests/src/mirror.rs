@@ -137,7 +137,7 @@ impl FftBackend for Rehearsal {
         let device: &MirrorDevice = (scheme.device() as &dyn Any).downcast_ref().unwrap();
         let design = Design::new(request, &H200)?;
         design.build(device.cuda.as_ref().unwrap(), scheme).unwrap();
-        let subject = if let Request::Hooked(hooked) = request { format!("{hooked} in ") } else { String::new() };
+        let subject = if let Request::Plain(_) = request { String::new() } else { format!("{request} in ") };
         Err(format!("{subject}{} passes: {design}", design.passes()))
     }
 }
@@ -187,6 +187,10 @@ impl Compiler for &MirrorDevice {
         512 << 10
     }
 
+    fn threads(&self) -> usize {
+        2
+    }
+
     fn compile(&self, work: &KernelSpec, scheme: &Scheme) -> Result<Box<dyn Kernel>> {
         if let Some(cuda) = &self.cuda {
             gpu::compiler(cuda, 0).compile(work, scheme)?;
@@ -234,6 +238,10 @@ unsafe impl Gpu for CompileOnly {
 
     fn limits(&self) -> &Limits {
         &H200
+    }
+
+    fn compiles_side_by_side(&self) -> bool {
+        true
     }
 
     fn load(&self, source: Source) -> Result<Arc<dyn Function>> {

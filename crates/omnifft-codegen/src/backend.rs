@@ -15,9 +15,16 @@ use omnifft_ir::graph::{Graph, Op};
 
 use crate::design::matmul::Tiling;
 use crate::design::{Design, reduction};
-use crate::launch::Launches;
+use crate::launch::{Launches, compiler_threads};
 use crate::print::{Writer, fft, formula, map, reduce};
 use crate::{Dialect, Gpu, Limits};
+
+/// A piece has as many bytes as memory moves in this time. Each launch starts and ends with the GPU partly idle, so shorter pieces
+/// are slower, even those that fit its L2 cache.
+const PIECE_SECONDS: f64 = 240e-6;
+
+/// The most bytes in the operands of a plain transform whose time is mostly that of launching it.
+const SMALL_BYTES: f64 = (12 << 20) as f64;
 
 /// What the `Device::compiler` of `gpu` returns. The device has `memory` bytes in all.
 pub fn compiler(gpu: &dyn Gpu, memory: usize) -> Box<dyn Compiler + '_> {
@@ -30,9 +37,12 @@ struct GpuCompiler<'a> {
 }
 
 impl Compiler for GpuCompiler<'_> {
-    /// Pieces that fit a GPU's L2 cache are slower, since each launch starts and ends with the GPU partly idle.
     fn piece_bytes(&self) -> usize {
-        (self.memory / 32).min(1100 << 20)
+        (self.memory / 32).min((PIECE_SECONDS * self.gpu.limits().bytes_per_second()) as usize)
+    }
+
+    fn threads(&self) -> usize {
+        compiler_threads(self.gpu)
     }
 
     fn compile(&self, spec: &KernelSpec, _: &Scheme) -> Result<Box<dyn Kernel>> {
@@ -71,8 +81,12 @@ pub fn elementwise_source(graph: &Graph, dialect: &Dialect) -> Result<String> {
 ///
 /// `generated` costs this much for each of its passes. To compete with it, give an `FftBackend::cost` in the same unit.
 pub fn pass_seconds(problem: &Problem) -> f64 {
+    4e-6 + operand_bytes(problem) / 4e12
+}
+
+fn operand_bytes(problem: &Problem) -> f64 {
     let bytes = |side| problem.shape(side).iter().product::<usize>() as f64 * problem.dtype(side).size() as f64;
-    4e-6 + (bytes(Side::Input) + bytes(Side::Output)) / 4e12
+    bytes(Side::Input) + bytes(Side::Output)
 }
 
 impl Design {
@@ -80,8 +94,9 @@ impl Design {
     pub fn build(&self, gpu: &dyn Gpu, scheme: &Scheme) -> Result<Executable> {
         let (kernels, tables) = fft::print(self, gpu.dialect(), gpu.limits())?;
         let mut launches = Box::new(Launches::load(gpu, kernels, self.scratch_bytes())?);
-        launches.table = Some(tables.upload(self.transform.precision, scheme)?);
-        Ok(if self.transform.hooked.is_some() { Executable::Kernel(launches) } else { Executable::Plan(launches) })
+        launches.table = Some(tables.upload(self.precision(), scheme)?);
+        let is_hooked = self.legs[0].transform.hooked.is_some();
+        Ok(if is_hooked { Executable::Kernel(launches) } else { Executable::Plan(launches) })
     }
 }
 
@@ -91,6 +106,20 @@ fn starves(hooked: &HookedTransform, limits: &Limits) -> bool {
     let nodes = hooked.formulas().flat_map(|formula| formula.graph.nodes());
     let points = hooked.batch.iter().product::<usize>() * hooked.len;
     nodes.filter(|node| matches!(node.op, Op::Call(_))).count() >= 4 && points < 8 * limits.units * limits.unit_threads
+}
+
+/// Why `request` may be better off without a kernel of its own.
+fn drawback(request: &Request, limits: &Limits) -> Option<String> {
+    match request {
+        Request::Plain(full) => (operand_bytes(&full.problem) <= SMALL_BYTES)
+            .then_some("a problem this small would gain too little to wait for the compiler"),
+        Request::Hooked(hooked) => {
+            starves(hooked, limits).then_some("a transform this small has too few threads for so much math")
+        }
+        // Each of its links has been taken by itself.
+        Request::Chain(_) => None,
+    }
+    .map(String::from)
 }
 
 /// The FFT backend `generated`, on devices of type `D`.
@@ -149,16 +178,15 @@ impl<D: Gpu + Any> FftBackend for Generated<D> {
     unsafe fn propose(&self, request: &Request, scheme: &Scheme) -> Result<Proposals<'_>, String> {
         let limits = *Self::gpu(scheme)?.limits();
         let each_pass = if let Request::Plain(full) = request { Some(pass_seconds(&full.problem)) } else { None };
-        let is_slow =
-            matches!(request, Request::Hooked(hooked) if !scheme.names_its_backends() && starves(hooked, &limits));
+        let drawback = drawback(request, &limits).filter(|_| !scheme.names_its_backends());
         let scheme = scheme.clone();
         let propose = move |design: Design| {
             let scheme = scheme.clone();
             Proposal {
                 description: design.to_string(),
-                seconds: each_pass.map(|seconds| design.passes() as f64 * seconds),
+                seconds: Some(each_pass.map_or(design.seconds(&limits), |seconds| design.passes() as f64 * seconds)),
                 passes: design.passes(),
-                drawback: is_slow.then(|| "a transform this small has too few threads for so much math".into()),
+                drawback: drawback.clone(),
                 batch_scratch_bytes: design.scratch_bytes(),
                 ..Proposal::new(design.id(), move || {
                     design.build(Self::gpu(&scheme).map_err(omnifft_core::Error::Unsupported)?, &scheme)

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use omnifft_core::backend::{Call, FftPlan};
 use omnifft_core::device::{Address, Argument, Kernel, Table};
+use omnifft_core::internal::support::threads::{cores, in_parallel};
 use omnifft_core::{Error, Result, Scheme};
 use smallvec::SmallVec;
 
@@ -23,15 +24,19 @@ pub(crate) struct Launches {
     scratch_bytes: usize,
 }
 
+/// How many kernels `gpu` is given to compile at once.
+pub(crate) fn compiler_threads(gpu: &dyn Gpu) -> usize {
+    if gpu.compiles_side_by_side() { cores() } else { 1 }
+}
+
 impl Launches {
     pub fn load(gpu: &dyn Gpu, kernels: Vec<Printed>, scratch_bytes: usize) -> Result<Self> {
-        let load = |Printed { source, groups, bindings }| {
-            if source.double && !gpu.limits().double {
-                return Err(Error::Unsupported(crate::design::NO_DOUBLE.into()));
-            }
-            Ok(Launch { function: gpu.load(source)?, groups, bindings })
-        };
-        Ok(Self { launches: kernels.into_iter().map(load).collect::<Result<_>>()?, table: None, scratch_bytes })
+        if kernels.iter().any(|kernel| kernel.source.double) && !gpu.limits().double {
+            return Err(Error::Unsupported(crate::design::NO_DOUBLE.into()));
+        }
+        let functions = in_parallel(kernels.len(), compiler_threads(gpu), &|at| gpu.load(kernels[at].source.clone()))?;
+        let launch = |(Printed { groups, bindings, .. }, function)| Launch { function, groups, bindings };
+        Ok(Self { launches: kernels.into_iter().zip(functions).map(launch).collect(), table: None, scratch_bytes })
     }
 }
 

@@ -15,7 +15,7 @@ use crate::Dialect;
 /// - That function must compute what the source says, and touch no other memory.
 /// - Each spelling of the dialect must mean what its documentation says, and the device must allow what the limits do.
 /// - Every address that the device allocates must have an `offset` of 0, since tables are passed by their base alone.
-pub unsafe trait Gpu {
+pub unsafe trait Gpu: Sync {
     /// The C that it compiles. This never changes.
     fn dialect(&self) -> &Dialect;
 
@@ -24,6 +24,11 @@ pub unsafe trait Gpu {
 
     /// Compiles `source`. Many shapes share one source, so keep the result in [`Functions`](crate::Functions).
     fn load(&self, source: Source) -> Result<Arc<dyn Function>>;
+
+    /// Whether it gains from loading several kernels at once, each on a thread of its own.
+    fn compiles_side_by_side(&self) -> bool {
+        false
+    }
 }
 
 /// A compiled kernel. Several threads may launch it at once, and it may be dropped while launches are still queued.
@@ -95,7 +100,20 @@ pub struct Limits {
     pub unit_threads: usize,
     /// The most work groups that a compute unit holds at once.
     pub unit_groups: usize,
+    /// The `f32` instructions that a compute unit starts in a cycle, counting each thread's.
+    pub unit_lanes: usize,
+    /// How many times slower it is in `f64`.
+    pub double_slowdown: usize,
+    /// The compute units' clock, in MHz.
+    pub megahertz: usize,
+    /// The peak rate of its memory, in GB/s. With `None`, that is to its compute units and their clock as an H200's is.
+    pub bandwidth: Option<usize>,
+    /// The size of the cache that all compute units share.
+    pub cache_bytes: usize,
 }
+
+/// What an H200's memory moves for each cycle of each compute unit.
+const USUAL_BYTES_PER_UNIT_CYCLE: f64 = 4.8e12 / (132.0 * 1.98e9);
 
 impl Limits {
     /// A device with `f64`, whose compute units have `shared_bytes` each and are otherwise those of an H200.
@@ -110,7 +128,26 @@ impl Limits {
             unit_registers: 1 << 16,
             unit_threads: 2048,
             unit_groups: 32,
+            unit_lanes: 128,
+            double_slowdown: 2,
+            megahertz: 1980,
+            bandwidth: None,
+            cache_bytes: 50 << 20,
         }
+    }
+
+    fn unit_cycles_per_second(&self) -> f64 {
+        self.units as f64 * self.megahertz as f64 * 1e6
+    }
+
+    /// The peak rate of its memory.
+    pub(crate) fn bytes_per_second(&self) -> f64 {
+        self.bandwidth.map_or(USUAL_BYTES_PER_UNIT_CYCLE * self.unit_cycles_per_second(), |rate| rate as f64 * 1e9)
+    }
+
+    /// The cycles that all compute units have together while its memory moves a byte.
+    pub(crate) fn unit_cycles_per_byte(&self) -> f64 {
+        self.unit_cycles_per_second() / self.bytes_per_second()
     }
 
     /// The size of a work group for kernels that take any power of two.

@@ -88,8 +88,8 @@ pub mod internal {
     pub mod fusion {
         pub use crate::program::FusedFunction;
         pub use crate::spec::{
-            AffineIndex, Aggregate, Feed, Formula, Function, HookedTransform, Matmul, Operation, Place, RangeCheck,
-            Shift, Sink, Source, Statistic, Target, Variable,
+            AffineIndex, Aggregate, Chain, Feed, Formula, Function, HookedTransform, Link, Matmul, Operation, Place,
+            RangeCheck, Shift, Sink, Source, Statistic, Target, Variable,
         };
     }
 

@@ -54,6 +54,17 @@ impl Handle {
         limits.unit_registers = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR)?;
         limits.unit_threads = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?;
         limits.unit_groups = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR)?;
+        limits.cache_bytes = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?.max(1);
+        // Volta, Turing and the A100 have half the lanes of the others.
+        limits.unit_lanes = if (70..=80).contains(&self.architecture()?) { 64 } else { 128 };
+        limits.double_slowdown =
+            self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)?.max(1);
+        // Some drivers give 0 for a clock. The memory's has two transfers to a cycle.
+        let megahertz = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE)? / 1000;
+        limits.megahertz = if megahertz > 0 { megahertz } else { limits.megahertz };
+        let kilohertz = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)?;
+        let bus_bytes = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)? / 8;
+        limits.bandwidth = Some(2 * kilohertz * bus_bytes / 1_000_000).filter(|&rate| rate > 0);
         Ok(limits)
     }
 
@@ -148,6 +159,10 @@ unsafe impl Gpu for CudaDevice {
 
     fn limits(&self) -> &Limits {
         &self.limits
+    }
+
+    fn compiles_side_by_side(&self) -> bool {
+        true
     }
 
     fn load(&self, source: Source) -> Result<Arc<dyn Function>> {

@@ -7,7 +7,7 @@ use omnifft_codegen::{Dialect, DiskCache, Function, Functions, Gpu, Limits, Sour
 use omnifft_core::device::{Address, Compiler, Device, Queue};
 use omnifft_core::{Error, Result};
 use opencl3::context::Context;
-use opencl3::device::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+use opencl3::device::{CL_DEVICE_TYPE_CPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT};
 use opencl3::error_codes::{
     CL_INVALID_BUFFER_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES,
 };
@@ -36,6 +36,8 @@ pub(crate) struct OpenClDevice {
     compiler: String,
     functions: Functions,
     is_gpu: bool,
+    /// Whether it runs on the CPU. Such drivers compile one kernel at a time, and a simulator may not survive more.
+    is_cpu: bool,
     /// Only for GPUs. PoCL has a cache of its own, and compiles a kernel again if asked for its binary.
     disk: Option<DiskCache>,
 }
@@ -72,6 +74,7 @@ impl OpenClDevice {
             description,
             functions: Functions::default(),
             is_gpu: found.info.is_gpu,
+            is_cpu: device.dev_type().map_err(&query)? & CL_DEVICE_TYPE_CPU != 0,
             disk: found.info.is_gpu.then(DiskCache::from_environment),
         })
     }
@@ -170,6 +173,10 @@ unsafe impl Gpu for OpenClDevice {
 
     fn limits(&self) -> &Limits {
         &self.limits
+    }
+
+    fn compiles_side_by_side(&self) -> bool {
+        !self.is_cpu
     }
 
     fn load(&self, source: Source) -> Result<Arc<dyn Function>> {

@@ -21,6 +21,9 @@ const NVIDIA_UNIT_BYTES: usize = 200 << 10;
 const MAX_THREADS: usize = 1024;
 const MAX_SHARED_BYTES: usize = 128 << 10;
 
+/// Some drivers give the clock of an idle GPU, or none.
+const MIN_MEGAHERTZ: usize = 1000;
+
 pub(crate) struct OpenCl;
 
 /// A device, before it is opened.
@@ -101,6 +104,7 @@ impl Found {
         // A CPU's cores are nothing like a GPU's compute units, and it stands in for a GPU.
         if self.info.is_gpu {
             limits.units = (device.max_compute_units().map_err(&query)? as usize).max(1);
+            limits.megahertz = (device.max_clock_frequency().map_err(&query)? as usize).max(MIN_MEGAHERTZ);
         }
         let mut limits = lower(limits)?;
         // Compilers keep a little for themselves.

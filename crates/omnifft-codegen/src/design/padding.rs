@@ -4,7 +4,7 @@ use super::pass::{Geometry, Role, Stage, Workload};
 use super::score::max_pitch;
 
 /// The bytes that shared memory serves at once.
-const BANK_BYTES: usize = 128;
+pub(super) const BANK_BYTES: usize = 128;
 
 /// The threads whose accesses are counted.
 const SAMPLE: usize = 128;

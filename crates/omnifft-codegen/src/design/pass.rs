@@ -5,9 +5,9 @@
 //! `(i / step)·step·len + i % step + j·step` in its line. That one formula covers both sides of a
 //! Stockham pass and the in-place passes of a long convolution.
 //!
-//! A work group takes a *tile*: several neighbouring segments, which inside a kernel are called its lines.
+//! A work group takes a [tile](super::tile): several segments, which inside a kernel are called its lines.
 
-use omnifft_core::internal::LoopNest;
+use super::tile::{Extent, Tile};
 
 /// Where a pass reads or writes. Scratch has an offset in elements.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -40,6 +40,8 @@ pub(crate) enum Format {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct PassAccess {
     pub slot: Area,
+    /// Whether that is the block in shared memory between two legs of a chain.
+    pub is_block: bool,
     pub format: Format,
     /// The stride along a line, and along each batch loop, in the slot's own elements.
     pub stride: isize,
@@ -52,6 +54,8 @@ pub(crate) struct PassAccess {
     pub unpadded_len: Option<usize>,
     /// Whether to multiply by Bluestein's chirp. Indices beyond the chirp are padding.
     pub chirp: bool,
+    /// Whether index `j` stands for the user's element g^`j`, as in Rader's algorithm.
+    pub by_powers: bool,
     /// With `Some(c)`, element `j` of segment `i` is multiplied by w(j·(i % c), c·len).
     pub twiddle: Option<usize>,
 }
@@ -72,6 +76,8 @@ pub(crate) enum Method {
     Bluestein,
     /// Rader's convolution, which transforms `len + 1` points.
     Rader,
+    /// The middle of that convolution, where it takes several passes.
+    LongRader,
     /// A transform, a user's hook, and the opposite transform.
     Hook,
     /// The same for reals in pairs, whose spectrum is unfolded for the hook.
@@ -83,10 +89,26 @@ pub(crate) enum Method {
 pub(crate) struct Sinks {
     pub stores: bool,
     pub reduces: bool,
+    /// The bytes that a thread keeps for each of its values, if it sums across lines.
+    pub summed_bytes: usize,
 }
 
 impl Sinks {
-    pub const STORE: Self = Self { stores: true, reduces: false };
+    pub const STORE: Self = Self { stores: true, reduces: false, summed_bytes: 0 };
+}
+
+/// Where a load or a store goes, as far as that bears on its time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Reach {
+    Memory,
+    /// Memory, in runs that start anywhere in a cache line, as the bins of a long half spectrum do.
+    Ragged,
+    /// Memory, in no order.
+    Scattered,
+    /// Shared memory, in which each block has room for so many complex values.
+    Block {
+        pitch: usize,
+    },
 }
 
 /// All that the choice of a geometry depends on.
@@ -97,9 +119,10 @@ pub(crate) struct Workload {
     /// Whether the memory that it loads runs across the lines of a tile, not along them.
     pub loads_columns: bool,
     pub stores_columns: bool,
-    /// The lines that a tile may be cut from.
-    pub lines: usize,
-    /// The length of the transform whose result is unfolded into a half spectrum, if any is.
+    /// How far its load and its store go.
+    pub reaches: [Reach; 2],
+    pub extent: Extent,
+    /// If it ends by unfolding a half spectrum, the pairs of bins that a line gives at most.
     pub unfold: Option<usize>,
     /// The complex products that hooks add for each element.
     pub products: usize,
@@ -153,6 +176,11 @@ impl Stage {
 }
 
 impl Workload {
+    /// The room of each block, if it is a leg of a chain.
+    pub fn block_pitch(&self) -> Option<usize> {
+        self.reaches.iter().find_map(|reach| if let Reach::Block { pitch } = reach { Some(*pitch) } else { None })
+    }
+
     pub fn stages(&self, radices: &[usize]) -> Vec<Stage> {
         let Self { len, loads_columns, stores_columns, .. } = *self;
         let rader = self.method == Method::Rader;
@@ -177,7 +205,7 @@ impl Workload {
             stages.extend((0..radices.len() - 1).rev().map(back));
         }
         match self.unfold {
-            Some(half) => stages.push(stage(Role::Unfold, 2, half / 2 + 1)),
+            Some(pairs) => stages.push(stage(Role::Unfold, 2, pairs)),
             None => stages.extend((rader || (whole_rows && !stores_columns && self.sinks.stores)).then_some(copy)),
         }
         if let [_, .., last] = &mut stages[..] {
@@ -195,32 +223,14 @@ pub(crate) struct Pass {
     pub store: PassAccess,
     /// The segments of each line.
     pub segments: usize,
-    /// The batch loop that tiles run along. With `None` they run along the segments.
-    pub tile_loop: Option<usize>,
+    pub tile: Tile,
     /// The estimated time, in copies of the pass's elements.
     pub cost: f64,
 }
 
 impl Pass {
-    /// One point for each work group. Its operands are the offsets in the input and the output, the
-    /// number of the segment, the number of the tile's first line, and the index along each batch loop.
-    pub fn groups(&self, batch: &[usize]) -> LoopNest {
-        let operands = 4 + batch.len();
-        let unit = |operand: usize| -> Vec<isize> { (0..operands).map(|at| (at == operand).into()).collect() };
-        let batch_loop = |at: usize| {
-            let mut strides = unit(4 + at);
-            [strides[0], strides[1]] = [self.load.loop_strides[at], self.store.loop_strides[at]];
-            (batch[at], strides)
-        };
-        let mut loops: Vec<_> = (0..batch.len()).map(batch_loop).chain([(self.segments, unit(2))]).collect();
-        let (len, mut strides) = loops.remove(self.tile_loop.unwrap_or(batch.len()));
-        strides[3] = 1;
-        strides.iter_mut().for_each(|stride| *stride *= self.geometry.lines as isize);
-        loops.retain(|&(len, _)| len > 1);
-        loops.push((len.div_ceil(self.geometry.lines), strides));
-        LoopNest {
-            shape: loops.iter().map(|&(len, _)| len).collect(),
-            strides: (0..operands).map(|operand| loops.iter().map(|(_, strides)| strides[operand]).collect()).collect(),
-        }
+    /// The places in a tile.
+    pub fn width(&self) -> usize {
+        self.geometry.lines / self.task.extent.depth
     }
 }

@@ -1,15 +1,16 @@
 //! What a geometry would cost, in copies: the time to read and write the pass's elements once.
 //!
 //! Memory, arithmetic and the on-chip memory pipe each take their own time, and the more work groups
-//! a compute unit holds at once, the better those overlap. The constants were fitted on an H200.
+//! a compute unit holds at once, the better those overlap. Their rates are the device's, and the rest was fitted on an H200.
 
-use super::pass::{Geometry, Method, Role, Stage, Workload};
+use super::padding::BANK_BYTES;
+use super::pass::{Geometry, Method, Reach, Role, Stage, Workload};
 use super::radix::instructions;
 use crate::Limits;
 
-/// What a compute unit does for each element in the time of one copy.
-const INSTRUCTIONS_PER_COPY: f64 = 105.0;
-const ACCESSES_PER_COPY: f64 = 13.0;
+/// The part of a compute unit's peak that a transform reaches: in instructions, and in bytes of shared memory for each cycle.
+const INSTRUCTION_SHARE: f64 = 0.9416;
+const SHARED_BYTES_PER_CYCLE: f64 = 119.4;
 
 /// The most registers that a thread can have.
 const MAX_REGISTERS: usize = 255;
@@ -19,6 +20,15 @@ const SPARE_REGISTERS: usize = 32;
 
 /// Rader's permutations wait on a table for every value, which counting instructions does not see.
 const RADER_PENALTY: f64 = 1.2;
+
+/// How much longer a load and a store take on an H100 when each thread touches a place of its own in a line.
+const SCATTERED_PENALTIES: [f64; 2] = [3.2, 10.0];
+
+/// The threads that must have work for a compute unit to run at full speed.
+const BUSY_THREADS: usize = 512;
+
+/// The most instructions in a chain. On an H100 one of 10,000 overflows the instruction cache, and runs at under half speed.
+const MAX_CHAIN_INSTRUCTIONS: f64 = 6000.0;
 
 /// With more than 16 values a thread has few registers left in which to load a hook's operands early.
 const CROWDED_PENALTY: f64 = 1.05;
@@ -31,20 +41,55 @@ pub(crate) fn max_pitch(task: &Workload) -> usize {
     task.len + task.len / PADDING_SHARE + 2
 }
 
-fn shared_bytes(task: &Workload, stages: &[Stage], geometry: &Geometry) -> usize {
-    let exchange = max_pitch(task) * task.size / (1 + usize::from(geometry.split));
-    let exchange =
-        if stages.len() == 1 { 0 } else { exchange + if task.method == Method::Rader { task.size } else { 0 } };
-    let states = if task.sinks.reduces { stages[stages.len() - 1].count * task.size } else { 0 };
-    geometry.lines * exchange.max(states)
+/// A task in a geometry. Its stages stand for the radices.
+#[derive(Clone, Copy)]
+pub(crate) struct Fitted<'a> {
+    pub task: &'a Workload,
+    pub stages: &'a [Stage],
+    pub lines: usize,
+    pub threads: usize,
+    pub split: bool,
 }
 
-/// The work groups that a compute unit holds at once.
-pub(crate) fn resident_groups(task: &Workload, stages: &[Stage], geometry: &Geometry, limits: &Limits) -> usize {
-    let &Geometry { lines, threads, .. } = geometry;
-    let values = stages.iter().map(|stage| stage.rounds(lines, threads) * stage.width).max().unwrap_or(0);
-    let registers = (values * task.size / 4 * 5 / 4 + SPARE_REGISTERS).next_multiple_of(8).min(MAX_REGISTERS);
-    let by_shared = limits.unit_shared_bytes / (shared_bytes(task, stages, geometry) + 1024);
+impl Fitted<'_> {
+    pub fn geometry(&self, radices: &[usize]) -> Geometry {
+        Geometry { radices: radices.to_vec(), lines: self.lines, threads: self.threads, split: self.split }
+    }
+
+    fn elements(&self) -> f64 {
+        (self.task.len * self.lines) as f64
+    }
+
+    fn width(&self) -> usize {
+        self.lines / self.task.extent.depth
+    }
+
+    /// The values that a thread holds in `stage`.
+    fn values(&self, stage: &Stage) -> usize {
+        stage.rounds(self.lines, self.threads) * stage.width
+    }
+
+    /// The shared memory for its exchanges, its reductions and its blocks, which take turns.
+    fn tile_bytes(&self) -> usize {
+        let Self { task, stages, .. } = self;
+        let exchange = if stages.len() == 1 { 0 } else { max_pitch(task) * task.size / (1 + usize::from(self.split)) };
+        let states = if task.sinks.reduces { stages[stages.len() - 1].count * task.size } else { 0 };
+        (self.lines * exchange.max(states)).max(self.width() * task.block_pitch().unwrap_or(0) * task.size)
+    }
+}
+
+fn shared_bytes(legs: &[Fitted]) -> usize {
+    let zeroths = legs.iter().filter(|leg| leg.task.method == Method::Rader).map(|leg| leg.lines * leg.task.size);
+    legs.iter().map(Fitted::tile_bytes).max().unwrap_or(0) + zeroths.max().unwrap_or(0)
+}
+
+/// The work groups of a kernel that a compute unit holds at once.
+pub(crate) fn resident_groups(legs: &[Fitted], limits: &Limits) -> usize {
+    let Fitted { task, threads, .. } = legs[0];
+    let values = legs.iter().flat_map(|leg| leg.stages.iter().map(|stage| leg.values(stage))).max().unwrap_or(0);
+    let sums = values * task.sinks.summed_bytes / 4;
+    let registers = (values * task.size / 4 * 5 / 4 + sums + SPARE_REGISTERS).next_multiple_of(8).min(MAX_REGISTERS);
+    let by_shared = limits.unit_shared_bytes / (shared_bytes(legs) + 1024);
     // A compute unit has four quarters, and a warp takes all its registers from one.
     let warps = 4 * (limits.unit_registers / 4 / (registers * limits.warp));
     let by_registers = warps / threads.div_ceil(limits.warp);
@@ -65,15 +110,18 @@ fn scatter_penalty(bytes: usize, columns: bool) -> f64 {
     1.0 + if columns { waste + 0.03 } else { waste / 3.0 }
 }
 
-/// `None` if the geometry does not fit the device. `stages` stands for its radices.
-pub(crate) fn score(task: &Workload, stages: &[Stage], geometry: &Geometry, limits: &Limits) -> Option<f64> {
-    let &Geometry { lines, threads, split, .. } = geometry;
-    let resident = resident_groups(task, stages, geometry, limits);
-    if resident == 0 || shared_bytes(task, stages, geometry) > limits.shared_bytes {
-        return None;
-    }
-    let elements = (task.len * lines) as f64;
-    // Both count for each element: instructions, and accesses to shared memory and tables.
+/// What a leg does for each of its elements.
+struct Work {
+    /// In copies.
+    memory: f64,
+    instructions: f64,
+    /// To shared memory and to tables.
+    accesses: f64,
+}
+
+fn work(leg: &Fitted, limits: &Limits) -> Work {
+    let &Fitted { task, stages, lines, threads, split } = leg;
+    let elements = leg.elements();
     let mut arithmetic = 5.0 * task.products as f64 + 40.0 * threads as f64 / elements;
     let mut accesses = task.products as f64 / 2.0;
     for stage in stages {
@@ -93,23 +141,82 @@ pub(crate) fn score(task: &Workload, stages: &[Stage], geometry: &Geometry, limi
         arithmetic += (items + 0.3 * idle.max(0.0)) * (own + 14.0 + width * if split { 4.0 } else { 2.0 });
         accesses += items * (2.0 * width + table_reads * if stage.columns { 0.5 } else { 1.0 });
     }
-    let run =
-        |stage: &Stage| scatter_penalty(if stage.columns { lines } else { stage.count } * task.size, stage.columns);
-    let memory = (run(&stages[0]) + if task.sinks.stores { run(&stages[stages.len() - 1]) } else { 0.0 }) / 2.0;
+    let ends = [&stages[0], &stages[stages.len() - 1]].into_iter().zip(task.reaches).zip(SCATTERED_PENALTIES);
+    let mut memory = 0.0;
+    for ((stage, reach), scattered) in ends.take(1 + usize::from(task.sinks.stores)) {
+        let side_by_side = if task.extent.runs_along_cut { leg.width() } else { lines };
+        let run_bytes = if stage.columns { side_by_side } else { stage.count } * task.size;
+        match reach {
+            Reach::Memory => memory += scatter_penalty(run_bytes, stage.columns) / 2.0,
+            // Stores of part of a sector are slow, and each run has one at either end.
+            Reach::Ragged => memory += scatter_penalty(run_bytes / 4, stage.columns) / 2.0,
+            Reach::Scattered => memory += scattered / 2.0,
+            // The rows of a block are not padded, so short runs of them share banks.
+            Reach::Block { .. } if !stage.columns => accesses += (BANK_BYTES as f64 / run_bytes as f64 - 1.0).max(0.0),
+            Reach::Block { .. } => {}
+        }
+    }
     // A convolution in one kernel neither loads nor stores its padding, which is half of it.
     let memory = if task.method == Method::Bluestein && task.products > 0 { memory / 2.0 } else { memory };
-    let times = [memory, arithmetic / INSTRUCTIONS_PER_COPY, accesses / ACCESSES_PER_COPY];
-    let longest = times.into_iter().fold(0.0, f64::max);
-    let total: f64 = times.iter().sum();
+    Work { memory, instructions: arithmetic, accesses }
+}
+
+/// What counting does not see, as a factor on a leg's time.
+fn penalty(leg: &Fitted, limits: &Limits) -> f64 {
+    let &Fitted { task, stages, lines, threads, .. } = leg;
+    let first_rounds = stages[0].rounds(lines, threads);
+    let permuting = if task.method == Method::Rader { RADER_PENALTY + first_rounds as f64 / 100.0 } else { 1.0 };
+    let has_hook = match task.method {
+        Method::Hook | Method::RealHook => task.products > 0,
+        Method::Stockham => task.products >= if task.unfold.is_some() { 1 } else { 4 },
+        _ => false,
+    };
+    let crowded = if has_hook && !task.loads_columns && leg.values(&stages[0]) > 16 { CROWDED_PENALTY } else { 1.0 };
+    // A leg of a chain has the threads that suit the others, and may leave many of them idle.
+    let resident = task.block_pitch().map(|_| resident_groups(&[*leg], limits).max(1));
+    let underused = resident.map_or(1.0, |resident| {
+        let in_unit = |threads: usize| (resident * threads).min(BUSY_THREADS) as f64;
+        let of_stage = |stage: &Stage| in_unit(threads) / in_unit(threads.min(stage.count * lines));
+        stages.iter().map(of_stage).sum::<f64>() / stages.len() as f64
+    });
+    permuting * crowded * underused
+}
+
+/// The times of memory, of arithmetic and of the on-chip pipe, in copies of the leg's elements.
+fn times(leg: &Fitted, limits: &Limits) -> [f64; 3] {
+    let (Work { memory, instructions, accesses }, size) = (work(leg, limits), leg.task.size as f64);
+    let cycles_per_copy = 2.0 * size * limits.unit_cycles_per_byte();
+    let lanes = limits.unit_lanes as f64 / if size > 8.0 { limits.double_slowdown as f64 } else { 1.0 };
+    let cycles = [instructions / (INSTRUCTION_SHARE * lanes), accesses * size / SHARED_BYTES_PER_CYCLE];
+    let penalty = penalty(leg, limits);
+    [memory, cycles[0] / cycles_per_copy, cycles[1] / cycles_per_copy].map(|time| time * penalty)
+}
+
+/// The time of a leg if nothing overlapped.
+pub(super) fn busy_time(leg: &Fitted, limits: &Limits) -> f64 {
+    times(leg, limits).iter().sum()
+}
+
+/// The time of a kernel with these legs, in copies of the first one's elements. `None` if it does not fit the device.
+pub(super) fn score(legs: &[Fitted], limits: &Limits) -> Option<f64> {
+    let (first, resident) = (&legs[0], resident_groups(legs, limits));
+    let code = |leg: &Fitted| work(leg, limits).instructions * leg.elements() / leg.threads as f64;
+    let is_too_long = legs.len() > 1 && legs.iter().map(code).sum::<f64>() > MAX_CHAIN_INSTRUCTIONS;
+    if resident == 0 || shared_bytes(legs) > limits.shared_bytes || is_too_long {
+        return None;
+    }
+    let mut all = [0.0; 3];
+    for leg in legs {
+        let weight = leg.elements() / first.elements();
+        all.iter_mut().zip(times(leg, limits)).for_each(|(sum, time)| *sum += weight * time);
+    }
+    let longest = all.into_iter().fold(0.0, f64::max);
+    let total: f64 = all.iter().sum();
     // The part of the shorter times that the longest does not hide.
     let exposed = 0.06 + 0.3 / resident as f64;
     // Too few bytes in flight leave memory idle, and a tile that hangs over the end wastes its rest.
-    let starved = (32768.0 / (resident as f64 * elements * task.size as f64)).max(1.0);
-    let overhang = task.lines.next_multiple_of(lines) as f64 / task.lines as f64;
-    let first_rounds = stages[0].rounds(lines, threads);
-    let permuting = if task.method == Method::Rader { RADER_PENALTY + first_rounds as f64 / 100.0 } else { 1.0 };
-    let has_hook = task.method == Method::Hook || (task.method == Method::Stockham && task.unfold.is_some());
-    let hooks_rows = has_hook && task.products > 0 && !task.loads_columns;
-    let crowded = if hooks_rows && first_rounds * stages[0].width > 16 { CROWDED_PENALTY } else { 1.0 };
-    Some((longest + exposed * (total - longest)) * starved * overhang.sqrt() * permuting * crowded)
+    let elements = legs.iter().map(Fitted::elements).fold(0.0, f64::max);
+    let starved = (32768.0 / (resident as f64 * elements * first.task.size as f64)).max(1.0);
+    let overhang = first.task.extent.places.map_or(1.0, |all| all.next_multiple_of(first.width()) as f64 / all as f64);
+    Some((longest + exposed * (total - longest)) * starved * overhang.sqrt())
 }

@@ -21,8 +21,16 @@ pub(crate) enum Table {
     BluesteinFilter { n: usize, lens: Vec<usize> },
     /// For each index but 0, its logarithm to the generator, as the real part.
     Logarithms { p: usize },
-    /// The spectrum of w(g^−t, p), over its length.
-    RaderFilter { p: usize },
+    /// The first `len` powers of the generator, as real parts.
+    Powers { p: usize, len: usize },
+    /// The spectrum of w(g^−t, p), over its length, in the order that passes of `lens` leave.
+    RaderFilter { p: usize, lens: Vec<usize> },
+}
+
+/// `spectrum` as passes of `lens` leave one, with the digits of the frequency reversed.
+fn reordered(spectrum: &[Complex64], lens: &[usize]) -> Result<Vec<Complex64>> {
+    let reversed = |at| lens.iter().rev().fold((0, at), |(k, at), &len| (k * len + at % len, at / len)).0;
+    try_collect(spectrum.len(), |at| spectrum[reversed(at)])
 }
 
 impl Table {
@@ -30,9 +38,9 @@ impl Table {
         match *self {
             Self::Roots { rows, columns, .. } => rows * columns,
             Self::Trig(roots) => roots.len,
-            Self::Chirp { n } | Self::Logarithms { p: n } => n,
+            Self::Chirp { n } | Self::Logarithms { p: n } | Self::Powers { len: n, .. } => n,
             Self::BluesteinFilter { ref lens, .. } => lens.iter().product(),
-            Self::RaderFilter { p } => p - 1,
+            Self::RaderFilter { p, .. } => p - 1,
         }
     }
 
@@ -46,17 +54,17 @@ impl Table {
             Self::Trig(roots) => try_collect(len, |k| roots.value(k)),
             Self::Chirp { n } => try_collect(len, |j| chirp(j, n, Forward)),
             Self::BluesteinFilter { n, ref lens } => {
-                let filter = Bluestein::new(n, len, Forward, transform)?.filter;
-                // The passes leave the digits of the frequency reversed.
-                let reversed = |at| lens.iter().rev().fold((0, at), |(k, at), &len| (k * len + at % len, at / len)).0;
-                try_collect(len, |at| filter[reversed(at)])
+                reordered(&Bluestein::new(n, len, Forward, transform)?.filter, lens)
             }
             Self::Logarithms { p } => {
                 let mut values = vec![Complex64::ZERO; p];
                 root_powers(p as u32).enumerate().for_each(|(log, power)| values[power as usize].re = log as f64);
                 Ok(values)
             }
-            Self::RaderFilter { p } => Ok(Rader::new(p, Forward, transform)?.filter),
+            Self::Powers { p, .. } => {
+                Ok(root_powers(p as u32).take(len).map(|power| f64::from(power).into()).collect())
+            }
+            Self::RaderFilter { p, ref lens } => reordered(&Rader::new(p, Forward, transform)?.filter, lens),
         }
     }
 }

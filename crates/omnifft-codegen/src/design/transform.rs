@@ -1,9 +1,9 @@
-//! What a design is made for. A plain request and one with a user's hooks both come down to this.
+//! What a design is made for. A plain request, one with a user's hooks and a chain all come down to transforms of lines.
 
 use std::sync::Arc;
 
 use omnifft_core::backend::{Direction, Kind, Precision, Side, Trig};
-use omnifft_core::internal::fusion::{Aggregate, Formula, HookedTransform, Place, Target};
+use omnifft_core::internal::fusion::{Aggregate, Chain, Formula, HookedTransform, Link, Place, Target};
 use omnifft_core::internal::{FullProblem, Request};
 
 use super::pass::Sinks;
@@ -13,13 +13,16 @@ use super::pass::Sinks;
 const MAX_HOOK_WEIGHT: usize = 300;
 
 /// A Fourier transform of each line of a batch.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct LineTransform {
     pub len: usize,
     pub kind: Kind,
     pub direction: Direction,
     pub precision: Precision,
+    /// The length of each batch loop.
     pub batch: Vec<usize>,
+    /// The loops that tell blocks apart, of which there is at least one. Outside a chain a block is a line, so they are all.
+    pub outer: Vec<usize>,
     pub input: OperandLayout,
     pub output: OperandLayout,
     pub in_place: bool,
@@ -33,56 +36,105 @@ pub(crate) struct LineTransform {
 }
 
 /// How the input or the output lies in memory.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct OperandLayout {
     pub stored: Precision,
     /// The stride along each batch loop, and then along a line.
     pub strides: Vec<isize>,
     /// Whether it starts at a multiple of 16 bytes, and its elements are the transform's own with nothing to convert.
     pub aligned: bool,
+    /// If it is in shared memory between two legs of a chain, the bytes of each block there.
+    pub block_bytes: Option<usize>,
+}
+
+/// The transforms of lines that compute `request`, in order.
+pub(super) fn legs(request: &Request) -> Result<Vec<LineTransform>, String> {
+    let mut legs = match request {
+        Request::Plain(full) => axes(full)?,
+        Request::Hooked(hooked) => vec![LineTransform::hooked(hooked)?],
+        Request::Chain(chain) => links(chain)?,
+    };
+    for leg in &mut legs {
+        if let Kind::Trig(trig) = leg.kind {
+            leg.trig = Some((trig, leg.len));
+            leg.scale *= trig.gain();
+            (leg.kind, leg.direction, leg.len) = trig.fourier(leg.len);
+        }
+        // A single block gets the kernel of a batch.
+        if leg.outer.is_empty() {
+            let at = leg.batch.len();
+            leg.outer.push(at);
+            leg.batch.push(1);
+            [&mut leg.input, &mut leg.output].into_iter().for_each(|operand| operand.strides.insert(at, 0));
+        }
+    }
+    Ok(legs)
+}
+
+/// A leg for each transformed axis, from the last to the first. An inverse real transform must end with the last.
+fn axes(full: &FullProblem) -> Result<Vec<LineTransform>, String> {
+    let problem = &full.problem;
+    let (precision, dims, outer) = (problem.precision(), problem.dims(), problem.loops().len());
+    if precision == Precision::Half {
+        return Err("it has no arithmetic in half precision".into());
+    }
+    let is_trig = matches!(problem.kind(), Kind::Trig(_));
+    let in_memory = |side| OperandLayout {
+        stored: Precision::of(problem.dtype(side)),
+        strides: problem.strides(side),
+        aligned: problem.is_aligned(side) && !problem.converts() && !is_trig,
+        block_bytes: None,
+    };
+    let in_block = |shape: &[usize]| {
+        let element = if is_trig { precision.real() } else { precision.complex() };
+        let from = |axis: usize| shape[axis..].iter().product::<usize>();
+        let strides = (0..shape.len()).map(|axis| if axis < outer { 0 } else { from(axis + 1) as isize }).collect();
+        OperandLayout { stored: precision, strides, aligned: false, block_bytes: Some(from(outer) * element.size()) }
+    };
+    let mut order = Vec::from_iter(outer..outer + dims.len());
+    if !problem.is_complex_to_real() {
+        order.reverse();
+    }
+    let [input_shape, output_shape] = [Side::Input, Side::Output].map(|side| problem.shape(side));
+    let (mut shape, mut input, mut legs) = (full.stored_shape(Side::Input), in_memory(Side::Input), Vec::new());
+    for (number, &axis) in order.iter().enumerate() {
+        let given = std::mem::replace(&mut shape[axis], output_shape[axis]);
+        let is_last = number + 1 == order.len();
+        let output = if is_last { in_memory(Side::Output) } else { in_block(&shape) };
+        let along_axis = |mut operand: OperandLayout| {
+            operand.strides[axis..].rotate_left(1);
+            operand
+        };
+        legs.push(LineTransform {
+            len: dims[axis - outer].len,
+            kind: if problem.kind() == Kind::Real && axis + 1 < shape.len() { Kind::Complex } else { problem.kind() },
+            direction: problem.direction(),
+            precision,
+            batch: [&shape[..axis], &shape[axis + 1..]].concat(),
+            outer: (0..outer).collect(),
+            input: along_axis(std::mem::replace(&mut input, output.clone())),
+            output: along_axis(output),
+            in_place: problem.is_in_place(),
+            unpadded_len: (given < input_shape[axis]).then_some(given),
+            scale: if is_last { full.scale() } else { 1.0 },
+            trig: None,
+            hooked: None,
+        });
+    }
+    Ok(legs)
+}
+
+fn links(chain: &Chain) -> Result<Vec<LineTransform>, String> {
+    let leg = |(number, Link { hooked, outer }): (usize, &Link)| {
+        let mut leg = LineTransform { outer: outer.clone(), ..LineTransform::hooked(&Arc::new(hooked.clone()))? };
+        leg.input.block_bytes = (number > 0).then_some(chain.block_bytes);
+        leg.output.block_bytes = (number + 1 < chain.links.len()).then_some(chain.block_bytes);
+        Ok(leg)
+    };
+    chain.links.iter().enumerate().map(leg).collect()
 }
 
 impl LineTransform {
-    pub fn new(request: &Request) -> Result<Self, String> {
-        let mut transform = match request {
-            Request::Plain(full) => Self::plain(full)?,
-            Request::Hooked(hooked) => Self::hooked(hooked)?,
-        };
-        if let Kind::Trig(trig) = transform.kind {
-            transform.trig = Some((trig, transform.len));
-            transform.scale *= trig.gain();
-            (transform.kind, transform.direction, transform.len) = trig.fourier(transform.len);
-        }
-        Ok(transform)
-    }
-
-    fn plain(full: &FullProblem) -> Result<Self, String> {
-        let problem = &full.problem;
-        if problem.precision() == Precision::Half {
-            return Err("it has no arithmetic in half precision".into());
-        }
-        let [dim] = problem.dims() else { return Err("it transforms one axis at a time".into()) };
-        let operand = |side| OperandLayout {
-            stored: Precision::of(problem.dtype(side)),
-            strides: problem.strides(side),
-            aligned: problem.is_aligned(side) && !problem.converts() && !matches!(problem.kind(), Kind::Trig(_)),
-        };
-        Ok(Self {
-            len: dim.len,
-            kind: problem.kind(),
-            direction: problem.direction(),
-            precision: problem.precision(),
-            batch: problem.loops().iter().map(|dim| dim.len).collect(),
-            input: operand(Side::Input),
-            output: operand(Side::Output),
-            in_place: problem.is_in_place(),
-            unpadded_len: full.unpadded_lens().map(|lens| lens[0]),
-            scale: full.scale(),
-            trig: None,
-            hooked: None,
-        })
-    }
-
     fn hooked(hooked: &Arc<HookedTransform>) -> Result<Self, String> {
         let weight = |formula: &Formula| formula.graph.weight() + 4 * (formula.feeds.len() + formula.checks.len());
         if hooked.formulas().map(weight).sum::<usize>() > MAX_HOOK_WEIGHT {
@@ -95,6 +147,7 @@ impl LineTransform {
                 stored: hooked.precision,
                 strides: (0..=hooked.batch.len()).map(step).collect(),
                 aligned: false,
+                block_bytes: None,
             }
         });
         // A thread takes the lines of a run in turn, so each run counts as one line.
@@ -105,6 +158,7 @@ impl LineTransform {
             kind: hooked.kind,
             direction: hooked.direction,
             precision: hooked.precision,
+            outer: (0..batch.len()).collect(),
             batch,
             input,
             output,
@@ -151,6 +205,10 @@ impl LineTransform {
         Sinks {
             stores: self.hooked.as_ref().is_none_or(|hooked| hooked.sinks.len() > reductions),
             reduces: reductions > 0,
+            summed_bytes: self.summed_run().and(self.hooked.as_ref()).map_or(0, |hooked| {
+                let in_pairs = self.kind == Kind::Real && self.direction == Direction::Inverse;
+                hooked.sinks[0].formula.graph.outputs()[0].size() << usize::from(in_pairs || self.trig.is_some())
+            }),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Prints formulas: as a kernel of their own, or at one point inside a transform.
 
+use std::collections::VecDeque;
+
 use omnifft_core::Result;
 use omnifft_core::internal::fusion::{AffineIndex, Feed, Formula, Place, RangeCheck, Variable};
 use omnifft_ir::DType;
@@ -10,7 +12,27 @@ use super::{Binding, Location, Printed, Writer, c_type, emit, index_type, part_s
 /// Sizes are parameters, so that a new shape compiles nothing, until formulas have this many inputs.
 const MAX_INPUTS: usize = 48;
 
+/// The loads of a hook that is printed twice, as `fft::early` describes.
+pub(super) struct Early {
+    pub places: Vec<Place>,
+    /// Whether this is the first time, which has nothing but those loads.
+    pub is_loading: bool,
+    /// Where the first time has put each value that the second has yet to take.
+    pub loaded: VecDeque<String>,
+}
+
 impl Writer<'_> {
+    pub(super) fn is_loading_early(&self) -> bool {
+        self.early.as_ref().is_some_and(|early| early.is_loading)
+    }
+
+    /// An `i64` that is this factor of `variable`, or else a constant. Indices that have the same share their arithmetic.
+    fn factor(&mut self, variable: Option<Variable>, value: i64) -> String {
+        let name = self.factors.get(&(variable, value)).cloned().unwrap_or_else(|| self.number(value));
+        self.factors.insert((variable, value), name.clone());
+        name
+    }
+
     /// Runs `declare`, and counts one input if that adds any parameter.
     fn formula_input(&mut self, declare: impl FnOnce(&mut Self)) {
         let before = self.parameters.len();
@@ -70,24 +92,36 @@ pub(super) fn all(checks: &[usize], k: usize) -> String {
     checks.iter().fold("true".into(), |text, check| format!("{text} & check{check}_{k}"))
 }
 
+/// The address space of `place`.
+fn space(place: &Place) -> &'static str {
+    if place.holds_block { "LOCAL" } else { "GLOBAL" }
+}
+
 impl Point<'_, '_> {
     /// The value of `affine` at point `k`, as an `i64`.
     pub fn affine(&mut self, affine: &AffineIndex, k: usize) -> String {
         let is_fixed = self.line.is_some()
             && !affine.terms.iter().any(|term| matches!(term.0, Variable::Axis(axis) if axis < self.batch.len()));
-        let mut number = |value: i64| match value {
+        self.linear(affine, k, is_fixed)
+    }
+
+    /// The same, with its numbers as literals if it `is_fixed`.
+    fn linear(&mut self, affine: &AffineIndex, k: usize, is_fixed: bool) -> String {
+        let mut number = |variable, value: i64| match value {
             -1..=1 => format!("(i64){value}"),
             _ if is_fixed => format!("(i64){:#x}", value as u64),
-            _ => self.writer.number(value),
+            _ => self.writer.factor(variable, value),
         };
-        let mut text = number(affine.constant);
+        let mut text = number(None, affine.constant);
         for &(variable, factor) in &affine.terms {
             text += &match (variable, &self.line) {
-                (Variable::Check(check), _) => format!(" + (check{check}_{k} ? {} : 0)", number(factor)),
+                (Variable::Check(check), _) => {
+                    format!(" + (check{check}_{k} ? {} : 0)", number(Some(variable), factor))
+                }
                 (Variable::Axis(axis), Some(line)) if axis == self.batch.len() => {
                     format!(" + (i64)({} + {k}) * {factor}", line.at)
                 }
-                (Variable::Axis(axis), _) => format!(" + {} * {}", self.batch[axis], number(factor)),
+                (Variable::Axis(axis), _) => format!(" + {} * {}", self.batch[axis], number(Some(variable), factor)),
             };
         }
         format!("({text})")
@@ -129,7 +163,11 @@ impl Point<'_, '_> {
 
     /// The element of `place` at point `k`, to read or to assign to. No two buffers of a step overlap.
     fn element(&mut self, place: &Place, dtype: DType, k: usize) -> String {
-        let buffer = format!("buffer{}", place.buffer);
+        if place.holds_block {
+            return format!("((LOCAL {}*)block)[(int){}]", c_type(dtype), self.linear(&place.at, k, true));
+        }
+        // With one pointer for all legs, the compiler would keep what they all read in registers, and spill.
+        let buffer = self.writer.in_leg(&format!("buffer{}", place.buffer));
         self.writer.formula_input(|w| {
             w.parameter("GLOBAL char* RESTRICT", &buffer, Binding::Base(Location::Argument(place.buffer)));
             w.parameter("i64", &format!("{buffer}_start"), Binding::Offset(Location::Argument(place.buffer)));
@@ -143,11 +181,44 @@ impl Point<'_, '_> {
         format!("((GLOBAL {}*)({buffer} + {buffer}_start))[{at}]", c_type(dtype))
     }
 
+    /// Sets `{feed}_{k}` from `place` at each point `k`, or to zero unless `guards` hold.
+    fn load(&mut self, feed: &str, place: &Place, dtype: DType, formula: &Formula, guards: &[usize]) {
+        if self.moves_pairs(place, dtype, formula, guards) {
+            let (pair, from) = (format!("{}2", c_type(dtype)), self.element(place, dtype, 0));
+            emit!(self.writer, "{pair} {feed}; {feed}.x = {feed}.y = 0;");
+            emit!(self.writer, "if ({}) {feed} = *({} {pair}*)&{from};", all(guards, 0), space(place));
+            return emit!(self.writer, "{feed}_0 = {feed}.x; {feed}_1 = {feed}.y;");
+        }
+        for k in 0..self.width {
+            let from = self.element(place, dtype, k);
+            (0..dtype.parts()).for_each(|part| emit!(self.writer, "{feed}_{k}{} = 0;", part_suffix(dtype, part)));
+            emit!(self.writer, "if ({}) {feed}_{k} = {from};", all(guards, k));
+        }
+    }
+
+    /// [`load`](Self::load), unless it has been done early.
+    fn read(&mut self, feed: &str, place: &Place, dtype: DType, formula: &Formula, guards: &[usize]) {
+        let is_early = self.writer.early.as_ref().is_some_and(|early| early.places.contains(place));
+        let is_loading = self.writer.is_loading_early();
+        if is_early == is_loading {
+            self.load(feed, place, dtype, formula, guards);
+        }
+        for k in (0..self.width).filter(|_| is_early) {
+            let new = is_loading.then(|| self.writer.array(c_type(dtype)));
+            let Some(Early { loaded, .. }) = &mut self.writer.early else { continue };
+            let statement = match new {
+                Some(kept) => format!("{} = {feed}_{k};", loaded.push_back_mut(kept)),
+                None => format!("{feed}_{k} = {};", loaded.pop_front().expect("both times have the same loads")),
+            };
+            self.writer.line(&statement);
+        }
+    }
+
     /// Defines `check…` and `result{output}_{k}` by calling the function `name`. `transformed` has that feed's values.
     ///
-    /// There is no branch, which would keep one point's loads from overlapping the next's.
+    /// It adds no branch, which would keep one point's loads from overlapping the next's.
     pub fn evaluate(&mut self, name: &str, formula: &Formula, transformed: &[&str]) {
-        let graph = &formula.graph;
+        let (graph, is_loading_early) = (&formula.graph, self.writer.is_loading_early());
         let points = 0..self.width;
         for (number, check) in formula.checks.iter().enumerate() {
             for k in points.clone() {
@@ -157,6 +228,9 @@ impl Point<'_, '_> {
         }
         for (number, (feed, &dtype)) in formula.feeds.iter().zip(graph.inputs()).enumerate() {
             points.clone().for_each(|k| emit!(self.writer, "{} feed{number}_{k};", c_type(dtype)));
+            if let Feed::Memory(place, own) = feed {
+                self.read(&format!("feed{number}"), place, dtype, formula, &[&formula.guards[..], own].concat());
+            }
             for k in points.clone() {
                 let to = format!("feed{number}_{k}");
                 match feed {
@@ -167,21 +241,7 @@ impl Point<'_, '_> {
                     }
                     Feed::Transformed => emit!(self.writer, "{to} = {};", transformed[k]),
                     Feed::Value(argument) => self.writer.formula_input(|w| w.assign_argument(&to, *argument, dtype)),
-                    Feed::Memory(place, own) => {
-                        let guards = [&formula.guards[..], own].concat();
-                        let from = self.element(place, dtype, k);
-                        let exists = all(&guards, k);
-                        if self.moves_pairs(place, dtype, formula, &guards) {
-                            let pair = format!("{}2", c_type(dtype));
-                            let to = format!("feed{number}");
-                            emit!(self.writer, "{pair} {to}; {to}.x = {to}.y = 0;");
-                            emit!(self.writer, "if ({exists}) {to} = *(GLOBAL {pair}*)&{from};");
-                            emit!(self.writer, "{to}_0 = {to}.x; {to}_1 = {to}.y;");
-                            break;
-                        }
-                        (0..dtype.parts()).for_each(|part| emit!(self.writer, "{to}{} = 0;", part_suffix(dtype, part)));
-                        emit!(self.writer, "if ({exists}) {to} = {from};");
-                    }
+                    Feed::Memory(..) => {}
                 }
             }
         }
@@ -191,8 +251,14 @@ impl Point<'_, '_> {
             for (output, &dtype) in graph.outputs().iter().enumerate() {
                 emit!(self.writer, "{} result{output}_{k};", c_type(dtype));
                 arguments.push(format!("&result{output}_{k}"));
+                // What follows is then dead code, but C must not see it use a value that was never set.
+                for part in (0..dtype.parts()).filter(|_| is_loading_early) {
+                    emit!(self.writer, "result{output}_{k}{} = 0;", part_suffix(dtype, part));
+                }
             }
-            emit!(self.writer, "{name}({});", arguments.join(", "));
+            if !is_loading_early {
+                emit!(self.writer, "{name}({});", arguments.join(", "));
+            }
         }
     }
 
@@ -205,22 +271,30 @@ impl Point<'_, '_> {
             let pair = format!("{}2", c_type(dtype));
             let both = format!("{pair} both; both.x = result{output}_0; both.y = result{output}_1;");
             match (all(&formula.guards, k), in_pairs) {
-                (exists, true) => emit!(self.writer, "if ({exists}) {{ {both} *(GLOBAL {pair}*)&{to} = both; }}"),
+                (exists, true) => {
+                    emit!(self.writer, "if ({exists}) {{ {both} *({} {pair}*)&{to} = both; }}", space(place));
+                }
                 (exists, false) => emit!(self.writer, "if ({exists}) {to} = result{output}_{k};"),
             }
         }
     }
 
-    /// Adds the result to what earlier turns have left in `place`, where the formula's guards hold.
+    /// Adds the result to those of the run's earlier turns, which are in registers. The last turn stores the sum to `place`.
     pub fn add(&mut self, formula: &Formula, place: &Place) {
         let dtype = formula.graph.outputs()[0];
         for k in 0..self.width {
-            let to = self.element(place, dtype, k);
-            let part = |part| format!("result0_{k}{0} += earlier{0};", part_suffix(dtype, part));
-            let (sum, exists) = (String::from_iter((0..dtype.parts()).map(part)), all(&formula.guards, k));
-            emit!(self.writer, "if ({exists} & (turn > 0)) {{ const {} earlier = {to}; {sum} }}", c_type(dtype));
+            let sum = self.writer.array(c_type(dtype));
+            for part in (0..dtype.parts()).map(|part| part_suffix(dtype, part)) {
+                let (own, earlier) = (format!("result0_{k}{part}"), format!("{sum}{part}"));
+                emit!(
+                    self.writer,
+                    "{own} = {earlier} = turn == 0 ? {own} : in_run == turn ? {own} + {earlier} : {earlier};"
+                );
+            }
         }
+        emit!(self.writer, "if (turn + 1 == turns) {{");
         self.store(formula, 0, place);
+        emit!(self.writer, "}}");
     }
 
     /// Writes `value` to a place that has no checks.

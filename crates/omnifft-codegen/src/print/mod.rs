@@ -10,9 +10,13 @@ pub(crate) mod map;
 mod matmul;
 pub(crate) mod reduce;
 
+use std::collections::HashMap;
+
 use omnifft_core::internal::LoopNest;
+use omnifft_core::internal::fusion::Variable;
 use omnifft_ir::DType;
 
+use self::formula::Early;
 use crate::{Dialect, Source};
 
 /// Memory that a kernel is given.
@@ -107,8 +111,23 @@ pub(crate) struct Writer<'a> {
     parameters: Vec<Declaration>,
     /// How many numbers, buffers and values formulas have asked for.
     formula_inputs: usize,
+    /// The number of the leg of a chain that is being printed.
+    leg: usize,
+    /// The parameter that holds each factor of a variable in an index, or each constant.
+    factors: HashMap<(Option<Variable>, i64), String>,
+    early: Option<Early>,
+    arrays: Arrays,
     body: String,
     depth: usize,
+}
+
+/// Arrays in registers that hooks add to a leg. Each has an element for value `r` of item `u` of the current stage.
+#[derive(Default)]
+struct Arrays {
+    /// Where in the body they are declared, and how many there are.
+    at: usize,
+    count: usize,
+    shape: [usize; 2],
 }
 
 struct Declaration {
@@ -120,8 +139,35 @@ struct Declaration {
 impl<'a> Writer<'a> {
     /// Starts a kernel with `threads` to a work group.
     pub fn new(dialect: &'a Dialect, threads: usize) -> Self {
-        let (needs, definitions, parameters, body) = Default::default();
-        Self { dialect, threads, needs, definitions, parameters, formula_inputs: 0, body, depth: 0 }
+        let (needs, definitions, parameters, factors, arrays, body) = Default::default();
+        let (formula_inputs, leg, depth) = (0, 0, 0);
+        Self {
+            dialect,
+            threads,
+            needs,
+            definitions,
+            parameters,
+            formula_inputs,
+            leg,
+            factors,
+            early: None,
+            arrays,
+            body,
+            depth,
+        }
+    }
+
+    /// Has later [arrays](Self::array) declared here.
+    fn start_arrays(&mut self) {
+        self.arrays.at = self.body.len();
+    }
+
+    /// The current value's element of a new array.
+    fn array(&mut self, c_type: &str) -> String {
+        let Arrays { at, count, shape: [rounds, width] } = self.arrays;
+        self.body.insert_str(at, &format!("    {c_type} kept{count}[{rounds}][{width}];\n"));
+        self.arrays.count += 1;
+        format!("kept{count}[u][r]")
     }
 
     /// Adds a line, indented by the braces that are open.
@@ -129,6 +175,11 @@ impl<'a> Writer<'a> {
         self.depth -= usize::from(line.starts_with('}'));
         self.body.extend(std::iter::repeat_n("  ", self.depth + 1).chain([line, "\n"]));
         self.depth += usize::from(line.ends_with('{'));
+    }
+
+    /// `name` as the current leg's own.
+    fn in_leg(&self, name: &str) -> String {
+        format!("{name}_{}", self.leg)
     }
 
     /// Declares a parameter and says what a launch binds it to, unless there is one of this name already.
@@ -192,6 +243,8 @@ fn macros(dialect: &Dialect) -> String {
         ("GLOBAL", dialect.global),
         ("CONSTANT", dialect.constant),
         ("SHARED", dialect.shared),
+        // A language that has address spaces for pointers names this one as it does a shared variable.
+        ("LOCAL", if dialect.global.is_empty() { "" } else { dialect.shared }),
         ("LARGE_SHARED(type, name, count)", dialect.large_shared),
         ("GROUP", dialect.group),
         ("THREAD", dialect.thread),

@@ -73,3 +73,10 @@ axes! {
     // One more than an array can have is enough to be refused.
     [] Range<isize>, |axes| Some(axes.clone().take(MAX_RANK + 1).collect());
 }
+
+/// How far apart a GPU wants rows of `len` elements of `size` bytes. A half spectrum has one more than a round number, so each
+/// row would start at another place in a cache line. They are aligned as far as an eighth more memory allows.
+pub(crate) fn spectrum_pitch(len: usize, size: usize) -> usize {
+    let mut pitches = [128, 64, 32].into_iter().map(|bytes| len.next_multiple_of(bytes / size));
+    pitches.find(|pitch| len % 2 == 1 && pitch - len <= len / 8).unwrap_or(len)
+}

@@ -1,9 +1,11 @@
 //! Turns a recipe into a program: builds each step, binds its arguments, and puts it into words.
 
 use std::any::Any;
-use std::cell::RefCell;
 use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
+
+use once_cell::sync::OnceCell;
+use parking_lot::Mutex;
 
 use super::{
     ArgumentSource, Binding, Body, BoundStep, Chosen, Loop, MapKind, Pieces, Program, Recipe, Runner, ScratchLayout,
@@ -11,18 +13,23 @@ use super::{
 };
 use crate::layout::{Layout, LoopNest, pick_axes};
 use crate::math::Direction;
-use crate::runtime::{Address, Executable, Kernel, Outline, Proposal, Scheme};
+use crate::runtime::{Address, Executable, Kernel, Outline, Proposal, Request, Scheme};
 use crate::spec::{
-    AffineIndex, Dim, Feed, Formula, FullProblem, HookedTransform, KernelSpec, Kind, Matmul, Place, Placement, Side,
-    renumber,
+    AffineIndex, Dim, Feed, Formula, FullProblem, KernelSpec, Kind, Matmul, Place, Placement, Side, renumber,
 };
+use crate::support::threads::in_parallel;
 use crate::{Error, Result};
 
 /// Where a table is, and what keeps it there.
 pub(crate) type HeldTable = (Address, Box<dyn Any + Send + Sync>);
 
 /// Makes the parts of a program that are not a backend's: on a device, or for data that streams through one.
-pub(crate) trait Maker {
+pub(crate) trait Maker: Sync {
+    /// How many steps are worth building at once.
+    fn threads(&self) -> usize {
+        1
+    }
+
     fn kernel(&self, spec: &KernelSpec) -> Result<Box<dyn Kernel>>;
 
     fn subprogram(&self, full: FullProblem) -> Result<Arc<Program>>;
@@ -76,7 +83,7 @@ impl Program {
         let table_bytes = tables.iter().map(TableSpec::bytes).fold(0, usize::saturating_add);
         scheme.check_capacity(table_bytes)?;
         let mut explanation = Outline::default();
-        let (mut loops, recent) = (Vec::new(), &RefCell::default());
+        let (mut loops, recent) = (Vec::new(), &Mutex::default());
         for Section { steps, pieces } in &recipe.sections {
             let (slots, pieces) = (&recipe.slots[..], pieces.as_ref());
             let builder = SectionBuilder { scheme, maker, slots, sources: &sources, scratch: &scratch, pieces, recent };
@@ -133,8 +140,11 @@ const RECENT: usize = 64;
 enum Made {
     Compiled(KernelSpec),
     /// By a backend, as its proposal with this id.
-    Proposed(&'static str, String, HookedTransform),
+    Proposed(&'static str, String, Request),
 }
+
+/// The first step that needs it makes it, and any other waits for that.
+type SharedKernel = OnceCell<Arc<dyn Kernel>>;
 
 struct SectionBuilder<'a> {
     scheme: &'a Scheme,
@@ -143,13 +153,18 @@ struct SectionBuilder<'a> {
     sources: &'a [ArgumentSource],
     scratch: &'a ScratchLayout,
     pieces: Option<&'a Pieces>,
-    recent: &'a RefCell<VecDeque<(Made, Arc<dyn Kernel>)>>,
+    recent: &'a Mutex<VecDeque<(Made, Arc<SharedKernel>)>>,
 }
 
 impl SectionBuilder<'_> {
     fn build(&self, steps: &[Step], explanation: &mut Outline) -> Result<Loop, BuildError> {
         let build_all = |steps: &[Step], explanation: &mut Outline| -> Result<Vec<_>, BuildError> {
-            steps.iter().map(|step| self.step(step, explanation)).collect()
+            let built = in_parallel(steps.len(), self.maker.threads(), &|number| {
+                let mut words = Outline::default();
+                self.step(&steps[number], &mut words).map(|step| (step, words))
+            })?;
+            built.iter().for_each(|(_, words)| explanation.add(words));
+            Ok(built.into_iter().map(|(step, _)| step).collect())
         };
         let first = explanation.step_count() + 1;
         let steps = build_all(steps, explanation)?;
@@ -243,7 +258,17 @@ impl SectionBuilder<'_> {
             Step::Transform { chosen, full, from, to, repeat } => {
                 return self.transform(chosen, full, [from, to], *repeat, explanation);
             }
-            Step::Hooked { chosen, hooked } => return Ok(self.hooked(chosen, hooked, explanation)?),
+            Step::Hooked { chosen, hooked } => {
+                // The tables of a long line take seconds to make, and its passes need room for one line.
+                let element = hooked.precision.complex().size() / if hooked.kind == Kind::Complex { 1 } else { 2 };
+                self.scheme.check_capacity(hooked.len.saturating_mul(element))?;
+                let (hooked, slots) = hooked.renumbered();
+                return Ok(self.fused(chosen, Request::Hooked(hooked.into()), &slots, explanation)?);
+            }
+            Step::Chain { chosen, chain } => {
+                let (chain, slots) = chain.renumbered();
+                return Ok(self.fused(chosen, Request::Chain(chain.into()), &slots, explanation)?);
+            }
             Step::Subprogram { transform, direction, from, to } => {
                 let mut shapes = [transform.shape.clone(), transform.spectrum_shape()];
                 shapes.rotate_left(usize::from(*direction == Direction::Inverse));
@@ -274,13 +299,15 @@ impl SectionBuilder<'_> {
     }
 
     fn shared(&self, made: Made, make: impl FnOnce() -> Result<Box<dyn Kernel>>) -> Result<Arc<dyn Kernel>> {
-        let mut recent = self.recent.borrow_mut();
-        if let Some((_, kernel)) = recent.iter().find(|known| known.0 == made) {
-            return Ok(kernel.clone());
-        }
-        recent.truncate(RECENT - 1);
-        recent.push_front((made, make()?.into()));
-        Ok(recent[0].1.clone())
+        let mut recent = self.recent.lock();
+        let known = recent.iter().find(|known| known.0 == made).map(|known| known.1.clone());
+        let kernel = known.unwrap_or_else(|| {
+            recent.truncate(RECENT - 1);
+            recent.push_front((made, Arc::default()));
+            recent[0].1.clone()
+        });
+        drop(recent);
+        kernel.get_or_try_init(|| make().map(Arc::from)).cloned()
     }
 
     fn transform(
@@ -321,20 +348,23 @@ impl SectionBuilder<'_> {
         })
     }
 
-    fn hooked(&self, chosen: &Chosen, hooked: &HookedTransform, explanation: &mut Outline) -> Result<BoundStep> {
+    /// A backend's kernel for `request`, whose arguments are `slots`.
+    fn fused(
+        &self,
+        chosen: &Chosen,
+        request: Request,
+        slots: &[usize],
+        explanation: &mut Outline,
+    ) -> Result<BoundStep> {
         let Chosen { backend, proposal: Proposal { id, passes, description, build, .. } } = chosen;
-        // The tables of a long line take seconds to make, and its passes need room for one line.
-        let element = if hooked.kind == Kind::Complex { hooked.precision.complex() } else { hooked.precision.real() };
-        self.scheme.check_capacity(hooked.len.saturating_mul(element.size()))?;
-        let (request, slots) = hooked.renumbered();
-        let kernel = self.shared(Made::Proposed(backend, id.clone(), request), || match build()? {
+        let kernel = self.shared(Made::Proposed(backend, id.clone(), request.clone()), || match build()? {
             Executable::Kernel(kernel) => Ok(kernel),
             Executable::Plan(_) => unreachable!("a hooked request gets a kernel"),
         })?;
         let noun = if *passes == 1 { "pass" } else { "passes" };
-        let text = format!("{backend}: {hooked} ({passes} {noun}: {description})");
+        let text = format!("{backend}: {request} ({passes} {noun}: {description})");
         explanation.add_step(*passes, move || text.clone());
         explanation.add_backend(backend);
-        Ok(BoundStep { runner: Runner::Kernel(kernel), bindings: self.bind_indexed(&slots, None) })
+        Ok(BoundStep { runner: Runner::Kernel(kernel), bindings: self.bind_indexed(slots, None) })
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use omnifft_ir::reducer::Reducer;
 
 use crate::math::Direction;
-use crate::runtime::Proposal;
-use crate::spec::{Dim, Formula, FullProblem, HookedTransform, Place, Primitive, Sink, Transform};
+use crate::runtime::{Proposal, Request};
+use crate::spec::{Chain, Dim, Formula, FullProblem, HookedTransform, Place, Primitive, Sink, Transform};
 
 /// A backend's proposal that core has taken.
 #[derive(Clone)]
@@ -27,6 +27,8 @@ pub(crate) enum Step {
     Transform { chosen: Chosen, full: Arc<FullProblem>, from: Place, to: Place, repeat: Dim },
     /// A backend's transform with a user's math in its hooks.
     Hooked { chosen: Chosen, hooked: Arc<HookedTransform> },
+    /// Several of those in one kernel.
+    Chain { chosen: Chosen, chain: Arc<Chain> },
     /// A transform that has a program of its own, which is solved, measured and cached like that of any plain call. Its
     /// transformed axes are the last ones.
     Subprogram { transform: Transform, direction: Direction, from: Place, to: Place },
@@ -50,6 +52,10 @@ impl Step {
             Self::Matmul { factors, .. } => factors.iter().collect(),
             Self::Transform { from, .. } | Self::Subprogram { from, .. } => vec![from],
             Self::Hooked { hooked, .. } => hooked.formulas().flat_map(Formula::places).collect(),
+            Self::Chain { chain, .. } => {
+                let places = chain.hooked().flat_map(HookedTransform::formulas).flat_map(Formula::places);
+                places.filter(|place| !place.holds_block).collect()
+            }
         }
     }
 
@@ -61,6 +67,10 @@ impl Step {
             | Self::Transform { to, .. }
             | Self::Subprogram { to, .. } => vec![to],
             Self::Hooked { hooked, .. } => hooked.sinks.iter().flat_map(Sink::places).collect(),
+            Self::Chain { chain, .. } => {
+                let places = chain.hooked().flat_map(|hooked| &hooked.sinks).flat_map(Sink::places);
+                places.filter(|place| !place.holds_block).collect()
+            }
         }
     }
 
@@ -70,7 +80,20 @@ impl Step {
 
     /// The proposal that it runs, if it is a backend's.
     pub fn chosen(&self) -> Option<&Chosen> {
-        if let Self::Transform { chosen, .. } | Self::Hooked { chosen, .. } = self { Some(chosen) } else { None }
+        match self {
+            Self::Transform { chosen, .. } | Self::Hooked { chosen, .. } | Self::Chain { chosen, .. } => Some(chosen),
+            _ => None,
+        }
+    }
+
+    /// If it is a backend's, that backend's proposal and what it is asked for.
+    pub fn request(&mut self) -> Option<(&mut Chosen, Request)> {
+        match self {
+            Self::Transform { chosen, full, .. } => Some((chosen, Request::Plain(full.clone()))),
+            Self::Hooked { chosen, hooked } => Some((chosen, Request::Hooked(hooked.renumbered().0.into()))),
+            Self::Chain { chosen, chain } => Some((chosen, Request::Chain(chain.renumbered().0.into()))),
+            _ => None,
+        }
     }
 
     /// What a hooked transform holds between its own passes.
@@ -84,6 +107,7 @@ impl Step {
             Self::Map { shape, .. } | Self::Reduce { shape, .. } | Self::Matmul { shape, .. } => &shape[..],
             Self::Transform { .. } => &[],
             Self::Hooked { hooked, .. } => &hooked.batch[..],
+            Self::Chain { chain, .. } => return chain.rows(),
             Self::Subprogram { transform, .. } => &transform.shape[..transform.shape.len() - transform.axes.len()],
         };
         batch.first().copied()

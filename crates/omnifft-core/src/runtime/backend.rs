@@ -88,6 +88,12 @@ pub trait FftBackend: Send + Sync {
     fn fuses(&self) -> bool {
         false
     }
+
+    /// Whether it is a full library whose kernels come compiled. It then gets the plain transforms in which another sees a drawback.
+    #[doc(hidden)]
+    fn is_precompiled(&self) -> bool {
+        false
+    }
 }
 
 /// The operands of one run of an [`FftPlan`].

@@ -135,6 +135,12 @@ pub trait Compiler {
     #[doc(hidden)]
     fn piece_bytes(&self) -> usize;
 
+    /// How many kernels it can compile at once.
+    #[doc(hidden)]
+    fn threads(&self) -> usize {
+        1
+    }
+
     /// Starts the threads that its kernels may use, which they would otherwise do when they first need them.
     #[doc(hidden)]
     fn start_threads(&self, _threads: usize) {}

@@ -8,16 +8,18 @@ use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use super::{FftBackend, FftPlan, Kernel, Scheme, Verdict, check_seal, sealed};
-use crate::spec::{FullProblem, HookedTransform, Problem};
+use crate::spec::{Chain, FullProblem, HookedTransform, Problem};
 use crate::{Error, Result};
 
 /// What a backend is asked to compute.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Request {
     /// A transform from memory to memory. Its proposals build an [`Executable::Plan`].
     Plain(Arc<FullProblem>),
     /// A transform with a user's math in its hooks. Its proposals build an [`Executable::Kernel`].
     Hooked(Arc<HookedTransform>),
+    /// Several of those, with no memory between them. Its proposals build a kernel too.
+    Chain(Arc<Chain>),
 }
 
 impl Display for Request {
@@ -25,6 +27,7 @@ impl Display for Request {
         match self {
             Self::Plain(full) => full.fmt(f),
             Self::Hooked(hooked) => hooked.fmt(f),
+            Self::Chain(chain) => chain.fmt(f),
         }
     }
 }
@@ -49,8 +52,8 @@ pub struct Proposal<'a> {
     pub passes: usize,
     /// The scratch of a hooked transform that grows with its batch.
     pub batch_scratch_bytes: usize,
-    /// Why the parts of a hooked transform would be as fast by themselves, if they would. Core then fuses them only if a
-    /// measurement says so.
+    /// Why the parts of a hooked transform would be as fast by themselves, or why a plain one is better left to a backend that
+    /// is precompiled, if there is one. Core then takes it only if a measurement says so.
     pub drawback: Option<String>,
     /// Whether a real transform leaves rounding in the imaginary part of the Nyquist bin, for core to clear.
     pub rounds_nyquist: bool,
@@ -92,7 +95,7 @@ pub fn propose_bare<'a, B: FftBackend + ?Sized>(
     let full = match request {
         Request::Plain(full) if full.is_bare() => full.clone(),
         Request::Plain(_) => return Err("it cannot scale, pad or convert".into()),
-        Request::Hooked(_) => return Err("it cannot fuse".into()),
+        Request::Hooked(_) | Request::Chain(_) => return Err("it cannot fuse".into()),
     };
     let description = match backend.consider(&full.problem, scheme) {
         Verdict::Accept(description) => description,

@@ -29,7 +29,7 @@ struct Pair {
     run: usize,
 }
 
-/// The pair that starts with step `first`, if there is one. `users` counts the steps that use each slot.
+/// The pair that starts with step `first`, if there is one. `users` counts the places in each slot.
 fn pair(steps: &[Step], first: usize, users: &[usize], piece_bytes: usize) -> Option<Pair> {
     let Step::Hooked { hooked, .. } = &steps[first] else { return None };
     let [Sink { formula, target: Target::Store(stored) }] = &hooked.sinks[..] else { return None };

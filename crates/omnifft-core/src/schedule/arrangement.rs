@@ -1,13 +1,13 @@
 //! Chooses among whole recipes: whether N-d transforms go by axis, the axis along which a function goes in pieces, and what it
 //! copies to run in place.
 
-use super::{Fusing, choose_steps, cut_into_pieces, reads_before_writing, sum_in_stores};
+use super::{Fusing, chain_transforms, choose_steps, cut_into_pieces, reads_before_writing, sum_in_stores};
 use crate::Result;
 use crate::memory::with_scratch;
 use crate::program::{Pieces, Recipe, Section, Step};
 use crate::runtime::Scheme;
 use crate::solve::{Pick, choose_again};
-use crate::spec::{Kind, Signature};
+use crate::spec::{HookedTransform, Kind, Signature};
 
 /// Scratch of up to this many pieces counts as bounded.
 const TOLERATED_PIECES: usize = 8;
@@ -34,6 +34,8 @@ pub(crate) struct Strategy {
     pub fusing: Fusing,
     /// About how much scratch a piece has.
     pub piece_bytes: usize,
+    /// Whether transforms may be joined in chains.
+    pub chains: bool,
 }
 
 impl Arrangement {
@@ -44,7 +46,10 @@ impl Arrangement {
         let (mut copied, mut in_pieces) = (Vec::new(), true);
         loop {
             let mut recipe = choose_steps(scheme, signature, strategy.fusing, &copied, max_skipped_len)?;
-            let steps = recipe.sections.remove(0).steps;
+            let mut steps = recipe.sections.remove(0).steps;
+            if strategy.chains {
+                steps = chain_transforms(scheme, strategy.fusing, steps, &recipe.slots);
+            }
             let is_copy = |step: &&Step| !in_pieces && step.reads().iter().any(|place| copied.contains(&place.buffer));
             let whole = Vec::from_iter(steps.iter().filter(is_copy).flat_map(Step::writes).map(|place| place.buffer));
             recipe.sections = cut_into_pieces(&steps, &mut recipe.slots, &whole, strategy.piece_bytes)?;
@@ -90,12 +95,13 @@ pub(crate) fn schedule(scheme: &Scheme, signature: &Signature, strategy: Strateg
 
 /// The points of all transforms, once for each axis.
 fn transformed_points(recipe: &Recipe) -> f64 {
+    let of_hooked = |hooked: &HookedTransform| {
+        let line = hooked.len >> usize::from(hooked.kind == Kind::Real);
+        hooked.transforms().count() * hooked.batch.iter().product::<usize>() * line
+    };
     let of_step = |step: &Step| match step {
-        Step::Hooked { hooked, .. } => {
-            hooked.transforms().count()
-                * hooked.batch.iter().product::<usize>()
-                * (hooked.len >> usize::from(hooked.kind == Kind::Real))
-        }
+        Step::Hooked { hooked, .. } => of_hooked(hooked),
+        Step::Chain { chain, .. } => chain.hooked().map(of_hooked).sum(),
         Step::Subprogram { transform, .. } => {
             (transform.axes.len() * transform.shape.iter().product::<usize>())
                 >> usize::from(transform.kind == Kind::Real)
@@ -133,7 +139,15 @@ fn arrange(scheme: &Scheme, signature: &Signature, strategy: Strategy) -> Result
     // A piece is another request than the whole batch, and may have another best design.
     for Section { steps, pieces } in &mut recipe.sections {
         let Some(Pieces { last_steps, .. }) = pieces else { continue };
-        steps.iter_mut().chain(last_steps).try_for_each(|step| choose_again(scheme, step, Pick::Rank(0)))?;
+        for step in steps.iter_mut().chain(last_steps) {
+            match (choose_again(scheme, step, Pick::Rank(0)), step) {
+                // A chain that only just fitted may now be declined, but its transforms are not.
+                (Err(_), Step::Chain { .. }) => {
+                    return arrange(scheme, signature, Strategy { chains: false, ..strategy });
+                }
+                (outcome, _) => outcome?,
+            }
+        }
     }
     sum_in_stores(scheme, &mut recipe, strategy.piece_bytes)?;
     Ok(recipe)

@@ -15,6 +15,7 @@
 //! | `pieces`, `totals`, `arrangement` | The same two steps on a few hundred frames at a time, so that the scratch stays in cache |
 //! | `across` | The same, but the transform adds up every 32 powers as it stores them |
 //!
+//! On a GPU, `chains` then joins transforms that follow one another, where `blocks` finds that they can go block by block.
 //! `in_place` checks a recipe whose output is an argument, and `blame` says where a shape does not fit.
 //!
 //! To add an operation on arrays, give it a variant of `Operation` and a case in `Dag::operate`. If it is no mix of the
@@ -23,6 +24,8 @@
 mod across;
 mod arrangement;
 mod blame;
+mod blocks;
+mod chains;
 mod dag;
 mod demand;
 mod hooks;
@@ -38,6 +41,8 @@ mod writer;
 use self::across::*;
 pub(crate) use self::arrangement::*;
 use self::blame::*;
+use self::blocks::*;
+use self::chains::*;
 pub(crate) use self::dag::*;
 pub(crate) use self::demand::*;
 use self::in_place::*;

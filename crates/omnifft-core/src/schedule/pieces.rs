@@ -210,10 +210,25 @@ fn for_piece(step: &Step, rows: usize, local: &BTreeSet<usize>) -> Step {
             (hooked.batch[0], hooked.is_piece) = (rows, true);
             hooked.places_mut()
         }
+        Step::Chain { chain, .. } => {
+            let chain = Arc::make_mut(chain);
+            chain.links.iter_mut().for_each(|link| (link.hooked.batch[0], link.hooked.is_piece) = (rows, true));
+            chain.places_mut()
+        }
         Step::Transform { .. } => unreachable!("it has no rows"),
     };
     places.into_iter().for_each(|place| place.holds_piece = local.contains(&place.buffer));
     step
+}
+
+/// For each of so many slots, the numbers of the steps that use it, in order.
+pub(super) fn users_of_slots(steps: &[Step], count: usize) -> Vec<Vec<usize>> {
+    let mut users = vec![Vec::new(); count];
+    for (at, step) in steps.iter().enumerate() {
+        let slots = BTreeSet::from_iter(step.places().iter().map(|place| place.buffer));
+        slots.into_iter().for_each(|slot| users[slot].push(at));
+    }
+    users
 }
 
 /// Puts `steps` in sections, in which a piece has about `budget` bytes of scratch. The `whole` slots hold all their rows.
@@ -223,12 +238,7 @@ pub(super) fn cut_into_pieces(
     whole: &[usize],
     budget: usize,
 ) -> Result<Vec<Section>> {
-    let mut users = vec![Vec::new(); slots.len()];
-    for (at, step) in steps.iter().enumerate() {
-        BTreeSet::from_iter(step.places().iter().map(|place| place.buffer))
-            .into_iter()
-            .for_each(|slot| users[slot].push(at));
-    }
+    let users = users_of_slots(steps, slots.len());
     let (depths, is_refused) = (vec![None; steps.len()], vec![false; steps.len()]);
     let mut cutter = Cutter { steps, slots, budget, users, whole, depths, is_refused, sections: Vec::new() };
     cutter.cut((0..steps.len()).collect(), 0)?;

@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Action, Dag, Form, GuardedIndex, Id, Missing, Region, Writer, demand, points, worth_storing};
 use crate::Result;
-use crate::layout::{Layout, packed_strides};
+use crate::layout::{Layout, packed_strides, spectrum_pitch};
 use crate::math::Direction;
 use crate::program::{Contents, MapKind, Recipe, Slot, Step, TableSpec};
-use crate::runtime::Scheme;
+use crate::runtime::{FftBackend, Scheme};
 use crate::solve::Chooser;
 use crate::spec::{AffineIndex, Feed, Formula, Place, Placed, Precision, Signature, Transform};
 
@@ -43,6 +43,7 @@ impl Home {
             at: self.at.at(index),
             aligned: self.aligned,
             holds_piece: false,
+            holds_block: false,
             by_row,
         }
     }
@@ -76,6 +77,14 @@ pub(crate) enum Fusing {
     Never,
     /// By rule, but N-d transforms stay whole, and so take no hooks.
     Lines,
+}
+
+impl Fusing {
+    /// The backends that may fuse. One that the user prefers keeps its transforms.
+    pub(super) fn backends(self, scheme: &Scheme) -> Vec<&'static dyn FftBackend> {
+        let candidates = scheme.backends().iter().take(if scheme.names_its_backends() { 1 } else { usize::MAX });
+        candidates.copied().filter(|backend| backend.fuses() && self != Self::Never).collect()
+    }
 }
 
 /// A strided kernel takes each operand as parameters of its own, and those are limited.
@@ -123,9 +132,7 @@ pub(super) fn choose_steps(
     copied: &[usize],
     max_skipped_len: usize,
 ) -> Result<Recipe> {
-    // A backend that the user prefers keeps its transforms.
-    let candidates = scheme.backends().iter().take(if scheme.names_its_backends() { 1 } else { usize::MAX });
-    let backends = Vec::from_iter(candidates.copied().filter(|backend| backend.fuses() && fusing != Fusing::Never));
+    let backends = fusing.backends(scheme);
     let fuses = !backends.is_empty();
     let form =
         Form { splits_transforms: fuses && fusing != Fusing::Lines, splits_reductions: fuses, copied: copied.to_vec() };
@@ -250,6 +257,16 @@ impl<'a> Scheduler<'a> {
         region
     }
 
+    /// Whether `id` is a spectrum that a GPU's own transforms store or load. A sum of it would rather have no gaps.
+    fn wants_aligned_rows(&self, id: Id) -> bool {
+        let is_transform = |&id: &Id| matches!(self.dag.nodes[id].action, Action::Transform { .. });
+        !self.chooser.scheme.is_host()
+            && !self.chooser.backends.is_empty()
+            && self.dag.nodes[id].dtype.is_complex()
+            && self.users[id].iter().chain([&id]).any(is_transform)
+            && !self.users[id].iter().any(|&user| matches!(self.dag.nodes[user].action, Action::Reduce { .. }))
+    }
+
     /// A place for `region` of `id`. If that is scratch, it is added to `slots`, which are to follow the scheduler's own.
     pub fn new_home(&self, id: Id, region: &Region, slots: &mut Vec<Slot>) -> Home {
         if let Some(result) = self.dag.results.iter().position(|&result| result == id) {
@@ -263,13 +280,20 @@ impl<'a> Scheduler<'a> {
             region,
             if is_merged || self.max_skipped_len == 1 { usize::MAX } else { self.max_skipped_len },
         );
-        let shape: Vec<usize> = axes.iter().map(|&axis| region[axis].len()).collect();
+        let mut shape: Vec<usize> = axes.iter().map(|&axis| region[axis].len()).collect();
+        let dtype = self.dag.nodes[id].dtype;
+        if let Some((row, outer)) = shape.split_last_mut()
+            && outer.iter().any(|&len| len > 1)
+            && !is_merged
+            && self.wants_aligned_rows(id)
+        {
+            *row = spectrum_pitch(*row, dtype.size());
+        }
         let relative: Vec<AffineIndex> =
             axes.iter().map(|&axis| AffineIndex::axis(axis) - region[axis].start).collect();
         let axis = axes.into_iter().find(|&axis| region[axis].len() > 1);
         let rows = axis.map_or(1, |axis| region[axis].len());
-        let dtype = self.dag.nodes[id].dtype;
-        slots.push(Slot::Scratch { rows, row_bytes: points(region) / rows * dtype.size() });
+        slots.push(Slot::Scratch { rows, row_bytes: shape.iter().product::<usize>() / rows * dtype.size() });
         let at = AffineIndex::strided(&packed_strides(&shape)).at(&relative);
         let buffer = self.slots.len() + slots.len() - 1;
         Home { buffer, dtype, at, aligned: true, rows: axis.map(|axis| (axis, region[axis].start)) }

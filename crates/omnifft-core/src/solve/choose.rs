@@ -54,7 +54,7 @@ impl Chooser<'_> {
                 proposals(backend, request, self.scheme).and_then(|mut all| all.next().ok_or("it has no design".into()))
             }
         };
-        let (backend, what) = (backend.name(), if matches!(request, Request::Hooked(_)) { " to fuse" } else { "" });
+        let (backend, what) = (backend.name(), if matches!(request, Request::Plain(_)) { "" } else { " to fuse" });
         best.map(|proposal| Chosen { backend, proposal })
             .map_err(|reason| format!("{backend} declined{what}: {reason}"))
     }
@@ -92,7 +92,7 @@ impl Chooser<'_> {
         let contested = realigned.as_ref().unwrap_or(request);
         let (mut accepted, mut declined, mut reasons) = (Vec::new(), Vec::new(), Vec::new());
         for &backend in self.backends {
-            match self.ask(backend, contested) {
+            match self.ask(backend, contested).and_then(|chosen| self.unless_reluctant(chosen, contested)) {
                 Ok(chosen) => accepted.push((backend, chosen)),
                 Err(reason) => {
                     declined.push(backend);
@@ -113,6 +113,16 @@ impl Chooser<'_> {
         }));
         let chosen = if realigned.is_some() { self.ask(backend, request) } else { Ok(chosen) };
         Answer { chosen: chosen.map_err(|reason| reasons.push(reason)).ok(), reasons }
+    }
+
+    /// A backend that sees a drawback in a plain transform leaves it to one that is precompiled, and to the solvers.
+    fn unless_reluctant(&self, chosen: Chosen, request: &Request) -> Result<Chosen, String> {
+        match (&chosen.proposal.drawback, request) {
+            (Some(drawback), Request::Plain(_)) if self.backends.iter().any(|other| other.is_precompiled()) => {
+                Err(format!("{} declined: {drawback}", chosen.backend))
+            }
+            _ => Ok(chosen),
+        }
     }
 
     /// Whether `rival` would beat `best` if solvers did the padding, scaling and converting for it. Their kernels are
@@ -144,11 +154,7 @@ pub(crate) enum Pick<'a> {
 
 /// Asks the backend of `step` again, for the request that the step has now.
 pub(crate) fn choose_again(scheme: &Scheme, step: &mut Step, pick: Pick<'_>) -> Result<()> {
-    let (chosen, request) = match step {
-        Step::Transform { chosen, full, .. } => (chosen, Request::Plain(full.clone())),
-        Step::Hooked { chosen, hooked } => (chosen, Request::Hooked(hooked.renumbered().0.into())),
-        _ => return Ok(()),
-    };
+    let Some((chosen, request)) = step.request() else { return Ok(()) };
     let backend = scheme.backends().iter().find(|backend| backend.name() == chosen.backend);
     let backend = *backend.expect("a step's backend is one of its scheme's");
     let declined = |reason| Error::Unsupported(format!("{} declined the {request}: {reason}", backend.name()));

@@ -189,6 +189,12 @@ impl Solving<'_> {
         self.answer(&self.canonical(job).full).chosen.is_some()
     }
 
+    /// Whether that would be a backend that fuses, which on a GPU takes any strides at no cost.
+    pub fn is_taken_by_one_that_fuses(&self, job: Job) -> bool {
+        let name = self.answer(&self.canonical(job).full).chosen.map(|chosen| chosen.backend);
+        self.scheme.backends().iter().any(|backend| Some(backend.name()) == name && backend.fuses())
+    }
+
     pub fn add_transform(&mut self, job: &Job, chosen: Chosen, repeat: Dim) {
         let (from, to) = (job.subarray(Side::Input).place(), job.subarray(Side::Output).place());
         self.steps.push(Step::Transform { chosen, full: Arc::new(job.full.clone()), from, to, repeat });

@@ -23,6 +23,9 @@ pub struct Place {
     pub aligned: bool,
     /// Whether the buffer holds only the current piece, so that the origin does not count in `at`.
     pub holds_piece: bool,
+    /// Whether it is in no buffer, but in the block that one link of a [`Chain`](super::Chain) hands to the next. `at` is then
+    /// the offset in that.
+    pub holds_block: bool,
     /// Whether the index along the first axis is that of the buffer's row, and moves nothing within the row.
     pub(crate) by_row: bool,
 }
@@ -30,7 +33,8 @@ pub struct Place {
 impl Place {
     /// An array with these strides, from the buffer's first element on.
     pub(crate) fn strided(buffer: usize, dtype: DType, strides: &[isize], aligned: bool) -> Self {
-        Self { buffer, dtype, at: AffineIndex::strided(strides), aligned, holds_piece: false, by_row: false }
+        let at = AffineIndex::strided(strides);
+        Self { buffer, dtype, at, aligned, holds_piece: false, holds_block: false, by_row: false }
     }
 
     /// How many elements it has at the points of `shape`, if it repeats none but by broadcasting.

@@ -103,15 +103,20 @@ impl HookedTransform {
         places
     }
 
+    /// The number of every argument that it reads or writes.
+    pub(super) fn arguments_mut(&mut self) -> Vec<&mut usize> {
+        let mut numbers = Vec::from_iter(self.load.arguments_mut());
+        numbers.extend(self.middle.iter_mut().flat_map(|(middle, _)| middle.arguments_mut()));
+        for Sink { formula, target } in &mut self.sinks {
+            numbers.extend(formula.arguments_mut().chain(target.places_mut().map(|place| &mut place.buffer)));
+        }
+        numbers
+    }
+
     /// This as a backend is asked for it, and the slot of each of its kernel's arguments.
     pub(crate) fn renumbered(&self) -> (Self, Vec<usize>) {
         let mut own = self.clone();
-        let mut numbers = Vec::from_iter(own.load.arguments_mut());
-        numbers.extend(own.middle.iter_mut().flat_map(|(middle, _)| middle.arguments_mut()));
-        for Sink { formula, target } in &mut own.sinks {
-            numbers.extend(formula.arguments_mut().chain(target.places_mut().map(|place| &mut place.buffer)));
-        }
-        let slots = renumber(numbers);
+        let slots = renumber(own.arguments_mut());
         (own, slots)
     }
 
@@ -139,18 +144,26 @@ impl HookedTransform {
         let spread = |place: &&Place| (0..=self.batch.len()).filter(|&axis| place.at.step(axis) != 0).count();
         [self.load.places().max_by_key(spread), stores.max_by_key(spread)]
     }
-}
 
-impl Display for HookedTransform {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = |(direction, _)| self.kind.name(direction);
+    /// Its transforms in words.
+    pub(super) fn names(&self) -> String {
+        Vec::from_iter(self.transforms().map(|(direction, _)| self.kind.name(direction))).join(", middle, ")
+    }
+
+    /// Its sinks in words.
+    pub(super) fn actions(&self) -> String {
         let action = |sink: &Sink| match sink.target {
             Target::Store(_) => "store",
             Target::Sum { .. } => "sum across lines",
             Target::Reduce { .. } => "reduce",
         };
-        let transforms = self.transforms().map(name).collect::<Vec<_>>().join(", middle, ");
-        let sinks = self.sinks.iter().map(action).collect::<Vec<_>>().join(" and ");
+        Vec::from_iter(self.sinks.iter().map(action)).join(" and ")
+    }
+}
+
+impl Display for HookedTransform {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (transforms, sinks) = (self.names(), self.actions());
         let (dtype, batch) = (self.precision.real(), self.batch.iter().product::<usize>());
         write!(f, "fused load, {transforms}, {sinks}; {dtype} lines of {}, batch {batch}", self.len)
     }

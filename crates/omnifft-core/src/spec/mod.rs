@@ -6,9 +6,10 @@
 //! | `problem` | The same in canonical form, with its operands' strides. `trig` has the cosine and sine kinds. |
 //! | `function` | A fused function as it was traced, and the operations on whole arrays |
 //! | `subject` | A problem or a function with its operands: what one program is made for |
-//! | `index`, `formula`, `hooked` | Elementwise math at computed indices, alone or inside a transform |
+//! | `index`, `formula`, `hooked`, `chain` | Elementwise math at computed indices: alone, inside a transform, or inside several in a row |
 //! | `kernel`, `primitive` | What a device compiles, and core's own few kernels |
 
+mod chain;
 mod formula;
 mod function;
 mod hooked;
@@ -20,6 +21,7 @@ mod subject;
 mod transform;
 mod trig;
 
+pub use self::chain::*;
 pub use self::formula::*;
 pub use self::function::*;
 pub use self::hooked::*;

@@ -345,7 +345,7 @@ impl FullProblem {
     }
 
     /// The part of [`Problem::shape`] that is in memory, which leaves out the input's padding.
-    pub(crate) fn stored_shape(&self, side: Side) -> Vec<usize> {
+    pub fn stored_shape(&self, side: Side) -> Vec<usize> {
         let mut shape = self.problem.shape(side);
         if let (Side::Input, Some(lens)) = (side, self.unpadded_lens()) {
             shape.splice(self.problem.loops.len().., lens.iter().copied());

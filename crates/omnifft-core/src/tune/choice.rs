@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::cached_program;
 use crate::memory::Table;
 use crate::program::{BuildError, HeldTable, Maker, Program, Recipe, Refusal, TableSpec};
-use crate::runtime::{Kernel, Scheme, unrecorded};
+use crate::runtime::{Effort, Kernel, Scheme, unrecorded};
 use crate::schedule::{Fusing, Strategy, schedule};
 use crate::solve::{Chooser, Pick, choose_again, solve};
 use crate::spec::{FullProblem, KernelSpec, Problem, Side, Subject};
@@ -51,7 +51,7 @@ impl Choice {
             }
             Subject::Function(signature) => {
                 let piece_bytes = (scheme.piece_bytes() as f64 * f64::from(self.piece_exponent).exp2()) as usize;
-                schedule(scheme, signature, Strategy { fusing: self.fusing, piece_bytes })?
+                schedule(scheme, signature, Strategy { fusing: self.fusing, piece_bytes, chains: true })?
             }
         };
         for (number, step) in recipe.all_steps_mut().filter(|step| step.chosen().is_some()).enumerate() {
@@ -89,6 +89,12 @@ fn line_bytes(problem: &Problem) -> usize {
 pub(crate) struct OnDevice<'a>(pub &'a Scheme);
 
 impl Maker for OnDevice<'_> {
+    /// With a higher effort a step may be measured as it is built, and then needs the device to itself.
+    fn threads(&self) -> usize {
+        let compiler = self.0.device().compiler().filter(|_| self.0.effort() == Effort::Estimate);
+        compiler.map_or(1, |compiler| compiler.threads())
+    }
+
     fn kernel(&self, spec: &KernelSpec) -> Result<Box<dyn Kernel>> {
         self.0.compile(spec)
     }

@@ -85,6 +85,7 @@ impl FftBackend for Simd {
             }
             Request::Hooked(hooked) if hooked.precision == Precision::Single => Ok(fused(&single, &hooked, &scheme)),
             Request::Hooked(hooked) => Ok(fused(&double, &hooked, &scheme)),
+            Request::Chain(_) => Err("its pieces stay in cache without that".into()),
             Request::Plain(full) if full.problem.converts() => Err("it cannot convert".into()),
             Request::Plain(full) => match full.problem.precision() {
                 Precision::Single => self.plain(&single, full, scheme),

@@ -1,21 +1,25 @@
 //! cuFFT's time, in passes over memory. It depends on the problem alone.
 //!
-//! The figures follow what an H200 measures (`docs/performance.md`). Other kernels cost a whole number of passes, so each
+//! The figures follow what an H200 and an H100 measure. Other kernels cost a whole number of passes, so each
 //! figure is moved to the side of that number on which cuFFT was measured. They rank well, and are rough as times.
 
 use omnifft_codegen::pass_seconds;
-use omnifft_core::backend::{Kind, Problem};
+use omnifft_core::backend::{Kind, Precision, Problem};
 use omnifft_core::internal::prime_factors;
 
-/// An axis of an N-d plan, which is tuned as a whole.
-const AXIS_OF_SEVERAL: f64 = 0.9;
+/// An axis of an N-d plan, if its columns fit a work group side by side. A longer one is as slow as any long line.
+const AXIS_OF_SEVERAL: f64 = 1.05;
+const LONGEST_AXIS: usize = 2048;
 
 /// Complex powers of two up to this length have kernels of their own, which nothing beats.
 const LONGEST_TUNED: usize = 8192;
 const TUNED: f64 = 0.95;
 
-/// A real transform is more than one pass, but works on half as many complex values at any length.
-const REAL: f64 = 1.5;
+/// Lines of this many complex values, or twice as many reals, take it less than two passes on an H100.
+const QUICKEST_LONG: usize = 32_768;
+
+/// A real transform works on half as many complex values, and then takes most of a pass to separate their bins.
+const UNFOLDING: f64 = 0.5;
 
 /// Any other length takes a pass for every seven bits of it at worst, at a little below full speed.
 const BITS_PER_PASS: f64 = 7.0;
@@ -27,7 +31,13 @@ const CONVOLUTION: f64 = 4.5;
 
 pub(super) fn seconds(problem: &Problem) -> f64 {
     let lens = Vec::from_iter(problem.dims().iter().map(|dim| dim.len));
-    passes(problem.kind(), &lens) * pass_seconds(problem)
+    let quickest = QUICKEST_LONG * if problem.kind() == Kind::Real { 2 } else { 1 };
+    let passes = match problem.precision() {
+        Precision::Half => TUNED * lens.len() as f64,
+        Precision::Single if problem.is_packed_1d() && problem.points() == quickest => 2.0 * TUNED,
+        _ => passes(problem.kind(), &lens),
+    };
+    passes * pass_seconds(problem)
 }
 
 fn has_large_prime(len: usize) -> bool {
@@ -38,20 +48,20 @@ fn passes(kind: Kind, lens: &[usize]) -> f64 {
     let general = |len: usize| GENERAL_PASS * ((len as f64).log2() / BITS_PER_PASS).ceil();
     match *lens {
         [len] if has_large_prime(len) => CONVOLUTION * general(len),
-        [_] if kind == Kind::Real => REAL,
+        [len] if kind == Kind::Real => general(len.div_ceil(2).max(2)) + UNFOLDING,
         [len] if len.is_power_of_two() && len <= LONGEST_TUNED => TUNED,
         [len] => general(len),
         [ref outer @ .., last] if lens.iter().copied().any(has_large_prime) => {
             passes(kind, &[last]) + outer.iter().map(|&len| passes(Kind::Complex, &[len])).sum::<f64>()
         }
-        _ => AXIS_OF_SEVERAL * lens.len() as f64,
+        _ => lens.iter().map(|&len| if len <= LONGEST_AXIS { AXIS_OF_SEVERAL } else { general(len) }).sum(),
     }
 }
 
 #[cfg(test)]
 mod tests {
     use omnifft_codegen::{Design, Limits};
-    use omnifft_core::backend::{Dim, Direction, Precision};
+    use omnifft_core::backend::{Dim, Direction};
     use omnifft_core::internal::{FullProblem, Request};
 
     use super::*;
@@ -85,15 +95,15 @@ mod tests {
     }
 
     #[test]
-    fn it_wins_short_powers_of_two_and_long_real_transforms() {
+    fn it_wins_only_some_powers_of_two() {
         for (kind, len) in [Kind::Complex, Kind::Real].into_iter().flat_map(|kind| LENGTHS.map(|len| (kind, len))) {
             for (problem, shared_bytes) in
                 problems(kind, len).flat_map(|own| SHARED_BYTES.map(|bytes| (own.clone(), bytes)))
             {
                 let generated = generated_passes(&problem, shared_bytes);
+                let is_single_row = problem.precision() == Precision::Single && problem.is_packed_1d();
                 let wins = match kind {
-                    _ if has_large_prime(len) => false,
-                    Kind::Real => generated > 1,
+                    Kind::Real => is_single_row && len == 65_536,
                     _ => len.is_power_of_two() && len <= 8192,
                 };
                 let is_cheaper = seconds(&problem) < generated as f64 * pass_seconds(&problem);
@@ -102,36 +112,13 @@ mod tests {
         }
     }
 
-    /// The passes of the cheaper backend along one axis, in each layout.
-    fn best_passes(kind: Kind, len: usize) -> impl Iterator<Item = f64> {
-        problems(kind, len)
-            .map(move |problem| passes(kind, &[len]).min(generated_passes(&problem, SHARED_BYTES[1]) as f64))
-    }
-
     #[test]
-    fn it_keeps_several_axes_together_unless_one_has_a_large_prime() {
-        let shapes: [&[usize]; 9] = [
-            &[2, 2],
-            &[64, 64],
-            &[1000, 44100],
-            &[256; 3],
-            &[101, 101],
-            &[37, 2],
-            &[8, 74],
-            &[65537, 16],
-            &[16384, 37, 2],
-        ];
+    fn it_loses_several_axes_to_one_pass_for_each() {
+        let shapes: [&[usize]; 7] =
+            [&[2, 2], &[64, 64], &[1000, 44100], &[256; 3], &[101, 101], &[8, 74], &[65537, 16]];
         for (kind, lens) in [Kind::Complex, Kind::Real].into_iter().flat_map(|kind| shapes.map(|lens| (kind, lens))) {
-            let (&last, outer) = lens.split_last().unwrap();
-            let axes = || outer.iter().map(|&len| best_passes(Kind::Complex, len)).chain([best_passes(kind, last)]);
-            let least: f64 = axes().map(|axis| axis.fold(f64::MAX, f64::min)).sum();
-            let most: f64 = axes().map(|axis| axis.fold(0.0, f64::max)).sum();
-            // The outer axes of a real transform go over its spectrum, which is a little larger than its signal.
-            let growth = if kind == Kind::Real { (last + 2) as f64 / (last + 1) as f64 } else { 1.0 };
-            match lens.iter().copied().any(has_large_prime) {
-                true => assert!(passes(kind, lens) > growth * most, "{kind:?} {lens:?}"),
-                false => assert!(passes(kind, lens) < least, "{kind:?} {lens:?}"),
-            }
+            let most = |&len: &usize| problems(kind, len).map(|own| generated_passes(&own, SHARED_BYTES[0])).max();
+            assert!(passes(kind, lens) > lens.iter().filter_map(most).sum::<usize>() as f64, "{kind:?} {lens:?}");
         }
     }
 }

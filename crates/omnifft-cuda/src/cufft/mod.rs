@@ -101,6 +101,10 @@ impl FftBackend for CuFft {
         Ok(Proposal { rounds_nyquist: true, ..propose_bare(self, request, scheme)? }.alone())
     }
 
+    fn is_precompiled(&self) -> bool {
+        true
+    }
+
     fn probe(&self) -> Result<String> {
         let version = Api::load()?.version;
         Ok(format!("cuFFT {}.{}.{}", version / 1000, version / 100 % 10, version % 100))

@@ -5,7 +5,7 @@ use omnifft_core::backend::Direction;
 use omnifft_core::internal::fusion::{HookedTransform, Target};
 
 use super::{Printer, reduce};
-use crate::design::pass::{Area, Method, Stage};
+use crate::design::pass::{Area, Method, Role, Stage};
 use crate::print::emit;
 use crate::print::formula::{Line, Point, all};
 use crate::print::graph::define;
@@ -21,29 +21,20 @@ impl<'a> Printer<'a> {
         self.transform.hooked.as_deref().filter(|_| self.pass.store.slot == Area::Output)
     }
 
-    /// With a user's hooks, defines the functions of this pass's, and the factors as constants.
+    /// With a user's hooks, defines the functions of this pass's.
     pub(super) fn define_hooks(&mut self) -> Result<()> {
         let Some(hooked) = &self.transform.hooked else { return Ok(()) };
         self.writer.definitions += &reduce::definitions(self.transform);
-        if self.load_hooks().is_some() {
-            define(&mut self.writer, "load_hook", &hooked.load.graph)?;
+        let load = self.load_hooks().map(|_| ("load_hook".into(), &hooked.load));
+        let has_middle = matches!(self.pass.task.method, Method::Hook | Method::RealHook);
+        let middle = self.transform.middle().filter(|_| has_middle).map(|middle| ("middle_hook".into(), middle));
+        let sinks = self.store_hooks().into_iter().flat_map(|hooked| &hooked.sinks).enumerate();
+        let sinks = sinks.map(|(number, sink)| (format!("sink{number}"), &sink.formula));
+        for (name, formula) in load.into_iter().chain(middle).chain(sinks) {
+            let name = self.writer.in_leg(&name);
+            define(&mut self.writer, &name, &formula.graph)?;
         }
-        if let (Method::Hook | Method::RealHook, Some(middle)) = (self.pass.task.method, self.transform.middle()) {
-            define(&mut self.writer, "middle_hook", &middle.graph)?;
-        }
-        for (number, sink) in self.store_hooks().iter().flat_map(|hooked| &hooked.sinks).enumerate() {
-            define(&mut self.writer, &format!("sink{number}"), &sink.formula.graph)?;
-        }
-        let factors = self.factors().map(|(name, factor)| format!("{name} = {}", self.literal(factor)));
-        emit!(self.writer, "const real {};", factors.join(", "));
         Ok(())
-    }
-
-    /// The index along each batch axis of the tile's line number `line`, not counting the origin.
-    pub(super) fn batch_index(&self) -> Vec<String> {
-        let index =
-            |axis| format!("(batch{axis}_at{})", if self.pass.tile_loop == Some(axis) { " + line" } else { "" });
-        (0..self.transform.batch.len()).map(index).collect()
     }
 
     /// If a sink sums runs of lines, opens a loop in which each `turn` takes the next line of each run.
@@ -57,20 +48,21 @@ impl<'a> Printer<'a> {
         emit!(self.writer, "for (i64 turn = 0; turn < turns; turn++) {{");
         emit!(self.writer, "BARRIER;");
         // The compiler would otherwise keep every twiddle factor in a register, and spill.
-        emit!(self.writer, "table = early_table + turn * nothing;");
+        emit!(self.writer, "table = early_table{} + turn * nothing;", self.writer.leg);
         true
     }
 
     /// Lends `print` the points from `line` on, in a scope of their own. Past the end of a short run, they repeat its last.
     pub(super) fn at_points(&mut self, line: Option<Line>, width: usize, print: impl FnOnce(&mut Point)) {
         let mut batch = self.batch_index();
+        batch.truncate(self.transform.hooked.as_ref().map_or(0, |hooked| hooked.batch.len()));
         emit!(self.writer, "{{");
         if let Some((axis, _)) = self.transform.summed_run() {
             emit!(self.writer, "const i64 run_start = {} * turns;", batch[axis]);
             emit!(self.writer, "const i64 in_run = run_start + turn < summed ? turn : summed - 1 - run_start;");
             batch[axis] = "(run_start + in_run)".into();
         }
-        if let Some(first) = batch.first_mut() {
+        if let Some(first) = batch.first_mut().filter(|_| self.transform.outer.contains(&0)) {
             *first = format!("({first} + {})", self.writer.origin());
         }
         print(&mut Point { writer: &mut self.writer, batch: &batch, line, width });
@@ -86,7 +78,7 @@ impl<'a> Printer<'a> {
     /// Sets each of `targets` to a neighbouring input of the transform.
     pub(super) fn hooked_load(&mut self, hooked: &HookedTransform, at: &str, targets: &[&str]) {
         self.at_points(self.line(at, targets.len()), targets.len(), |point| {
-            point.evaluate("load_hook", &hooked.load, &[]);
+            point.evaluate(&point.writer.in_leg("load_hook"), &hooked.load, &[]);
             for (k, target) in targets.iter().enumerate() {
                 emit!(point.writer, "if ({}) {target} = result0_{k};", all(&hooked.load.guards, k));
             }
@@ -97,16 +89,17 @@ impl<'a> Printer<'a> {
     pub(super) fn hooked_store(&mut self, hooked: &HookedTransform, at: &str, values: &[&str]) {
         for (number, sink) in hooked.sinks.iter().enumerate() {
             self.at_points(self.line(at, values.len()), values.len(), |point| {
-                point.evaluate(&format!("sink{number}"), &sink.formula, values);
+                point.evaluate(&point.writer.in_leg(&format!("sink{number}")), &sink.formula, values);
+                if point.writer.is_loading_early() {
+                    return;
+                }
                 match &sink.target {
                     Target::Store(place) => point.store(&sink.formula, 0, place),
                     Target::Sum { place, axis, .. } => {
                         let mut first = point.batch.to_vec();
                         first[*axis] = format!("({} - in_run)", first[*axis]);
-                        emit!(point.writer, "if (in_run == turn) {{");
-                        Point { writer: point.writer, batch: &first, line: point.line.clone(), width: point.width }
-                            .add(&sink.formula, place);
-                        emit!(point.writer, "}}");
+                        let (line, width) = (point.line.clone(), point.width);
+                        Point { writer: point.writer, batch: &first, line, width }.add(&sink.formula, place);
                     }
                     Target::Reduce { position, .. } => {
                         for k in 0..values.len() {
@@ -128,9 +121,28 @@ impl<'a> Printer<'a> {
         let scale = hooked.norm.scale(hooked.direction, hooked.len);
         let [re, im] = [re, im].map(|factor| self.literal(factor * scale));
         self.at_points(self.line(at, 1), 1, |point| {
-            point.evaluate("middle_hook", middle, &[&format!("pair({value}.x * {re}, {value}.y * {im})")]);
+            point.evaluate(
+                &point.writer.in_leg("middle_hook"),
+                middle,
+                &[&format!("pair({value}.x * {re}, {value}.y * {im})")],
+            );
             emit!(point.writer, "{value} = result0_0;");
         });
+    }
+
+    /// Comes to the middle hook at each point of an item, for its early loads.
+    pub(super) fn visit_middle(&mut self, stage: &Stage) {
+        let Some(hooked) = &self.transform.hooked else { return };
+        emit!(self.writer, "real2 unused = pair(0, 0);");
+        if stage.role == Role::Unfold {
+            ["bin".into(), format!("{} - bin", self.leg.n)]
+                .iter()
+                .for_each(|at| self.filter(hooked, at, "unused", 1.0, 1.0));
+        } else {
+            self.open_values(self.pass.segments, None, stage);
+            self.filter(hooked, "at", "unused", 1.0, 1.0);
+            emit!(self.writer, "}}");
+        }
     }
 
     /// Runs the middle hook on the spectrum in `values`. The inverse of the two transforms conjugates.
@@ -144,13 +156,13 @@ impl<'a> Printer<'a> {
         emit!(self.writer, "}}");
     }
 
-    /// Unfolds bins `i` and `n − i` of a real transform, runs the middle hook, and folds them for the inverse.
+    /// Unfolds bins `bin` and `n − bin` of a real transform, runs the middle hook, and folds them for the inverse.
     pub(super) fn refold(&mut self, hooked: &HookedTransform, values: &str) {
-        let n = self.design.n;
+        let n = self.leg.n;
         self.unfold(values);
-        self.filter(hooked, "i", "low", 0.5, 0.5);
-        self.filter(hooked, &format!("{n} - i"), "high", 0.5, 0.5);
-        emit!(self.writer, "if (i == 0) low.y = high.y = 0;");
+        self.filter(hooked, "bin", "low", 0.5, 0.5);
+        self.filter(hooked, &format!("{n} - bin"), "high", 0.5, 0.5);
+        emit!(self.writer, "if (bin == 0) low.y = high.y = 0;");
         emit!(self.writer, "even = pair(low.x + high.x, low.y - high.y);");
         emit!(self.writer, "odd = times(pair(low.x - high.x, low.y + high.y), conjugate(root));");
         emit!(self.writer, "{values}[0] = pair(even.x - odd.y, -even.y - odd.x);");

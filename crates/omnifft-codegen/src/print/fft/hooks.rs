@@ -11,9 +11,17 @@ use crate::print::graph::cast;
 use crate::print::{c_type, emit, part_suffix};
 
 impl Printer<'_> {
-    /// The table of w(k, 2n), which separates a real transform's bins from the complex one's.
-    fn fold_roots(&mut self) -> usize {
-        self.tables.offset(Table::Roots { rows: 1, columns: self.design.n, step: 1, n: 2 * self.design.n })
+    /// w(`k`, 2n), which separates a real transform's bins from the complex one's. A table of all would be as large as a line,
+    /// so for a long one it is a product from two of about √n entries.
+    fn fold_root(&mut self, k: &str) -> String {
+        let n = self.leg.n;
+        let mut roots = |columns, step| self.tables.offset(Table::Roots { rows: 1, columns, step, n: 2 * n });
+        if self.pass.segments == 1 {
+            return format!("table[{} + {k}]", roots(n, 1));
+        }
+        let (fine_len, k) = (n.isqrt().next_power_of_two(), format!("({}){k}", self.unsigned));
+        let (fine, coarse) = (roots(fine_len, 1), roots(n.div_ceil(fine_len), fine_len));
+        format!("times(table[{fine} + {k} % {fine_len}], table[{coarse} + {k} / {fine_len}])")
     }
 
     /// Opens a scope, which is conditional if there is a `test`.
@@ -74,7 +82,7 @@ impl Printer<'_> {
     /// Sets `z` from memory.
     pub(super) fn load(&mut self) {
         let access = &self.pass.load;
-        let n = self.design.n;
+        let n = self.leg.n;
         emit!(self.writer, "real2 z = pair(0, 0);");
         self.open_if(access.chirp.then(|| format!("at < {n}")));
         match access.format {
@@ -89,19 +97,19 @@ impl Printer<'_> {
             }
             Format::Pairs { .. } => self.fetch("at", &["z.x", "z.y"]),
             Format::Half => {
-                emit!(self.writer, "{} bin = 2 * at > {n} ? {n} - at : at;", self.index);
-                self.fetch("bin", &["z"]);
-                emit!(self.writer, "z.y = at == 0 || 2 * at == {n} ? 0 : bin == at ? -z.y : z.y;");
+                emit!(self.writer, "{} stored = 2 * at > {n} ? {n} - at : at;", self.index);
+                self.fetch("stored", &["z"]);
+                emit!(self.writer, "z.y = at == 0 || 2 * at == {n} ? 0 : stored == at ? -z.y : z.y;");
             }
             Format::Folded => {
                 // With a = X[k] and b = conj X[n − k], Z[k] = (a + b) + i·conj w(k, 2n)·(a − b).
-                let roots = self.fold_roots();
+                let root = self.fold_root("at");
                 emit!(self.writer, "real2 a = z, b = z;");
                 self.fetch("at", &["a"]);
                 self.fetch(&format!("{n} - at"), &["b"]);
                 emit!(self.writer, "b = conjugate(b);");
                 emit!(self.writer, "if (at == 0) a.y = b.y = 0;");
-                emit!(self.writer, "real2 odd = times(pair(a.x - b.x, a.y - b.y), conjugate(table[{roots} + at]));");
+                emit!(self.writer, "real2 odd = times(pair(a.x - b.x, a.y - b.y), conjugate({root}));");
                 emit!(self.writer, "z = conjugate(pair(a.x + b.x - odd.y, a.y + b.y + odd.x));");
             }
         }
@@ -134,37 +142,34 @@ impl Printer<'_> {
         emit!(self.writer, "}}");
     }
 
+    /// The length of each pass of a convolution, up to its middle.
+    pub(super) fn lens_down(&self) -> Vec<usize> {
+        self.leg.passes[..=self.leg.passes.len() / 2].iter().map(|pass| pass.task.len).collect()
+    }
+
+    /// What a convolution's `filter` has for value `r` of an item.
+    pub(super) fn filter_value(&mut self, filter: Table, stage: &Stage) -> String {
+        let (filter, len) = (self.tables.offset(filter), self.pass.task.len);
+        format!("(table + {filter} + (i64)segment * {len} + i)[r * {}]", stage.count)
+    }
+
     /// Multiplies the spectrum in `values` by the convolution's filter.
     pub(super) fn middle(&mut self, stage: &Stage, values: &str) {
-        let Stage { width, count, .. } = *stage;
-        let n = self.design.n;
-        let len = self.pass.task.len;
-        if let (Method::Hook, Some(hooked)) = (self.pass.task.method, &self.transform.hooked) {
-            return self.hooked_middle(hooked, stage, values);
+        match (self.pass.task.method, &self.transform.hooked) {
+            (Method::Hook, Some(hooked)) => self.hooked_middle(hooked, stage, values),
+            (Method::Bluestein, _) => {
+                // Conjugating here and after the second transform makes that an inverse.
+                let filter = self.filter_value(Table::BluesteinFilter { n: self.leg.n, lens: self.lens_down() }, stage);
+                self.each_value(0..stage.width, format!("{values}[r] = conjugate(times({values}[r], {filter}))"));
+            }
+            _ => self.rader_middle(stage, values),
         }
-        if self.pass.task.method == Method::Bluestein {
-            // Conjugating here and after the second transform makes that an inverse.
-            let lens = self.design.passes[..=self.design.passes.len() / 2].iter().map(|pass| pass.task.len).collect();
-            let filter = self.tables.offset(Table::BluesteinFilter { n, lens });
-            let filter = format!("(table + {filter} + (i64)segment * {len} + i)[r * {count}]");
-            return self.each_value(0..width, format!("{values}[r] = conjugate(times({values}[r], {filter}))"));
-        }
-        // A second forward transform reverses the order, which Rader's output permutation wants.
-        // Bin 0 of the result is x[0] plus the sum of the rest, and every other bin gains x[0].
-        let filter = self.tables.offset(Table::RaderFilter { p: n });
-        emit!(self.writer, "real2 sum = {values}[0];");
-        self.each_value(0..width, format!("{values}[r] = times({values}[r], (table + {filter} + i)[r * {count}])"));
-        emit!(self.writer, "if (i == 0) {{");
-        emit!(self.writer, "real2 x0 = zeroth[line];");
-        emit!(self.writer, "zeroth[line] = pair(x0.x + sum.x, x0.y + sum.y);");
-        emit!(self.writer, "{values}[0] = pair({values}[0].x + x0.x, {values}[0].y + x0.y);");
-        emit!(self.writer, "}}");
     }
 
     /// Finishes Bluestein's algorithm on `z`, whose index is `at`.
     fn unchirp(&mut self, z: &str, at: &str) {
         if self.pass.store.chirp {
-            let chirp = self.tables.offset(Table::Chirp { n: self.design.n });
+            let chirp = self.tables.offset(Table::Chirp { n: self.leg.n });
             emit!(self.writer, "{z} = times(conjugate({z}), table[{chirp} + {at}]);");
         }
     }
@@ -172,7 +177,7 @@ impl Printer<'_> {
     /// Writes `z` to memory.
     pub(super) fn store(&mut self) {
         let access = &self.pass.store;
-        let n = self.design.n;
+        let n = self.leg.n;
         match access.format {
             Format::Half => emit!(self.writer, "if (2 * at > {n}) continue;"),
             _ if access.chirp => emit!(self.writer, "if (at >= {n}) continue;"),
@@ -194,31 +199,31 @@ impl Printer<'_> {
         }
     }
 
-    /// Defines `low` and `high` as twice the bins `i` and `n − i` of a real transform, from those of the
+    /// Defines `low` and `high` as twice the bins `bin` and `n − bin` of a real transform, from those of the
     /// complex one in `values`.
     ///
     /// With a = Z\[k\] and b = conj Z\[−k\], X\[k\] = (a + b)/2 − (i/2)·w(k, 2n)·(a − b).
     pub(super) fn unfold(&mut self, values: &str) {
-        let n = self.design.n;
-        let roots = self.fold_roots();
-        emit!(self.writer, "real2 a = {values}[0], b = {values}[1], root = table[{roots} + i];");
-        self.unchirp("a", "i");
-        self.unchirp("b", &format!("(i == 0 ? 0 : {n} - i)"));
+        let n = self.leg.n;
+        let root = self.fold_root("bin");
+        emit!(self.writer, "real2 a = {values}[0], b = {values}[1], root = {root};");
+        self.unchirp("a", "bin");
+        self.unchirp("b", &format!("(bin == 0 ? 0 : {n} - bin)"));
         emit!(self.writer, "real2 even = pair(a.x + b.x, a.y - b.y), odd = times(pair(a.x - b.x, a.y + b.y), root);");
         emit!(self.writer, "real2 low = pair(even.x + odd.y, even.y - odd.x);");
         emit!(self.writer, "real2 high = pair(even.x - odd.y, -even.y - odd.x);");
     }
 
-    /// Writes bins `i` and `n − i` of a real transform.
+    /// Writes bins `bin` and `n − bin` of a real transform.
     pub(super) fn store_unfolded(&mut self, values: &str) {
-        let n = self.design.n;
+        let n = self.leg.n;
         self.unfold(values);
         emit!(self.writer, "real factor = scale / 2;");
-        self.deliver("i", &["pair(low.x * factor, low.y * factor)"]);
+        self.deliver("bin", &["pair(low.x * factor, low.y * factor)"]);
         // The middle bin is its own opposite, and a reduction must see it once.
         let counts = self.pass.task.sinks.reduces || self.transform.summed_run().is_some();
-        self.open_if(counts.then(|| format!("2 * i != {n}")));
-        self.deliver(&format!("{n} - i"), &["pair(high.x * factor, high.y * factor)"]);
+        self.open_if(counts.then(|| format!("2 * bin != {n}")));
+        self.deliver(&format!("{n} - bin"), &["pair(high.x * factor, high.y * factor)"]);
         emit!(self.writer, "}}");
     }
 }

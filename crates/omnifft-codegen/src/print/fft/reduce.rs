@@ -9,7 +9,7 @@ use omnifft_core::internal::fusion::{Aggregate, Target};
 use omnifft_ir::DType;
 
 use super::{Printer, location, start};
-use crate::design::Design;
+use crate::design::Leg;
 use crate::design::pass::{Area, Geometry};
 use crate::design::transform::LineTransform;
 use crate::print::formula::Point;
@@ -88,13 +88,13 @@ impl Tree {
         }
     }
 
-    /// Reduces each of the `live` lines, and leaves open a scope that has its `line` and its `total`.
+    /// Reduces each line, and leaves open a scope that has its `line` and its `total`.
     fn reduce(&self, w: &mut Writer, number: usize) {
         let &Self { lines, threads, count: mut left, .. } = self;
         loop {
             let next = left.div_ceil(FAN_IN);
             emit!(w, "BARRIER;");
-            emit!(w, "for (int task = thread; task < {} && task / {next} < live; task += {threads}) {{", lines * next);
+            emit!(w, "for (int task = thread; task < {}; task += {threads}) {{", lines * next);
             emit!(w, "const int line = task / {next}, item = task % {next};");
             emit!(w, "real2 total = {};", self.get("item"));
             let other = self.get(&format!("item + q * {next}"));
@@ -128,6 +128,8 @@ impl Printer<'_> {
             emit!(self.writer, "BARRIER;");
             self.each_item(last, |printer, _, _| tree.set(&mut printer.writer, "i", &format!("state{number}[u]")));
             tree.reduce(&mut self.writer, number);
+            self.place_line();
+            emit!(self.writer, "if (!is_live) continue;");
             if pass.segments == 1 {
                 self.at_points(None, 1, |point| finish(point, target, transform.precision.real()));
             } else {
@@ -136,7 +138,7 @@ impl Printer<'_> {
                     line = format!("({line} * {} + {index})", self.writer.number(len as i64));
                 }
                 let first = format!("({line} * {} + {which}) * {}", transform.reductions().count(), pass.segments);
-                emit!(self.writer, "((GLOBAL real2*)out)[{first} + {}] = total;", self.segment());
+                emit!(self.writer, "((GLOBAL real2*)out)[{first} + segment] = total;");
             }
             emit!(self.writer, "}}");
         }
@@ -144,19 +146,19 @@ impl Printer<'_> {
 }
 
 /// The kernel that combines the states of each line's segments, with a work group for each line.
-pub(super) fn closing_kernel(design: &Design, dialect: &Dialect, limits: &Limits) -> Printed {
-    let transform = &design.transform;
-    let segments = design.passes[design.passes.len() - 1].segments;
+pub(super) fn closing_kernel(leg: &Leg, dialect: &Dialect, limits: &Limits) -> Printed {
+    let transform = &leg.transform;
+    let segments = leg.passes[leg.passes.len() - 1].segments;
     let threads = limits.usual_threads().min(segments.next_power_of_two());
     let kinds = transform.reductions().count();
     let mut writer = start(dialect, threads, transform.precision);
     let w = &mut writer;
     w.definitions += &definitions(transform);
-    w.memory("real2", "states", location(design, Area::Output));
+    w.memory("real2", "states", location(leg, Area::Output));
     emit!(w, "SHARED real2 tile[{threads}];");
-    emit!(w, "const int thread = THREAD, live = 1, line = 0;");
+    emit!(w, "const int thread = THREAD, line = 0;");
     emit!(w, "{} i0 = GROUP;", index_type(transform.lines()));
-    let batch = w.indices(&transform.batch);
+    let batch = w.indices(transform.hooked.as_ref().map_or(&[], |hooked| &hooked.batch));
     let tree = Tree { lines: 1, count: threads, threads, split: false };
     for (which, (number, aggregate, target)) in transform.reductions().enumerate() {
         let own = format!("own{number}");

@@ -69,7 +69,7 @@ impl Printer<'_> {
                 1 => (vec![format!("j < {n} ? j : {period} - j")], "x0".into()),
                 2 => (vec![shuffled(n)], format!("2 * j < {n} ? x0 : {minus}x0")),
                 3 => (vec!["j".into(), format!("j == 0 ? 0 : {n} - j")], "pair(x0, j == 0 ? 0 : -x1)".into()),
-                _ if self.design.n < n => (vec!["2 * j".into(), format!("{} - 2 * j", n - 1)], "pair(x0, x1)".into()),
+                _ if self.leg.n < n => (vec!["2 * j".into(), format!("{} - 2 * j", n - 1)], "pair(x0, x1)".into()),
                 _ => (vec![shuffled(n)], format!("pair(2 * j < {n} ? x0 : -x0, 0)")),
             };
             samples.iter().enumerate().for_each(|(number, index)| self.sample(trig, &format!("x{number}"), index));
@@ -90,20 +90,20 @@ impl Printer<'_> {
             let value = self.twiddled(trig, Side::Output, value);
             emit!(self.writer, "{{");
             emit!(self.writer, "const {} j = {} * ({at}) + {k};", self.index, values.len());
-            emit!(self.writer, "const {} bin = {value};", if number == 3 { "real" } else { "real2" });
+            emit!(self.writer, "const {} given = {value};", if number == 3 { "real" } else { "real2" });
             match number {
-                1 if sine => self.result(trig, &format!("j > 0 && j <= {n}"), "j - 1", "-bin.y"),
-                1 => self.result(trig, "true", "j", "bin.x"),
+                1 if sine => self.result(trig, &format!("j > 0 && j <= {n}"), "j - 1", "-given.y"),
+                1 => self.result(trig, "true", "j", "given.x"),
                 2 => {
-                    self.result(trig, "true", "j", "bin.x");
-                    self.result(trig, &format!("j > 0 && 2 * j != {n}"), &format!("{n} - j"), "-bin.y");
+                    self.result(trig, "true", "j", "given.x");
+                    self.result(trig, &format!("j > 0 && 2 * j != {n}"), &format!("{n} - j"), "-given.y");
                 }
-                3 => self.result(trig, "true", &shuffled(n), &format!("2 * j < {n} ? bin : {minus}bin")),
-                _ if self.design.n < n => {
-                    self.result(trig, "true", "2 * j", "bin.x");
-                    self.result(trig, "true", &format!("{} - 2 * j", n - 1), &format!("{plus}bin.y"));
+                3 => self.result(trig, "true", &shuffled(n), &format!("2 * j < {n} ? given : {minus}given")),
+                _ if self.leg.n < n => {
+                    self.result(trig, "true", "2 * j", "given.x");
+                    self.result(trig, "true", &format!("{} - 2 * j", n - 1), &format!("{plus}given.y"));
                 }
-                _ => self.result(trig, "true", "j", &format!("j % 2 == 0 ? bin.x : {minus}bin.x")),
+                _ => self.result(trig, "true", "j", &format!("j % 2 == 0 ? given.x : {minus}given.x")),
             }
             emit!(self.writer, "}}");
         }

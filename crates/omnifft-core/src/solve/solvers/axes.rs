@@ -5,7 +5,8 @@ use crate::spec::Side::{Input, Output};
 use super::Solver;
 use super::prepare::solve_prepared;
 use crate::Result;
-use crate::solve::{Job, Solving};
+use crate::layout::spectrum_pitch;
+use crate::solve::{Job, Solving, Subarray};
 use crate::spec::{Dim, Kind, Problem};
 
 pub(in crate::solve) const AXES: Solver = Solver { name: "axes", applies: |_, job| job.rank() > 1, solve };
@@ -24,12 +25,12 @@ fn leading_kind(problem: &Problem) -> Kind {
     if problem.kind == Kind::Real { Kind::Complex } else { problem.kind }
 }
 
-/// The job for the last two axes and then that for the others, if a backend takes the first. Only the CPU gains, by
-/// finishing each plane while it is in cache.
+/// The job for the last two axes and then that for the others, if a backend takes the first. It can then finish
+/// each plane while that is in cache, or in a GPU's shared memory.
 fn planes_first(solving: &Solving<'_>, job: &Job) -> Option<[Job; 2]> {
     let problem = job.problem();
     let is_plain = !problem.is_complex_to_real() && job.full.unpadded_lens.is_none() && !problem.converts();
-    let leading = job.rank().checked_sub(2).filter(|&leading| leading > 0 && is_plain && solving.scheme.is_host())?;
+    let leading = job.rank().checked_sub(2).filter(|&leading| leading > 0 && is_plain)?;
     let mut planes = job.clone().unscaled();
     let inner = &mut planes.full.problem;
     inner.loops.extend(inner.dims.drain(..leading));
@@ -39,7 +40,20 @@ fn planes_first(solving: &Solving<'_>, job: &Job) -> Option<[Job; 2]> {
     let plane = outer.dims.drain(leading..).zip(&output.shape[output.last_axis() - 1..]);
     outer.loops.extend(plane.map(|(dim, &len)| Dim { len, ..dim }));
     outer.kind = leading_kind(problem);
-    solving.is_taken(planes.clone()).then_some([planes, rest])
+    // On a GPU a vendor's library would take the planes with no gain, and then leave the rest with several batch loops.
+    let gains = solving.scheme.is_host() || solving.is_taken_by_one_that_fuses(planes.clone());
+    (gains && solving.is_taken(planes.clone())).then_some([planes, rest])
+}
+
+/// Scratch for the input of an inverse real `job`. Its rows are aligned if a GPU's own transforms will read them.
+fn half_spectrum(solving: &mut Solving<'_>, job: &Job) -> Result<Subarray> {
+    let (dtype, mut shape) = (job.problem().precision.complex(), job.problem().shape(Input));
+    let last = shape.len() - 1;
+    let bins = shape[last];
+    if !solving.scheme.is_host() && solving.is_taken_by_one_that_fuses(job.clone().rows()) {
+        shape[last] = spectrum_pitch(bins, dtype.size());
+    }
+    Ok(solving.scratch(dtype, &shape)?.columns(0..bins))
 }
 
 fn solve(solving: &mut Solving<'_>, job: Job) -> Result<()> {
@@ -50,7 +64,7 @@ fn solve(solving: &mut Solving<'_>, job: Job) -> Result<()> {
     let problem = job.problem();
     let rows_last = problem.is_complex_to_real();
     let between = match rows_last {
-        true => solving.scratch(problem.precision.complex(), &problem.shape(Input))?,
+        true => half_spectrum(solving, &job)?,
         false => solving.in_precision(problem.precision, &job.subarray(Output))?,
     };
     let mut rows = job.clone().with(if rows_last { Input } else { Output }, &between);
