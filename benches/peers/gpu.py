@@ -4,7 +4,9 @@ Each is written to spare every pass that its library lets it spare: a scale fact
 products are in place. `pytorch-plain` is the convolution as one would first write it.
 """
 
+import os
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from itertools import product
@@ -180,7 +182,26 @@ def jax_spectrogram(jnp: Any, x: Any, window: Any, hop: int) -> Any:
     return z.real**2 + z.imag**2
 
 
+def cupy_from_host(x: np.ndarray) -> Contender:
+    import cupy
+
+    return Contender(lambda: cupy.asnumpy(cupy.fft.fft(cupy.asarray(x))))
+
+
+def cupy_first_calls(*lengths: int) -> Contender:
+    """It must be the first case of its process. Starting the libraries and the device is not timed."""
+    folder = tempfile.TemporaryDirectory()
+    os.environ["CUPY_CACHE_DIR"] = os.environ["CUDA_CACHE_PATH"] = folder.name
+    import cupy
+    import cupy.cuda.cufft
+
+    signals = [cupy.asarray(np.ones(length, np.float32)) for length in lengths]
+    return Contender(lambda: (folder, [cupy.fft.irfft(cupy.fft.rfft(x), len(x)).get() for x in signals]))
+
+
 CASES: Cases = {
+    "gpu/first-calls": {"cupy": cupy_first_calls},
+    "gpu/host/batch": {"cupy": cupy_from_host},
     "gpu/matched-filter": {
         "cupy": on_cupy(cupy_search),
         "pytorch": on_pytorch(pytorch_search),

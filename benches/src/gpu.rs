@@ -105,6 +105,7 @@ pub fn run(report: &mut Report) -> Result<()> {
             let lengths = lines(&[1024, 32768, 1 << 20, 44100, 1009, 4093, 10007]);
             group::<Complex32>(report, "gpu/measure", &scheme.with_effort(Effort::Measure), &lengths, true)?;
             omnifft::wisdom::set_file(None);
+            crate::planning::first_calls(report)?;
         } else {
             crate::planning::run(report, prefix, text)?;
         }

@@ -44,11 +44,11 @@ struct Arguments {
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<std::path::PathBuf>,
     #[arg(long, hide = true)]
-    time_plan: Option<usize>,
+    time_first: Option<Option<usize>>,
 }
 
 fn main() -> ExitCode {
-    let Arguments { filter, json, plot, time_plan } = Arguments::parse();
+    let Arguments { filter, json, plot, time_first } = Arguments::parse();
     omnifft::wisdom::set_file(None);
     let mut report = Report::new(filter, json);
     let run_all = || {
@@ -71,7 +71,7 @@ fn main() -> ExitCode {
         .try_for_each(|run| run(&mut report))?;
         report.finish(plot.as_deref())
     };
-    match time_plan.map_or_else(run_all, planning::time_here) {
+    match time_first.map_or_else(run_all, planning::time_here) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("bench: {error}");
