@@ -188,7 +188,7 @@ impl Compiler for &MirrorDevice {
     }
 
     fn threads(&self) -> usize {
-        2
+        if self.cuda.is_some() { 2 } else { 1 }
     }
 
     fn compile(&self, work: &KernelSpec, scheme: &Scheme) -> Result<Box<dyn Kernel>> {
