@@ -27,7 +27,8 @@ const SCATTERED_PENALTIES: [f64; 2] = [3.2, 10.0];
 /// The threads that must have work for a compute unit to run at full speed.
 const BUSY_THREADS: usize = 512;
 
-/// The most instructions in a chain. On an H100 one of 10,000 overflows the instruction cache, and runs at under half speed.
+/// The most instructions in a chain. On an H100 one of 10,000, which is more than the instruction cache holds, is slower than
+/// separate kernels.
 const MAX_CHAIN_INSTRUCTIONS: f64 = 6000.0;
 
 /// With more than 16 values a thread has few registers left in which to load a hook's operands early.
