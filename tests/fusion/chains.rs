@@ -3,7 +3,7 @@
 use omnifft::Norm::{Backward, Ortho};
 use omnifft::prelude::*;
 use omnifft::{Array, Complex32, Expr, Scheme, Signal, TrigType, explain, fuse};
-use omnifft_tests::{Outcome, ROOMY, Tests, UNOPTIMISED, add, assert_within, noise};
+use omnifft_tests::{Outcome, ROOMY, Tests, UNOPTIMISED, add, assert_within, noise_array};
 
 type Complex = Expr<Complex32>;
 type Real = Expr<f32>;
@@ -19,10 +19,6 @@ pub fn add(tests: &mut Tests) {
     tests.add_child("chains::one_that_only_just_fits_goes_in_pieces", TIGHT, one_that_only_just_fits_goes_in_pieces);
     add!(tests, ["cuda", "cuda/generated"]: large_blocks_take_one_pass);
     add!(tests, ["opencl"]: a_chain_goes_in_pieces);
-}
-
-fn data<T: Signal>(shape: &[usize], seed: u64) -> omnifft::Result<Array<T>> {
-    Array::from_data(&noise(shape.iter().product(), seed))?.reshape(shape)
 }
 
 /// Asserts that `work` is right, and takes at most so many passes.
@@ -41,50 +37,50 @@ fn check_planes(rows: usize, columns: usize) -> Outcome {
         let z = (object * probe).fftn(plane, Backward);
         z.scale(measured / (z.norm() + 1.0)).ifftn(plane, Backward)
     });
-    check(1, || project.apply((&data(&shape, 1)?, &data(&shape[1..], 2)?, &data(&shape, 3)?)));
+    check(1, || project.apply((&noise_array(&shape, 1)?, &noise_array(&shape[1..], 2)?, &noise_array(&shape, 3)?)));
 
     let peaks = fuse(|x: Real, mask: Real| {
         let spectrum = x.rfftn(plane, Ortho).fftshift(-2).scale(mask).ifftshift(-2);
         spectrum.irfftn(plane, columns, Ortho).max_axis(-1)
     });
-    check(1, || peaks.apply((&data(&shape, 1)?, &data(&[rows, columns / 2 + 1], 2)?)));
+    check(1, || peaks.apply((&noise_array(&shape, 1)?, &noise_array(&[rows, columns / 2 + 1], 2)?)));
 
     // The planes are interleaved, and the first rows are left out.
     let coloured = fuse(|x: Complex| x.pad(0, 2, 0).fftn([0, 1], Backward).norm_sqr());
-    check(1, || coloured.apply(&data(&[rows / 2, 8, 19], 1)?));
+    check(1, || coloured.apply(&noise_array(&[rows / 2, 8, 19], 1)?));
 
     // Each row needs its neighbour, so a block is a plane although both transforms run along rows.
     let sheared = fuse(|x: Complex| {
         let spectrum = x.fft();
         (spectrum + spectrum.roll(1, 1)).ifft()
     });
-    check(1, || sheared.apply(&data(&shape, 1)?));
+    check(1, || sheared.apply(&noise_array(&shape, 1)?));
     Ok(())
 }
 
 fn check_lines(len: usize) -> Outcome {
     let envelope = fuse(|x: Real, h: Complex| (x.rfft() * h).pad_to(len).ifft().norm());
-    check(1, || envelope.apply((&data(&[7, len], 1)?, &data(&[len / 2 + 1], 2)?)));
+    check(1, || envelope.apply((&noise_array(&[7, len], 1)?, &noise_array(&[len / 2 + 1], 2)?)));
 
     let resample = fuse(|x: Complex| {
         let spectrum = x.fft();
         spectrum.slice(-1, ..len / 4).concatenate(-1, spectrum.slice(-1, len - len / 4..)).ifft()
     });
-    check(1, || resample.apply(&data(&[len], 1)?));
-    check(1, || resample.apply(&data(&[2, 3, len], 1)?));
+    check(1, || resample.apply(&noise_array(&[len], 1)?));
+    check(1, || resample.apply(&noise_array(&[2, 3, len], 1)?));
 
     let down_columns = fuse(|x: Real| x.rfftn(0, Ortho).irfftn(0, len / 2, Ortho));
-    check(1, || down_columns.apply(&data(&[len, 9], 1)?));
+    check(1, || down_columns.apply(&noise_array(&[len, 9], 1)?));
 
     let cepstrum = fuse(|x: Real| (x.rfft().norm_sqr() + 1.0).ln().slice(-1, 1..).dct(TrigType::II));
-    check(1, || cepstrum.apply(&data(&[3, len], 1)?));
+    check(1, || cepstrum.apply(&noise_array(&[3, len], 1)?));
 
     // What is handed on is wider than the transforms' own reals.
     let differences = fuse(|x: Real| {
         let wide = x.rfft().irfft(len + 2).cast::<f64>();
         (wide.slice(-1, 2..) + wide.slice(-1, ..len)).cast::<f32>().rfft()
     });
-    check(1, || differences.apply(&data(&[5, len], 1)?));
+    check(1, || differences.apply(&noise_array(&[5, len], 1)?));
 
     let time_loop = fuse(|mut u: Complex, gain: Complex| {
         for _ in 0..5 {
@@ -92,17 +88,17 @@ fn check_lines(len: usize) -> Outcome {
         }
         u
     });
-    check(3, || time_loop.apply((&data(&[3, len], 1)?, &data(&[len], 2)?)));
+    check(3, || time_loop.apply((&noise_array(&[3, len], 1)?, &noise_array(&[len], 2)?)));
     Ok(())
 }
 
 /// A length that takes two passes.
 fn check_long_real_lines(len: usize) -> Outcome {
     let convolve = fuse(|x: Real, h: Complex| (x.pad_to(2 * len).rfft() / (h + 3.0)).irfft(2 * len).slice(-1, ..len));
-    check(3, || convolve.apply((&data(&[3, len], 1)?, &data(&[len + 1], 2)?)));
+    check(3, || convolve.apply((&noise_array(&[3, len], 1)?, &noise_array(&[len + 1], 2)?)));
 
     let mean_size = fuse(|x: Real| x.rfft().norm().mean(-1));
-    check(2, || mean_size.apply(&data(&[3, 2 * len], 1)?));
+    check(2, || mean_size.apply(&noise_array(&[3, 2 * len], 1)?));
     Ok(())
 }
 
@@ -115,14 +111,15 @@ fn large_blocks_take_one_pass(_: &Scheme) -> Outcome {
 fn a_chain_goes_in_pieces(scheme: &Scheme) -> Outcome {
     let mean = fuse(|x: Complex, gain: Real| (x.fftn([-2, -1], Ortho).norm_sqr() * gain).mean(0));
     let in_pieces = scheme.with_piece_bytes(16 << 10);
-    let text = in_pieces.run(|| check(5, || mean.apply((&data(&[128, 8, 16], 1)?, &data(&[128, 1, 1], 2)?))));
+    let text =
+        in_pieces.run(|| check(5, || mean.apply((&noise_array(&[128, 8, 16], 1)?, &noise_array(&[128, 1, 1], 2)?))));
     assert!(text.contains("blocks") && text.contains("in pieces"), "{text}");
     Ok(())
 }
 
 fn one_that_only_just_fits_goes_in_pieces(scheme: &Scheme) -> Outcome {
     let function = fuse(|x: Expr<f64>| x.rfft().norm_sqr().rfft().mean(1));
-    let columns = data::<f64>(&[360, 3], 1)?;
+    let columns = noise_array::<f64>(&[360, 3], 1)?;
     let apply = |scheme: Scheme| scheme.run(|| function.apply(columns.transpose()));
     assert_within(&apply(scheme.with_piece_bytes(1024))?, &apply("rustfft".parse()?)?.to_vec()?, 16.0);
     Ok(())

@@ -4,7 +4,7 @@ use omnifft::Norm::{Backward, Ortho};
 use omnifft::prelude::*;
 use omnifft::{Array, Complex32, Explanation, Expr, Scheme, View, fuse, vectorize};
 use omnifft_tests::{
-    Outcome, SIMULATED, SMALL_OPENCL, Tests, UNOPTIMISED, add, assert_invalid, assert_within, noise, takes_fewer,
+    Outcome, SIMULATED, SMALL_OPENCL, Tests, UNOPTIMISED, add, assert_invalid, assert_within, noise_array, takes_fewer,
     thinned,
 };
 
@@ -39,11 +39,11 @@ fn graph(shapes: [&[usize]; 3], ops: impl IntoIterator<Item = Op>) -> Graph {
 type Complex = Expr<Complex32>;
 
 fn complex(shape: &[usize]) -> omnifft::Result<Array<Complex32>> {
-    Array::from_data(&noise(shape.iter().product(), 1))?.reshape(shape)
+    noise_array(shape, 1)
 }
 
 fn real(shape: &[usize]) -> omnifft::Result<Array<f32>> {
-    Array::from_data(&noise(shape.iter().product(), 1))?.reshape(shape)
+    noise_array(shape, 1)
 }
 
 #[track_caller]

@@ -1,8 +1,8 @@
 //! The hooks that the CPU engine takes inside its butterflies, against the same steps one by one on rustfft.
 
 use omnifft::prelude::*;
-use omnifft::{Array, Complex, Complex64, Expr, Scheme, Signal, View, fft, fuse};
-use omnifft_tests::{Outcome, Tests, add, assert_close_after, noise, widened};
+use omnifft::{Complex, Complex64, Expr, Scheme, View, fft, fuse};
+use omnifft_tests::{Outcome, Tests, add, assert_close_after, noise_array, widened};
 
 pub fn add(tests: &mut Tests) {
     add!(tests, ["simd:1", "simd:3"]: products_and_copies_need_no_stage, real_lines_need_no_stage);
@@ -25,17 +25,13 @@ fn times(values: &[Complex64], factors: impl Iterator<Item = Complex64> + Clone)
     values.iter().zip(factors.cycle()).map(|(value, factor)| value * factor).collect()
 }
 
-fn rows<T: Signal>(shape: &[usize], seed: u64) -> omnifft::Result<Array<T>> {
-    Array::from_data(&noise(shape.iter().product(), seed))?.reshape(shape)
-}
-
 macro_rules! check_products {
     ($real:ty) => {{
         type Z = Expr<Complex<$real>>;
         let mut text = String::new();
         for (len, batch) in CASES {
-            let x = rows::<Complex<$real>>(&[batch, len], 1)?;
-            for h in [rows::<Complex<$real>>(&[len], 2)?, rows(&[batch, len], 3)?] {
+            let x = noise_array::<Complex<$real>>(&[batch, len], 1)?;
+            for h in [noise_array::<Complex<$real>>(&[len], 2)?, noise_array(&[batch, len], 3)?] {
                 let (wide_x, wide_h) = (widened(&x), widened(&h));
                 let (factors, conjugates) = (wide_h.iter().copied(), wide_h.iter().map(Complex::conj));
 
@@ -65,7 +61,7 @@ fn products_and_copies_need_no_stage(_: &Scheme) -> Outcome {
 fn real_lines_need_no_stage(_: &Scheme) -> Outcome {
     for (len, batch) in CASES.map(|(half, batch)| (2 * half, batch)) {
         let filter = fuse(move |x: Expr<f32>| x.rfft().conj().irfft(len));
-        let x = rows::<f32>(&[batch, len], 4)?;
+        let x = noise_array::<f32>(&[batch, len], 4)?;
         let wide = widened(&x);
         let reversed: Vec<_> = (0..batch * len).map(|at| wide[at - at % len + (len - at % len) % len]).collect();
         assert_close_after(&filter.apply(&x)?, &reversed, &[len; 2]);

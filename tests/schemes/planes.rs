@@ -1,7 +1,7 @@
 //! Planes and volumes that the generator takes in one pass.
 
 use omnifft::{Array, Complex16, Complex32, Norm, Plan, Scheme, Signal, TrigType, fft};
-use omnifft_tests::{Outcome, ROOMY, Tests, add, assert_close, noise, widened};
+use omnifft_tests::{Outcome, ROOMY, Tests, add, assert_close, noise_array, widened};
 
 use crate::streaming::{assert_as_on_cpu, on_cpu};
 
@@ -11,7 +11,7 @@ pub fn add(tests: &mut Tests) {
 }
 
 fn data<T: Signal>(shape: &[usize]) -> Array<T> {
-    on_cpu(|| Array::from_data(&noise(shape.iter().product(), 1))?.reshape(shape))
+    on_cpu(|| noise_array(shape, 1))
 }
 
 /// Every kind of transform on planes of about this shape, and with a prime side.

@@ -14,7 +14,8 @@ pub use harness::{
 };
 pub use omnifft_radix2 as radix2;
 pub use values::{
-    assert_as_scipy, assert_close, assert_close_after, assert_invalid, assert_within, c, noise, sample, widened,
+    assert_as_scipy, assert_close, assert_close_after, assert_invalid, assert_within, c, noise, noise_array, sample,
+    widened,
 };
 
 /// The manual's Rust snippets, as tests. Those of `docs/scaling.md` need MPI, so `omnifft-mpi` has them.

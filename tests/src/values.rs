@@ -17,6 +17,11 @@ pub fn noise<T: Signal>(len: usize, seed: u64) -> Vec<T> {
     bytemuck::cast_slice(&parts).to_vec()
 }
 
+/// [`noise`] as an array of the current scheme.
+pub fn noise_array<T: Signal>(shape: &[usize], seed: u64) -> omnifft::Result<Array<T>> {
+    Array::from_data(&noise(shape.iter().product(), seed))?.reshape(shape)
+}
+
 /// The elements in C order, as complex doubles.
 pub fn widened<T: Signal>(data: &(impl AsView<Element = T> + ?Sized)) -> Vec<Complex64> {
     let values = data.as_view().to_vec().unwrap();

@@ -8,6 +8,7 @@ use std::sync::{Mutex, mpsc};
 use std::thread;
 
 use omnifft_core::Scheme;
+use omnifft_core::internal::support::threads::cores;
 
 use crate::case::Case;
 use crate::measure::Outcome;
@@ -113,7 +114,7 @@ impl Check {
 impl Suite {
     /// The full suite on `scheme`.
     pub fn new(scheme: &Scheme) -> Self {
-        let jobs = thread::available_parallelism().map_or(1, usize::from).min(16);
+        let jobs = cores().min(16);
         Self {
             scheme: scheme.clone(),
             depth: Depth::default(),

@@ -17,7 +17,7 @@ use omnifft_ir::{DType, Expr, Misuse, Real, Untyped, Value, splice_untyped, trac
 use super::{Action, Dag, Id, Node, identity};
 use crate::layout::{MAX_RANK, broadcast_shape, packed_strides};
 use crate::program::{averaging, extreme, float_sum, summing};
-use crate::spec::{AffineIndex, Primitive, Statistic};
+use crate::spec::{AffineIndex, Primitive, Statistic, call_graph};
 use crate::support::sort::sort_few_by_key;
 use crate::{Result, invalid};
 
@@ -253,11 +253,6 @@ impl Dag {
         let samples = self.merge(rows, axis)?;
         self.strided(samples, axis, 0, 1, total)
     }
-}
-
-/// The outputs of `graph` for these inputs, in the trace that is under way.
-pub(super) fn call_graph(graph: &Graph, values: &[Untyped]) -> Vec<Untyped> {
-    splice_untyped(graph, &Vec::from_iter(values.iter().map(|value| value.parts)))
 }
 
 fn times_i<T: Real>() -> Result<Graph, Misuse> {

@@ -9,11 +9,10 @@ use omnifft_ir::graph::Binary;
 use omnifft_ir::reducer::Reducer;
 use omnifft_ir::{DType, Expr, Inputs, Signal, Untyped, trace_untyped};
 
-use super::reductions::call_graph;
 use crate::Result;
 use crate::layout::packed_strides;
 use crate::program::{MapKind, Slot, Step, float_sum};
-use crate::spec::{Feed, Formula, Place};
+use crate::spec::{Feed, Formula, Place, call_graph};
 
 pub(super) struct RunningTotal {
     /// They reduce a piece, each to one value of the state.

@@ -199,8 +199,7 @@ impl Function {
         for instruction in instructions {
             values.push(match instruction {
                 Instruction::Math { graph, inputs, against } => {
-                    splice_untyped(&graph, &Vec::from_iter(inputs.iter().chain(&against).map(|&at| values[at].parts)))
-                        [0]
+                    call_graph(&graph, &Vec::from_iter(inputs.iter().chain(&against).map(|&at| values[at])))[0]
                 }
                 Instruction::Operate { operation, location, inputs } => {
                     operation.clone().apply_at(location, &Vec::from_iter(inputs.iter().map(|&at| values[at])))
@@ -258,4 +257,9 @@ impl Hash for Function {
     fn hash<H: Hasher>(&self, state: &mut H) {
         state.write_u64(self.digest);
     }
+}
+
+/// The outputs of `graph` for these inputs, in the trace that is under way.
+pub(crate) fn call_graph(graph: &Graph, values: &[Untyped]) -> Vec<Untyped> {
+    splice_untyped(graph, &Vec::from_iter(values.iter().map(|value| value.parts)))
 }
