@@ -11,7 +11,7 @@
 //! | `launch` | Compiled functions, and a table on the device | One launch of 16,384 work groups |
 //!
 //! `runtime` and `dialect` are what a device provides, and `backend` is what it gets in return. `cache` keeps
-//! compiled kernels.
+//! compiled kernels, and `relay` takes transfers through pinned memory.
 
 mod backend;
 mod cache;
@@ -19,10 +19,12 @@ mod design;
 mod dialect;
 mod launch;
 mod print;
+mod relay;
 mod runtime;
 
 pub use backend::{Generated, compiler, elementwise_source, pass_seconds};
 pub use cache::{DiskCache, Functions};
 pub use design::Design;
 pub use dialect::{Dialect, Spelling};
+pub use relay::{PINNED_BYTES, Pinned, Relay};
 pub use runtime::{Function, Gpu, Limits, Parameter, Source};

@@ -5,14 +5,12 @@ use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
 use cudarc::driver::sys::{self, CUevent, CUevent_flags, CUstream, CUstream_flags};
+use omnifft_codegen::{PINNED_BYTES, Pinned, Relay};
 use omnifft_core::device::{Address, Queue};
 use omnifft_core::{Result, Scheme, invalid};
 use parking_lot::Mutex;
 
 use crate::driver::{Context, Entered, call, fetch};
-
-/// A transfer moves this much at a time. With two buffers, the host fills one while the other travels.
-const BUFFER_BYTES: usize = 2 << 20;
 
 struct Event(CUevent);
 
@@ -32,20 +30,44 @@ impl Drop for Event {
 
 /// Pinned host memory, with an event that marks the end of the last copy that uses it.
 struct PinnedBuffer {
+    stream: CUstream,
     memory: *mut c_void,
     done: Event,
 }
 
 impl PinnedBuffer {
-    fn new() -> Result<Self> {
+    fn new(stream: CUstream) -> Result<Self> {
         let done = Event::new()?;
         // SAFETY: the call writes the pointer. Flags of 0 keep the memory quick to read.
-        Ok(Self { memory: unsafe { fetch(|memory| call!(cuMemHostAlloc(memory, BUFFER_BYTES, 0)))? }, done })
+        Ok(Self { stream, memory: unsafe { fetch(|memory| call!(cuMemHostAlloc(memory, PINNED_BYTES, 0)))? }, done })
+    }
+}
+
+// SAFETY: the allocation has that size, and each copy records the event.
+unsafe impl Pinned for PinnedBuffer {
+    fn memory(&self) -> *mut u8 {
+        self.memory.cast()
     }
 
-    fn wait(&self) -> Result<()> {
+    fn wait(&mut self) -> Result<()> {
         // SAFETY: the event is alive. One that was never recorded counts as complete.
         unsafe { call!(cuEventSynchronize(self.done.0)) }
+    }
+
+    unsafe fn send(&mut self, len: usize, to: Address) -> Result<()> {
+        // SAFETY: both sides have `len` bytes, and the stream outlives its buffers.
+        unsafe {
+            call!(cuMemcpyHtoDAsync_v2(to.as_ptr::<u8>() as u64, self.memory, len, self.stream))?;
+            call!(cuEventRecord(self.done.0, self.stream))
+        }
+    }
+
+    unsafe fn fetch(&mut self, from: Address, len: usize) -> Result<()> {
+        // SAFETY: as above.
+        unsafe {
+            call!(cuMemcpyDtoHAsync_v2(self.memory, from.as_ptr::<u8>() as u64, len, self.stream))?;
+            call!(cuEventRecord(self.done.0, self.stream))
+        }
     }
 }
 
@@ -59,11 +81,11 @@ impl Drop for PinnedBuffer {
 pub(crate) struct Stream {
     pub context: Context,
     pub handle: CUstream,
-    /// Made by the first transfer. The first buffer is the one that has been idle for longer.
-    staging: Mutex<Option<[PinnedBuffer; 2]>>,
+    /// Made by the first transfer.
+    relay: Mutex<Option<Relay<PinnedBuffer>>>,
 }
 
-// SAFETY: any thread may use a stream, and the staging memory is behind a lock.
+// SAFETY: any thread may use a stream, and the relay is behind a lock.
 unsafe impl Send for Stream {}
 // SAFETY: as above.
 unsafe impl Sync for Stream {}
@@ -74,7 +96,7 @@ impl Stream {
         // SAFETY: the call writes the stream.
         let handle =
             unsafe { fetch(|stream| call!(cuStreamCreate(stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32)))? };
-        Ok(Self { context, handle, staging: Mutex::new(None) })
+        Ok(Self { context, handle, relay: Mutex::new(None) })
     }
 
     /// The stream of `scheme`, with its context made current.
@@ -86,59 +108,24 @@ impl Stream {
         Ok((stream, stream.context.enter()?))
     }
 
-    fn with_staging(&self, transfer: impl FnOnce(&mut [PinnedBuffer; 2]) -> Result<()>) -> Result<()> {
+    fn with_relay(&self, transfer: impl FnOnce(&mut Relay<PinnedBuffer>) -> Result<()>) -> Result<()> {
         let _entered = self.context.enter()?;
-        match &mut *self.staging.lock() {
-            Some(buffers) => transfer(buffers),
-            none => transfer(none.insert([PinnedBuffer::new()?, PinnedBuffer::new()?])),
+        match &mut *self.relay.lock() {
+            Some(relay) => transfer(relay),
+            none => transfer(none.insert(Relay([PinnedBuffer::new(self.handle)?, PinnedBuffer::new(self.handle)?]))),
         }
     }
 }
 
-fn device_pointer(first: Address, buffer: usize) -> u64 {
-    first.add_bytes((buffer * BUFFER_BYTES) as isize).as_ptr::<u8>() as u64
-}
-
 impl Queue for Stream {
     unsafe fn upload(&self, from: &[u8], to: Address) -> Result<()> {
-        self.with_staging(|buffers| {
-            for (index, bytes) in from.chunks(BUFFER_BYTES).enumerate() {
-                let buffer = &buffers[0];
-                buffer.wait()?;
-                // SAFETY: the buffer is idle and large enough, and `to` has room for all of `from`.
-                unsafe {
-                    bytes.as_ptr().copy_to_nonoverlapping(buffer.memory.cast(), bytes.len());
-                    call!(cuMemcpyHtoDAsync_v2(device_pointer(to, index), buffer.memory, bytes.len(), self.handle))?;
-                    call!(cuEventRecord(buffer.done.0, self.handle))?;
-                }
-                buffers.swap(0, 1);
-            }
-            Ok(())
-        })
+        // SAFETY: the caller's promise is the same.
+        self.with_relay(|relay| unsafe { relay.upload(from, to) })
     }
 
     unsafe fn download(&self, from: Address, to: &mut [MaybeUninit<u8>]) -> Result<()> {
-        let total = to.len();
-        self.with_staging(|buffers| {
-            // SAFETY: the stream orders this after any upload from the buffer, and `from` has `total` bytes.
-            let request = |index: usize| unsafe {
-                let buffer = &buffers[index % 2];
-                let len = total.saturating_sub(index * BUFFER_BYTES).min(BUFFER_BYTES);
-                if len == 0 {
-                    return Ok(());
-                }
-                call!(cuMemcpyDtoHAsync_v2(buffer.memory, device_pointer(from, index), len, self.handle))?;
-                call!(cuEventRecord(buffer.done.0, self.handle))
-            };
-            request(0)?;
-            for (index, bytes) in to.chunks_mut(BUFFER_BYTES).enumerate() {
-                request(index + 1)?;
-                buffers[index % 2].wait()?;
-                // SAFETY: that many bytes have arrived in the buffer.
-                unsafe { bytes.as_mut_ptr().copy_from_nonoverlapping(buffers[index % 2].memory.cast(), bytes.len()) };
-            }
-            Ok(())
-        })
+        // SAFETY: as above.
+        self.with_relay(|relay| unsafe { relay.download(from, to) })
     }
 
     fn synchronize(&self) -> Result<()> {
@@ -162,7 +149,7 @@ impl Queue for Stream {
 impl Drop for Stream {
     fn drop(&mut self) {
         // The buffers need the context too. Without one, there is nothing of this process's to release.
-        let buffers = self.staging.get_mut().take();
+        let buffers = self.relay.get_mut().take();
         let Ok(_entered) = self.context.enter() else { return std::mem::forget(buffers) };
         drop(buffers);
         // SAFETY: the driver finishes a destroyed stream's work before it releases it.

@@ -122,7 +122,7 @@ unsafe impl Device for OpenClDevice {
                 .map_err(|code| refused("clCreateBuffer", code))?;
             // Drivers allocate on first use, so clearing the buffer is also how to learn that it fits.
             let cleared = cl3::command_queue::enqueue_fill_buffer(
-                self.service.0,
+                self.service.handle,
                 buffer,
                 [0u32].as_ptr().cast(),
                 4,
@@ -132,7 +132,7 @@ unsafe impl Device for OpenClDevice {
                 null(),
             )
             .map(release)
-            .and_then(|()| cl3::command_queue::finish(self.service.0));
+            .and_then(|()| cl3::command_queue::finish(self.service.handle));
             if cleared.is_err() {
                 _ = cl3::memory::release_mem_object(buffer);
             }

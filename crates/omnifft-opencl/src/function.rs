@@ -53,7 +53,7 @@ impl Function for Compiled {
                 set.map_err(failed("clSetKernelArg"))?;
             }
             cl3::command_queue::enqueue_nd_range_kernel(
-                queue.0,
+                queue.handle,
                 kernel.get(),
                 1,
                 null(),

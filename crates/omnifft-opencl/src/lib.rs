@@ -4,13 +4,14 @@
 //! The OpenCL library is loaded when a scheme asks for it, so building needs no SDK.
 //!
 //! - `platform`: finding devices and their limits. `device`: memory and compiling.
-//! - `queue`: transfers and ordering. `function`: launching. `fork`: refusing a forked child.
-//! - `loader`: keeping the list of drivers whole for child processes.
+//! - `queue`: transfers and ordering. `pinned`: the memory that transfers go through. `function`: launching.
+//! - `fork`: refusing a forked child. `loader`: keeping the list of drivers whole for child processes.
 
 mod device;
 mod fork;
 mod function;
 mod loader;
+mod pinned;
 mod platform;
 mod queue;
 
