@@ -46,10 +46,12 @@ pub(super) fn widths(task: &Workload, limits: &Limits) -> impl Iterator<Item = u
     (0..=8).map(|power| 1 << power).take_while(move |&width| width <= most)
 }
 
-/// As many threads as take the items of one of the stages in one, two or three rounds.
+/// As many threads as take the items of one of the stages in one, two or three rounds. The legs of a chain must agree on
+/// their threads, and so get one more choice.
 pub(super) fn team_sizes(task: &Workload, radices: &[usize], lines: usize, limits: &Limits) -> BTreeSet<usize> {
     let items = radices.iter().map(|radix| lines * task.len / radix);
-    let sizes = items.flat_map(|items| [1, 2, 3].map(|rounds| items.div_ceil(rounds)));
+    let most_rounds = 3 + usize::from(task.block_pitch().is_some());
+    let sizes = items.flat_map(|items| (1..=most_rounds).map(move |rounds| items.div_ceil(rounds)));
     sizes.map(|size| size.next_multiple_of(limits.warp).min(limits.threads)).collect()
 }
 

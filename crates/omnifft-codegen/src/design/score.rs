@@ -34,6 +34,9 @@ const MAX_CHAIN_INSTRUCTIONS: f64 = 6000.0;
 /// With more than 16 values a thread has few registers left in which to load a hook's operands early.
 const CROWDED_PENALTY: f64 = 1.05;
 
+/// A last round that only some threads have waits on a branch, and in a chain few other work groups can fill that time.
+const UNEVEN_PENALTY: f64 = 1.15;
+
 /// Padding against bank conflicts may add this part to a tile.
 const PADDING_SHARE: usize = 8;
 
@@ -180,7 +183,9 @@ fn penalty(leg: &Fitted, limits: &Limits) -> f64 {
         let of_stage = |stage: &Stage| in_unit(threads) / in_unit(threads.min(stage.count * lines));
         stages.iter().map(of_stage).sum::<f64>() / stages.len() as f64
     });
-    permuting * crowded * underused
+    let is_uneven = |stage: &Stage| stage.rounds(lines, threads) > 1 && !(stage.count * lines).is_multiple_of(threads);
+    let uneven = if resident.is_some() && stages.iter().any(is_uneven) { UNEVEN_PENALTY } else { 1.0 };
+    permuting * crowded * underused * uneven
 }
 
 /// The times of memory, of arithmetic and of the on-chip pipe, in copies of the leg's elements.

@@ -221,8 +221,7 @@ impl Printer<'_> {
         emit!(self.writer, "real factor = scale / 2;");
         self.deliver("bin", &["pair(low.x * factor, low.y * factor)"]);
         // The middle bin is its own opposite, and a reduction must see it once.
-        let counts = self.pass.task.sinks.reduces || self.transform.summed_run().is_some();
-        self.open_if(counts.then(|| format!("2 * bin != {n}")));
+        self.open_if(self.counts_values().then(|| format!("2 * bin != {n}")));
         self.deliver(&format!("{n} - bin"), &["pair(high.x * factor, high.y * factor)"]);
         emit!(self.writer, "}}");
     }

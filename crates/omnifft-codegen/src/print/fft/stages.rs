@@ -122,7 +122,9 @@ impl Printer<'_> {
         if stage.role == Role::Unfold {
             emit!(self.writer, "const {0} bin = segment + ({0})i * {segments}, r = 0;", self.index);
             if *segments > 1 {
-                emit!(self.writer, "if (bin > {}) continue;", self.leg.n / 2);
+                // The first test lets the compiler drop the branch from every round but the last.
+                let half = self.leg.n / 2;
+                emit!(self.writer, "if (i >= {} && bin > {half}) continue;", half / segments);
             }
         }
     }
@@ -180,8 +182,17 @@ impl Printer<'_> {
         }
     }
 
+    /// Whether the store must see each value just once, as a reduction must.
+    pub(super) fn counts_values(&self) -> bool {
+        self.pass.task.sinks.reduces || self.transform.summed_run().is_some()
+    }
+
     fn store_item(&mut self, stage: &Stage, values: &str) {
-        emit!(self.writer, "if (!is_live) continue;");
+        // Only a live line has Rader's zeroth. For the rest, see `tile`.
+        let has_zeroth = matches!(self.pass.task.method, Method::Rader | Method::LongRader);
+        if has_zeroth || self.counts_values() || self.pass.store.is_block {
+            emit!(self.writer, "if (!is_live) continue;");
+        }
         self.locate_line(&self.pass.store, "to", "out");
         if self.pass.task.method == Method::Rader {
             self.each_value(0..stage.width, format!("if (i == 0) {values}[r] = zeroth[line]"));

@@ -1,7 +1,7 @@
 //! Prints how a work group finds its tile, and a thread its line in that.
 //!
-//! The last tile may hang over the end. Its lines that are not *live* repeat the last place that is, and store nothing, so that no
-//! load waits on a branch.
+//! The last tile may hang over the end. Its lines that are not *live* repeat the last place that is, so that no load waits on a
+//! branch. Where that is harmless they also store the same values to the same memory again.
 
 use super::Printer;
 use crate::design::pass::{Pass, PassAccess};
