@@ -15,7 +15,7 @@ const LONGEST_AXIS: usize = 2048;
 const LONGEST_TUNED: usize = 8192;
 const TUNED: f64 = 0.95;
 
-/// Lines of this many complex values, or twice as many reals, take it less than two passes on an H100.
+/// Lines of this many complex values take it less than two passes on an H100.
 const QUICKEST_LONG: usize = 32_768;
 
 /// A real transform works on half as many complex values, and then takes most of a pass to separate their bins.
@@ -31,10 +31,10 @@ const CONVOLUTION: f64 = 4.5;
 
 pub(super) fn seconds(problem: &Problem) -> f64 {
     let lens = Vec::from_iter(problem.dims().iter().map(|dim| dim.len));
-    let quickest = QUICKEST_LONG * if problem.kind() == Kind::Real { 2 } else { 1 };
+    let is_quickest = problem.kind() == Kind::Complex && problem.is_packed_1d() && problem.points() == QUICKEST_LONG;
     let passes = match problem.precision() {
         Precision::Half => TUNED * lens.len() as f64,
-        Precision::Single if problem.is_packed_1d() && problem.points() == quickest => 2.0 * TUNED,
+        Precision::Single if is_quickest => 2.0 * TUNED,
         _ => passes(problem.kind(), &lens),
     };
     passes * pass_seconds(problem)
@@ -101,11 +101,7 @@ mod tests {
                 problems(kind, len).flat_map(|own| SHARED_BYTES.map(|bytes| (own.clone(), bytes)))
             {
                 let generated = generated_passes(&problem, shared_bytes);
-                let is_single_row = problem.precision() == Precision::Single && problem.is_packed_1d();
-                let wins = match kind {
-                    Kind::Real => is_single_row && len == 65_536,
-                    _ => len.is_power_of_two() && len <= 8192,
-                };
+                let wins = kind == Kind::Complex && len.is_power_of_two() && len <= 8192;
                 let is_cheaper = seconds(&problem) < generated as f64 * pass_seconds(&problem);
                 assert_eq!(is_cheaper, wins, "{problem}, which is {generated} passes in {shared_bytes} bytes");
             }
