@@ -42,6 +42,17 @@ install_wheels() {
     fi
 }
 
+# PyCBC needs an older SciPy, and so an environment of its own. It finds MKL through LD_LIBRARY_PATH.
+use_pycbc() {
+    local home=$wheels-pycbc
+    if [ ! -e "$home/complete" ]; then
+        echo "Installing PyCBC in $home" >&2
+        python3 -m venv "$home" && "$home/bin/pip" install -q 'pycbc==2.11.*' 'scipy<1.17' && touch "$home/complete"
+    fi
+    export OMNIFFT_PYCBC_PYTHON=${OMNIFFT_PYCBC_PYTHON:-$home/bin/python}
+    export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$wheels/lib
+}
+
 use_libraries() {
     [ -e "$wheels/complete" ] || return 0
     export MKLROOT=${MKLROOT:-$wheels}

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes tests/reference/signal.txt: SciPy's results for the cases of tests/fusion/signal.rs and tests/schemes/trig.rs.
+"""Writes tests/reference/signal.txt: the results of SciPy and librosa for tests/fusion/signal.rs and tests/schemes/trig.rs.
 
 A line is a case's name, its shape and its values, with a colon between them. A complex value is two numbers.
 """
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from librosa.filters import mel
 from scipy import fft, signal
 
 FILE = Path(__file__).resolve().parent.parent / "tests" / "reference" / "signal.txt"
@@ -63,7 +64,16 @@ def cases() -> Iterator[tuple[str, np.ndarray]]:
             _, middles, power = signal.spectrogram(x, **option, **sides)
             yield f"spectrogram {kind} {number}", power.swapaxes(-1, -2)
             yield f"welch {kind} {number}", signal.welch(x, **option, **sides)[1]
+            yield f"median welch {kind} {number}", signal.welch(x, average="median", **option, **sides)[1]
+            y = data((2, 27), kind)
+            yield f"csd {kind} {number}", signal.csd(x, y, **option, **sides)[1]
+            yield f"median csd {kind} {number}", signal.csd(x, y, average="median", **option, **sides)[1]
+            plain = {name: value for name, value in option.items() if name != "scaling"}
+            with warnings.catch_warnings(action="ignore"):
+                yield f"coherence {kind} {number}", signal.coherence(x, data((30,), kind), **plain)[1]
             yield f"axes of {kind} {number}", np.concatenate([frequencies, times, middles])
+    yield "mel", mel(sr=16000, n_fft=32, n_mels=5, dtype=float).T
+    yield "mel htk", mel(sr=16000, n_fft=31, n_mels=4, fmin=300, fmax=7000, htk=True, norm=None, dtype=float).T
     for size in 1, 2, 7, 8:
         yield f"hilbert {size}", signal.hilbert(data((2, size), "real"))
     for name in "dct", "idct", "dst", "idst":

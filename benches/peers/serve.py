@@ -17,6 +17,7 @@ import cpu
 import gpu
 import numpy as np
 import pipelines
+import search
 from contender import Contender
 
 
@@ -24,7 +25,7 @@ def load(request: dict[str, Any]) -> tuple[dict[str, Contender], dict[str, str |
     arrays = [np.fromfile(path, dtype=dtype).reshape(shape) for path, dtype, shape in request["arrays"]]
     contenders: dict[str, Contender] = {}
     answer: dict[str, str | None] = {}
-    for name, make in (cpu.CASES | gpu.CASES | pipelines.CASES)[request["case"]].items():
+    for name, make in (cpu.CASES | gpu.CASES | pipelines.CASES | search.CASES)[request["case"]].items():
         try:
             contenders[name], answer[name] = make(*arrays, *request["sizes"]), None
         except ImportError as missing:

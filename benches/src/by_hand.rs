@@ -1,4 +1,4 @@
-//! Hand-written SIMD loops, unrolled four times or more. Lengths must be multiples of 128.
+//! Hand-written SIMD loops, unrolled four times or more. Lengths must be multiples of 128, but for [`add_products`].
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use omnifft::Complex32;
@@ -8,6 +8,7 @@ enum Loop<'a> {
     Axpy(f32, &'a [f32], &'a [f32], &'a mut [f32]),
     Multiply(&'a [Complex32], &'a [Complex32], &'a mut [Complex32]),
     MultiplyByConjugate(&'a [Complex32], &'a [Complex32], &'a mut [Complex32]),
+    AddProducts(&'a [Complex32], &'a [Complex32], &'a mut [Complex32]),
     Sum(&'a [f32], &'a mut f32),
     Peak(&'a [Complex32], &'a mut usize),
 }
@@ -52,6 +53,18 @@ impl WithSimd for Loop<'_> {
                     #[inline(always)]
                     |x, y| simd.conj_mul_c32s(y, x),
                 );
+            }
+            Self::AddProducts(x, y, sum) => {
+                for (x, y) in x.chunks_exact(sum.len()).zip(y.chunks_exact(sum.len())) {
+                    let ((x, x_rest), (y, y_rest)) = (S::as_simd_c32s(x), S::as_simd_c32s(y));
+                    let (sum, sum_rest) = S::as_mut_simd_c32s(sum);
+                    for ((&x, &y), sum) in x.iter().zip(y).zip(sum) {
+                        *sum = simd.mul_add_c32s(x, y, *sum);
+                    }
+                    for ((x, y), sum) in x_rest.iter().zip(y_rest).zip(sum_rest) {
+                        *sum += x * y;
+                    }
+                }
             }
             Self::Peak(x, peak) => {
                 let mut best = 0.0;
@@ -110,4 +123,9 @@ pub fn peak(x: &[Complex32]) -> usize {
 
 pub fn sum(x: &[f32], total: &mut f32) {
     Arch::new().dispatch(Loop::Sum(x, total));
+}
+
+/// Adds the product of each row of `x` and of `y` to `sum`, which is as long as a row.
+pub fn add_products(x: &[Complex32], y: &[Complex32], sum: &mut [Complex32]) {
+    Arch::new().dispatch(Loop::AddProducts(x, y, sum));
 }

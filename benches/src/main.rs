@@ -1,6 +1,6 @@
 //! Times omnifft's public API against its peers, in one run and on the same data.
 //!
-//! - `cpu`, `gpu`, `planning`, `ufunc`, `fused`, `trig`, `half`, `spread`: the cases.
+//! - `cpu`, `gpu`, `planning`, `ufunc`, `fused`, `jobs`, `trig`, `half`, `spread`: the cases.
 //! - `fftw`, `cufft`: those libraries, called directly. `python`, `by_hand`: Python's peers, and SIMD loops.
 //! - `field`: the contenders of a CPU transform. `aligned`: their arrays.
 //! - `race`: timing and checking the contenders. `report`, `plot`: showing the result.
@@ -14,6 +14,7 @@ mod field;
 mod fused;
 mod gpu;
 mod half;
+mod jobs;
 mod planning;
 mod plot;
 mod python;
@@ -58,6 +59,8 @@ fn main() -> ExitCode {
             ufunc::cpu::run,
             fused::cpu::run,
             fused::pipelines::on_cpu,
+            jobs::reverb::run,
+            jobs::search::run,
             gpu::run,
             trig::on_gpu,
             half::run,

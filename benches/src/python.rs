@@ -10,16 +10,19 @@ use tempfile::TempDir;
 use crate::Result;
 
 /// The sources travel in the program, which may run far from its checkout.
-const SOURCES: [(&str, &str); 5] = [
+const SOURCES: [(&str, &str); 6] = [
     ("serve.py", include_str!("../peers/serve.py")),
     ("contender.py", include_str!("../peers/contender.py")),
     ("cpu.py", include_str!("../peers/cpu.py")),
     ("gpu.py", include_str!("../peers/gpu.py")),
     ("pipelines.py", include_str!("../peers/pipelines.py")),
+    ("search.py", include_str!("../peers/search.py")),
 ];
 
-fn python() -> Command {
-    let mut command = Command::new(std::env::var_os("OMNIFFT_PYTHON").unwrap_or("python3".into()));
+/// The interpreter that `variable` names, or else `OMNIFFT_PYTHON`.
+fn python(variable: Option<&str>) -> Command {
+    let named = variable.into_iter().chain(["OMNIFFT_PYTHON"]).find_map(std::env::var_os);
+    let mut command = Command::new(named.unwrap_or("python3".into()));
     // NumPy's matrix product would take every core.
     command.env("OMP_NUM_THREADS", "1");
     command
@@ -45,7 +48,10 @@ impl<'a> Sent<'a> {
 
 /// It starts with its first case.
 #[derive(Default)]
-pub struct Python(Option<Process>);
+pub struct Python {
+    process: Option<Process>,
+    variable: Option<&'static str>,
+}
 
 struct Process {
     child: Child,
@@ -54,11 +60,11 @@ struct Process {
 }
 
 impl Process {
-    fn start() -> Result<Self> {
+    fn start(mut python: Command) -> Result<Self> {
         let folder = TempDir::new()?;
         SOURCES.iter().try_for_each(|(name, text)| std::fs::write(folder.path().join(name), text))?;
         let mut child =
-            python().arg(folder.path().join("serve.py")).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+            python.arg(folder.path().join("serve.py")).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         Ok(Self { answers: BufReader::new(child.stdout.take().ok_or("no pipe")?), child, folder })
     }
 
@@ -77,6 +83,11 @@ impl Drop for Process {
 }
 
 impl Python {
+    /// One for peers that need an environment of their own, whose interpreter `variable` names.
+    pub fn named_by(variable: &'static str) -> Self {
+        Self { process: None, variable: Some(variable) }
+    }
+
     /// Hands over a case with its contiguous arrays, and gives the names of the contenders that this machine has.
     pub fn load<T: Signal>(
         &mut self,
@@ -90,11 +101,15 @@ impl Python {
     /// [`load`](Self::load) for arrays of several types.
     pub fn load_any(&mut self, case: &str, arrays: &[Sent<'_>], sizes: &[usize]) -> Result<Vec<&'static str>> {
         let has_numpy = || {
-            python().args(["-c", "import numpy"]).stderr(Stdio::null()).status().is_ok_and(|status| status.success())
+            python(self.variable)
+                .args(["-c", "import numpy"])
+                .stderr(Stdio::null())
+                .status()
+                .is_ok_and(|status| status.success())
         };
-        let process = match &mut self.0 {
+        let process = match &mut self.process {
             Some(process) => process,
-            none if has_numpy() => none.insert(Process::start()?),
+            none if has_numpy() => none.insert(Process::start(python(self.variable))?),
             None => {
                 eprintln!("no Python peers: OMNIFFT_PYTHON, or else python3, cannot import numpy");
                 return Ok(Vec::new());
@@ -115,7 +130,7 @@ impl Python {
     }
 
     fn process(&mut self) -> Result<&mut Process> {
-        Ok(self.0.as_mut().ok_or("no case is loaded")?)
+        Ok(self.process.as_mut().ok_or("no case is loaded")?)
     }
 
     pub fn run(&mut self, peer: &str, calls: usize) -> Result<()> {

@@ -2,6 +2,8 @@
 
 #[path = "../../crates/omnifft/examples/matched_filter/input.rs"]
 mod input;
+#[path = "../../crates/omnifft/examples/matched_filter/inspiral.rs"]
+mod inspiral;
 #[path = "../../crates/omnifft/examples/matched_filter/search.rs"]
 mod search;
 
@@ -9,7 +11,7 @@ use omnifft::series::Trigger;
 use omnifft::{Complex64, Real, Scheme};
 use omnifft_tests::{Outcome, Tests, add, assert_invalid, data_folder, takes_fewer, thinned};
 
-use self::search::{Data, chirp_masses};
+use self::search::Data;
 
 /// Each event and detector with its peak, on which SciPy and PyCBC agree to 1e-12.
 const EVENTS: [(&str, &str, usize, f64); 4] = [
@@ -21,6 +23,7 @@ const EVENTS: [(&str, &str, usize, f64); 4] = [
 
 pub fn add(tests: &mut Tests) {
     tests.add_on_all("ligo::the_events_are_found", &["data"], the_events_are_found);
+    tests.add_on(&["cpu", "cuda", "opencl"], "ligo::the_triggers_are_pycbcs", &["data"], the_triggers_are_pycbcs);
     tests.add("ligo::the_hdf5_file_holds_the_same_strain", &["data"], the_hdf5_file_holds_the_same_strain);
     add!(tests, all: a_simulated_chirp_is_found_on_the_device);
 }
@@ -45,6 +48,43 @@ fn the_events_are_found(_: &Scheme) -> Outcome {
     Ok(())
 }
 
+/// The bytes that a search downloads to check the range of its density and of its templates.
+fn checks<T>() -> u64 {
+    size_of::<T>() as u64 + 8
+}
+
+/// This template's power reaches the edge of a veto's bin to within 6·10⁻⁸, so in `f32` one frequency can fall on either side.
+const TIE: (&str, usize) = ("GW150914_L1", 20);
+
+fn the_triggers_are_pycbcs(scheme: &Scheme) -> Outcome {
+    for (event, detector, ..) in thinned(EVENTS, 4) {
+        check_triggers::<f32>(scheme, &format!("{event}_{detector}"))?;
+    }
+    if takes_fewer() { Ok(()) } else { check_triggers::<f64>(scheme, TIE.0) }
+}
+
+fn check_triggers<T: Real>(scheme: &Scheme, name: &str) -> Outcome {
+    let lines = include_str!("../reference/triggers.txt").lines().filter_map(|line| line.strip_prefix(name));
+    let expected: Vec<Vec<f64>> =
+        lines.map(|line| line.split_whitespace().map(str::parse).collect()).collect::<Result<_, _>>()?;
+    let strain = inspiral::condition::<T>(&input::read_strain(&data_folder().join(format!("ligo/{name}.npy")))?)?;
+    let templates = inspiral::chirps::<f64>(&inspiral::chirp_masses(128), strain.len())?.cast()?;
+    let before = scheme.stats().downloaded_bytes;
+    let triggers = inspiral::triggers(&inspiral::bank(&strain, templates)?, &strain)?;
+    assert_eq!(triggers.len(), expected.len(), "{name}");
+    for (found, own) in triggers.iter().zip(&expected) {
+        let is_tie = size_of::<T>() == 4 && (name, found.template) == TIE;
+        let agrees = [found.template as f64, found.sample as f64] == own[..2]
+            && (found.complex_snr - Complex64::new(own[2], own[3])).norm() < 1e-4
+            && (is_tie || (found.chi_squared.unwrap() / own[4] - 1.0).abs() < 2e-3);
+        assert!(agrees, "{name}: {found:?} is not {own:?}");
+    }
+    // Their number, and for each its stretch, its sample, its SNR as a magnitude and as two parts, and its χ².
+    let bytes = checks::<T>() + 8 + triggers.len() as u64 * (8 + 8 + 4 * size_of::<T>() as u64);
+    assert_eq!(scheme.stats().downloaded_bytes - before, if scheme.is_host() { 0 } else { bytes });
+    Ok(())
+}
+
 fn the_hdf5_file_holds_the_same_strain() -> Outcome {
     let read = |name| input::read_strain(&data_folder().join("ligo").join(name));
     assert!(read("H-H1_LOSC_4_V2-1126259446-32.hdf5")? == read("GW150914_H1.npy")?);
@@ -60,17 +100,18 @@ fn a_simulated_chirp_is_found_on_the_device(scheme: &Scheme) -> Outcome {
         found.snr,
         found.sample
     );
-    // The density comes back to be scaled and to be interpolated, and its band for the square root.
-    let (density, band) = (search::SEGMENT as u64 / 2 + 1, (1024 - 20) * (strain.len() / search::RATE) as u64);
     assert_eq!(
         scheme.stats().downloaded_bytes,
-        if scheme.is_host() { 0 } else { (4 + 8) * density + 8 * band + 3 * 4 + 12 },
-        "only the density, its scale and its top, σ, the peak and its index come back"
+        if scheme.is_host() { 0 } else { checks::<f32>() + 4 + 8 + 8 },
+        "only two checks, the peak's magnitude, its sample and its complex value come back"
     );
     let louder: Vec<_> = template.iter().map(|h| h * 1e21).collect();
     assert!((search::<f32>(&strain, &louder)?.snr - found.snr).abs() < 2e-3, "units change no SNR");
-    let (data, masses) = (Data::<f32>::new(&strain)?, chirp_masses(if takes_fewer() { 40 } else { 200 }));
-    let triggers = data.bank_of_chirps(&masses)?.triggers(&data.spectrum, data.valid.clone(), 8.0, 4096)?;
+    let (series, masses) =
+        (inspiral::condition::<f32>(&strain)?, inspiral::chirp_masses(if takes_fewer() { 40 } else { 200 }));
+    let mut triggers =
+        inspiral::triggers(&inspiral::bank(&series, inspiral::chirps(&masses, series.len())?)?, &series)?;
+    triggers.retain(|trigger| trigger.snr > 9.0);
     assert!(
         !triggers.is_empty() && triggers.iter().all(|found| found.sample.abs_diff(input::SIMULATED_MERGER) < 400),
         "{triggers:?}"

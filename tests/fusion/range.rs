@@ -59,6 +59,13 @@ fn a_power_out_of_range_is_an_error(_: &Scheme) -> Outcome {
             density.data().slice(0, 1..)?.to_vec()?.into_iter().zip(expected.data().to_vec()?).map(|(a, b)| a / b);
         assert!(ratios.clone().all(|ratio| (ratio - 1.0).abs() < 1e-4), "{:?}", Vec::from_iter(ratios));
     }
+    let (faint, loud) = (scaled(2f32.powi(-100)), scaled(2f32.powi(100)));
+    assert_invalid(
+        segments.csd(&faint, &unit[..100].iter().map(|x| x * 1e-20).collect::<Vec<_>>()),
+        "outside the range of f32",
+    );
+    assert_close(&segments.csd(&faint, &loud)?, &segments.welch(&unit)?.to_vec()?, 32);
+    assert_close(&segments.coherence(&faint, &faint)?, &[1.0; 17], 32);
     // A power near 10⁻³⁴ has all its digits.
     let expected =
         Vec::from_iter(segments.welch(&unit)?.to_vec()?.iter().map(|&power| f64::from(power) / 2f64.powi(110)));

@@ -1,12 +1,13 @@
 //! `omnifft::signal` against SciPy's results, which scripts/signal_values.py writes, and against plain sums.
 
-use omnifft::signal::{self, Detrend, FirFilter, Mode, Scaling, Segments, Window};
+use omnifft::signal::{self, Average, Detrend, FirFilter, MelBands, Mode, Scaling, Segments, Window};
 use omnifft::{Array, Complex32, Complex64, Scheme, Signal, View};
 use omnifft_tests::{
     Outcome, Tests, add, assert_as_scipy, assert_close, assert_invalid, noise, sample, thinned, widened,
 };
 
 pub fn add(tests: &mut Tests) {
+    add!(tests, small: cross_spectra_and_medians_are_scipys, mel_bands_are_librosas);
     add!(tests, once: windows, bad_arguments_are_errors);
     add!(tests, small: convolutions, whole_spectra, segments, long_signals_go_by_overlap_save, chunks_filter_as_one_signal);
 }
@@ -65,15 +66,19 @@ fn whole_spectra(_: &Scheme) -> Outcome {
     check::<f32>().and_then(|()| check::<Complex64>())
 }
 
+/// Those that scripts/signal_values.py gives SciPy.
+fn options() -> [Segments; 3] {
+    [
+        Segments::new(8),
+        Segments::new(7).overlap(4).fft_len(9).sample_rate(4.0).window(Window::Hamming).detrend(Detrend::Linear),
+        Segments::new(6).overlap(0).window_values(&[1.0; 6]).detrend(Detrend::None).scaling(Scaling::Spectrum),
+    ]
+}
+
 fn segments(_: &Scheme) -> Outcome {
     fn check<T: Signal>(first: usize) -> Outcome {
-        let options = [
-            Segments::new(8),
-            Segments::new(7).overlap(4).fft_len(9).sample_rate(4.0).window(Window::Hamming).detrend(Detrend::Linear),
-            Segments::new(6).overlap(0).window_values(&[1.0; 6]).detrend(Detrend::None).scaling(Scaling::Spectrum),
-        ];
         for number in thinned([first, 1 - first, 2], 3) {
-            let (segments, x, name) = (&options[number], sample::<T>(&[2, 30]), format!("{} {number}", kind::<T>()));
+            let (segments, x, name) = (&options()[number], sample::<T>(&[2, 30]), format!("{} {number}", kind::<T>()));
             let spectra = segments.stft(&x)?;
             assert_as_scipy(&format!("stft {name}"), &spectra);
             assert_as_scipy(&format!("istft {name}"), &segments.istft::<T>(&spectra)?);
@@ -85,6 +90,34 @@ fn segments(_: &Scheme) -> Outcome {
         Ok(())
     }
     check::<f32>(0).and_then(|()| check::<Complex64>(1))
+}
+
+fn cross_spectra_and_medians_are_scipys(_: &Scheme) -> Outcome {
+    fn check<T: Signal>(first: usize) -> Outcome {
+        for number in thinned([first, 1 - first, 2], 3) {
+            let (mean, name) = (&options()[number], format!("{} {number}", kind::<T>()));
+            let (median, x, y) = (mean.clone().average(Average::Median), sample::<T>(&[2, 30]), sample::<T>(&[2, 27]));
+            assert_as_scipy(&format!("median welch {name}"), &median.welch(&x)?);
+            assert_as_scipy(&format!("csd {name}"), &mean.csd(&x, &y)?);
+            assert_as_scipy(&format!("median csd {name}"), &median.csd(&x, &y)?);
+            assert_as_scipy(&format!("coherence {name}"), &mean.coherence(&x, &sample::<T>(&[30]))?);
+        }
+        Ok(())
+    }
+    check::<f64>(0).and_then(|()| check::<Complex32>(1))
+}
+
+fn mel_bands_are_librosas(_: &Scheme) -> Outcome {
+    let (segments, bands) = (Segments::new(32).sample_rate(16_000.0), MelBands::new(5));
+    assert_as_scipy("mel", &bands.weights::<f64>(&segments)?);
+    let htk = MelBands::new(4).range(300.0..7000.0).htk().unit_peaks();
+    assert_as_scipy("mel htk", &htk.weights::<f32>(&Segments::new(31).sample_rate(16_000.0))?);
+    let signal = noise::<f32>(100, 1);
+    let (power, weights) = (segments.spectrogram(&signal)?.to_vec()?, bands.weights::<f32>(&segments)?.to_vec()?);
+    let sum = |at: usize| (0..17).map(|bin| power[at / 5 * 17 + bin] * weights[bin * 5 + at % 5]).sum::<f32>();
+    assert_close(&segments.mel_spectrogram(&signal, &bands)?, &Vec::from_iter((0..15).map(sum)), 32);
+    assert_invalid(htk.weights::<f32>(&Segments::new(32)), "within 0..0.5 Hz");
+    Ok(())
 }
 
 fn by_sums(a: &[Complex64], b: &[Complex64]) -> Vec<Complex64> {

@@ -4,14 +4,16 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use omnifft::prelude::*;
+use omnifft::signal::{Channelizer, FirFilter, Segments, StftFilter};
 use omnifft::vectorize::{Out, sum};
-use omnifft::{Array, Complex32, Complex64, Expr, Plan, Scheme, Signal, TrigType, fft, fuse};
+use omnifft::{Array, Complex32, Complex64, Expr, Plan, Scheme, Signal, TrigType, View, ViewMut, fft, fuse};
 use omnifft_tests::{Outcome, Tests, add, thinned};
 
 pub fn add(tests: &mut Tests) {
     add!(tests, all: a_warm_plan_allocates_nothing);
     add!(tests, ["cpu"]: small_calls_allocate_nothing_once_warm);
     add!(tests, ["cpu:1", "simd:1", "rustfft:1", "fftw:1"]: prepared_calls_allocate_nothing_at_all);
+    add!(tests, ["cpu:1"]: prepared_streams_allocate_nothing_at_all);
     add!(tests, ["cpu", "cuda", "opencl"]: a_warm_function_allocates_nothing);
     add!(tests, ["cpu:2"]: extra_memory_is_one_copy_or_tiles);
     add!(tests, ["cpu", "mirror", "cuda", "opencl"]: the_pool_reuses_memory_until_it_is_released);
@@ -174,5 +176,28 @@ fn the_pool_reuses_memory_until_it_is_released(scheme: &Scheme) -> Outcome {
     }
     scheme.release_memory();
     assert_eq!(scheme.stats().pooled_bytes, 0);
+    Ok(())
+}
+
+fn prepared_streams_allocate_nothing_at_all(_: &Scheme) -> Outcome {
+    let (input, mut output, mut bands) = (vec![0.5f32; 2000], vec![0.0; 2000], vec![Complex32::ZERO; 2 * 100 * 9]);
+    let mut reverb = FirFilter::new(&vec![0.1f32; 20_000])?;
+    let mut gate =
+        StftFilter::<f32>::new(&Segments::new(128).overlap(96), &fuse(|z: Expr<Complex32>| z.scale(z.norm())))?;
+    let mut bank = Channelizer::<f32>::with_decimation(&[0.1; 64], 16, 12)?;
+    reverb.prepare([2, 64])?;
+    gate.prepare([2, 64])?;
+    bank.prepare([2, 64])?;
+    let before = ALLOCATIONS.load(Relaxed);
+    for len in [64, 1, 0, 1000, 37].into_iter().cycle().take(20) {
+        // The two channels are interleaved, as a sound card has them.
+        let chunk = View::new(&input[..2 * len]).reshape([len, 2])?.transpose();
+        let mut to = ViewMut::new(&mut output[..2 * len]).reshape([len, 2])?.transpose();
+        reverb.process_into(&chunk, &mut to)?;
+        gate.process_into(&chunk, &mut to)?;
+        bank.process_into(&chunk, &mut ViewMut::new(&mut bands).reshape([2, 100, 9])?)?;
+    }
+    reverb.reset().and(gate.reset()).and(bank.reset())?;
+    assert_eq!(ALLOCATIONS.load(Relaxed), before);
     Ok(())
 }

@@ -16,7 +16,7 @@ use omnifft_ir::graph::{Graph, Op};
 use crate::design::matmul::Tiling;
 use crate::design::{Design, reduction};
 use crate::launch::{Launches, compiler_threads};
-use crate::print::{Writer, fft, formula, map, reduce};
+use crate::print::{Writer, fft, formula, lines, map, reduce};
 use crate::{Dialect, Gpu, Limits};
 
 /// A piece has as many bytes as memory moves in this time. Each launch starts and ends with the GPU partly idle, so shorter pieces
@@ -61,6 +61,7 @@ impl Compiler for GpuCompiler<'_> {
                 let closing = (tiling.segments > 1).then(|| tiling.print_closing(writer()));
                 ([tiling.print(writer())].into_iter().chain(closing).collect(), tiling.scratch_bytes())
             }
+            KernelSpec::Lines(spec) => lines::print(spec, self.gpu.dialect(), self.gpu.limits()),
             KernelSpec::Formula { shape, formula, stores } => {
                 (vec![formula::print(writer(), shape, formula, stores)?], 0)
             }

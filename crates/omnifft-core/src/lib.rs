@@ -38,10 +38,10 @@ pub use api::{
     Array, AsView, AsViewMut, Fft, Ifft, Plan, PlanBuilder, PreparedPlan, Shapes, Strides, TrigPlan, View, ViewMut,
 };
 pub use error::{Error, Result};
-pub use layout::{Axes, Shape};
+pub use layout::{Axes, KeepDims, ReducedAxes, Shape};
 pub use math::Hankel;
 pub use runtime::{Availability, Effort, Explanation, Origin, Scheme, Stats, Survey, Timing, explain, survey};
-pub use spec::{Norm, TrigType};
+pub use spec::{Norm, PadMode, TrigType};
 pub use tune::wisdom;
 
 /// The traits that an FFT backend implements.
@@ -88,8 +88,8 @@ pub mod internal {
     pub mod fusion {
         pub use crate::program::FusedFunction;
         pub use crate::spec::{
-            AffineIndex, Aggregate, Chain, Feed, Formula, Function, HookedTransform, Link, Matmul, Operation, Place,
-            RangeCheck, Shift, Sink, Source, Statistic, Target, Variable,
+            AffineIndex, Aggregate, Chain, Feed, Formula, Function, HookedTransform, LineOperation, Lines, Link,
+            Matmul, Operation, Place, RangeCheck, Shift, Sink, Source, Statistic, Target, Variable,
         };
     }
 

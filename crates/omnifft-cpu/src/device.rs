@@ -9,7 +9,7 @@ use omnifft_core::{Error, Result, Scheme};
 use omnifft_ir::DType;
 
 use crate::engine::native_isas;
-use crate::kernel::{Map, MatrixProduct, Reduce, Standalone};
+use crate::kernel::{LineKernel, Map, MatrixProduct, Reduce, Standalone};
 use crate::machine::{self, MACHINE};
 
 pub(crate) struct Cpu;
@@ -73,6 +73,7 @@ impl Compiler for Cpu {
                 Box::new(MatrixProduct::new(matmul, native_isas()[0].single, threads))
             }
             KernelSpec::Matmul(matmul) => Box::new(MatrixProduct::new(matmul, native_isas()[0].double, threads)),
+            KernelSpec::Lines(lines) => Box::new(LineKernel::new(lines, threads)),
             KernelSpec::Formula { shape, formula, stores } => {
                 Box::new(Standalone::new(shape, formula, stores, threads)?)
             }

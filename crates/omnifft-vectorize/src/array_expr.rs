@@ -3,13 +3,14 @@
 use std::ops::RangeBounds;
 
 use bytemuck::Zeroable;
+use num_complex::Complex;
 use omnifft_core::backend::Direction::{self, Forward, Inverse};
 use omnifft_core::backend::{Kind, Trig};
 use omnifft_core::internal::Reduction;
 use omnifft_core::internal::fusion::{Operation, Shift, Statistic};
 use omnifft_core::internal::reducers::{averaging, extreme, locating, not_a_number, summing};
-use omnifft_core::{Axes, Hankel, Norm, TrigType};
-use omnifft_ir::{ComplexSignal, Element, Expr, Number, Real, Signal, Value};
+use omnifft_core::{Axes, Hankel, Norm, PadMode, ReducedAxes, TrigType};
+use omnifft_ir::{ComplexSignal, Element, Expr, Integer, Number, Real, Signal, Untyped, Value};
 
 use crate::Seal;
 
@@ -31,8 +32,29 @@ fn trig(axes: impl Axes, trig: Trig, direction: Direction, norm: Norm) -> Operat
     transform(axes, Kind::Trig(trig), Forward, norm, None)
 }
 
-fn reduce(axes: impl Axes, statistic: Statistic, reduction: &Reduction, empty: Option<Value>) -> Operation {
-    Operation::Reduce { axes: list(axes), statistic, reducer: reduction.description.clone(), empty }
+/// Applies the reduction that `operation` makes of the axes.
+#[track_caller]
+fn along<T: Element, U: Element, A: ReducedAxes>(
+    array: Expr<T>,
+    axes: A,
+    operation: impl FnOnce(Option<Vec<isize>>) -> Operation,
+) -> Expr<U> {
+    let axes = axes.axes().list().map(|list| list.into_owned());
+    let reduced = operation(axes.clone()).apply(&[array.into()]);
+    if A::ARE_KEPT { Operation::KeepAxes(axes).apply(&[reduced, array.into()]) } else { reduced }.typed()
+}
+
+fn reduce(
+    statistic: Statistic,
+    reduction: &Reduction,
+    empty: Option<Value>,
+) -> impl FnOnce(Option<Vec<isize>>) -> Operation {
+    move |axes| Operation::Reduce { axes, statistic, reducer: reduction.description.clone(), empty }
+}
+
+/// An integer in 64 bits, with the sign that it had. A float stays as it is.
+fn widened<T: Number>(number: Expr<T>) -> Untyped {
+    number.cast::<T::Sum>().into()
 }
 
 /// The methods of an [`Expr`] that stands for a whole array, as it does in [`fuse`](crate::fuse()).
@@ -63,6 +85,12 @@ pub trait ArrayExpr<T: Element>: Copy {
     #[track_caller]
     fn pad_axis_to(self, axis: isize, len: usize) -> Expr<T> {
         operate(self, Operation::PadTo { axis, len })
+    }
+
+    /// The array with copies of its own elements before and after it along `axis`. The padding may be longer than the array.
+    #[track_caller]
+    fn pad_with(self, axis: isize, before: usize, after: usize, mode: PadMode) -> Expr<T> {
+        operate(self, Operation::Extend { axis, before, after, mode })
     }
 
     /// The part that lies in `range` along `axis`.
@@ -134,6 +162,64 @@ pub trait ArrayExpr<T: Element>: Copy {
     #[track_caller]
     fn concatenate(self, axis: isize, other: Expr<T>) -> Expr<T> {
         Operation::Concatenate(axis).apply(&[self.expr().into(), other.into()]).typed()
+    }
+
+    /// This array and the `others`, which have its shape, along a new axis. That is `axis` of the result.
+    #[track_caller]
+    fn stack(self, axis: isize, others: &[Expr<T>]) -> Expr<T> {
+        // Joining halves keeps the formula shallow.
+        match others.split_at(others.len() / 2) {
+            (first, [next, rest @ ..]) => self.stack(axis, first).concatenate(axis, next.stack(axis, rest)),
+            _ => self.new_axis(axis),
+        }
+    }
+
+    /// Complex values from the pairs along the last axis, as a radio's interleaved I and Q samples. The length must be even.
+    #[track_caller]
+    fn iq<F: Real>(self) -> Expr<Complex<F>>
+    where
+        T: Number,
+    {
+        let real: Expr<T> = operate(self, Operation::Deinterleave { first: 0 });
+        let imaginary: Expr<T> = operate(self, Operation::Deinterleave { first: 1 });
+        Expr::<Complex<F>>::new(real.cast::<F>(), imaginary.cast::<F>())
+    }
+
+    /// The elements at `indices` along `axis`, which the axes of `indices` replace.
+    ///
+    /// A negative index counts from the end. One that is out of range gives zero, since a kernel cannot fail.
+    #[track_caller]
+    fn take<I: Integer>(self, axis: isize, indices: Expr<I>) -> Expr<T> {
+        Operation::Take(axis).apply(&[self.expr().into(), widened(indices)]).typed()
+    }
+
+    /// [`take`](Self::take) with indices for each line, as NumPy's `take_along_axis`. The other axes of the two broadcast.
+    #[track_caller]
+    fn take_along<I: Integer>(self, axis: isize, indices: Expr<I>) -> Expr<T> {
+        Operation::TakeAlong(axis).apply(&[self.expr().into(), widened(indices)]).typed()
+    }
+
+    /// How many elements of the last axis, which must be sorted, are at most each of `values`. That is NumPy's `searchsorted`
+    /// from the right. The other axes of the two broadcast.
+    #[track_caller]
+    fn search_sorted(self, values: Expr<T>) -> Expr<u64>
+    where
+        T: Number,
+    {
+        Operation::SearchSorted.apply(&[widened(self.expr()), widened(values)]).typed()
+    }
+
+    /// Along the last axis: how many elements pass `test`, and the positions and values of the first `capacity` that do.
+    ///
+    /// Places that are left over have the length of the axis as their position, and zero as their value.
+    #[track_caller]
+    fn find(self, test: Expr<bool>, capacity: usize) -> (Expr<u64>, Expr<u64>, Expr<T>) {
+        // These selections only broadcast the two against each other.
+        let values = test.select(self.expr(), self.expr());
+        let passes = values.equal(values).select(test, test).cast::<u8>();
+        let places = passes.slice(-1, ..0).pad_to(capacity).indices(-1);
+        let positions = passes.cumsum(-1).search_sorted(places);
+        (passes.sum(-1), positions, values.take_along(-1, positions))
     }
 
     /// Each element's index along `axis`. The result has length 1 along the others.
@@ -351,52 +437,77 @@ pub trait ArrayExpr<T: Element>: Copy {
         Operation::Matmul.apply(&[self.expr().into(), other.into()]).typed()
     }
 
-    /// The sum along these axes, which the result does not have. See [`sum`](crate::sum()).
+    /// The sum up to each element along `axis`.
     #[track_caller]
-    fn sum(self, axes: impl Axes) -> Expr<T::Sum> {
-        operate(self, reduce(axes, Statistic::Sum, summing::<T>(), Some(Value::new(T::Sum::zeroed()))))
+    fn cumsum(self, axis: isize) -> Expr<T::Sum> {
+        operate(self.expr().cast::<T::Sum>(), Operation::RunningSum(axis))
+    }
+
+    /// The sum of each `window` elements in a row along `axis`, which becomes `window − 1` shorter, or empty.
+    ///
+    /// Its time does not grow with the window. Nothing is subtracted, so a large value or a NaN harms only its own windows.
+    #[track_caller]
+    fn moving_sum(self, axis: isize, window: usize) -> Expr<T::Sum> {
+        let reducer = summing::<T::Sum>().description.clone();
+        operate(self.expr().cast::<T::Sum>(), Operation::MovingSum { axis, window, reducer })
+    }
+
+    /// The median along these axes: the middle value, or the mean of the two. It is NaN if there is one, or no value.
+    #[track_caller]
+    fn median(self, axes: impl ReducedAxes) -> Expr<T::Mean>
+    where
+        T: Number,
+    {
+        along(self.expr().cast::<T::Mean>(), axes, Operation::Median)
+    }
+
+    /// The sum along these axes, which the result has only if they are in a [`KeepDims`](omnifft_core::KeepDims). The same
+    /// holds for the other reductions. See [`sum`](crate::sum()).
+    #[track_caller]
+    fn sum(self, axes: impl ReducedAxes) -> Expr<T::Sum> {
+        along(self.expr(), axes, reduce(Statistic::Sum, summing::<T>(), Some(Value::new(T::Sum::zeroed()))))
     }
 
     /// The mean along these axes. See [`mean`](crate::mean()).
     #[track_caller]
-    fn mean(self, axes: impl Axes) -> Expr<T::Mean> {
-        operate(self, reduce(axes, Statistic::Mean, averaging::<T>(), Some(Value::new(not_a_number::<T::Mean>()))))
+    fn mean(self, axes: impl ReducedAxes) -> Expr<T::Mean> {
+        along(self.expr(), axes, reduce(Statistic::Mean, averaging::<T>(), Some(Value::new(not_a_number::<T::Mean>()))))
     }
 
     /// The greatest element along these axes, or NaN if there is one. [`Expr::max`] is the greater of two arrays.
     #[track_caller]
-    fn max_axis(self, axes: impl Axes) -> Expr<T>
+    fn max_axis(self, axes: impl ReducedAxes) -> Expr<T>
     where
         T: Number,
     {
-        operate(self, reduce(axes, Statistic::Max, extreme::<T, true>(), None))
+        along(self.expr(), axes, reduce(Statistic::Max, extreme::<T, true>(), None))
     }
 
     /// The least element along these axes, or NaN if there is one.
     #[track_caller]
-    fn min_axis(self, axes: impl Axes) -> Expr<T>
+    fn min_axis(self, axes: impl ReducedAxes) -> Expr<T>
     where
         T: Number,
     {
-        operate(self, reduce(axes, Statistic::Min, extreme::<T, false>(), None))
+        along(self.expr(), axes, reduce(Statistic::Min, extreme::<T, false>(), None))
     }
 
     /// The index of the first NaN, or else of the first greatest element, in C order over these axes.
     #[track_caller]
-    fn argmax(self, axes: impl Axes) -> Expr<u64>
+    fn argmax(self, axes: impl ReducedAxes) -> Expr<u64>
     where
         T: Number,
     {
-        operate(self, reduce(axes, Statistic::ArgMax, locating::<T, true>(), None))
+        along(self.expr(), axes, reduce(Statistic::ArgMax, locating::<T, true>(), None))
     }
 
     /// The index of the first NaN, or else of the first least element, in C order over these axes.
     #[track_caller]
-    fn argmin(self, axes: impl Axes) -> Expr<u64>
+    fn argmin(self, axes: impl ReducedAxes) -> Expr<u64>
     where
         T: Number,
     {
-        operate(self, reduce(axes, Statistic::ArgMin, locating::<T, false>(), None))
+        along(self.expr(), axes, reduce(Statistic::ArgMin, locating::<T, false>(), None))
     }
 }
 

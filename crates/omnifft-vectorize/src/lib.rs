@@ -3,10 +3,12 @@
 //! - [`Vectorized`]: what any function of [`Expr`](omnifft_ir::Expr)s can do with arrays.
 //! - [`ufunc()`]: a closure that is traced once, for many calls.
 //! - [`sum`], [`mean`], [`min`], [`max`], [`argmin`], [`argmax`], and each `_axis`: reductions.
+//! - [`take`], [`find`], [`cumsum`], [`moving_sum`], [`median`], [`pad_with`], [`stack`] and more: operations on whole arrays.
 //! - [`fuse()`], [`ArrayExpr`]: functions of whole arrays, with transforms among their steps. [`Prepared`]: one call of such.
 #![forbid(unsafe_code)]
 
 mod array_expr;
+mod arrays;
 mod fuse;
 mod operands;
 mod prepared;
@@ -20,6 +22,7 @@ mod sealed {
 }
 
 pub use array_expr::ArrayExpr;
+pub use arrays::{cumsum, find, iq, median, median_axis, moving_sum, pad_with, search_sorted, stack, take, take_along};
 pub use fuse::{Fusable, Fused, fuse};
 pub use omnifft_ir::repeat;
 #[doc(hidden)]

@@ -3,21 +3,21 @@
 use bytemuck::Zeroable;
 use omnifft_core::internal::reducers::{averaging, extreme, locating, not_a_number, summing};
 use omnifft_core::internal::{Reduction, axes_mask, reduce, reduce_slice};
-use omnifft_core::{Array, AsView, Axes, Result, View, invalid};
+use omnifft_core::{Array, AsView, Axes, ReducedAxes, Result, View, invalid};
 use omnifft_ir::{Element, Number};
 
 /// Runs `reduction`. A line with no elements gives `empty`, or else is an error.
 #[inline]
-pub(crate) fn fold<T: Element, U: Element>(
+pub(crate) fn fold<T: Element, U: Element, A: ReducedAxes>(
     name: &str,
     reduction: &Reduction,
     data: &(impl AsView<Element = T> + ?Sized),
-    axes: impl Axes,
+    axes: A,
     empty: Option<U>,
 ) -> Result<Array<U>> {
-    match (data.plain(), axes.list().as_deref()) {
-        (Some(slice @ [_, ..]), None | Some([0 | -1])) => reduce_slice(reduction, slice),
-        (_, axes) => fold_view(name, reduction, data.as_view(), axes, empty),
+    match (data.plain(), axes.axes().list().as_deref()) {
+        (Some(slice @ [_, ..]), None | Some([0 | -1])) if !A::ARE_KEPT => reduce_slice(reduction, slice),
+        (_, axes) => fold_view(name, reduction, data.as_view(), (axes, A::ARE_KEPT), empty),
     }
 }
 
@@ -25,13 +25,15 @@ fn fold_view<T: Element, U: Element>(
     name: &str,
     reduction: &Reduction,
     data: View<'_, T>,
-    axes: Option<&[isize]>,
+    (axes, are_kept): (Option<&[isize]>, bool),
     empty: Option<U>,
 ) -> Result<Array<U>> {
     let shape = data.shape();
     let refuse = || invalid!("{name} needs at least one value, but runs along an empty axis of shape {shape:?}");
     let mask = axes_mask(axes, shape.len())?;
-    reduce(reduction, &data, mask, || empty.ok_or_else(refuse))
+    let reduced = reduce(reduction, &data, mask, || empty.ok_or_else(refuse))?;
+    let kept_len = |axis: usize| if mask >> axis & 1 == 1 { 1 } else { shape[axis] };
+    if are_kept { reduced.reshape(Vec::from_iter((0..shape.len()).map(kept_len))) } else { Ok(reduced) }
 }
 
 macro_rules! reductions {
@@ -43,8 +45,8 @@ macro_rules! reductions {
             $along(data, ..)
         }
 
-        #[doc = concat!("[`", stringify!($all), "`] along one axis or several, which the result does not have.")]
-        pub fn $along<T: $family>(data: &(impl AsView<Element = T> + ?Sized), axes: impl Axes) -> Result<Array<$output>> {
+        #[doc = concat!("[`", stringify!($all), "`] along one axis or several, which the result has only if they are in a [`KeepDims`](omnifft_core::KeepDims).")]
+        pub fn $along<T: $family>(data: &(impl AsView<Element = T> + ?Sized), axes: impl ReducedAxes) -> Result<Array<$output>> {
             fold(stringify!($all), $reduction, data, axes, $empty)
         }
     )*};

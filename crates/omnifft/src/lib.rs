@@ -60,9 +60,9 @@ pub use omnifft_conformance as conformance;
 pub use omnifft_core::Term;
 pub use omnifft_core::backend::Precision;
 pub use omnifft_core::{
-    Array, AsView, AsViewMut, Availability, Axes, Effort, Error, Explanation, Fft, Hankel, Ifft, Norm, Origin, Plan,
-    PlanBuilder, PreparedPlan, Result, Scheme, Shape, Shapes, Stats, Strides, Survey, Timing, TrigPlan, TrigType, View,
-    ViewMut, backend, cache, device, explain, survey, wisdom,
+    Array, AsView, AsViewMut, Availability, Axes, Effort, Error, Explanation, Fft, Hankel, Ifft, KeepDims, Norm,
+    Origin, PadMode, Plan, PlanBuilder, PreparedPlan, ReducedAxes, Result, Scheme, Shape, Shapes, Stats, Strides,
+    Survey, Timing, TrigPlan, TrigType, View, ViewMut, backend, cache, device, explain, survey, wisdom,
 };
 // The linker drops a crate that nobody names, and its backends with it.
 #[cfg(feature = "cpu")]

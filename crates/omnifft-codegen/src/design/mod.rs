@@ -13,6 +13,7 @@
 mod chain;
 pub(crate) mod elementwise;
 mod geometry;
+pub(crate) mod lines;
 pub(crate) mod matmul;
 pub(crate) mod padding;
 pub(crate) mod pass;

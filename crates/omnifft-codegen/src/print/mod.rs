@@ -1,11 +1,12 @@
 //! Prints kernels. All the C is here, apart from the spellings of a [`Dialect`].
 //!
 //! This file has the [`Writer`], and `graph` prints a user's math as a function. The kernels that call it are `map` over
-//! strided arrays, `reduce`, `matmul`, `formula` with padding and shifts, and `fft`.
+//! strided arrays, `reduce`, `matmul`, `formula` with padding and shifts, and `fft`. Those in `lines` call none.
 
 pub(crate) mod fft;
 pub(crate) mod formula;
 mod graph;
+pub(crate) mod lines;
 pub(crate) mod map;
 mod matmul;
 pub(crate) mod reduce;

@@ -239,7 +239,8 @@ impl<'a, T: Element> ViewMut<'a, T> {
 
     /// Overwrites the elements with `source`, which may live anywhere and is broadcast to fit.
     pub fn copy_from(&mut self, source: &(impl AsView<Element = T> + ?Sized)) -> Result<()> {
-        let source = source.as_view().broadcast(self.shape())?;
+        let source = source.as_view();
+        let source = if source.shape() == self.shape() { source } else { source.broadcast(self.shape())? };
         // SAFETY: this view is exclusive, and the source has its shape and type.
         unsafe { copy(&source.raw, &self.raw, None) }
     }

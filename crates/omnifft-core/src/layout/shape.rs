@@ -74,6 +74,38 @@ axes! {
     [] Range<isize>, |axes| Some(axes.clone().take(MAX_RANK + 1).collect());
 }
 
+/// Axes that a reduction's result keeps with a length of 1, so that it broadcasts against the input.
+#[derive(Clone, Copy, Debug)]
+pub struct KeepDims<A>(pub A);
+
+/// The axes of a reduction: any [`Axes`], or those in a [`KeepDims`]. It is sealed.
+pub trait ReducedAxes: sealed::Sealed {
+    #[doc(hidden)]
+    const ARE_KEPT: bool;
+
+    #[doc(hidden)]
+    fn axes(&self) -> &impl Axes;
+}
+
+impl<A: Axes> ReducedAxes for A {
+    const ARE_KEPT: bool = false;
+
+    #[inline]
+    fn axes(&self) -> &impl Axes {
+        self
+    }
+}
+
+impl<A: Axes> sealed::Sealed for KeepDims<A> {}
+
+impl<A: Axes> ReducedAxes for KeepDims<A> {
+    const ARE_KEPT: bool = true;
+
+    fn axes(&self) -> &impl Axes {
+        &self.0
+    }
+}
+
 /// How far apart a GPU wants rows of `len` elements of `size` bytes. A half spectrum has one more than a round number, so each
 /// row would start at another place in a cache line. They are aligned as far as an eighth more memory allows.
 pub(crate) fn spectrum_pitch(len: usize, size: usize) -> usize {

@@ -96,15 +96,22 @@ unsafe fn copy_on_host(from: &RawView<'_>, to: &RawView<'_>) {
     ///
     /// As for [`copy_on_host`], and `SIZE` must be that of an element.
     unsafe fn run<const SIZE: usize>(from: &RawView<'_>, to: &RawView<'_>) {
-        let LoopNest { mut shape, strides } = LoopNest::new(from.shape(), &[&from.layout.strides, &to.layout.strides]);
+        // The last axes are one run as far as both views are packed there. Nothing here allocates, so a real-time thread may copy.
+        let (mut outer, mut len) = (from.shape().len(), 1);
+        let continues = |axis: usize, len: usize| {
+            from.shape()[axis] == 1 || [from, to].iter().all(|view| view.layout.strides[axis] == len as isize)
+        };
+        while outer > 0 && continues(outer - 1, len) {
+            outer -= 1;
+            len *= from.shape()[outer];
+        }
         let [source, target] = [from, to].map(|view| view.address.as_ptr::<[u8; SIZE]>());
-        let run = if strides.iter().all(|strides| strides.last() == Some(&1)) { shape.pop() } else { None };
-        let strides = [&strides[0][..], &strides[1]];
+        let (shape, strides) = (&from.shape()[..outer], [from, to].map(|view| &view.layout.strides[..outer]));
         // SAFETY: the offsets are those of the two views' elements.
         unsafe {
-            match run {
-                Some(len) => for_each_offset(&shape, strides, |[a, b]| source.offset(a).copy_to(target.offset(b), len)),
-                None => for_each_offset(&shape, strides, |[a, b]| source.offset(a).copy_to(target.offset(b), 1)),
+            match len {
+                1 => for_each_offset(shape, strides, |[a, b]| source.offset(a).copy_to(target.offset(b), 1)),
+                _ => for_each_offset(shape, strides, |[a, b]| source.offset(a).copy_to(target.offset(b), len)),
             }
         }
     }

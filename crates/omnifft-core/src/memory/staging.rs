@@ -51,7 +51,7 @@ impl<'a> Operand<'a> {
 
 impl RawView<'_> {
     /// An error if `scheme` is strict, and this view lives elsewhere.
-    pub(crate) fn check_may_travel(&self, scheme: &Scheme) -> Result<()> {
+    pub fn check_may_travel(&self, scheme: &Scheme) -> Result<()> {
         if !scheme.is_strict() || self.lives_on(scheme) {
             return Ok(());
         }

@@ -15,7 +15,7 @@ use crate::layout::{Layout, LoopNest, pick_axes};
 use crate::math::Direction;
 use crate::runtime::{Address, Executable, Kernel, Outline, Proposal, Request, Scheme};
 use crate::spec::{
-    AffineIndex, Dim, Feed, Formula, FullProblem, KernelSpec, Kind, Matmul, Place, Placement, Side, renumber,
+    AffineIndex, Dim, Feed, Formula, FullProblem, KernelSpec, Kind, Lines, Matmul, Place, Placement, Side, renumber,
 };
 use crate::support::threads::in_parallel;
 use crate::{Error, Result};
@@ -254,6 +254,11 @@ impl SectionBuilder<'_> {
             Step::Matmul { shape, axes, factors, to } => {
                 let bindings = factors.iter().chain([to]).map(|place| self.bind_first(place, shape).0).collect();
                 (KernelSpec::Matmul(Matmul::new(shape, *axes, factors, to)), bindings)
+            }
+            Step::Lines { operation, shape, from, to } => {
+                let places = Vec::from_iter(from.iter().chain([to]));
+                let bindings = places.iter().map(|place| self.bind_first(place, shape).0).collect();
+                (KernelSpec::Lines(Lines::new(*operation, shape, &places)), bindings)
             }
             Step::Transform { chosen, full, from, to, repeat } => {
                 return self.transform(chosen, full, [from, to], *repeat, explanation);

@@ -6,7 +6,9 @@ use omnifft_ir::reducer::Reducer;
 
 use crate::math::Direction;
 use crate::runtime::{Proposal, Request};
-use crate::spec::{Chain, Dim, Formula, FullProblem, HookedTransform, Place, Primitive, Sink, Transform};
+use crate::spec::{
+    Chain, Dim, Formula, FullProblem, HookedTransform, LineOperation, Place, Primitive, Sink, Transform,
+};
 
 /// A backend's proposal that core has taken.
 #[derive(Clone)]
@@ -23,6 +25,8 @@ pub(crate) enum Step {
     Reduce { shape: Vec<usize>, axes: u32, reducer: Arc<Reducer>, from: Formula, to: Place },
     /// The same for the sum of products of two real arrays, which is a product of matrices.
     Matmul { shape: Vec<usize>, axes: u32, factors: [Place; 2], to: Place },
+    /// An operation on the lines along the last axis of `shape`. It reads any keys, and then the lines.
+    Lines { operation: LineOperation, shape: Vec<usize>, from: Vec<Place>, to: Place },
     /// A backend's transform from memory to memory, run once for each index of `repeat`.
     Transform { chosen: Chosen, full: Arc<FullProblem>, from: Place, to: Place, repeat: Dim },
     /// A backend's transform with a user's math in its hooks.
@@ -50,6 +54,7 @@ impl Step {
         match self {
             Self::Map { formula, .. } | Self::Reduce { from: formula, .. } => formula.places().collect(),
             Self::Matmul { factors, .. } => factors.iter().collect(),
+            Self::Lines { from, .. } => from.iter().collect(),
             Self::Transform { from, .. } | Self::Subprogram { from, .. } => vec![from],
             Self::Hooked { hooked, .. } => hooked.formulas().flat_map(Formula::places).collect(),
             Self::Chain { chain, .. } => {
@@ -64,6 +69,7 @@ impl Step {
             Self::Map { stores, .. } => stores.iter().collect(),
             Self::Reduce { to, .. }
             | Self::Matmul { to, .. }
+            | Self::Lines { to, .. }
             | Self::Transform { to, .. }
             | Self::Subprogram { to, .. } => vec![to],
             Self::Hooked { hooked, .. } => hooked.sinks.iter().flat_map(Sink::places).collect(),
@@ -105,6 +111,7 @@ impl Step {
     pub fn rows(&self) -> Option<usize> {
         let batch = match self {
             Self::Map { shape, .. } | Self::Reduce { shape, .. } | Self::Matmul { shape, .. } => &shape[..],
+            Self::Lines { shape, .. } => &shape[..shape.len() - 1],
             Self::Transform { .. } => &[],
             Self::Hooked { hooked, .. } => &hooked.batch[..],
             Self::Chain { chain, .. } => return chain.rows(),

@@ -10,7 +10,7 @@ use omnifft_ir::{DType, Untyped, trace_untyped};
 use super::blame;
 use crate::layout::{Layout, broadcast_shape, resolve_axes, resolve_axis};
 use crate::math::{Direction, HankelFactors};
-use crate::spec::{AffineIndex, Function, Instruction, Kind, Norm, Operation, Shift, Statistic};
+use crate::spec::{AffineIndex, Function, Instruction, Kind, LineOperation, Norm, Operation, Shift, Statistic};
 use crate::support::sort::sort_few_by_key;
 use crate::{Result, invalid};
 
@@ -24,7 +24,7 @@ pub(super) type Id = usize;
 pub(super) enum Action {
     Argument(usize),
     Index(AffineIndex),
-    /// Constants, which are computed when the function is
+    /// Constants, which are computed when the function is planned.
     Table(HankelFactors),
     /// Elementwise, with broadcasting.
     Map(Arc<Graph>),
@@ -64,6 +64,11 @@ pub(super) enum Action {
     Matmul {
         axes: Vec<usize>,
     },
+    /// On the lines of the last input. Any input before has keys, with the same rank and a length of 1 along `axis`.
+    Lines {
+        operation: LineOperation,
+        axis: usize,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -77,7 +82,14 @@ pub(super) struct Node {
 impl Node {
     /// Whether it takes a step of its own, and is never part of a formula.
     pub fn is_materialized(&self) -> bool {
-        matches!(self.action, Action::Keep | Action::Transform { .. } | Action::Reduce { .. } | Action::Matmul { .. })
+        matches!(
+            self.action,
+            Action::Keep
+                | Action::Transform { .. }
+                | Action::Reduce { .. }
+                | Action::Matmul { .. }
+                | Action::Lines { .. }
+        )
     }
 
     pub fn len(&self) -> usize {
@@ -236,7 +248,7 @@ impl Dag {
         self.view(input, shape, index)
     }
 
-    fn frames(&mut self, input: Id, axis: usize, len: usize, hop: usize) -> Result<Id> {
+    pub fn frames(&mut self, input: Id, axis: usize, len: usize, hop: usize) -> Result<Id> {
         let mut shape = self.nodes[input].shape.clone();
         if len == 0 || hop == 0 {
             return Err(invalid!("frames need a length and a hop of at least 1, got {len} and {hop}"));
@@ -341,6 +353,22 @@ impl Dag {
             }
             Operation::Matmul => self.matmul(input, inputs[1]),
             Operation::OverlapAdd { hop } => self.overlap_add(input, hop),
+            Operation::Extend { axis, before, after, mode } => self.extend(input, find(axis)?, [before, after], mode),
+            Operation::Deinterleave { first } => match shape[find(-1)?] {
+                len if len % 2 == 0 => self.strided(input, rank - 1, first, 2, len / 2),
+                len => Err(invalid!("pairs need an even length, got {len}")),
+            },
+            Operation::KeepAxes(ref axes) => {
+                let mut axes = resolve_axes(axes.as_deref(), self.nodes[inputs[1]].shape.len())?;
+                sort_few_by_key(&mut axes, |&axis| axis);
+                axes.into_iter().try_fold(input, |kept, axis| self.new_axis(kept, axis))
+            }
+            Operation::Take(axis) => self.take(input, find(axis)?, inputs[1]),
+            Operation::TakeAlong(axis) => self.look_up_along(LineOperation::Take, input, find(axis)?, inputs[1]),
+            Operation::SearchSorted => self.look_up_along(LineOperation::Search, input, find(-1)?, inputs[1]),
+            Operation::RunningSum(axis) => self.running_sum(input, find(axis)?),
+            Operation::MovingSum { axis, window, ref reducer } => self.moving_sum(input, find(axis)?, window, reducer),
+            Operation::Median(ref axes) => self.median(input, &find_all(axes)?),
         }
     }
 }

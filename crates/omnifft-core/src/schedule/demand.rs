@@ -39,11 +39,7 @@ fn links(dag: &Dag, node: &Node, side: usize) -> Vec<Link> {
     let shifted = |axis: usize, by: usize| Link::At(AffineIndex::axis(axis) - by);
     match node.action {
         Action::Argument(_) | Action::Index(_) | Action::Table(_) | Action::Keep => {}
-        Action::Map(_) => {
-            links.drain(..node.shape.len() - shape.len());
-            let broadcast = links.iter_mut().zip(shape).filter(|(_, len)| **len == 1);
-            broadcast.for_each(|(link, _)| *link = Link::Any);
-        }
+        Action::Map(_) => _ = links.drain(..node.shape.len() - shape.len()),
         Action::View(ref index) => links = index.iter().cloned().map(Link::At).collect(),
         Action::Pad { axis, before } => links[axis] = shifted(axis, before),
         Action::Concatenate { axis } => links[axis] = shifted(axis, side * dag.nodes[node.inputs[0]].shape[axis]),
@@ -53,10 +49,13 @@ fn links(dag: &Dag, node: &Node, side: usize) -> Vec<Link> {
         }
         Action::Transform { ref axes, .. } => axes.iter().for_each(|&axis| links[axis] = Link::Any),
         Action::Reduce { ref axes, .. } => axes.iter().for_each(|&axis| links.insert(axis, Link::Any)),
-        Action::Matmul { ref axes } => {
-            axes.iter().for_each(|&axis| links.insert(axis, Link::Any));
-            links.iter_mut().zip(shape).filter(|(_, len)| **len == 1).for_each(|(link, _)| *link = Link::Any);
-        }
+        Action::Matmul { ref axes } => axes.iter().for_each(|&axis| links.insert(axis, Link::Any)),
+        Action::Lines { operation, axis } if operation.keeps_line() => links[axis] = Link::Any,
+        Action::Lines { axis, .. } => links.insert(axis, Link::Any),
+    }
+    if matches!(node.action, Action::Map(_) | Action::Matmul { .. } | Action::Lines { .. }) {
+        let broadcast = links.iter_mut().zip(shape).filter(|(_, len)| **len == 1);
+        broadcast.for_each(|(link, _)| *link = Link::Any);
     }
     links
 }
@@ -150,6 +149,7 @@ fn works_along(node: &Node, along: usize) -> bool {
         | Action::Roll { axis, .. }
         | Action::Merge { axis } => axis == along,
         Action::Transform { ref axes, .. } => axes.contains(&along),
+        Action::Lines { operation, axis } => operation.keeps_line() && axis == along,
         Action::Argument(_) | Action::Map(_) | Action::View(_) | Action::Keep => false,
         Action::Reduce { .. } | Action::Matmul { .. } => false,
     }

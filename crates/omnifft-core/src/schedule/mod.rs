@@ -1,13 +1,13 @@
 //! From a fused function to a recipe with the fewest passes over memory.
 //!
-//! Only transforms and reductions need all of their input, so only they are *materialized*: given a step of their own.
-//! Everything between them is *fusible*: any one element of it is a formula of a few elements elsewhere. Here is
+//! Only transforms, reductions and the operations in `lines` need all of their input, so only they are *materialized*: given a
+//! step of their own. Everything between them is *fusible*: any one element of it is a formula of a few elements elsewhere. Here is
 //! `|x, w| (x.frames(256, 64) * w).rfft().norm_sqr().sum(0)` in each of its forms, for `x` of a million samples:
 //!
 //! | File | Form |
 //! |---|---|
 //! | `spec/function` | Three operations, `Frames`, `Transform` and `Reduce`, with a graph of elementwise math between them |
-//! | `dag`, `rewrite`, `reductions` | Arrays with shapes: a view of `x` at 64·i + j, a product, a transform, a power, a sum |
+//! | `dag`, `rewrite`, `reductions`, `lines`, `edges` | Arrays with shapes: a view of `x` at 64·i + j, a product, a transform, a power, a sum |
 //! | `demand` | The part of each array that is read. Here that is all of each, but for the last samples of `x`. |
 //! | `sharing` | The arrays that are stored because several steps read them. Here there are none. |
 //! | `writer` | Formulas. The transform's load *pulls* `x[64·i + j] * w[j]`, and its store *pushes* each bin into its power. |
@@ -28,8 +28,10 @@ mod blocks;
 mod chains;
 mod dag;
 mod demand;
+mod edges;
 mod hooks;
 mod in_place;
+mod lines;
 mod pieces;
 mod reductions;
 mod rewrite;

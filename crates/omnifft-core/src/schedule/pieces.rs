@@ -199,6 +199,10 @@ fn for_piece(step: &Step, rows: usize, local: &BTreeSet<usize>) -> Step {
             shape[0] = rows;
             vec![first, second, to]
         }
+        Step::Lines { shape, from, to, .. } => {
+            shape[0] = rows;
+            from.iter_mut().chain([to]).collect()
+        }
         Step::Subprogram { transform, from, to, .. } => {
             transform.shape[0] = rows;
             vec![from, to]

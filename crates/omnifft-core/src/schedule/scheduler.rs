@@ -15,7 +15,7 @@ use crate::math::Direction;
 use crate::program::{Contents, MapKind, Recipe, Slot, Step, TableSpec};
 use crate::runtime::{FftBackend, Scheme};
 use crate::solve::Chooser;
-use crate::spec::{AffineIndex, Feed, Formula, Place, Placed, Precision, Signature, Transform};
+use crate::spec::{AffineIndex, Feed, Formula, LineOperation, Place, Placed, Precision, Signature, Transform};
 
 /// Where a node is in memory: a slot, and the offset in it as a function of the node's index.
 #[derive(Clone, Debug)]
@@ -188,6 +188,7 @@ pub(super) fn choose_steps(
         match dag.nodes[id].action {
             Action::Reduce { ref axes, ref reducer, .. } => scheduler.reduce(id, axes, reducer)?,
             Action::Matmul { ref axes } => scheduler.matmul(id, axes),
+            Action::Lines { operation, axis } => scheduler.operate_on_lines(id, operation, axis),
             Action::Keep => scheduler.store(&[id]),
             _ if scheduler.fuse(id) => {}
             _ => scheduler.transform(id),
@@ -394,6 +395,22 @@ impl<'a> Scheduler<'a> {
         shape.extend(to.dtype.is_complex().then_some(2));
         let factors = [parts(first, &index[index.len() - 1]), parts(second, &part)];
         self.steps.push(Step::Matmul { shape, axes: mask, factors, to: parts(to, &part) });
+    }
+
+    fn operate_on_lines(&mut self, id: Id, operation: LineOperation, axis: usize) {
+        let (inputs, keeps_line) = (&self.dag.nodes[id].inputs, operation.keeps_line());
+        let own = self.region(id, if keeps_line { std::slice::from_ref(&axis) } else { &[] });
+        let mut region = own.clone();
+        if !keeps_line {
+            region.insert(axis, 0..self.dag.nodes[inputs[inputs.len() - 1]].shape[axis]);
+        }
+        let (shape, mut index) = step_axes(&region, &[axis], self.max_skipped_len);
+        let from = inputs.iter().map(|&input| self.in_memory(input, &shape, &index)).collect();
+        if !keeps_line {
+            index.remove(axis);
+        }
+        let to = self.settle(id, &own, &index);
+        self.steps.push(Step::Lines { operation, shape, from, to });
     }
 
     /// The shape of the step that transforms `id`'s lines, at its input and at its output, and their index.

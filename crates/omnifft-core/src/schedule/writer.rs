@@ -270,9 +270,8 @@ impl<'a> Writer<'a> {
                 let place = home.ok_or(Missing(input))?.place(&element.index);
                 Ok(self.feed(inputs, Feed::Memory(place, element.guards), node.dtype))
             }
-            Action::Table(_) | Action::Transform { .. } | Action::Reduce { .. } | Action::Matmul { .. } => {
-                Err(Missing(id))
-            }
+            Action::Table(_) | Action::Transform { .. } => Err(Missing(id)),
+            Action::Reduce { .. } | Action::Matmul { .. } | Action::Lines { .. } => Err(Missing(id)),
         }
     }
 

@@ -35,28 +35,100 @@ pub enum Statistic {
     ArgMin,
 }
 
-/// An operation on one array, or for `Concatenate` and `Matmul` on two. Axes of `None` stand for all.
+/// What stands beyond the ends of an array, as in `numpy.pad`. The examples add two on each side of `a b c`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum PadMode {
+    /// `a a | a b c | c c`
+    Edge,
+    /// `c b | a b c | b a`
+    Reflect,
+    /// `b a | a b c | c b`
+    Symmetric,
+    /// `b c | a b c | a b`
+    Wrap,
+}
+
+/// An operation on one array or on two. Axes of `None` stand for all.
 ///
 /// Wisdom has checksums of these, so a new one goes at the end.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum Operation {
-    Pad { axis: isize, before: usize, after: usize },
-    PadTo { axis: isize, len: usize },
-    Slice { axis: isize, range: (Bound<usize>, Bound<usize>) },
-    Step { axis: isize, step: isize },
-    Roll { axes: Option<Vec<isize>>, shift: Shift },
-    Frames { axis: isize, len: usize, hop: usize },
+    Pad {
+        axis: isize,
+        before: usize,
+        after: usize,
+    },
+    PadTo {
+        axis: isize,
+        len: usize,
+    },
+    Slice {
+        axis: isize,
+        range: (Bound<usize>, Bound<usize>),
+    },
+    Step {
+        axis: isize,
+        step: isize,
+    },
+    Roll {
+        axes: Option<Vec<isize>>,
+        shift: Shift,
+    },
+    Frames {
+        axis: isize,
+        len: usize,
+        hop: usize,
+    },
     NewAxis(isize),
     SwapAxes([isize; 2]),
     MergeAxes(isize),
     Concatenate(isize),
     Index(isize),
-    Transform { axes: Option<Vec<isize>>, kind: Kind, direction: Direction, norm: Norm, real_len: Option<usize> },
-    Hankel { hankel: Hankel, inverse: bool },
-    Reduce { axes: Option<Vec<isize>>, statistic: Statistic, reducer: Arc<Reducer>, empty: Option<Value> },
+    Transform {
+        axes: Option<Vec<isize>>,
+        kind: Kind,
+        direction: Direction,
+        norm: Norm,
+        real_len: Option<usize>,
+    },
+    Hankel {
+        hankel: Hankel,
+        inverse: bool,
+    },
+    Reduce {
+        axes: Option<Vec<isize>>,
+        statistic: Statistic,
+        reducer: Arc<Reducer>,
+        empty: Option<Value>,
+    },
     Matmul,
-    OverlapAdd { hop: usize },
+    OverlapAdd {
+        hop: usize,
+    },
+    Extend {
+        axis: isize,
+        before: usize,
+        after: usize,
+        mode: PadMode,
+    },
+    /// Every other element of the last axis, whose length is even.
+    Deinterleave {
+        first: usize,
+    },
+    /// Gives the first array the axes back that reducing the second took away.
+    KeepAxes(Option<Vec<isize>>),
+    Take(isize),
+    TakeAlong(isize),
+    SearchSorted,
+    RunningSum(isize),
+    MovingSum {
+        axis: isize,
+        window: usize,
+        reducer: Arc<Reducer>,
+    },
+    Median(Option<Vec<isize>>),
 }
 
 impl Operation {
@@ -70,7 +142,7 @@ impl Operation {
     fn apply_at(self, location: &'static Location<'static>, arguments: &[Untyped]) -> Untyped {
         let input = arguments[0].dtype;
         let dtype = match &self {
-            Self::Index(_) => DType::U64,
+            Self::Index(_) | Self::SearchSorted => DType::U64,
             Self::Transform { kind: Kind::Trig(_), .. } | Self::Transform { real_len: Some(_), .. } => input.part(),
             Self::Transform { .. } => Precision::of(input).complex(),
             Self::Reduce { reducer, .. } => reducer.output(),
@@ -80,7 +152,11 @@ impl Operation {
     }
 
     pub(crate) fn arity(&self) -> usize {
-        1 + usize::from(matches!(self, Self::Concatenate(_) | Self::Matmul))
+        match self {
+            Self::Concatenate(_) | Self::Matmul | Self::KeepAxes(_) => 2,
+            Self::Take(_) | Self::TakeAlong(_) | Self::SearchSorted => 2,
+            _ => 1,
+        }
     }
 
     /// What errors call it.
@@ -105,6 +181,15 @@ impl Operation {
             Self::Reduce { statistic, .. } => return format!("{statistic:?}").to_lowercase(),
             Self::Matmul => "matmul",
             Self::OverlapAdd { .. } => "overlap_add",
+            Self::Extend { .. } => "pad_with",
+            Self::Deinterleave { .. } => "iq",
+            Self::KeepAxes(_) => "KeepDims",
+            Self::Take(_) => "take",
+            Self::TakeAlong(_) => "take_along",
+            Self::SearchSorted => "search_sorted",
+            Self::RunningSum(_) => "cumsum",
+            Self::MovingSum { .. } => "moving_sum",
+            Self::Median(_) => "median",
         })
     }
 }

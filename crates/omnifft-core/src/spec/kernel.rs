@@ -8,7 +8,7 @@ use omnifft_ir::DType;
 use omnifft_ir::graph::{Graph, Op};
 use omnifft_ir::reducer::Reducer;
 
-use super::{Formula, Place};
+use super::{Formula, Lines, Place};
 use crate::layout::{Layout, LoopNest, packed_strides, pick_axes};
 use crate::support::sort::sort_few_by_key;
 
@@ -26,6 +26,8 @@ pub enum KernelSpec {
     Reduce { reducer: Arc<Reducer>, lines: LoopNest, along: LoopNest, source: Option<Source> },
     /// Products of matrices. Its arguments are the two factors and the output.
     Matmul(Matmul),
+    /// Running sums, medians, or lookups.
+    Lines(Lines),
     /// `formula` at every point of `shape`, with one store for each of its outputs.
     Formula { shape: Vec<usize>, formula: Formula, stores: Vec<Place> },
 }
@@ -136,6 +138,9 @@ impl Display for KernelSpec {
                 let (len, dtype, batch) = (along.points(), reducer.input(), lines.points());
                 let math = if source.is_some() { " with its math" } else { "" };
                 return write!(f, "kernel: reduction of {len} {dtype}{math}, batch {batch}");
+            }
+            Self::Lines(Lines { operation, dtype, batch, len, .. }) => {
+                return write!(f, "kernel: {operation} along {len} {dtype}, batch {}", batch.points());
             }
             Self::Matmul(Matmul { dtype, batch, sides: [rows, columns], inner }) => {
                 let [batch, rows, columns, inner] = [batch, rows, columns, inner].map(LoopNest::points);

@@ -7,7 +7,7 @@
 //! | `function` | A fused function as it was traced, and the operations on whole arrays |
 //! | `subject` | A problem or a function with its operands: what one program is made for |
 //! | `index`, `formula`, `hooked`, `chain` | Elementwise math at computed indices: alone, inside a transform, or inside several in a row |
-//! | `kernel`, `primitive` | What a device compiles, and core's own few kernels |
+//! | `kernel`, `lines`, `primitive` | What a device compiles, the kernels among those that work on whole lines, and core's own few |
 
 mod chain;
 mod formula;
@@ -15,6 +15,7 @@ mod function;
 mod hooked;
 mod index;
 mod kernel;
+mod lines;
 mod primitive;
 mod problem;
 mod subject;
@@ -27,6 +28,7 @@ pub use self::function::*;
 pub use self::hooked::*;
 pub use self::index::*;
 pub use self::kernel::*;
+pub use self::lines::*;
 pub use self::primitive::*;
 pub use self::problem::*;
 pub(crate) use self::subject::*;

@@ -122,6 +122,7 @@ fn summarise(step: &Step) -> String {
         (Step::Map { .. }, _) => "elementwise".into(),
         (Step::Reduce { .. }, _) => "reduction".into(),
         (Step::Matmul { .. }, _) => "matrix product".into(),
+        (Step::Lines { operation, .. }, _) => operation.to_string(),
         _ => "transform".into(),
     }
 }

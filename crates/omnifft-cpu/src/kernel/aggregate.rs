@@ -1,7 +1,12 @@
-//! The reduction in a sink of a hooked transform.
+//! Quick reductions of floats: those in the sinks of a hooked transform, and `argmax` and `argmin` by themselves.
+
+use std::ops::Range;
+use std::slice::from_raw_parts;
 
 use omnifft_core::internal::fusion::Aggregate;
-use omnifft_ir::Real;
+use omnifft_core::internal::reducers::locating;
+use omnifft_ir::reducer::Reducer;
+use omnifft_ir::{DType, Real};
 
 use crate::machine::with_simd;
 
@@ -75,6 +80,44 @@ impl State {
                 return;
             }
             next += index + 1;
+        }
+    }
+}
+
+/// Finds the first greatest or least float. That is several times as quick as carrying a position in every lane.
+#[derive(Clone, Copy)]
+pub struct Locator {
+    pub aggregate: Aggregate,
+    dtype: DType,
+}
+
+impl Locator {
+    /// The one that does what `reducer` does, if any.
+    pub fn of(reducer: &Reducer) -> Option<Self> {
+        let dtype = reducer.input();
+        let known = match dtype {
+            _ if reducer.output() != DType::U64 => return None,
+            DType::F32 => [locating::<f32, true>(), locating::<f32, false>()],
+            DType::F64 => [locating::<f64, true>(), locating::<f64, false>()],
+            _ => return None,
+        };
+        let found = known.iter().position(|known| *known.description == *reducer)?;
+        Some(Self { aggregate: [Aggregate::Max, Aggregate::Min][found], dtype })
+    }
+
+    /// Adds the values at these positions to `best`.
+    ///
+    /// # Safety
+    ///
+    /// They must follow one another from `first` on.
+    pub unsafe fn add(self, best: &mut State, first: *const u8, positions: Range<usize>) {
+        let (position, len) = (Some(|index| (positions.start + index) as u64), positions.len());
+        // SAFETY: the values have the reducer's type.
+        unsafe {
+            match self.dtype {
+                DType::F32 => best.add_all(self.aggregate, from_raw_parts(first.cast::<f32>(), len), position, true),
+                _ => best.add_all(self.aggregate, from_raw_parts(first.cast::<f64>(), len), position, true),
+            }
         }
     }
 }

@@ -4,14 +4,15 @@
 //! - `routine`: the form of those loops. `routines`: one for each operation and type. `product`: that of complex values.
 //! - `lower`: from a graph to steps. `program`: their registers, and running them.
 //! - `walk`: gathering from strided memory, and scattering to it.
-//! - `map`, `reduce`, `matmul`: the kernels. `sum`: the fast path for contiguous floats. `window`: reducing a formula.
+//! - `map`, `reduce`, `matmul`, `lines`: the kernels. `sum`: the fast path for contiguous floats. `window`: reducing a formula.
 //! - `formula`: elementwise math with padding and shifts, alone or as a hook. `block`, `patch`: its points at a time.
-//! - `hooks`: all the formulas of one transform. `aggregate`: the reductions among its sinks.
+//! - `hooks`: all the formulas of one transform. `aggregate`: the reductions among its sinks, and `argmax`.
 
 mod aggregate;
 mod block;
 mod formula;
 mod hooks;
+mod lines;
 mod lower;
 mod map;
 mod matmul;
@@ -29,6 +30,7 @@ pub(crate) use aggregate::State;
 pub(crate) use block::{Block, Index, index_of};
 pub(crate) use formula::Standalone;
 pub(crate) use hooks::{Hooks, Running};
+pub(crate) use lines::LineKernel;
 pub(crate) use map::Map;
 pub(crate) use matmul::MatrixProduct;
 pub(crate) use reduce::Reduce;

@@ -14,6 +14,7 @@ use omnifft_ir::graph::{Binary, Graph, Op};
 use omnifft_ir::reducer::Reducer;
 use smallvec::SmallVec;
 
+use super::aggregate::{Locator, State};
 use super::program::Bytecode;
 use super::routine::CHUNK;
 use super::sum::{self, Sum};
@@ -53,6 +54,8 @@ pub(crate) struct Reduce {
     sum: Option<Sum>,
     /// The same and the length of a line, if one call of it gives a line's result.
     whole_sum: Option<(Sum, usize)>,
+    /// For the position of the greatest or least of packed floats.
+    locator: Option<Locator>,
     /// What computes the elements, unless they are in memory.
     windows: Option<Windows>,
     /// The number of the argument that is the output.
@@ -107,6 +110,7 @@ impl Reduce {
             reads_positions: reducer.start.has(|op| op == Op::Position),
             commutative: reducer.commutative,
             sum,
+            locator: Locator::of(reducer).filter(|_| input_along.packed),
             windows: source.map(|source| Windows::new(source, loops, most_at_once, &mut layout)).transpose()?,
             output_argument: source.map_or(1, |source| source.output),
             whole_sum: sum
@@ -348,8 +352,19 @@ impl<'a> TreeReducer<'a> {
     fn segment(&mut self, line: usize, segment: usize, to: Row) {
         let reduce = self.reduce;
         let (start, end) = (segment * reduce.segment, reduce.along.points().min((segment + 1) * reduce.segment));
+        let (size, most) = (reduce.input_along.size, if self.window.is_some() { WINDOW } else { reduce.segment });
+        if let Some(locator) = reduce.locator {
+            let mut best = State::neutral(locator.aggregate);
+            for at in (start..end).step_by(most) {
+                let positions = at..end.min(at + most);
+                let first = reduce.input_across.locate(&reduce.lines, self.input(&(line..line + 1), &positions), line);
+                // SAFETY: the line is packed.
+                unsafe { locator.add(&mut best, first.wrapping_add(at * size), positions) };
+            }
+            let at = best.position as usize;
+            return self.move_lanes(self.start(line..line + 1, at..at + 1), 0, 1, to, segment);
+        }
         if let Some(sum) = reduce.sum {
-            let (size, most) = (reduce.input_along.size, if self.window.is_some() { WINDOW } else { reduce.segment });
             for at in (start..end).step_by(most) {
                 let (positions, row) = (at..end.min(at + most), self.next_row(1));
                 let first = reduce.input_across.locate(&reduce.lines, self.input(&(line..line + 1), &positions), line);

@@ -1,8 +1,10 @@
 //! Finds a black hole merger in gravitational-wave data, on the scheme that `OMNIFFT_SCHEME` names.
 //!
-//! - `search`: the matched filter. `input`: reading or simulating its data. `plot`: drawing its result.
+//! - `search`: the matched filter of one template. `inspiral`: a whole search, with a bank and a veto.
+//! - `input`: reading or simulating their data. `plot`: drawing an SNR.
 
 mod input;
+mod inspiral;
 mod plot;
 mod search;
 
@@ -23,7 +25,7 @@ struct Arguments {
     strain: Option<PathBuf>,
     /// The waveform to look for, as plus + i·cross with the merger in the middle: a complex .npy file
     template: Option<PathBuf>,
-    /// Search this many chirps, which it generates, instead of one template
+    /// Run a whole search over this many chirps, which it generates, instead of filtering with one template
     #[arg(long, value_name = "N", conflicts_with_all = ["template", "plot"], value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     bank: Option<u32>,
     /// Compute in single precision
@@ -68,20 +70,19 @@ fn one_template<T: Real>(arguments: &Arguments, strain: &[f64], template: &[Comp
 }
 
 fn many_chirps<T: Real>(strain: &[f64], count: usize) -> Result<(), Box<dyn Error>> {
-    const THRESHOLD: f64 = 7.0;
-    let (data, masses) = (Data::<T>::new(strain)?, search::chirp_masses(count));
-    let bank = data.bank_of_chirps(&masses)?;
-    let (peaks, milliseconds) = timed(|| bank.peaks(&data.spectrum, data.valid.clone()))?;
-    println!(
-        "{:.0} templates a second, of {} samples each in {}",
-        count as f64 * 1e3 / milliseconds,
-        strain.len(),
-        T::DTYPE
-    );
-    let triggers = bank.triggers(&data.spectrum, data.valid.clone(), THRESHOLD, search::RATE)?;
-    println!("{} triggers above an SNR of {THRESHOLD}, clustered over 1 s", triggers.len());
-    let peak = peaks.iter().max_by(|a, b| a.snr.total_cmp(&b.snr)).ok_or("the bank is empty")?;
-    println!("peak SNR {:.6} at sample {}, for a chirp mass of {:.2}", peak.snr, peak.sample, masses[peak.template]);
+    let (strain, masses) = (inspiral::condition::<T>(strain)?, inspiral::chirp_masses(count));
+    let bank = inspiral::bank(&strain, inspiral::chirps(&masses, strain.len())?)?;
+    let (triggers, milliseconds) = timed(|| inspiral::triggers(&bank, &strain))?;
+    let rate = count as f64 * 1e3 / milliseconds;
+    println!("{rate:.0} templates a second, of {} samples each in {}", strain.len(), T::DTYPE);
+    println!("{} triggers above an SNR of {}, clustered over 1 s", triggers.len(), inspiral::THRESHOLD);
+    if let Some(best) = triggers.iter().max_by(|a, b| a.reweighted_snr.total_cmp(&b.reweighted_snr)) {
+        println!(
+            "peak SNR {:.6} at sample {}, for a chirp mass of {:.2}",
+            best.snr, best.sample, masses[best.template]
+        );
+        println!("χ² {:.2}, reweighted SNR {:.6}", best.chi_squared.unwrap_or_default(), best.reweighted_snr);
+    }
     Ok(())
 }
 

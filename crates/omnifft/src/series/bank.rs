@@ -1,30 +1,15 @@
-//! The matched filter.
+//! The matched filter, as users see it. `whitening` scales its inputs, `search` filters, `triggers` picks the peaks, and `veto`
+//! looks at each of those.
 
 use std::ops::{Range, RangeBounds};
 
-use omnifft_core::internal::resolve_range;
 use omnifft_core::invalid;
 
-use super::sampling::{Sampling, agree, points_within};
-use super::whitening::Noise;
-use super::{FrequencySeries, TimeSeries};
-use crate::prelude::*;
-use crate::vectorize::Results;
-use crate::{Array, Complex, Expr, Norm, Real, Result, View, fuse};
-
-/// A peak in one template's signal-to-noise ratio.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Trigger {
-    /// The template's position in the bank.
-    pub template: usize,
-    /// The sample of the SNR series.
-    pub sample: usize,
-    /// The time of that sample.
-    pub time: f64,
-    /// The magnitude of the [complex SNR](TemplateBank::complex_snr).
-    pub snr: f64,
-}
+use super::sampling::{agree, points_within};
+use super::search::Search;
+use super::whitening::{Band, Noise, scale};
+use super::{FrequencySeries, TimeSeries, Trigger};
+use crate::{Array, Complex, Real, Result};
 
 /// Templates to look for in data with a known noise spectrum.
 ///
@@ -36,19 +21,35 @@ pub struct Trigger {
 /// The density of such strain needs `f64`: see [`with_f64_psd`](Self::with_f64_psd).
 #[derive(Debug)]
 pub struct TemplateBank<T: Real> {
-    /// Within the band, each is h/(σ·√S).
-    templates: FrequencySeries<Complex<T>>,
-    noise: Noise<T>,
-    band: Range<usize>,
-    sigmas: Array<T>,
+    /// Within the band, each is divided by its unit.
+    pub(super) templates: FrequencySeries<Complex<T>>,
+    units: Array<T>,
+    pub(super) band: Range<usize>,
+    pub(super) noise: Noise<T>,
+    pub(super) veto_bins: Option<usize>,
 }
 
-/// The samples of an SNR series that are searched, and their times.
-struct Search {
-    samples: Range<usize>,
-    /// How far the series is rolled, so that it starts near the data's epoch.
-    lag: isize,
-    sampling: Sampling,
+/// An error unless `psd` is one density with this spacing.
+fn check_density<D: Real>(psd: &FrequencySeries<D>, delta_f: f64) -> Result<()> {
+    match psd.data().shape() {
+        [_] if agree(delta_f, psd.delta_f()) => Ok(()),
+        [_] => Err(invalid!(
+            "the templates have a delta_f of {delta_f}, and the density of {}; interpolate it",
+            psd.delta_f()
+        )),
+        shape => Err(invalid!("a bank needs one density, got shape {shape:?}")),
+    }
+}
+
+fn weigh<T: Real, D: Real>(
+    templates: &FrequencySeries<Complex<T>>,
+    units: &Array<T>,
+    band: &Range<usize>,
+    psd: &FrequencySeries<D>,
+) -> Result<Noise<T>> {
+    let (delta_f, templates) = (templates.delta_f(), templates.data().slice(-1, band.clone())?);
+    let own = Band { templates, units, start: band.start as f64 * delta_f, delta_f };
+    units.scheme().run(|| Noise::new(psd.data().slice(-1, band.clone())?, &own))
 }
 
 impl<T: Real> TemplateBank<T> {
@@ -59,7 +60,7 @@ impl<T: Real> TemplateBank<T> {
         psd: &FrequencySeries<T>,
         band: impl RangeBounds<f64>,
     ) -> Result<Self> {
-        Self::with_noise(templates, psd, band, Noise::new)
+        Self::with_noise(templates, psd, band)
     }
 
     /// [`new`](Self::new) with a density in `f64`, as [`TimeSeries::psd_f64`] gives it. The search is still in `T`.
@@ -80,25 +81,19 @@ impl<T: Real> TemplateBank<T> {
         psd: &FrequencySeries<f64>,
         band: impl RangeBounds<f64>,
     ) -> Result<Self> {
-        Self::with_noise(templates, psd, band, Noise::from_f64)
+        Self::with_noise(templates, psd, band)
     }
 
     fn with_noise<D: Real>(
         mut templates: FrequencySeries<Complex<T>>,
         psd: &FrequencySeries<D>,
         band: impl RangeBounds<f64>,
-        noise_of: fn(View<'_, D>) -> Result<Noise<T>>,
     ) -> Result<Self> {
-        let (delta_f, shapes) = (templates.delta_f(), [templates.data().shape(), psd.data().shape()]);
-        if shapes[0].len() > 2 || shapes[1].len() > 1 {
-            return Err(invalid!("a bank needs a row for each template and one density, got shapes {shapes:?}"));
+        let (delta_f, shape) = (templates.delta_f(), templates.data().shape());
+        if shape.len() > 2 {
+            return Err(invalid!("a bank needs a row for each template, got shape {shape:?}"));
         }
-        if !agree(delta_f, psd.delta_f()) {
-            return Err(invalid!(
-                "the templates have a delta_f of {delta_f}, and the density of {}; interpolate it",
-                psd.delta_f()
-            ));
-        }
+        check_density(psd, delta_f)?;
         let bins = templates.len().min(psd.len());
         let positive = 1..bins.min(templates.signal_len().min(psd.signal_len()).div_ceil(2));
         let Some(band) = points_within(&band, 0.0, delta_f, positive).filter(|band| band.end <= bins) else {
@@ -108,85 +103,55 @@ impl<T: Real> TemplateBank<T> {
                 bins as f64 * delta_f
             ));
         };
-        templates.data().scheme().clone().run(|| {
-            let noise = noise_of(psd.data().slice(-1, band.clone())?)?;
-            let sigmas = noise.normalise(templates.data_mut().slice(-1, band.clone())?, band.start, delta_f)?;
-            Ok(Self { templates, noise, band, sigmas })
-        })
+        let units = templates.data().scheme().clone().run(|| scale(templates.data_mut().slice(-1, band.clone())?))?;
+        Ok(Self { noise: weigh(&templates, &units, &band, psd)?, templates, units, band, veto_bins: None })
+    }
+
+    /// Replaces the density, as when the noise drifts. It is in either precision, and must cover the band. After an error the
+    /// bank is as it was.
+    pub fn set_psd<D: Real>(&mut self, psd: &FrequencySeries<D>) -> Result<()> {
+        let delta_f = self.templates.delta_f();
+        check_density(psd, delta_f)?;
+        if psd.len() < self.band.end {
+            let [needed, given] = [self.band.end, psd.len()].map(|bins| (bins - 1) as f64 * delta_f);
+            return Err(invalid!("the band goes up to {needed} Hz, and the density only to {given} Hz"));
+        }
+        self.noise = weigh(&self.templates, &self.units, &self.band, psd)?;
+        Ok(())
+    }
+
+    /// Makes every trigger have a [χ²](Trigger::chi_squared), over so many parts of the band. Each trigger then costs a few passes
+    /// over its template.
+    pub fn with_veto(self, bins: usize) -> Result<Self> {
+        match (2..=self.band.len()).contains(&bins) {
+            true => Ok(Self { veto_bins: Some(bins), ..self }),
+            false => Err(invalid!("a veto needs 2 to {} bins, got {bins}", self.band.len())),
+        }
     }
 
     /// Each template's σ: the SNR that it would have as data.
     pub fn sigmas(&self) -> &Array<T> {
-        &self.sigmas
-    }
-
-    fn search(&self, data: &FrequencySeries<Complex<T>>, samples: impl RangeBounds<usize>) -> Result<Search> {
-        let (len, delta_t, delta_f) = (data.signal_len(), data.delta_t(), self.templates.delta_f());
-        if data.data().shape() != [data.len()]
-            || !agree(delta_f, data.delta_f())
-            || self.band.end > data.len().min(len / 2 + 1)
-        {
-            return Err(invalid!(
-                "the bank needs one series of data with a delta_f of {delta_f} and {} positive frequencies, got shape {:?} with {}",
-                self.band.end,
-                data.data().shape(),
-                data.delta_f()
-            ));
-        }
-        let (samples, epochs) = (resolve_range(samples, -1, len)?, [data.epoch(), self.templates.epoch()]);
-        if samples.is_empty() || !epochs.iter().all(|epoch| epoch.is_finite()) {
-            return Err(invalid!("a search needs some samples and finite epochs, got {samples:?} and {epochs:?}"));
-        }
-        let lag = (-self.templates.epoch() / delta_t).round();
-        let sampling = data.sampling.delayed(-(self.templates.epoch() + lag * delta_t));
-        Ok(Search { samples, lag: lag as isize, sampling })
-    }
-
-    /// Computes what `then` makes of the searched part of the SNR without its normalisation, and of that factor.
-    fn filter<R: Results>(
-        &self,
-        data: &FrequencySeries<Complex<T>>,
-        search: &Search,
-        then: impl Fn(Expr<Complex<T>>, Expr<T>) -> R,
-    ) -> Result<R::Arrays> {
-        let (band, len) = (&self.band, data.signal_len());
-        let function = fuse(|h: Expr<Complex<T>>, d: Expr<Complex<T>>, peak: Expr<T>, delta_f: Expr<T>| {
-            let product = (h.conj() * d).pad(-1, band.start, len - band.end);
-            let series = product.ifftn(-1, Norm::None).roll(-1, search.lag).slice(-1, search.samples.clone());
-            then(series, peak * (delta_f * T::narrow(4.0)))
-        });
-        self.sigmas.scheme().run(|| {
-            let (whitened, peak) = self.noise.whiten(data.data().slice(-1, band.clone())?)?;
-            function.apply((
-                self.templates.data().slice(-1, band.clone())?,
-                &whitened,
-                &peak,
-                T::narrow(data.delta_f()),
-            ))
-        })
+        &self.noise.sigmas
     }
 
     /// The complex SNR of each template, at the data's sample rate.
+    ///
+    /// Here and in the other searches, `data` is one series or has a row for each of a batch of *segments*. Those share its
+    /// epoch, and are the first axis of the result.
     pub fn complex_snr(&self, data: &FrequencySeries<Complex<T>>) -> Result<TimeSeries<Complex<T>>> {
-        let search = self.search(data, ..)?;
-        Ok(TimeSeries { data: self.filter(data, &search, |z, factor| z.scale(factor))?, sampling: search.sampling })
+        Search::of_segments(self, data, ..)?.series()
     }
 
-    /// Each template's loudest point among these `samples`. No SNR series is stored. Leave out the ends, where
-    /// the filter wraps around.
+    /// Each template's loudest point among these `samples`, by segment and then by template. No SNR series is stored. Leave out
+    /// the ends, where the filter wraps around.
     pub fn peaks(&self, data: &FrequencySeries<Complex<T>>, samples: impl RangeBounds<usize>) -> Result<Vec<Trigger>> {
-        let search = self.search(data, samples)?;
-        let (snrs, positions) = self
-            .filter(data, &search, |z, factor| (z.norm_sqr().max_axis(-1).sqrt() * factor, z.norm_sqr().argmax(-1)))?;
-        let found = snrs.to_vec()?.into_iter().zip(positions.to_vec()?).enumerate();
-        found.map(|(template, (snr, position))| search.trigger(template, position as usize, snr)).collect()
+        Search::of_segments(self, data, samples)?.peaks()
     }
 
-    /// The points among these `samples` whose SNR is above `threshold`, clustered, by template and then by time.
+    /// The points among these `samples` whose SNR is above `threshold`, clustered, by segment, template and time.
     ///
     /// The samples are cut into stretches of `window`. The loudest point of each is a trigger, unless that of a
-    /// neighbouring stretch is louder and within `window` samples. One point of each stretch comes back from
-    /// the device, so a short window costs time and memory.
+    /// neighbouring stretch is louder and within `window` samples. Only the triggers come back from the device.
     pub fn triggers(
         &self,
         data: &FrequencySeries<Complex<T>>,
@@ -194,40 +159,26 @@ impl<T: Real> TemplateBank<T> {
         threshold: f64,
         window: usize,
     ) -> Result<Vec<Trigger>> {
-        let search = self.search(data, samples)?;
-        if window == 0 || threshold.is_nan() {
-            return Err(invalid!(
-                "triggers need a window of at least 1 sample and a threshold, got {window} and {threshold}"
-            ));
-        }
-        let stretch = window.min(search.samples.len());
-        let stretches = search.samples.len().div_ceil(stretch);
-        let (snrs, positions) = self.filter(data, &search, |z, factor| {
-            let power = z.norm_sqr().pad_to(stretches * stretch).frames(stretch, stretch);
-            (power.max_axis(-1).sqrt() * factor, power.argmax(-1))
-        })?;
-        let (snrs, positions) = (snrs.to_vec()?, positions.to_vec()?);
-        let position = |at: usize| at % stretches * stretch + positions[at] as usize;
-        let stands = |&at: &usize| {
-            let is_near = |&other: &usize| {
-                other / stretches == at / stretches && position(other).abs_diff(position(at)) <= window
-            };
-            snrs[at].widen() > threshold
-                && at.checked_sub(1).filter(is_near).is_none_or(|before| snrs[before] < snrs[at])
-                && Some(at + 1).filter(is_near).is_none_or(|after| snrs[after] <= snrs[at])
-        };
-        let found = (0..snrs.len()).filter(|at| !snrs[*at].is_finite() || stands(at));
-        found.map(|at| search.trigger(at / stretches, position(at), snrs[at])).collect()
+        Search::of_segments(self, data, samples)?.triggers(threshold, window)
     }
-}
 
-impl Search {
-    fn trigger<T: Real>(&self, template: usize, position: usize, snr: T) -> Result<Trigger> {
-        if !snr.is_finite() {
-            let causes = "the data has NaN or infinity, or is far louder than the density allows";
-            return Err(invalid!("the SNR of template {template} is not finite in {}: {causes}", T::DTYPE));
-        }
-        let sample = self.samples.start + position;
-        Ok(Trigger { template, sample, time: self.sampling.time(sample), snr: snr.widen() })
+    /// The complex SNR of short templates over a long series, by overlap-save.
+    ///
+    /// The series is cut into blocks of 1/Δf seconds. `valid` has the samples of a block into which the filter does not wrap
+    /// around, and the blocks are as far apart as it is long. So the result lacks as many samples at each end as a block does.
+    pub fn long_snr(&self, data: &TimeSeries<T>, valid: impl RangeBounds<usize>) -> Result<TimeSeries<Complex<T>>> {
+        Search::of_long_series(self, data, valid)?.series()
+    }
+
+    /// The [`triggers`](Self::triggers) of [`long_snr`](Self::long_snr), clustered across the blocks. Their samples are those
+    /// of `data`.
+    pub fn long_triggers(
+        &self,
+        data: &TimeSeries<T>,
+        valid: impl RangeBounds<usize>,
+        threshold: f64,
+        window: usize,
+    ) -> Result<Vec<Trigger>> {
+        Search::of_long_series(self, data, valid)?.triggers(threshold, window)
     }
 }

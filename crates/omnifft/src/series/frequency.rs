@@ -1,9 +1,8 @@
 //! Samples in frequency.
 
-use omnifft_core::internal::try_vec;
 use omnifft_core::invalid;
 
-use super::sampling::{Sampling, agree, check_spacing, snapped};
+use super::sampling::Sampling;
 use super::{TimeSeries, check_replacement, checked_len};
 use crate::prelude::*;
 use crate::signal::restore;
@@ -96,51 +95,8 @@ impl<T: Signal> FrequencySeries<T> {
         (0..self.len()).map(|bin| signed(bin) * self.delta_f()).collect()
     }
 
-    /// The one-sided series at another spacing, by straight lines between its bins, up to its last frequency.
-    ///
-    /// This is computed on the host, because positions need `f64`, which some devices lack. The result is on the
-    /// series' own scheme.
-    pub fn interpolate(&self, delta_f: f64) -> Result<Self> {
-        check_spacing("delta_f", delta_f)?;
-        if self.is_two_sided() {
-            return Err(invalid!("interpolate needs a one-sided series, and this one is two-sided"));
-        }
-        let (ratio, last) = (self.delta_f() / delta_f, self.len() - 1);
-        let bins = ((last as f64 * ratio * (1.0 + 1e-12)) as usize).saturating_add(1);
-        let (old, mut shape, parts) = (self.data.to_vec()?, self.data.shape().to_vec(), T::DTYPE.parts());
-        let mut values = try_vec((old.len() / self.len() * parts).saturating_mul(bins))?;
-        for row in bytemuck::cast_slice::<T, T::Real>(&old).chunks(self.len() * parts) {
-            values.extend((0..bins * parts).map(|at| {
-                let exact = (at / parts) as f64 / ratio;
-                let position = snapped(exact, 4.0 * f64::EPSILON * exact).min(last as f64);
-                let [left, right] =
-                    [position, position.ceil()].map(|bin| row[bin as usize * parts + at % parts].widen());
-                T::Real::narrow(between(left, right, position.fract()))
-            }));
-        }
-        shape.splice(shape.len() - 1.., [bins]);
-        let data = self.data.scheme().run(|| Array::from_data(bytemuck::cast_slice(&values)))?.reshape(&shape[..])?;
-        let exact_len = self.signal_len() as f64 * ratio;
-        let len = (exact_len.round() as usize).max(2 * (bins - 1)).max(1);
-        let mut sampling = self.sampling.with_len(len);
-        sampling.delta_f = delta_f;
-        if !agree(exact_len, len as f64) {
-            sampling = Sampling::in_frequency(len, delta_f)?.with_epoch(self.epoch());
-        }
-        Ok(Self { data, sampling, of_complex: false })
-    }
-
-    fn is_two_sided(&self) -> bool {
+    pub(super) fn is_two_sided(&self) -> bool {
         self.of_complex || self.len() > self.signal_len() / 2 + 1
-    }
-}
-
-/// The point that is `part` of the way from `left` to `right`. Next to an infinity it is that infinity.
-fn between(left: f64, right: f64, part: f64) -> f64 {
-    match right - left {
-        _ if part == 0.0 => left,
-        step if step.is_finite() => left + step * part,
-        _ => left * (1.0 - part) + right * part,
     }
 }
 

@@ -13,14 +13,20 @@
 //! ```
 
 mod bank;
+mod density;
+mod double;
 mod frequency;
 mod sampling;
+mod search;
 mod time;
+mod triggers;
+mod veto;
 mod whitening;
 
-pub use self::bank::{TemplateBank, Trigger};
+pub use self::bank::TemplateBank;
 pub use self::frequency::FrequencySeries;
 pub use self::time::TimeSeries;
+pub use self::triggers::Trigger;
 use crate::{Array, Element, Result};
 
 /// The length of the last axis of a series' data, which must not be empty.

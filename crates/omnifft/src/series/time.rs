@@ -2,14 +2,14 @@
 
 use std::ops::RangeBounds;
 
-use num_traits::Float;
 use omnifft_core::invalid;
 
+use super::double::on_device_or_cpu;
 use super::sampling::Sampling;
 use super::{FrequencySeries, check_replacement, checked_len};
 use crate::prelude::*;
-use crate::signal::{Segments, peaks, spectrum};
-use crate::{Array, AsView, AsViewMut, Expr, Norm, Real, Result, Signal, View, ViewMut, fuse};
+use crate::signal::{Segments, size, spectrum, unit};
+use crate::{Array, AsView, AsViewMut, Expr, KeepDims, Norm, Real, Result, Signal, View, ViewMut, fuse};
 
 /// Samples that are `delta_t` seconds apart, starting at the time `epoch`. It is an operand as its data is.
 ///
@@ -129,23 +129,18 @@ impl<T: Signal> TimeSeries<T> {
     /// [`psd`](Self::psd) as `f64` values, which hold the density of any `f32` series.
     /// [`TemplateBank::with_f64_psd`](super::TemplateBank::with_f64_psd) takes it.
     ///
-    /// The estimate is made in the series' own precision, from a copy that is scaled near 1. The host scales it back,
-    /// because some devices lack `f64`. The result is on the series' own scheme.
+    /// The estimate is made in the series' own precision, from a copy that is scaled near 1. If the device has no `f64`, the
+    /// CPU scales it back.
     pub fn psd_f64(&self, segments: &Segments) -> Result<FrequencySeries<f64>> {
-        self.data.scheme().run(|| {
-            let peaks = peaks(&self.data.view())?.to_vec()?;
-            let unit = |peak: &T::Real| if peak.is_normal() { peak.widen().log2().floor().exp2() } else { 1.0 };
-            let units: Vec<f64> = peaks.iter().map(unit).collect();
-            let divisors = Vec::from_iter(units.iter().copied().map(T::Real::narrow));
-            let rows = [&self.data.shape()[..self.data.shape().len() - 1], &[1]].concat();
-            let divisors = Array::from_data(&divisors)?.reshape(&rows[..])?;
-            let scaled = (|x: Expr<T>, unit: Expr<T::Real>| x.scale(unit.recip())).apply((&self.data, &divisors))?;
-            let density = self.with_data(scaled)?.psd(segments)?;
-            let values = density.data.to_vec()?;
-            let restored =
-                values.iter().enumerate().map(|(at, value)| value.widen() * units[at / density.len()].powi(2));
-            density.with_data(Array::from_data(&restored.collect::<Vec<_>>())?.reshape(density.data.shape())?)
-        })
+        let scale = fuse(|x: Expr<T>| {
+            let unit = unit(size(x).max_axis(KeepDims(-1)));
+            (x.scale(unit.recip()), unit)
+        });
+        let (scaled, units) = self.data.scheme().run(|| scale.apply(&self.data))?;
+        let density = self.with_data(scaled)?.psd(segments)?;
+        let restore =
+            |power: Expr<T::Real>, unit: Expr<T::Real>| power.cast::<f64>() * unit.cast::<f64>() * unit.cast::<f64>();
+        density.with_data(on_device_or_cpu(self.data.scheme(), || restore.apply((&density.data, &units)))?)
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Each function takes real or complex data of either precision, runs on the active scheme, and returns a
 //! new [`Array`]. But for [`convolve`] and [`correlate`], it works along the last axis, and any others
-//! are a batch.
+//! are a batch. [`FirFilter`], [`StftFilter`] and [`Channelizer`] take a stream in chunks.
 //!
 //! ```
 //! use omnifft::signal::{self, Mode, Segments};
@@ -21,17 +21,21 @@ mod convolution;
 mod czt;
 mod fourier;
 mod gaps;
+mod mel;
+mod power;
 mod range;
 mod segments;
+mod settings;
 mod stream;
 mod window;
 
 pub use self::convolution::{Mode, convolve, convolve_axis, correlate, correlate_axis};
 pub use self::czt::czt;
 pub use self::fourier::{hilbert, resample};
-pub(crate) use self::range::{peaks, size};
-pub use self::segments::{Detrend, Scaling, Segments};
-pub use self::stream::FirFilter;
+pub use self::mel::MelBands;
+pub(crate) use self::range::{size, unit};
+pub use self::segments::{Average, Detrend, Scaling, Segments};
+pub use self::stream::{Channelizer, FirFilter, StftFilter};
 pub use self::window::Window;
 use crate::prelude::*;
 use crate::{Array, Element, Expr, Norm, Result, Scheme, Signal, View};

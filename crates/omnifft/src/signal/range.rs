@@ -2,18 +2,19 @@
 
 use omnifft_core::invalid;
 
-use crate::prelude::*;
 use crate::vectorize::{max_axis, min_axis};
-use crate::{Array, Expr, Real, Result, Signal, View, fuse};
+use crate::{Array, Expr, Real, Result, Signal, View};
 
 /// The magnitude of the larger part.
 pub(crate) fn size<T: Signal>(value: Expr<T>) -> Expr<T::Real> {
     if T::DTYPE.is_complex() { value.re().abs().max(value.im().abs()) } else { value.re().abs() }
 }
 
-/// The greatest [`size`] in each row.
-pub(crate) fn peaks<T: Signal>(signal: &View<'_, T>) -> Result<Array<T::Real>> {
-    fuse(|x: Expr<T>| size(x).max_axis(-1)).apply(signal)
+/// The greatest power of two that is at most `peak`, or 1 if that is not a normal number. Dividing by it rounds nothing.
+pub(crate) fn unit<T: Real>(peak: Expr<T>) -> Expr<T> {
+    // Just below the greatest powers, the reciprocal is still a normal number.
+    let exponent = peak.min(T::min_positive_value().recip()).to_bits() & Expr::constant(T::infinity()).to_bits();
+    (peak.is_finite() & peak.greater_equal(T::min_positive_value())).select(Expr::<T>::from_bits(exponent), T::one())
 }
 
 /// An error if a row of `power` has overflowed, or has lost more to underflow than to the rounding of its greatest value.

@@ -4,13 +4,10 @@ use num_traits::Float;
 use omnifft_core::internal::try_vec;
 use omnifft_core::invalid;
 
-use super::range::{check_power, size};
-use super::{Window, bins, restore, samples, spectrum, table};
+use super::settings::Settings;
+use super::{MelBands, Window, bins, restore, samples, table};
 use crate::prelude::*;
-use crate::{Array, AsView, Expr, Norm, Real, Result, Signal, View, fft, fuse};
-
-/// `istft` refuses a window that covers some sample with less than this part of its largest squared weight.
-const LEAST_COVER: f64 = 1e-10;
+use crate::{Array, AsView, Expr, Norm, Real, Result, Signal, fft, fuse};
 
 /// What is taken from each segment before it is windowed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +33,17 @@ pub enum Scaling {
     None,
 }
 
+/// How the segments' spectra become one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Average {
+    /// Their mean.
+    #[default]
+    Mean,
+    /// Their median, which a few loud segments hardly move. It is scaled to have no bias for Gaussian noise.
+    Median,
+}
+
 /// How a signal is cut into windowed segments, and the transforms that do so.
 ///
 /// What is not set has the default of each method's namesake in `scipy.signal`:
@@ -43,8 +51,8 @@ pub enum Scaling {
 /// | Method | Window | Overlap | Detrend | Scaling |
 /// |---|---|---|---|---|
 /// | [`stft`](Self::stft), [`istft`](Self::istft) | Hann | Half | None | Spectrum |
-/// | [`spectrogram`](Self::spectrogram) | Tukey(0.25) | An eighth | Constant | Density |
-/// | [`welch`](Self::welch) | Hann | Half | Constant | Density |
+/// | [`spectrogram`](Self::spectrogram), [`mel_spectrogram`](Self::mel_spectrogram) | Tukey(0.25) | An eighth | Constant | Density |
+/// | [`welch`](Self::welch), [`csd`](Self::csd), [`coherence`](Self::coherence) | Hann | Half | Constant | Density |
 ///
 /// Segments come before frequencies in a result's shape, which is the transpose of SciPy's. Real data gives
 /// one-sided spectra, and complex data two-sided ones. A power outside the range of the data's type is an error.
@@ -58,26 +66,15 @@ pub struct Segments {
     sample_rate: f64,
     detrend: Option<Detrend>,
     scaling: Option<Scaling>,
+    average: Average,
     padded: bool,
-}
-
-/// The settings of one call.
-struct Settings {
-    len: usize,
-    hop: usize,
-    fft_len: usize,
-    detrend: Detrend,
-    scaling: Scaling,
-    window: Vec<f64>,
-    /// The factor on a segment's spectrum.
-    scale: f64,
 }
 
 impl Segments {
     /// Segments of `len` samples.
     pub fn new(len: usize) -> Self {
-        let (overlap, window, fft_len, detrend, scaling) = Default::default();
-        Self { len, overlap, window, fft_len, sample_rate: 1.0, detrend, scaling, padded: true }
+        let (overlap, window, fft_len, detrend, scaling, average) = Default::default();
+        Self { len, overlap, window, fft_len, sample_rate: 1.0, detrend, scaling, average, padded: true }
     }
 
     /// The samples that neighbouring segments share.
@@ -115,6 +112,11 @@ impl Segments {
         Self { scaling: Some(scaling), ..self }
     }
 
+    /// How [`welch`](Self::welch), [`csd`](Self::csd) and [`coherence`](Self::coherence) average over the segments.
+    pub fn average(self, average: Average) -> Self {
+        Self { average, ..self }
+    }
+
     /// Makes [`stft`](Self::stft) take only the segments that lie within the signal, as the other methods do.
     /// Otherwise it pads both ends with zeros, so that its first segment is centred on the first sample
     /// and none is left out.
@@ -122,7 +124,7 @@ impl Segments {
         Self { padded: false, ..self }
     }
 
-    fn rate(&self) -> Result<f64> {
+    pub(super) fn rate(&self) -> Result<f64> {
         match self.sample_rate {
             rate if rate > 0.0 && rate.is_finite() => Ok(rate),
             rate => Err(invalid!("segments need a finite sample rate above 0, got {rate}")),
@@ -155,12 +157,22 @@ impl Segments {
             fft_len,
             detrend: self.detrend.unwrap_or(detrend),
             scaling,
+            average: self.average,
             window,
             scale,
         })
     }
 
-    fn for_stft(&self) -> Result<Settings> {
+    /// The zeros that [`stft`](Self::stft) puts before a signal.
+    pub(super) fn lead(&self) -> usize {
+        if self.padded { self.len / 2 } else { 0 }
+    }
+
+    fn for_welch(&self) -> Result<Settings> {
+        self.settings(Window::Hann, 2, Detrend::Constant, Scaling::Density)
+    }
+
+    pub(super) fn for_stft(&self) -> Result<Settings> {
         self.settings(Window::Hann, 2, Detrend::None, Scaling::Spectrum)
     }
 
@@ -213,16 +225,10 @@ impl Segments {
                 return Err(invalid!("istft needs a shape of [.., segments, {}], got {shape:?}", bins::<T>(fft_len)));
             }
         };
-        let top = window.iter().fold(f64::MIN_POSITIVE, |top, weight| weight.abs().max(top));
-        let square = |at: usize| (window[at] / top).powi(2);
-        if (0..hop).any(|phase| (phase..len).step_by(hop).map(square).sum::<f64>() <= LEAST_COVER) {
-            return Err(invalid!(
-                "with this window and overlap some samples have no weight, so istft cannot restore them"
-            ));
-        }
+        let (top, _) = settings.covers()?;
         let weights = table(&spectra, len, |at| T::Real::narrow(window[at] / top / (top * scale)))?;
-        let squares = table(&spectra, len, |at| T::Real::narrow(square(at)))?;
-        let edge = if self.padded { len / 2 } else { 0 };
+        let squares = table(&spectra, len, |at| T::Real::narrow((window[at] / top).powi(2)))?;
+        let edge = self.lead();
         let inverse = fuse(|spectra: Expr<T::Spectrum>, weights: Expr<T::Real>, squares: Expr<T::Real>| {
             let segments = restore::<T>(spectra, &[-1], fft_len, Norm::Backward).slice(-1, ..len).scale(weights);
             let (sum, cover) = (segments.overlap_add(hop), squares.overlap_add(hop));
@@ -239,76 +245,43 @@ impl Segments {
         self.for_spectrogram()?.power(signal.as_view(), false)
     }
 
-    /// Welch's estimate of the power spectrum, which is the mean over the segments.
+    /// The [`spectrogram`](Self::spectrogram) of a real signal, summed over `bands`. Its shape is `[.., segments, bands]`.
+    pub fn mel_spectrogram<T: Real>(
+        &self,
+        signal: &(impl AsView<Element = T> + ?Sized),
+        bands: &MelBands,
+    ) -> Result<Array<T>> {
+        let power = self.spectrogram(signal)?;
+        let weights = power.scheme().run(|| bands.weights(self))?;
+        fuse(|power: Expr<T>, weights: Expr<T>| power.matmul(weights)).apply((&power, &weights))
+    }
+
+    /// Welch's estimate of the power spectrum, which is the [`average`](Self::average) over the segments.
     pub fn welch<T: Signal>(&self, signal: &(impl AsView<Element = T> + ?Sized)) -> Result<Array<T::Real>> {
-        self.settings(Window::Hann, 2, Detrend::Constant, Scaling::Density)?.power(signal.as_view(), true)
+        self.for_welch()?.power(signal.as_view(), true)
+    }
+
+    /// Welch's estimate of the cross spectrum, which is the average of conj(X)·Y. The shorter signal is padded with zeros, and
+    /// the other axes broadcast.
+    pub fn csd<T: Signal>(
+        &self,
+        x: &(impl AsView<Element = T> + ?Sized),
+        y: &(impl AsView<Element = T> + ?Sized),
+    ) -> Result<Array<T::Spectrum>> {
+        self.for_welch()?.cross([x.as_view(), y.as_view()])
+    }
+
+    /// The squared magnitude of the [`csd`](Self::csd), over the power of each signal. It is NaN where one has none.
+    pub fn coherence<T: Signal>(
+        &self,
+        x: &(impl AsView<Element = T> + ?Sized),
+        y: &(impl AsView<Element = T> + ?Sized),
+    ) -> Result<Array<T::Real>> {
+        self.for_welch()?.coherence([x.as_view(), y.as_view()])
     }
 
     /// The length of each transform.
     pub(crate) fn transform_len(&self) -> usize {
         self.fft_len.unwrap_or(self.len)
-    }
-}
-
-impl Settings {
-    /// The zeros before and after so many samples.
-    fn padding(&self, samples: usize) -> [usize; 2] {
-        let beyond_first = samples.saturating_sub(self.len % 2);
-        [self.len / 2, self.len / 2 + (self.hop - beyond_first % self.hop) % self.hop]
-    }
-
-    /// The window with the scaling in it, if the signal and its `padding` fill a segment.
-    fn window_for<T: Signal>(&self, signal: &View<'_, T>, padding: usize) -> Result<Array<T::Real>> {
-        if signal.shape().last().is_none_or(|samples| samples + padding < self.len) {
-            return Err(invalid!("a signal of shape {:?} is shorter than one segment of {}", signal.shape(), self.len));
-        }
-        table(signal, self.len, |at| Real::narrow(self.window[at] * self.scale))
-    }
-
-    fn detrended<T: Signal>(&self, signal: Expr<T>, window: Expr<T::Real>) -> Expr<T> {
-        let mut segments = signal.frames(self.len, self.hop);
-        if self.detrend != Detrend::None {
-            segments = segments - segments.mean(-1).new_axis(-1);
-        }
-        if self.detrend == Detrend::Linear && self.len > 1 {
-            // This line has a mean of 0 and a mean square of 1.
-            let [middle, spread] = [(self.len - 1) as f64 / 2.0, (12.0 / ((self.len as f64).powi(2) - 1.0)).sqrt()];
-            let line = (window.indices(0).cast::<T::Real>() - T::Real::narrow(middle)) * T::Real::narrow(spread);
-            segments = segments - segments.scale(line).mean(-1).new_axis(-1).scale(line);
-        }
-        segments
-    }
-
-    fn spectra<T: Signal>(&self, signal: Expr<T>, window: Expr<T::Real>) -> Expr<T::Spectrum> {
-        spectrum(self.detrended(signal, window).scale(window).pad_to(self.fft_len), &[-1], Norm::None)
-    }
-
-    fn power<T: Signal>(&self, signal: View<'_, T>, averages: bool) -> Result<Array<T::Real>> {
-        let window = self.window_for(&signal, 0)?;
-        // A one-sided bin also stands for its negative frequency, if that is another.
-        let doubles = !T::DTYPE.is_complex() && self.scaling != Scaling::None;
-        let sides = |bin: usize| T::Real::narrow(if bin > 0 && 2 * bin != self.fft_len { 2.0 } else { 1.0 });
-        let sides = table(&signal, if doubles { bins::<T>(self.fft_len) } else { 0 }, sides)?;
-        let estimate = fuse(|x: Expr<T>, window: Expr<T::Real>, sides: Expr<T::Real>| {
-            let power = self.spectra(x, window).norm_sqr();
-            let power = if averages { power.mean(-2) } else { power };
-            if doubles { power * sides } else { power }
-        });
-        let power = estimate.apply((&signal, &window, &sides))?;
-        let mut by_segment = power.shape().to_vec();
-        if averages {
-            by_segment.insert(by_segment.len() - 1, 1);
-        }
-        let gain = self.window.iter().map(|weight| (weight * self.scale).powi(2)).sum();
-        let peaks = |detrends: bool| {
-            let peaks = fuse(|x: Expr<T>, window: Expr<T::Real>| {
-                let segments = if detrends { self.detrended(x, window) } else { x.frames(self.len, self.hop) };
-                let peaks = size(segments).max_axis(-1);
-                if averages { peaks.max_axis(-1) } else { peaks }
-            });
-            peaks.apply((&signal, &window))
-        };
-        check_power(power.view().reshape(&by_segment[..])?, gain, || Ok([peaks(false)?, peaks(true)?]))?;
-        Ok(power)
     }
 }

@@ -1,0 +1,45 @@
+#!/usr/bin/env python3
+"""Writes tests/reference/triggers.txt: PyCBC's triggers for the search of the example `matched_filter`, over 128 chirps.
+
+Its argument is the folder with the LIGO data. A line is a file's name, a template, a sample, the two parts of the SNR, and chi
+squared. It needs PyCBC 2.11.
+"""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parent.parent
+RATE = 4096
+TAPER = 8192
+
+
+def condition(strain: np.ndarray) -> np.ndarray:
+    distance = np.minimum(np.arange(len(strain)), len(strain) - np.arange(len(strain)))
+    taper = 0.5 - 0.5 * np.cos(np.pi * np.minimum(distance / TAPER, 1))
+    gain = np.sin(np.pi / 2 * np.clip((np.fft.rfftfreq(len(strain), 1 / RATE) - 10) / 5, 0, 1)) ** 2
+    return np.fft.irfft(np.fft.rfft(strain * taper) * gain).astype(np.float32)
+
+
+def chirps(count: int, size: int) -> np.ndarray:
+    heavy, light = 40 ** (-5 / 3), 5 ** (-5 / 3)
+    masses = (heavy + (light - heavy) * (np.arange(count) + 0.5) / count) ** -0.6
+    frequency = np.maximum(np.arange(size // 4 + 1) * RATE / size, 20)
+    speed = np.pi * 4.925491e-6 * masses[:, np.newaxis] * frequency
+    return ((speed < 0.06) * frequency ** (-7 / 6) * np.exp(-3j / 128 * speed ** (-5 / 3))).astype(np.complex64)
+
+
+def main() -> None:
+    sys.path.append(str(ROOT / "benches" / "peers"))
+    search = import_module("search").search
+    with (ROOT / "tests" / "reference" / "triggers.txt").open("w") as file:
+        for name in "GW150914_H1", "GW150914_L1", "GW151226_H1", "GW151226_L1":
+            strain = condition(np.load(Path(sys.argv[1]) / f"{name}.npy"))
+            for template, sample, *values in search(strain, chirps(128, len(strain)), edges_in_double=True).run():
+                print(name, int(template), int(sample), *(f"{value:.6f}" for value in values), file=file)
+
+
+if __name__ == "__main__":
+    main()
