@@ -1,5 +1,6 @@
 """The search of the example `matched_filter`, through PyCBC's own classes."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -22,13 +23,19 @@ def estimate_noise(strain: Any) -> Any:
     return psd.inverse_spectrum_truncation(density, 4 * RATE, low_frequency_cutoff=15.0, trunc_method="hann")
 
 
-def search(samples: np.ndarray, bank: np.ndarray, edges_in_double: bool = False) -> Contender:
-    """Each row of the result is a trigger: its template, its sample, the two parts of its SNR, and its chi squared.
+def veto(template: Any, density: Any, correlation: tuple[Any, ...], samples: np.ndarray) -> list[np.ndarray]:
+    from pycbc import vetoes
 
-    PyCBC is not charged for its plans or for padding the templates. In single precision its running sum of a template's power
-    can put the edge of a veto's bin one frequency off, which `edges_in_double` prevents.
+    edges = vetoes.power_chisq_bins(template, VETO_BINS, density, *BAND)
+    return [vetoes.power_chisq_at_points_from_precomputed(*correlation, edges, samples)]
+
+
+def search(samples: np.ndarray, bank: np.ndarray, veto: Callable[..., list[np.ndarray]] = veto) -> Contender:
+    """Each row of the result is a trigger: its template, its sample, the two parts of its SNR, and what `veto` gives.
+
+    PyCBC is not charged for its plans or for padding the templates.
     """
-    from pycbc import fft, types, vetoes
+    from pycbc import fft, types
     from pycbc.filter import MatchedFilterControl
 
     fft.backend_support.set_backend(["mkl"])
@@ -39,12 +46,10 @@ def search(samples: np.ndarray, bank: np.ndarray, edges_in_double: bool = False)
     data = types.FrequencySeries(types.zeros(size // 2 + 1, np.complex64), delta_f, copy=False)
     data.analyze = valid
     control = MatchedFilterControl(*BAND, THRESHOLD, size, delta_f, np.complex64, [data], types.zeros(size, np.complex64), True)
-    correlator = control.correlators[0]
-    buffer = correlator.x
+    buffer = control.correlators[0].x
 
     def run() -> np.ndarray:
         density = estimate_noise(strain)
-        exact = estimate_noise(strain.astype(float)) if edges_in_double else None
         inverse, found = 1 / density.numpy()[bins], []
         data.numpy()[bins] = strain.to_frequencyseries().numpy()[bins] * inverse
         for number, template in enumerate(templates):
@@ -54,11 +59,9 @@ def search(samples: np.ndarray, bank: np.ndarray, edges_in_double: bool = False)
             np.copyto(np.asarray(buffer), band)
             _, norm, product, samples, values = control.matched_filter_and_cluster(0, sigma_squared, RATE)
             if len(samples) > 0:
-                own, noise = (template.astype(complex), exact) if edges_in_double else (template, density)
-                edges = vetoes.power_chisq_bins(own, VETO_BINS, noise, *BAND)
-                samples = samples + valid.start
-                chi = vetoes.power_chisq_at_points_from_precomputed(product, values, norm, edges, samples)
-                found += [(number, at, z.real, z.imag, x) for at, z, x in zip(samples, values * norm, chi, strict=True)]
+                samples, snr = samples + valid.start, values * norm
+                columns = veto(template, density, (product, values, norm), samples)
+                found += [(number, *row) for row in zip(samples, snr.real, snr.imag, *columns, strict=True)]
         return np.array(found, dtype=float)
 
     return Contender(run)

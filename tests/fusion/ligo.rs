@@ -53,14 +53,11 @@ fn checks<T>() -> u64 {
     size_of::<T>() as u64 + 8
 }
 
-/// This template's power reaches the edge of a veto's bin to within 6·10⁻⁸, so in `f32` one frequency can fall on either side.
-const TIE: (&str, usize) = ("GW150914_L1", 20);
-
 fn the_triggers_are_pycbcs(scheme: &Scheme) -> Outcome {
     for (event, detector, ..) in thinned(EVENTS, 4) {
         check_triggers::<f32>(scheme, &format!("{event}_{detector}"))?;
     }
-    if takes_fewer() { Ok(()) } else { check_triggers::<f64>(scheme, TIE.0) }
+    if takes_fewer() { Ok(()) } else { check_triggers::<f64>(scheme, "GW150914_L1") }
 }
 
 fn check_triggers<T: Real>(scheme: &Scheme, name: &str) -> Outcome {
@@ -73,14 +70,18 @@ fn check_triggers<T: Real>(scheme: &Scheme, name: &str) -> Outcome {
     let triggers = inspiral::triggers(&inspiral::bank(&strain, templates)?, &strain)?;
     assert_eq!(triggers.len(), expected.len(), "{name}");
     for (found, own) in triggers.iter().zip(&expected) {
-        let is_tie = size_of::<T>() == 4 && (name, found.template) == TIE;
+        // The first χ² is PyCBC's. The others differ from it only if the edge of a bin is closer to a tie than `f32` resolves.
+        let allowed = if size_of::<T>() == 4 { &own[4..] } else { &own[4..5] };
         let agrees = [found.template as f64, found.sample as f64] == own[..2]
             && (found.complex_snr - Complex64::new(own[2], own[3])).norm() < 1e-4
-            && (is_tie || (found.chi_squared.unwrap() / own[4] - 1.0).abs() < 2e-3);
+            && allowed.iter().any(|chi_squared| (found.chi_squared.unwrap() / chi_squared - 1.0).abs() < 2e-3);
+        if (found.chi_squared.unwrap() / own[4] - 1.0).abs() >= 2e-3 {
+            println!("measured {name}: template {} has a bin's edge on the other side of a tie", found.template);
+        }
         assert!(agrees, "{name}: {found:?} is not {own:?}");
     }
-    // Their number, and for each its stretch, its sample, its SNR as a magnitude and as two parts, and its χ².
-    let bytes = checks::<T>() + 8 + triggers.len() as u64 * (8 + 8 + 4 * size_of::<T>() as u64);
+    // One more check, their number, and for each its stretch, its sample, its SNR as a magnitude and as two parts, and its χ².
+    let bytes = checks::<T>() + 8 + 8 + triggers.len() as u64 * (8 + 8 + 4 * size_of::<T>() as u64);
     assert_eq!(scheme.stats().downloaded_bytes - before, if scheme.is_host() { 0 } else { bytes });
     Ok(())
 }

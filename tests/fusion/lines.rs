@@ -160,6 +160,12 @@ fn only_what_passes_is_found(scheme: &Scheme) -> Outcome {
     assert_eq!((positions.to_vec()?, values.to_vec()?), expected);
     assert!(find(&data, |x| x.greater(200.0))?.0.is_empty() && find(&[0u8; 0], |x| x.equal(0))?.1.is_empty());
 
+    // Few detections are counted by blocks first.
+    let mut sparse = vec![0u8; 2 * 1001];
+    [0, 1, 500, 1000, 1001 + 40].into_iter().for_each(|at| sparse[at] = 1);
+    let five = fuse(|x: Expr<u8>| x.find(x.equal(1), 5).1).apply(View::new(&sparse).reshape([2, 1001])?)?;
+    assert_eq!(five.to_vec()?, [0, 1, 500, 1000, 1001, 40, 1001, 1001, 1001, 1001]);
+
     // A test for each row is broadcast along it.
     let first_two = fuse(|x: Expr<i32>, least: Expr<i32>| x.find(x.greater_equal(least), 2));
     let by_row = fuse(|x: Expr<i32>, passes: Expr<bool>| x.find(passes, 1).0);

@@ -99,6 +99,9 @@ fn a_batch_is_each_segment_in_turn(_: &Scheme) -> Outcome {
             &[LEN; 2],
         );
     }
+    let mut uneven = spectra(&[2, BINS], 4)?;
+    uneven.data_mut().index_axis(0, 1)?.copy_from(&[Complex64::from(1e200)])?;
+    assert_alike(&bank.peaks(&uneven, ..)?[..3], &peaks[..3]);
     assert!(bank.triggers(&spectra(&[0, BINS], 4)?, .., 1.5, 7)?.is_empty());
     Ok(())
 }
@@ -151,7 +154,9 @@ fn a_truncated_density_has_a_short_filter(_: &Scheme) -> Outcome {
     let expected = Vec::from_iter(fft::rfft(&filter)?.to_vec()?.iter().map(|bin| bin.norm_sqr().recip()));
     let truncated = density.truncate_inverse(0.25, 4.0, Window::Hann)?;
     assert_close_after(&truncated.data().slice(0, 4..32)?, &expected[4..32], &[LEN; 4]);
-    assert_invalid(density.truncate_inverse(2.0, 4.0, Window::Hann), "2 to 64 samples");
+    assert_invalid(density.truncate_inverse(2.0, 4.0, Window::Hann), "4 to 64 samples");
+    let silent = FrequencySeries::new(&[0.0; BINS], 1.0, LEN)?;
+    assert_invalid(silent.truncate_inverse(0.25, 4.0, Window::Hann), "not above 0 in 28 of the bins");
     assert_invalid(density.truncate_inverse(0.25, f64::NAN, Window::Hann), "below 32 Hz");
     Ok(())
 }

@@ -100,7 +100,7 @@ fn cross_spectra_and_medians_are_scipys(_: &Scheme) -> Outcome {
             assert_as_scipy(&format!("median welch {name}"), &median.welch(&x)?);
             assert_as_scipy(&format!("csd {name}"), &mean.csd(&x, &y)?);
             assert_as_scipy(&format!("median csd {name}"), &median.csd(&x, &y)?);
-            assert_as_scipy(&format!("coherence {name}"), &mean.coherence(&x, &sample::<T>(&[30]))?);
+            assert_as_scipy(&format!("coherence {name}"), &median.coherence(&x, &sample::<T>(&[27]))?);
         }
         Ok(())
     }

@@ -164,6 +164,12 @@ fn a_refused_chunk_changes_nothing(scheme: &Scheme) -> Outcome {
     assert_eq!(bank.process_into(&[5.0], &mut bands)?, 1);
     assert_close(&bands, &[45.0, -35.0, 0.0, 0.0, 0.0], 2);
 
+    filter.reset()?;
+    filter.prepare([3, 64])?;
+    assert_invalid(filter.process(&stereo), "channels of shape [3]");
+    let mut cropping = StftFilter::<f64>::new(&Segments::new(4), &fuse(|bins: Expr<Complex64>| bins.slice(-1, 1..)))?;
+    assert_invalid(cropping.process(&samples), "makes [1, 2] of [1, 3]");
+
     let mut strict = scheme.with_strict(true).run(|| FirFilter::new(&Array::from_data(&[1.0])?))?;
     assert_eq!(matches!(strict.process(&samples), Err(Error::TransferRefused { .. })), !scheme.is_host());
     assert_invalid(Channelizer::<f32>::with_decimation(&[1.0], 4, 5), "decimation ≤ bands");

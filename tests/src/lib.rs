@@ -29,6 +29,8 @@ pub use values::{
 #[doc = include_str!("../../docs/migrating.md")]
 #[doc = include_str!("../../docs/planning.md")]
 #[doc = include_str!("../../docs/schemes.md")]
+#[doc = include_str!("../../docs/search.md")]
+#[doc = include_str!("../../docs/streaming.md")]
 #[doc = include_str!("../../docs/transforms.md")]
 struct Manual;
 

@@ -200,7 +200,7 @@ pub trait ArrayExpr<T: Element>: Copy {
     }
 
     /// How many elements of the last axis, which must be sorted, are at most each of `values`. That is NumPy's `searchsorted`
-    /// from the right. The other axes of the two broadcast.
+    /// from the right. The other axes of the two broadcast, and a single value counts as a line of one.
     #[track_caller]
     fn search_sorted(self, values: Expr<T>) -> Expr<u64>
     where
@@ -217,8 +217,7 @@ pub trait ArrayExpr<T: Element>: Copy {
         // These selections only broadcast the two against each other.
         let values = test.select(self.expr(), self.expr());
         let passes = values.equal(values).select(test, test).cast::<u8>();
-        let places = passes.slice(-1, ..0).pad_to(capacity).indices(-1);
-        let positions = passes.cumsum(-1).search_sorted(places);
+        let positions: Expr<u64> = operate(passes, Operation::Positions(capacity));
         (passes.sum(-1), positions, values.take_along(-1, positions))
     }
 

@@ -368,6 +368,7 @@ impl Dag {
             Operation::SearchSorted => self.look_up_along(LineOperation::Search, input, find(-1)?, inputs[1]),
             Operation::RunningSum(axis) => self.running_sum(input, find(axis)?),
             Operation::MovingSum { axis, window, ref reducer } => self.moving_sum(input, find(axis)?, window, reducer),
+            Operation::Positions(capacity) => self.positions(input, find(-1)?, capacity),
             Operation::Median(ref axes) => self.median(input, &find_all(axes)?),
         }
     }

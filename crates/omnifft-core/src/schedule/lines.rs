@@ -1,5 +1,6 @@
 //! Adds the operations on whole lines to a [`Dag`]: lookups, running and moving sums, and medians.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use omnifft_ir::reducer::Reducer;
@@ -7,11 +8,15 @@ use omnifft_ir::{DType, Expr, Untyped, trace};
 
 use super::{Action, Dag, Id, Node, identity};
 use crate::layout::broadcast_shape;
+use crate::program::summing;
 use crate::spec::{AffineIndex, LineOperation, Statistic};
 use crate::{Result, invalid};
 
 /// A moving sum of at most so many terms adds them one by one, which takes no step of its own.
 const SHORT_WINDOW: usize = 8;
+
+/// The lengths of the blocks in which detections are counted first.
+const BLOCKS: RangeInclusive<usize> = 16..=1024;
 
 impl Dag {
     /// `input` with axes of length 1 inserted at `axis`.
@@ -57,6 +62,43 @@ impl Dag {
             keys = self.map(from_start, vec![keys])?;
         }
         self.add(Node { action: Action::Lines { operation, axis }, inputs: vec![keys, lines], shape, dtype })
+    }
+
+    /// Where the first `capacity` ones are among the flags along the last `axis`. Beyond the last, that is the line's length.
+    ///
+    /// A running count takes eight bytes for each flag. So where ones are few, it is of whole blocks, and then within the block
+    /// that each one is in.
+    pub fn positions(&mut self, flags: Id, axis: usize, capacity: usize) -> Result<Id> {
+        let (len, action) = (self.nodes[flags].shape[axis], Action::Index(AffineIndex::axis(0)));
+        let ranks = self.add(Node { action, inputs: Vec::new(), shape: vec![capacity], dtype: DType::U64 })?;
+        let block = (len / 8 / capacity.max(1)).min(*BLOCKS.end());
+        if !BLOCKS.contains(&block) {
+            return self.positions_by_counting(flags, axis, ranks);
+        }
+        let padded = self.pad(flags, axis, 0, len.next_multiple_of(block) - len)?;
+        let blocks = self.frames(padded, axis, block, block)?;
+        let blocks = self.derive(blocks, Action::Keep, self.nodes[blocks].shape.clone())?;
+        let counts = self.reduce(blocks, &[axis + 1], (Statistic::Sum, &summing::<u8>().description), None)?;
+        let ends = self.running_sum(counts, axis)?;
+        let numbers = self.look_up_along(LineOperation::Search, ends, axis, ranks)?;
+
+        let starts = self.pad(ends, axis, 1, 0)?;
+        let starts = self.look_up_along(LineOperation::Take, starts, axis, numbers)?;
+        let ranks =
+            self.map(trace(|inputs| inputs.declare::<u64>() - inputs.declare::<u64>())?, vec![ranks, starts])?;
+        let [numbers, ranks] = [self.new_axis(numbers, axis + 1)?, self.new_axis(ranks, axis + 1)?];
+        let own_blocks = self.look_up_along(LineOperation::Take, blocks, axis, numbers)?;
+        let within = self.positions_by_counting(own_blocks, axis + 1, ranks)?;
+        let join = trace(|inputs| (inputs.declare::<u64>() * block as u64 + inputs.declare::<u64>()).min(len as u64))?;
+        let positions = self.map(join, vec![numbers, within])?;
+        self.merge(positions, axis)
+    }
+
+    /// The positions of the ones that have these `ranks` along `axis`.
+    fn positions_by_counting(&mut self, flags: Id, axis: usize, ranks: Id) -> Result<Id> {
+        let wide = self.map(trace(|inputs| inputs.declare::<u8>().cast::<u64>())?, vec![flags])?;
+        let counts = self.running_sum(wide, axis)?;
+        self.look_up_along(LineOperation::Search, counts, axis, ranks)
     }
 
     pub fn running_sum(&mut self, input: Id, axis: usize) -> Result<Id> {

@@ -129,6 +129,8 @@ pub enum Operation {
         reducer: Arc<Reducer>,
     },
     Median(Option<Vec<isize>>),
+    /// The positions of so many of the `u8`s along the last axis that are 1.
+    Positions(usize),
 }
 
 impl Operation {
@@ -142,7 +144,7 @@ impl Operation {
     fn apply_at(self, location: &'static Location<'static>, arguments: &[Untyped]) -> Untyped {
         let input = arguments[0].dtype;
         let dtype = match &self {
-            Self::Index(_) | Self::SearchSorted => DType::U64,
+            Self::Index(_) | Self::SearchSorted | Self::Positions(_) => DType::U64,
             Self::Transform { kind: Kind::Trig(_), .. } | Self::Transform { real_len: Some(_), .. } => input.part(),
             Self::Transform { .. } => Precision::of(input).complex(),
             Self::Reduce { reducer, .. } => reducer.output(),
@@ -190,6 +192,7 @@ impl Operation {
             Self::RunningSum(_) => "cumsum",
             Self::MovingSum { .. } => "moving_sum",
             Self::Median(_) => "median",
+            Self::Positions(_) => "find",
         })
     }
 }

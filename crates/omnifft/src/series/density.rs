@@ -68,12 +68,12 @@ impl<T: Real> FrequencySeries<T> {
         let (len, bins, taps) = (self.signal_len(), self.len(), (duration / self.delta_t()).round());
         let kept = (snapped(low_frequency / self.delta_f(), 1e-9) as usize).max(1)..len.div_ceil(2);
         if bins != len / 2 + 1
-            || !(2.0..=len as f64).contains(&taps)
+            || !(4.0..=len as f64).contains(&taps)
             || !(0.0..).contains(&low_frequency)
             || kept.is_empty()
         {
             return Err(invalid!(
-                "truncate_inverse needs all {} bins, a duration of 2 to {len} samples and a frequency below {} Hz, got {bins}, \
+                "truncate_inverse needs all {} bins, a duration of 4 to {len} samples and a frequency below {} Hz, got {bins}, \
                  {taps} and {low_frequency}",
                 len / 2 + 1,
                 0.5 / self.delta_t()
@@ -93,8 +93,12 @@ impl<T: Real> FrequencySeries<T> {
             let amplitude = unit / (filter * taper).rfft().norm();
             amplitude * amplitude
         });
-        self.with_data(on_device_or_cpu(self.data.scheme(), || {
-            truncate.apply((&self.data, &Array::from_data(&taper)?))
+        let faults = fuse(|density: Expr<T>| (!density.slice(-1, kept.clone()).greater(T::zero())).sum(..));
+        self.with_data(on_device_or_cpu(self.data.scheme(), || match faults.apply(&self.data)?.item()? {
+            0 => truncate.apply((&self.data, &Array::from_data(&taper)?)),
+            count => {
+                Err(invalid!("the density is NaN or not above 0 in {count} of the bins from {low_frequency} Hz up"))
+            }
         })?)
     }
 }

@@ -18,7 +18,7 @@ pub(super) struct Search<'a, T: Real> {
     pub bank: &'a TemplateBank<T>,
     /// The whitened band of each row.
     pub rows: Array<Complex<T>>,
-    /// What turns each template's correlation with those into an SNR, as `[templates, 1, 1]`.
+    /// What turns each template's correlation with those into an SNR, as `[templates, segments, 1]`.
     pub factors: Array<T>,
     /// The samples in a row, and those that are searched.
     pub len: usize,
@@ -49,8 +49,13 @@ impl<'a, T: Real> Search<'a, T> {
             ));
         }
         let rows = data.data().view().reshape([data.data().len() / data.len(), data.len()])?;
-        let search =
-            Self::new(bank, rows.slice(-1, bank.band.clone())?, data.sampling, len, resolve_range(samples, -1, len)?)?;
+        let search = Self::new(
+            bank,
+            rows.slice(-1, bank.band.clone())?,
+            data.sampling,
+            (len, resolve_range(samples, -1, len)?),
+            None,
+        )?;
         Ok(Self { is_batch: shape.len() == 2, ..search })
     }
 
@@ -76,15 +81,15 @@ impl<'a, T: Real> Search<'a, T> {
             blocks.rfft().slice(-1, bank.band.clone()).scale(delta_t)
         });
         let rows = bank.sigmas().scheme().run(|| transform.apply((data, T::narrow(data.delta_t()))))?;
-        Ok(Self { joined: Some(joined), ..Self::new(bank, rows.view(), data.sampling, len, valid)? })
+        Self::new(bank, rows.view(), data.sampling, (len, valid), Some(joined))
     }
 
     fn new(
         bank: &'a TemplateBank<T>,
         rows: View<'_, Complex<T>>,
         sampling: Sampling,
-        len: usize,
-        samples: Range<usize>,
+        (len, samples): (usize, Range<usize>),
+        joined: Option<usize>,
     ) -> Result<Self> {
         let epochs = [sampling.time(0), bank.templates.epoch()];
         if samples.is_empty() || !epochs.iter().all(|epoch| epoch.is_finite()) {
@@ -93,18 +98,18 @@ impl<'a, T: Real> Search<'a, T> {
         let lag = (-epochs[1] / sampling.delta_t).round();
         let sampling = sampling.delayed(-(epochs[1] + lag * sampling.delta_t));
         bank.sigmas().scheme().run(|| {
-            let (rows, unit) = bank.noise.whiten(rows)?;
+            let (rows, units) = bank.noise.whiten(rows, joined.is_some())?;
             let factor = |norm: Expr<T>, unit: Expr<T>, root: Expr<T>| unit * (root / norm);
-            let factors = factor.apply((&bank.noise.norms, &unit, T::narrow(2.0 * bank.templates.delta_f().sqrt())))?;
-            let factors = factors.reshape([bank.sigmas().len(), 1, 1])?;
-            Ok(Self { bank, rows, factors, len, samples, lag: lag as isize, joined: None, is_batch: false, sampling })
+            let norms = bank.noise.norms.view().reshape([bank.sigmas().len(), 1, 1])?;
+            let factors = factor.apply((norms, &units, T::narrow(2.0 * bank.templates.delta_f().sqrt())))?;
+            Ok(Self { bank, rows, factors, len, samples, lag: lag as isize, joined, is_batch: false, sampling })
         })
     }
 
     /// The scaled band of the templates, as `[templates, 1, bins]`.
     pub fn templates(&self) -> Result<View<'_, Complex<T>>> {
         let all = &self.bank.templates;
-        all.data().view().reshape([self.factors.len(), 1, all.len()])?.slice(-1, self.bank.band.clone())
+        all.data().view().reshape([self.factors.shape()[0], 1, all.len()])?.slice(-1, self.bank.band.clone())
     }
 
     /// The samples that are searched in each segment.

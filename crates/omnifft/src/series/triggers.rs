@@ -43,7 +43,7 @@ struct Found<T: Real> {
 
 impl<T: Real> Search<'_, T> {
     fn segments(&self) -> usize {
-        if self.joined.is_some() { 1 } else { self.rows.shape()[0] }
+        self.factors.shape()[1]
     }
 
     /// The filter stores no series, so the complex SNR of each peak is summed again.
@@ -51,23 +51,20 @@ impl<T: Real> Search<'_, T> {
         let (snrs, positions) = self.filter(T::zero(), |z, factor, _| {
             (z.norm_sqr().max_axis(KeepDims(-1)).sqrt() * factor, z.norm_sqr().argmax(KeepDims(-1)))
         })?;
-        let arguments = (self.templates()?, &self.rows, &positions, &self.factors, &self.bank.noise.weights);
-        let sum = fuse(|h: Expr<Complex<T>>, d: Expr<Complex<T>>, at: Expr<u64>, factor: Expr<T>, _: Expr<T>| {
+        let sum = fuse(|h: Expr<Complex<T>>, d: Expr<Complex<T>>, at: Expr<u64>, factor: Expr<T>| {
             self.terms(h, d, at).sum().scale(factor)
         });
         let veto = |bins| {
-            fuse(|h: Expr<Complex<T>>, d: Expr<Complex<T>>, at: Expr<u64>, factor: Expr<T>, weights: Expr<T>| {
-                self.chi_squared(self.terms(h, d, at), (h, weights), factor, bins)
-            })
+            let function =
+                fuse(|h: Expr<Complex<T>>, d: Expr<Complex<T>>, at: Expr<u64>, factor: Expr<T>, weights: Expr<T>| {
+                    self.chi_squared(self.terms(h, d, at), (h, weights), factor, bins)
+                });
+            function.apply((self.templates()?, &self.rows, &positions, &self.factors, &self.bank.noise.weights))
         };
-        let (complex_snrs, chi_squared) = self.factors.scheme().run(|| {
-            let chi_squared = self.bank.veto_bins.map(|bins| veto(bins).apply(arguments.clone())).transpose();
-            (sum.apply(arguments), chi_squared)
-        });
-        self.download(
-            Found { stretches: None, positions, snrs, complex_snrs: complex_snrs?, chi_squared: chi_squared? },
-            1,
-        )
+        let scheme = self.factors.scheme();
+        let complex_snrs = scheme.run(|| sum.apply((self.templates()?, &self.rows, &positions, &self.factors)))?;
+        let chi_squared = scheme.run(|| self.bank.veto_bins.map(veto).transpose())?;
+        self.download(Found { stretches: None, positions, snrs, complex_snrs, chi_squared }, 1)
     }
 
     pub fn triggers(&self, threshold: f64, window: usize) -> Result<Vec<Trigger>> {
@@ -115,7 +112,7 @@ impl<T: Real> Search<'_, T> {
                 let series = stretch / count as u64;
                 // Only a long series has positions beyond its first row.
                 let (template, row) = (series / segments, series % segments + at / hop);
-                let (h, factor) = (h.merge_axes(0).take(0, template), factor.merge_axes(0).take(0, template));
+                let (h, factor) = (h.merge_axes(0).take(0, template), factor.merge_axes(0).take(0, series));
                 let d = if self.rows.shape()[0] == 1 { d } else { d.take(0, row) };
                 self.chi_squared(self.terms(h, d, (at % hop).new_axis(-1)), (h, weights), factor, bins)
             },

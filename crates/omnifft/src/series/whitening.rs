@@ -84,11 +84,11 @@ impl<T: Real> Noise<T> {
         Ok(invalid!("template {template} has a σ of {sigma:e} over the band: {cause}"))
     }
 
-    /// d/√S over a power of two near its largest part and times the weights, and that power.
-    pub fn whiten(&self, data: View<'_, Complex<T>>) -> Result<(Array<Complex<T>>, Array<T>)> {
+    /// Rows of d/√S, each over a power of two near its largest part and times the weights, and those powers as a column. Rows
+    /// that are `joined` into one series share a power.
+    pub fn whiten(&self, data: View<'_, Complex<T>>, joined: bool) -> Result<(Array<Complex<T>>, Array<T>)> {
         let whiten = fuse(|data: Expr<Complex<T>>, amplitude: Expr<T>, weight: Expr<T>| {
-            // Data with no rows has no largest part.
-            let unit = unit((size(data) / amplitude).max_axis(-1).pad(-1, 0, 1).max_axis(-1));
+            let unit = unit((size(data) / amplitude).max_axis(KeepDims(if joined { 0..2 } else { 1..2 })));
             ((data / amplitude).scale(unit.recip()).scale(weight), unit)
         });
         whiten.apply((data, &self.amplitudes, &self.weights))

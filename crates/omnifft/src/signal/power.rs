@@ -36,11 +36,16 @@ impl Settings {
         if self.doubles::<T>() { power.scale(sides) } else { power }
     }
 
+    /// The segments of so many samples, which are at least one.
+    fn count(&self, samples: usize) -> usize {
+        (samples - self.len) / self.hop + 1
+    }
+
     /// The average over the segments of a signal of `len` samples.
     fn averaged<R: Real>(&self, values: Expr<R>, len: usize) -> Expr<R> {
         match self.average {
             Average::Mean => values.mean(-2),
-            Average::Median => values.median(-2) * R::narrow(median_bias((len - self.len) / self.hop + 1).recip()),
+            Average::Median => values.median(-2) * R::narrow(median_bias(self.count(len)).recip()),
         }
     }
 
@@ -69,21 +74,19 @@ impl Settings {
         Ok(power)
     }
 
-    /// The length that both signals are padded to, and their window.
-    fn for_pair<T: Signal>(&self, signals: &[View<'_, T>; 2]) -> Result<(usize, Array<T::Real>)> {
+    /// The length of each signal, and their window.
+    fn for_pair<T: Signal>(&self, signals: &[View<'_, T>; 2]) -> Result<([usize; 2], Array<T::Real>)> {
         let lens = [samples("a cross spectrum", &signals[0])?, samples("a cross spectrum", &signals[1])?];
-        let len = lens[0].max(lens[1]);
         // The window goes where the call runs, which is with whichever is on a device.
         let side = usize::from(signals[0].scheme().is_none());
-        Ok((len, self.window_for(&signals[side], len - lens[side])?))
+        Ok((lens, self.window_for(&signals[side], lens[0].max(lens[1]) - lens[side])?))
     }
 
+    /// The spectra of two signals that are padded to `len`.
     fn pair<T: Signal>(&self, signals: [Expr<T>; 2], window: Expr<T::Real>, len: usize) -> Pair<T> {
         let units = signals.map(|x| unit(size(x).max_axis(KeepDims(-1))));
-        Pair {
-            spectra: [0, 1].map(|side| self.spectra(signals[side].scale(units[side].recip()).pad_to(len), window)),
-            units,
-        }
+        let spectra = [0, 1].map(|side| self.spectra(signals[side].scale(units[side].recip()).pad_to(len), window));
+        Pair { spectra, units }
     }
 
     fn averaged_product<R: Real>(&self, [x, y]: [Expr<Complex<R>>; 2], len: usize) -> Expr<Complex<R>> {
@@ -97,7 +100,8 @@ impl Settings {
     }
 
     pub fn cross<T: Signal>(&self, signals: [View<'_, T>; 2]) -> Result<Array<T::Spectrum>> {
-        let ((len, window), [x, y]) = (self.for_pair(&signals)?, signals);
+        let ((lens, window), [x, y]) = (self.for_pair(&signals)?, signals);
+        let len = lens[0].max(lens[1]);
         let sides = window.scheme().run(|| self.sides(&x))?;
         let estimate = fuse(|x: Expr<T>, y: Expr<T>, window: Expr<T::Real>, sides: Expr<T::Real>| {
             let Pair { spectra, units: [first, second] } = self.pair([x, y], window, len);
@@ -118,11 +122,15 @@ impl Settings {
     }
 
     pub fn coherence<T: Signal>(&self, signals: [View<'_, T>; 2]) -> Result<Array<T::Real>> {
-        let ((len, window), [x, y]) = (self.for_pair(&signals)?, signals);
+        let ((lens, window), [x, y]) = (self.for_pair(&signals)?, signals);
+        let len = lens[0].max(lens[1]);
         let estimate = fuse(|x: Expr<T>, y: Expr<T>, window: Expr<T::Real>| {
             let Pair { spectra, .. } = self.pair([x, y], window, len);
-            let common = self.averaged_product(spectra, len).norm();
-            let [first, second] = spectra.map(|own| common / self.averaged(own.norm_sqr(), len));
+            let common = (spectra[0].conj() * spectra[1]).mean(-2).norm();
+            // As in SciPy, a signal's own power leaves out the segments that reach into its padding.
+            let power =
+                |side: usize| spectra[side].slice(-2, ..self.count(lens[side].max(self.len))).norm_sqr().mean(-2);
+            let [first, second] = [0, 1].map(|side| common / power(side));
             first * second
         });
         estimate.apply((x, y, &window))

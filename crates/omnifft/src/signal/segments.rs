@@ -112,7 +112,7 @@ impl Segments {
         Self { scaling: Some(scaling), ..self }
     }
 
-    /// How [`welch`](Self::welch), [`csd`](Self::csd) and [`coherence`](Self::coherence) average over the segments.
+    /// How [`welch`](Self::welch) and [`csd`](Self::csd) average over the segments.
     pub fn average(self, average: Average) -> Self {
         Self { average, ..self }
     }
@@ -271,7 +271,8 @@ impl Segments {
         self.for_welch()?.cross([x.as_view(), y.as_view()])
     }
 
-    /// The squared magnitude of the [`csd`](Self::csd), over the power of each signal. It is NaN where one has none.
+    /// The squared magnitude of the [`csd`](Self::csd), over the power of each signal. It is NaN where one has none. All three
+    /// are means, since a ratio of medians can be above 1.
     pub fn coherence<T: Signal>(
         &self,
         x: &(impl AsView<Element = T> + ?Sized),

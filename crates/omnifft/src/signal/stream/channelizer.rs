@@ -62,7 +62,7 @@ impl<T: Signal> Channelizer<T> {
         Ok(Self { design: Design { taps, bands, framing: Framing { len, hop: decimation, first_end: 1 } }, stream })
     }
 
-    /// Plans and allocates all that chunks of about this shape need. Any other length still works, and changes nothing.
+    /// Plans and allocates all that chunks of about this shape need. Chunks must then have its channels, and may have any length.
     ///
     /// On `cpu`, [`process_into`](Self::process_into) is then a [prepared call](Prepared).
     pub fn prepare(&mut self, chunk_shape: impl Into<Shape>) -> Result<()> {

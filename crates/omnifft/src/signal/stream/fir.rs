@@ -43,7 +43,7 @@ impl<T: Signal> FirFilter<T> {
         Ok(Self { stream: Stream::new(taps.scheme()), taps, spill: None })
     }
 
-    /// Plans and allocates all that chunks of about this shape need. Any other length still works, and changes nothing.
+    /// Plans and allocates all that chunks of about this shape need. Chunks must then have its channels, and may have any length.
     ///
     /// On `cpu`, [`process_into`](Self::process_into) is then a [prepared call](Prepared), until a sample is not finite.
     pub fn prepare(&mut self, chunk_shape: impl Into<Shape>) -> Result<()> {
@@ -114,7 +114,7 @@ struct Convolver<T: Signal> {
 }
 
 impl<T: Signal> Convolver<T> {
-    /// Whether the last block has no NaN and no infinity. Finite values whose sum overflows only cost time.
+    /// Whether the last block has no NaN and no infinity. A sum that overflows raises a false alarm.
     fn is_finite(&mut self) -> Result<bool> {
         self.add_up.apply_into(self.input.last(self.block)?, &mut self.total)?;
         let total = [self.total.item()?];

@@ -61,9 +61,19 @@ struct Stream<E> {
     scheme: Scheme,
     engine: Option<E>,
     block: usize,
-    /// Whether the user has chosen the block, so that it never changes.
+    /// Whether the user has chosen the channels and the block, so that no chunk changes them.
     is_prepared: bool,
     short_chunks: usize,
+}
+
+/// An error if the channels that `engine` has are other than these.
+fn check_channels(engine: Option<&impl Engine>, channels: &[usize]) -> Result<()> {
+    match engine.map(|engine| engine.input().channels()) {
+        Some(own) if own != channels => {
+            Err(invalid!("the stream has channels of shape {own:?}, but this chunk has {channels:?}"))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// The channels and the length of a chunk of this shape.
@@ -92,15 +102,6 @@ impl<E: Engine> Stream<E> {
         len.min((most / rows).max(E::efficient_block(design))).max(1).next_multiple_of(MIN_BLOCK)
     }
 
-    fn check_channels(&self, channels: &[usize]) -> Result<()> {
-        match self.started().map(|engine| engine.input().channels()) {
-            Some(before) if before != channels => {
-                Err(invalid!("the stream has channels of shape {before:?}, but this chunk has {channels:?}"))
-            }
-            _ => Ok(()),
-        }
-    }
-
     fn build(&mut self, design: &E::Design, channels: &[usize], block: usize) -> Result<()> {
         self.engine = Some(self.scheme.run(|| E::new(design, channels, block, self.started()))?);
         (self.block, self.short_chunks) = (block, 0);
@@ -109,7 +110,7 @@ impl<E: Engine> Stream<E> {
 
     fn prepare(&mut self, design: &E::Design, shape: &[usize]) -> Result<()> {
         let (channels, len) = split(shape)?;
-        self.check_channels(channels)?;
+        check_channels(self.started(), channels)?;
         self.build(design, channels, self.block_for(design, channels, len))?;
         self.is_prepared = true;
         Ok(())
@@ -123,7 +124,7 @@ impl<E: Engine> Stream<E> {
         output: &ViewMut<'_, U>,
     ) -> Result<(&mut E, impl Iterator<Item = Range<usize>> + use<E, U>)> {
         let (channels, len) = split(chunk.shape())?;
-        self.check_channels(channels)?;
+        check_channels(if self.is_prepared { self.engine.as_ref() } else { self.started() }, channels)?;
         chunk.as_raw().check_may_travel(&self.scheme)?;
         output.as_view().as_raw().check_may_travel(&self.scheme)?;
         let wanted = if self.is_prepared { self.block } else { self.block_for(design, channels, len) };

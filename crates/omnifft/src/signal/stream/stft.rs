@@ -1,10 +1,12 @@
 //! A short-time transform, a user's function, and the way back.
 
+use omnifft_core::invalid;
+
 use super::framing::Framing;
 use super::{Engine, History, Stream, clear, copy, shaped_like, zeros};
 use crate::prelude::*;
 use crate::signal::settings::Settings;
-use crate::signal::{Segments, restore};
+use crate::signal::{Segments, bins, restore};
 use crate::{
     Array, AsView, AsViewMut, Element, Expr, Fused, Norm, Prepared, Real, Result, Shape, Signal, View, ViewMut, fuse,
 };
@@ -81,7 +83,7 @@ impl<T: Signal, P: Element> StftFilter<T, P> {
         self.design.framing.len - 1
     }
 
-    /// Plans and allocates all that chunks of about this shape need. Any other length still works, and changes nothing.
+    /// Plans and allocates all that chunks of about this shape need. Chunks must then have its channels, and may have any length.
     ///
     /// On `cpu`, [`process_into`](Self::process_into) is then a [prepared call](Prepared).
     pub fn prepare(&mut self, chunk_shape: impl Into<Shape>) -> Result<()> {
@@ -166,6 +168,16 @@ impl<T: Signal, P: Element> Engine for Resynthesis<T, P> {
     fn new(design: &Design<T, P>, channels: &[usize], block: usize, old: Option<&Self>) -> Result<Self> {
         let Design { settings, framing, function, parameter, windows: [analysis, synthesis] } = design;
         let Settings { len, hop, fft_len, .. } = *settings;
+        let trial = zeros(channels, &[1, bins::<T>(fft_len)])?;
+        let result = function.apply((&trial, parameter))?;
+        if result.shape() != trial.shape() {
+            let shapes = [trial.shape(), result.shape()];
+            return Err(invalid!(
+                "the function must keep the shape [.., segments, bins], but makes {:?} of {:?}",
+                shapes[1],
+                shapes[0]
+            ));
+        }
         let input = framing.history(channels, block, old.map(|old| &old.input))?;
         let mut output = History::new(channels, block + hop, old.map(|old| &old.output))?;
         output.seek(output.end().max(hop as u64));
