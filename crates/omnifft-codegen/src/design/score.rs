@@ -18,6 +18,10 @@ const MAX_REGISTERS: usize = 255;
 /// Registers for indices and twiddle factors.
 const SPARE_REGISTERS: usize = 32;
 
+/// A kernel along rows gains by making do with so few, if that lets a first or a second work group in. One down columns loses.
+const LEAST_SPARE_REGISTERS: usize = 24;
+const SQUEEZED_PENALTY: f64 = 1.08;
+
 /// Rader's permutations wait on a table for every value, which counting instructions does not see.
 const RADER_PENALTY: f64 = 1.2;
 
@@ -31,7 +35,8 @@ const BUSY_THREADS: usize = 512;
 /// separate kernels.
 const MAX_CHAIN_INSTRUCTIONS: f64 = 6000.0;
 
-/// With more than 16 values a thread has few registers left in which to load a hook's operands early.
+/// With more than 16 values a thread has few registers left in which to load a hook's operands early. With 32, and rows
+/// shorter than a warp, that goes for the roots of a real transform too.
 const CROWDED_PENALTY: f64 = 1.05;
 
 /// A last round that only some threads have waits on a branch, and in a chain few other work groups can fill that time.
@@ -87,17 +92,31 @@ fn shared_bytes(legs: &[Fitted]) -> usize {
     legs.iter().map(Fitted::tile_bytes).max().unwrap_or(0) + zeroths.max().unwrap_or(0)
 }
 
-/// The work groups of a kernel that a compute unit holds at once.
-pub(crate) fn resident_groups(legs: &[Fitted], limits: &Limits) -> usize {
+/// The work groups that a compute unit has registers for: at ease, and if each thread is squeezed to let a first or a second in.
+fn groups_by_registers(legs: &[Fitted], limits: &Limits) -> [usize; 2] {
     let Fitted { task, threads, .. } = legs[0];
     let values = legs.iter().flat_map(|leg| leg.stages.iter().map(|stage| leg.values(stage))).max().unwrap_or(0);
-    let sums = values * task.sinks.summed_bytes / 4;
-    let registers = (values * task.size / 4 * 5 / 4 + sums + SPARE_REGISTERS).next_multiple_of(8).min(MAX_REGISTERS);
-    let by_shared = limits.unit_shared_bytes / (shared_bytes(legs) + 1024);
-    // A compute unit has four quarters, and a warp takes all its registers from one.
-    let warps = 4 * (limits.unit_registers / 4 / (registers * limits.warp));
-    let by_registers = warps / threads.div_ceil(limits.warp);
-    by_registers.min(limits.unit_threads / threads).min(by_shared.max(1)).min(limits.unit_groups)
+    let (held, sums) = (values * task.size / 4, values * task.sinks.summed_bytes / 4);
+    let groups_with = |registers: usize| {
+        // A compute unit has four quarters, and a warp takes all its registers from one.
+        let warps = 4 * (limits.unit_registers / 4 / (registers.next_multiple_of(8).min(MAX_REGISTERS) * limits.warp));
+        warps / threads.div_ceil(limits.warp)
+    };
+    let at_ease = groups_with(held * 5 / 4 + sums + SPARE_REGISTERS);
+    let squeezed = match groups_with(held + sums + LEAST_SPARE_REGISTERS) {
+        _ if task.loads_columns => 0,
+        // Chains and loads in several rounds spill, which only a second work group makes up for.
+        1 if legs.len() > 1 || legs[0].stages[0].rounds(legs[0].lines, threads) > 1 => 0,
+        groups => groups.min(2),
+    };
+    [at_ease, at_ease.max(squeezed)]
+}
+
+/// The work groups of a kernel that a compute unit holds at once.
+pub(crate) fn resident_groups(legs: &[Fitted], limits: &Limits) -> usize {
+    let ([_, by_registers], by_shared) =
+        (groups_by_registers(legs, limits), limits.unit_shared_bytes / (shared_bytes(legs) + 1024));
+    by_registers.min(limits.unit_threads / legs[0].threads).min(by_shared.max(1)).min(limits.unit_groups)
 }
 
 /// How much longer memory takes when threads touch runs of `bytes` instead of long rows.
@@ -170,9 +189,10 @@ fn penalty(leg: &Fitted, limits: &Limits) -> f64 {
     let &Fitted { task, stages, lines, threads, .. } = leg;
     let first_rounds = stages[0].rounds(lines, threads);
     let permuting = if task.method == Method::Rader { RADER_PENALTY + first_rounds as f64 / 100.0 } else { 1.0 };
+    let has_short_rows = stages[0].width == 32 && stages[0].count < limits.warp;
     let has_hook = match task.method {
         Method::Hook | Method::RealHook => task.products > 0,
-        Method::Stockham => task.products >= if task.unfold.is_some() { 1 } else { 4 },
+        Method::Stockham => task.products >= 4 || (task.unfold.is_some() && (task.products > 0 || has_short_rows)),
         _ => false,
     };
     let crowded = if has_hook && !task.loads_columns && leg.values(&stages[0]) > 16 { CROWDED_PENALTY } else { 1.0 };
@@ -224,5 +244,6 @@ pub(super) fn score(legs: &[Fitted], limits: &Limits) -> Option<f64> {
     let elements = legs.iter().map(Fitted::elements).fold(0.0, f64::max);
     let starved = (32768.0 / (resident as f64 * elements * first.task.size as f64)).max(1.0);
     let overhang = first.task.extent.places.map_or(1.0, |all| all.next_multiple_of(first.width()) as f64 / all as f64);
-    Some((longest + exposed * (total - longest)) * starved * overhang.sqrt())
+    let squeezed = if resident > groups_by_registers(legs, limits)[0] { SQUEEZED_PENALTY } else { 1.0 };
+    Some((longest + exposed * (total - longest)) * squeezed * starved * overhang.sqrt())
 }
