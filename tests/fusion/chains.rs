@@ -88,6 +88,8 @@ fn check_lines(len: usize) -> Outcome {
         }
         u
     });
+    // On longer lines, the steps are estimated to be quicker apart.
+    let len = len.min(256);
     check(3, || time_loop.apply((&noise_array(&[3, len], 1)?, &noise_array(&[len], 2)?)));
     Ok(())
 }

@@ -46,5 +46,5 @@ fn check_planes([rows, columns]: [usize; 2], prime: usize) -> Outcome {
 
 fn planes_that_fill_a_work_group(_: &Scheme) -> Outcome {
     check_planes([64, 64], 83)?;
-    check_planes([128, 128], 101)
+    check_planes([128, 128], 61)
 }

@@ -39,8 +39,9 @@ const MAX_CHAIN_INSTRUCTIONS: f64 = 6000.0;
 /// shorter than a warp, that goes for the roots of a real transform too.
 const CROWDED_PENALTY: f64 = 1.05;
 
-/// A last round that only some threads have waits on a branch, and in a chain few other work groups can fill that time.
+/// A last round that only some threads have waits on a branch. That counts in a chain with few work groups to fill the time.
 const UNEVEN_PENALTY: f64 = 1.15;
+const FEW_GROUPS: usize = 4;
 
 /// Padding against bank conflicts may add this part to a tile.
 const PADDING_SHARE: usize = 8;
@@ -204,7 +205,11 @@ fn penalty(leg: &Fitted, limits: &Limits) -> f64 {
         stages.iter().map(of_stage).sum::<f64>() / stages.len() as f64
     });
     let is_uneven = |stage: &Stage| stage.rounds(lines, threads) > 1 && !(stage.count * lines).is_multiple_of(threads);
-    let uneven = if resident.is_some() && stages.iter().any(is_uneven) { UNEVEN_PENALTY } else { 1.0 };
+    let uneven = if resident.is_some_and(|groups| groups <= FEW_GROUPS) && stages.iter().any(is_uneven) {
+        UNEVEN_PENALTY
+    } else {
+        1.0
+    };
     permuting * crowded * underused * uneven
 }
 
