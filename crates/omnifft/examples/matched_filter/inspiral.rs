@@ -32,7 +32,8 @@ pub fn condition<T: Real>(strain: &[f64]) -> Result<TimeSeries<T>> {
         let gain = (((frequency - low) / (high - low)).clamp(0.0, 1.0) * (PI / 2.0)).sin().powi(2);
         spectrum.scale(gain).irfft(len).cast::<T>()
     });
-    TimeSeries::new(&Scheme::cpu()?.run(|| high_pass.apply((strain, &taper(len)?)))?, 1.0 / RATE as f64)
+    let filtered = Scheme::cpu()?.run(|| high_pass.apply((strain, &taper(len)?)))?;
+    TimeSeries::new(&filtered.into_vec()?, 1.0 / RATE as f64)
 }
 
 /// So many chirp masses from 5 to 40 solar masses, evenly spaced in the phase that they give.
