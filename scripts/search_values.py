@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Writes tests/reference/triggers.txt: PyCBC's triggers for the search of the example `matched_filter`, over 128 chirps.
+"""Writes tests/reference/triggers.txt: PyCBC's triggers for the example `matched_filter`, over 128 chirps.
 
-Its argument is the folder with the LIGO data. A line is a file's name, a template, a sample, the two parts of the SNR, and three
-values of chi squared. It needs PyCBC 2.11.
+Its argument is the folder with the LIGO data. A line is a file's name, a template, a sample, the two parts of the SNR,
+and three values of chi squared. It needs PyCBC 2.11.
 """
 
 import sys

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes tests/reference/signal.txt: the results of SciPy and librosa for tests/fusion/signal.rs and tests/schemes/trig.rs.
+"""Writes tests/reference/signal.txt: SciPy's and librosa's results, for the tests of `signal` and `trig`.
 
 A line is a case's name, its shape and its values, with a colon between them. A complex value is two numbers.
 """
@@ -70,7 +70,10 @@ def cases() -> Iterator[tuple[str, np.ndarray]]:
             yield f"median csd {kind} {number}", signal.csd(x, y, average="median", **option, **sides)[1]
             plain = {name: value for name, value in option.items() if name != "scaling"}
             with warnings.catch_warnings(action="ignore"):
-                yield f"coherence {kind} {number}", signal.coherence(x, data((27,), kind)[np.newaxis].repeat(2, 0), **plain)[1]
+                yield (
+                    f"coherence {kind} {number}",
+                    signal.coherence(x, data((27,), kind)[np.newaxis].repeat(2, 0), **plain)[1],
+                )
             yield f"axes of {kind} {number}", np.concatenate([frequencies, times, middles])
     yield "mel", mel(sr=16000, n_fft=32, n_mels=5, dtype=float).T
     yield "mel htk", mel(sr=16000, n_fft=31, n_mels=4, fmin=300, fmax=7000, htk=True, norm=None, dtype=float).T

@@ -45,7 +45,9 @@ def search(samples: np.ndarray, bank: np.ndarray, veto: Callable[..., list[np.nd
     templates = [types.FrequencySeries(np.pad(row, (0, size // 2 + 1 - len(row))), delta_f) for row in bank]
     data = types.FrequencySeries(types.zeros(size // 2 + 1, np.complex64), delta_f, copy=False)
     data.analyze = valid
-    control = MatchedFilterControl(*BAND, THRESHOLD, size, delta_f, np.complex64, [data], types.zeros(size, np.complex64), True)
+    control = MatchedFilterControl(
+        *BAND, THRESHOLD, size, delta_f, np.complex64, [data], types.zeros(size, np.complex64), True
+    )
     buffer = control.correlators[0].x
 
     def run() -> np.ndarray:
