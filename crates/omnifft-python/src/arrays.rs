@@ -24,6 +24,11 @@ pub fn download(py: Python<'_>, data: &Data) -> PyResult<HostResult> {
 }
 
 #[pyfunction]
+pub fn assign(py: Python<'_>, target: &Data, source: &Data) -> PyResult<()> {
+    call(py, || with_type!(target.dtype, |T: Element| target.assign::<T>(source)))
+}
+
+#[pyfunction]
 pub fn cast(py: Python<'_>, scheme: &Scheme, data: &Data, code: &str) -> PyResult<Output> {
     scheme.call(py, || {
         with_type!(data.dtype, |T: Element| {

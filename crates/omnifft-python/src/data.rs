@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ndarray::{ArrayViewD, Axis, ShapeBuilder};
 use omnifft::{Array, AsView, DType, Element, Error, Result, View};
 use omnifft_core::internal::AnyArray;
+use parking_lot::{Mutex, RecursiveRwLock, RecursiveRwLockReadGuard};
 use pyo3::buffer::PyUntypedBuffer;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -88,8 +89,12 @@ pub(crate) use {family, with_type};
 enum Storage {
     /// A Python buffer, of which only the elements are ours to read: another thread may be writing between them.
     Borrowed(PyUntypedBuffer),
-    Owned(Box<AnyArray>),
+    /// One call may read an array several times, as in `x + x`, so the lock must be recursive.
+    Owned { array: Box<RecursiveRwLock<AnyArray>>, scheme: omnifft::Scheme },
 }
+
+/// Held during each assignment. Otherwise `x[:] = y` and `y[:] = x` on two threads could wait for each other.
+static ASSIGNING: Mutex<()> = Mutex::new(());
 
 /// A strided view of a NumPy array's memory, or of a device's.
 #[pyclass(frozen, module = "omnifft._core")]
@@ -108,7 +113,7 @@ pub struct Data {
 /// The elements of a [`Data`], under their type.
 pub enum Operand<'a, T> {
     Borrowed(ArrayViewD<'a, T>),
-    Owned(View<'a, T>),
+    Owned(RecursiveRwLockReadGuard<'a, AnyArray>, &'a Data),
 }
 
 impl<T: Element> AsView for Operand<'_, T> {
@@ -117,7 +122,7 @@ impl<T: Element> AsView for Operand<'_, T> {
     fn as_view(&self) -> View<'_, T> {
         match self {
             Self::Borrowed(elements) => elements.as_view(),
-            Self::Owned(view) => view.as_view(),
+            Self::Owned(array, data) => data.within(array).expect("`Data::operand` has checked it"),
         }
     }
 }
@@ -125,7 +130,27 @@ impl<T: Element> AsView for Operand<'_, T> {
 impl Data {
     pub fn own<T: Element>(array: Array<T>) -> Self {
         let (shape, strides) = (array.shape().to_vec(), array.view().strides().to_vec());
-        Self { storage: Arc::new(Storage::Owned(Box::new(array.into()))), dtype: T::DTYPE, first: 0, shape, strides }
+        let scheme = array.scheme().clone();
+        let storage = Storage::Owned { array: Box::new(RecursiveRwLock::new(array.into())), scheme };
+        Self { storage: Arc::new(storage), dtype: T::DTYPE, first: 0, shape, strides }
+    }
+
+    fn within<'a, T: Element>(&self, array: &'a AnyArray) -> Result<View<'a, T>> {
+        array.elements()?.strided(self.first, self.shape.as_slice(), self.strides.as_slice())
+    }
+
+    /// Overwrites these elements of a device array with `source`, which is broadcast to fit and may overlap them.
+    pub fn assign<T: Element>(&self, source: &Self) -> Result<()> {
+        let Storage::Owned { array, scheme } = &*self.storage else {
+            return Err(Error::InvalidArgument("borrowed memory cannot be written to".into()));
+        };
+        if Arc::ptr_eq(&self.storage, &source.storage) {
+            let copy = scheme.run(|| Array::from_data(&source.operand::<T>()?))?;
+            return self.assign::<T>(&Self::own(copy));
+        }
+        let _alone = ASSIGNING.lock();
+        let (mut array, source) = (array.write(), source.operand::<T>()?);
+        array.elements_mut()?.strided(self.first, self.shape.as_slice(), self.strides.as_slice())?.copy_from(&source)
     }
 
     pub fn is_borrowed(&self) -> bool {
@@ -133,13 +158,15 @@ impl Data {
     }
 
     pub fn operand<T: Element>(&self) -> Result<Operand<'_, T>> {
-        let mismatch = || Error::InvalidArgument(format!("expected the type {:?}, got {:?}", T::DTYPE, self.dtype));
+        if self.dtype != T::DTYPE {
+            return Err(Error::InvalidArgument(format!("expected the type {:?}, got {:?}", T::DTYPE, self.dtype)));
+        }
         match &*self.storage {
-            Storage::Owned(array) => {
-                let whole = array.as_typed().ok_or_else(mismatch)?.view();
-                whole.strided(self.first, self.shape.as_slice(), self.strides.as_slice()).map(Operand::Owned)
+            Storage::Owned { array, .. } => {
+                let array = array.read();
+                self.within::<T>(&array)?;
+                Ok(Operand::Owned(array, self))
             }
-            Storage::Borrowed(_) if self.dtype != T::DTYPE => Err(mismatch()),
             Storage::Borrowed(buffer) => {
                 // ndarray takes no negative strides, so those axes start from their other end, and are then turned.
                 let lowest = match self.shape.contains(&0) {
@@ -186,12 +213,15 @@ impl Data {
         Ok(Self { storage: Arc::new(Storage::Borrowed(buffer)), dtype, first, shape, strides })
     }
 
-    /// Other elements of the same device array. Their bounds are checked at each use.
-    fn window(&self, first: usize, shape: Vec<usize>, strides: Vec<isize>) -> PyResult<Self> {
+    /// Other elements of the same device array, or with `of_parts` other real and imaginary parts, which then are what
+    /// `first` and `strides` count. The bounds are checked at each use.
+    #[pyo3(signature = (first, shape, strides, of_parts = false))]
+    fn window(&self, first: usize, shape: Vec<usize>, strides: Vec<isize>, of_parts: bool) -> PyResult<Self> {
         if self.is_borrowed() {
             return Err(PyValueError::new_err("borrowed memory has no windows; index the NumPy array instead"));
         }
-        Ok(Self { storage: self.storage.clone(), dtype: self.dtype, first, shape, strides })
+        let dtype = if of_parts { self.dtype.part() } else { self.dtype };
+        Ok(Self { storage: self.storage.clone(), dtype, first, shape, strides })
     }
 
     #[getter]
@@ -203,7 +233,7 @@ impl Data {
     fn scheme(&self) -> Option<Scheme> {
         match &*self.storage {
             Storage::Borrowed(_) => None,
-            Storage::Owned(array) => Some(Scheme(array.scheme().clone())),
+            Storage::Owned { scheme, .. } => Some(Scheme(scheme.clone())),
         }
     }
 }

@@ -14,7 +14,7 @@ mod transforms;
 #[pyo3::pymodule]
 mod _core {
     #[pymodule_export]
-    use crate::arrays::{cast, download, reduce, upload};
+    use crate::arrays::{assign, cast, download, reduce, upload};
     #[pymodule_export]
     use crate::call::{after_fork, before_fork};
     #[pymodule_export]

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use omnifft::math::{self, Rounding};
 use omnifft::prelude::*;
+use omnifft::vectorize::repeat;
 use omnifft::{Array, AsView, DType, Element, Error, Expr, Integer, Result};
 use pyo3::prelude::*;
 
@@ -85,14 +86,22 @@ macro_rules! operators {
     )*};
 }
 
+/// A power by repeated squaring, which wraps as a product does. The exponent must not be negative.
+fn whole_power<T: Integer>(base: Expr<T>, exponent: Expr<T>) -> Expr<T> {
+    let (one, bits) = (Expr::constant(T::one()), 8 * size_of::<T>() as u32);
+    let (power, _) = repeat(0..bits, (one, base), |bit: Expr<u32>, (power, square)| {
+        (((exponent >> bit) & one).equal(one).select(power * square, power), square * square)
+    });
+    power
+}
+
 static TABLE: LazyLock<HashMap<&str, Vec<Variant>>> = LazyLock::new(|| {
     let mut table = HashMap::new();
     functions! { table, plain:
         Arithmetic (x: T) => abs;
-        Arithmetic (x: T, y: T) => divide;
         Number (x: T, y: T) => minimum maximum;
         Signal (x: T) => arg conj sqrt exp log sin cos tan sinh cosh tanh isnan isinf isfinite;
-        Signal (x: T, y: T) => pow;
+        Signal (x: T, y: T) => divide pow;
         Signal (x: T, n: i32) => powi;
         Signal (n: i32, x: T) => jn;
         Complex (z: T) => hankel01;
@@ -125,10 +134,8 @@ static TABLE: LazyLock<HashMap<&str, Vec<Variant>>> = LazyLock::new(|| {
         "+" Arithmetic |x, y| x + y;
         "-" Arithmetic |x, y| x - y;
         "*" Arithmetic |x, y| x * y;
-        "/" Signal |x, y| x / y;
+        "**" Integer |x, y| whole_power(x, y);
         "negative" Arithmetic |x| -x;
-        "real" Complex |z| z.re();
-        "imag" Complex |z| z.im();
         "<" Number |x, y| x.less(y);
         "<=" Number |x, y| x.less_equal(y);
         "==" Element |x, y| x.equal(y);

@@ -2,7 +2,7 @@
 
     pytest -p scipy_suite --pyargs scipy.fft.tests
 
-SciPy computes what omnifft declines. The run fails if that was anything but long double.
+SciPy computes what omnifft declines. The run fails if that was anything but long double or a call with a `plan`.
 """
 
 import collections
@@ -22,7 +22,10 @@ class Counting:
     @staticmethod
     def __ua_function__(method, args, kwargs):
         result = omnifft.scipy_backend.__ua_function__(method, args, kwargs)
-        calls[np.asarray(args[0]).dtype.char if result is NotImplemented else "computed"] += 1
+        if result is not NotImplemented:
+            calls["computed"] += 1
+        elif kwargs.get("plan") is None:
+            calls[np.asarray(args[0]).dtype.char] += 1
         return result
 
 

@@ -104,7 +104,7 @@ def test_numpy_writes_to_its_own_arrays_only(device):
     assert_array_equal(total, 2 * HOST)
     assert_array_equal(np.sin(x), np.sin(HOST), strict=True)
     for write in [lambda: np.add(HOST, 1, out=x), lambda: np.add.at(x, 0, 1)]:
-        with pytest.raises(omnifft.UnsupportedError, match="cannot be written"):
+        with pytest.raises(omnifft.UnsupportedError, match="cannot write"):
             write()
 
 
@@ -118,3 +118,48 @@ def test_narrow_types_behave_as_in_numpy(device):
     with pytest.raises(omnifft.UnsupportedError, match="complex128"):
         x.astype(complex).max()
     assert f"{x[1]:.1f}" == "255.0"
+
+
+@pytest.mark.parametrize(
+    ("base", "exponent"),
+    [
+        (np.array([10**9 + 1, -3, 0]), 2),
+        (np.array([3, -1, 0, 2]), np.array([40, 2**62 + 1, 0, 64])),
+        (np.array([3, 200], "u1"), 5),
+        (np.array([2, 3], "i2"), np.array([0.5], "f4")),
+        (np.array([True, False]), np.array([False, True])),
+        (2, np.array([0, 62])),
+    ],
+)
+def test_powers_of_integers_are_numpys(device, base, exponent):
+    operands = [omnifft.asarray(x) if isinstance(x, np.ndarray) else x for x in (base, exponent)]
+    result, expected = np.asarray(operator.pow(*operands)), base**exponent
+    assert result.dtype == expected.dtype
+    assert result.tolist() == (pytest.approx(expected) if expected.dtype.kind == "f" else expected.tolist())
+
+
+@pytest.mark.parametrize("exponent", [-1, np.array([1, -1])], ids=str)
+def test_integers_have_no_negative_powers(device, exponent):
+    with pytest.raises(ValueError, match="negative"):
+        omnifft.asarray([1, 2]) ** exponent
+
+
+@pytest.mark.parametrize("name", ["lt", "le", "gt", "ge", "eq", "ne"])
+def test_signed_and_unsigned_integers_compare_exactly(device, name):
+    function = getattr(operator, name)
+    signed, unsigned = np.array([[-1], [2**53], [2**53 + 1]]), np.array([0, 2**53, 2**64 - 1], "u8")
+    for x, y in [(signed, unsigned), (unsigned, signed), (unsigned, 2**64 - 2), (signed, 2**63)]:
+        assert_array_equal(np.asarray(function(omnifft.asarray(x), y)), function(x, y), strict=True)
+
+
+class Metres(np.ndarray):
+    unit = "m"
+
+
+@pytest.mark.parametrize(
+    "other", [np.ma.masked_array([1, 1e20], [0, 1]), np.ones(2).view(Metres)], ids=["mask", "unit"]
+)
+def test_masks_and_units_are_not_dropped(device, other):
+    for call in [lambda: omnifft.asarray(np.ones(2)) * other, lambda: omnifft.math.sqrt(other)]:
+        with pytest.raises(TypeError, match="omnifft has no (masked|units)"):
+            call()

@@ -119,3 +119,40 @@ def test_the_backend_declines_long_double():
         assert scipy.fft.fft(x).dtype == np.clongdouble
     with pytest.raises(omnifft.UnsupportedError, match=str(x.dtype)):
         fft.fft(x)
+
+
+class OnAnotherDevice:
+    def __dlpack_device__(self):
+        return 2, 0
+
+    def __array__(self, *arguments, **options):
+        raise TypeError("no implicit conversion")
+
+
+@pytest.mark.parametrize(
+    ("x", "options"),
+    [(OnAnotherDevice(), {}), (REAL, {"plan": object()}), (np.ones((1,) * 34), {})],
+    ids=["device", "plan", "axes"],
+)
+def test_the_backend_declines_what_it_cannot_take(x, options):
+    assert omnifft.scipy_backend.__ua_function__(scipy.fft.fft, (x,), options) is NotImplemented
+
+
+def test_the_backend_declines_what_the_scheme_cannot_compute(monkeypatch):
+    def refuse(*arguments):
+        raise omnifft.UnsupportedError("this device has no f64")
+
+    monkeypatch.setattr(omnifft._core, "fourier", refuse)
+    with scipy.fft.set_backend(omnifft.scipy_backend):
+        assert_allclose(scipy.fft.fft(REAL), np.fft.fft(REAL), atol=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("text", "workers", "threads"), [("cpu", 1, 1), ("cpu", 3, 3), ("cpu:4", 1, 4), ("cpu:4", 3, 3)]
+)
+def test_the_backend_takes_only_the_threads_that_were_asked_for(monkeypatch, text, workers, threads):
+    seen, fourier = [], omnifft._core.fourier
+    monkeypatch.setattr(omnifft._core, "fourier", lambda on, *rest: seen.append(on.threads) or fourier(on, *rest))
+    with omnifft.scheme(text), scipy.fft.set_backend(omnifft.scipy_backend), scipy.fft.set_workers(workers):
+        scipy.fft.fft(REAL)
+    assert seen == [threads]

@@ -124,6 +124,11 @@ def test_types_promote_as_in_numpy(scheme, x, y, dtype):
     assert math.pow(x, y).dtype == dtype
 
 
+@pytest.mark.parametrize(("x", "y"), [([7], [2]), (np.array([7], "i1"), np.array([2], "i1")), (7, [2])])
+def test_integers_divide_as_in_numpy(scheme, x, y):
+    assert_array_equal(np.asarray(math.divide(x, y)), np.array([3.5]), strict=True)
+
+
 def test_numbers_give_a_number_on_the_host():
     with omnifft.scheme("cpu"):
         result = math.hypot(3, 4)

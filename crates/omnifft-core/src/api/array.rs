@@ -5,11 +5,11 @@ use std::fmt::{self, Debug};
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
-use omnifft_ir::Element;
+use omnifft_ir::{DType, Element};
 
 use super::{AsView, View, ViewMut};
 use crate::layout::Shape;
-use crate::memory::{AnyArray, ResultAllocator};
+use crate::memory::{AnyArray, RawView, ResultAllocator};
 use crate::runtime::Scheme;
 use crate::{Result, invalid};
 
@@ -22,7 +22,6 @@ use crate::{Result, invalid};
 /// `+`, `-`, `*`, `/` and `%` work between arrays, views and numbers of one type, and broadcast. A complex
 /// left side also takes a real right side. Each gives a `Result` with a new array. A ufunc does
 /// a longer formula in one pass.
-#[repr(transparent)]
 pub struct Array<T> {
     pub(super) any: AnyArray,
     element: PhantomData<T>,
@@ -196,9 +195,21 @@ impl AnyArray {
         }
     }
 
-    /// The array under its type, if that is `T`.
-    pub fn as_typed<T: Element>(&self) -> Option<&Array<T>> {
-        // SAFETY: an `Array` is a transparent wrapper, whose only rule is that of the type.
-        (self.dtype() == T::DTYPE).then(|| unsafe { &*std::ptr::from_ref(self).cast() })
+    /// All the elements, or all their parts if they are complex and `T` is the type of a part.
+    pub fn elements<T: Element>(&self) -> Result<View<'_, T>> {
+        self.raw_elements(T::DTYPE).map(View::wrap)
+    }
+
+    /// [`elements`](Self::elements), to write to.
+    pub fn elements_mut<T: Element>(&mut self) -> Result<ViewMut<'_, T>> {
+        self.raw_elements(T::DTYPE).map(ViewMut::wrap)
+    }
+
+    fn raw_elements(&self, dtype: DType) -> Result<RawView<'_>> {
+        match self.dtype() {
+            own if own == dtype => Ok(self.raw_view()),
+            own if own.part() == dtype => self.raw_view().parts(),
+            own => Err(invalid!("an array of {dtype} is needed, got one of {own}")),
+        }
     }
 }

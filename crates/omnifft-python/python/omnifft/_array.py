@@ -9,13 +9,11 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from . import _core, _elementwise, _geometry, _operands
+from . import _core, _elementwise, _geometry, _operands, _operators
 from ._errors import InvalidArgumentError, UnsupportedError
 from ._scheme import Scheme
 
 Axis: TypeAlias = int | Sequence[int] | None
-
-_COMPARISONS = ("<", "<=", "==", "!=")
 
 # The ufuncs behind NumPy's operators, each with our method for the left and for the right operand.
 _UFUNCS: dict[np.ufunc, tuple[str, str]] = {
@@ -41,34 +39,42 @@ def _operator(name: str, *, swapped: bool = False) -> Callable[["Array", ArrayLi
         x, y = self, _elementwise.prepared(other)
         if not _elementwise.is_number(y) and y.dtype.kind not in "biufc":
             return NotImplemented
-        kind, function = _elementwise.common_type([x, y]).kind, name
-        if kind == "b" and name == "-":
-            raise UnsupportedError("booleans do not subtract; use ^")
-        if kind == "b":
-            function = {"+": "|", "*": "&"}.get(name, name)
-        if name == "/" and kind in "biu":
-            x = x.astype(np.float64)
-        if name in _COMPARISONS and type(y) is int and x.dtype.kind in "iu":
-            limits = np.iinfo(x.dtype)
-            y = -math.inf if y < limits.min else math.inf if y > limits.max else y
-        return _elementwise.apply(function, *((y, x) if swapped else (x, y)))
+        return _operators.binary(name, *((y, x) if swapped else (x, y)))
+
+    return method
+
+
+def _in_place(name: str) -> Callable[["Array", ArrayLike], Any]:
+    compute = _operator(name)
+
+    def method(self: "Array", other: ArrayLike) -> Any:
+        result = compute(self, other)
+        if self._is_scalar or result is NotImplemented:
+            return result
+        if not np.can_cast(result.dtype, self.dtype, "same_kind"):
+            raise UnsupportedError(f"the result of `{name}=` is {result.dtype}, which {self.dtype} cannot hold")
+        if result.shape != self.shape:
+            raise InvalidArgumentError(f"the result of `{name}=` has shape {result.shape}, and the array {self.shape}")
+        self[...] = result
+        return self
 
     return method
 
 
 class Array:
-    """An array on a device, which `numpy.asarray` copies to the host. It cannot be written to.
+    """An array on a device, which `numpy.asarray` copies to the host.
 
     Functions, operators and methods give new arrays on the same device, unless a `with` names
-    another scheme. Integer and slice indexing, `T` and `reshape` give views.
+    another scheme. Slices, `T`, `real`, `imag` and `reshape` give views, as in NumPy. Where NumPy
+    gives a scalar, this gives an array with no axes that never changes.
     """
 
-    __slots__ = ("_data",)
+    __slots__ = ("_data", "_is_scalar")
 
-    def __init__(self, data: _core.Data) -> None:
+    def __init__(self, data: _core.Data, *, is_scalar: bool = False) -> None:
         if not isinstance(data, _core.Data):
             raise TypeError("make an array with omnifft.asarray")
-        self._data = data
+        self._data, self._is_scalar = data, is_scalar
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -104,7 +110,7 @@ class Array:
             side = 0 if inputs[0] is self else 1
             return getattr(self, _UFUNCS[ufunc][side])(inputs[1 - side])
         if any(isinstance(x, Array) for x in (*options.get("out", ()), *inputs[: method == "at"])):
-            raise UnsupportedError("a device array cannot be written to")
+            raise UnsupportedError("NumPy's functions cannot write to a device array; assign their result to it")
 
         def on_host(x: Any) -> Any:
             return np.asarray(x) if isinstance(x, Array) else x
@@ -152,37 +158,75 @@ class Array:
     def __iter__(self) -> Iterator["Array"]:
         return (self[index] for index in range(len(self)))
 
+    def _copy(self) -> _core.Data:
+        copy = _core.upload(self.scheme._inner, self._data)
+        assert isinstance(copy, _core.Data)
+        return copy
+
+    def _view(self, data: _core.Data) -> "Array":
+        """Other elements of this array's memory. Those of a scalar are copied, so that no view can change it."""
+        return Array(Array(data)._copy(), is_scalar=not data.shape) if self._is_scalar else Array(data)
+
     def __getitem__(self, key: Any) -> "Array":
-        return Array(_geometry.index(self._data, key))
+        view = self._view(_geometry.index(self._data, key))
+        if view.ndim or any(entry is Ellipsis for entry in (key if isinstance(key, tuple) else [key])):
+            return view
+        return Array(view._copy(), is_scalar=True)
+
+    def __setitem__(self, key: Any, value: ArrayLike) -> None:
+        if self._is_scalar:
+            raise UnsupportedError("a scalar cannot be assigned to")
+        target = _geometry.index(self._data, key)
+        source = value if isinstance(value, Array) else np.asarray(value, self.dtype)
+        while source.ndim > len(target.shape) and source.shape[0] == 1:
+            source = source[0, ...]
+        _core.assign(target, _operands.to_data(source, self.scheme._inner, self.dtype))
 
     @property
     def T(self) -> "Array":
         """The view with its axes reversed."""
-        return Array(self._data.window(self._data.first, self._data.shape[::-1], self._data.strides[::-1]))
+        return self._view(self._data.window(self._data.first, self._data.shape[::-1], self._data.strides[::-1]))
 
     def reshape(self, *shape: Any) -> "Array":
-        """The elements in C order in another shape, where one length may be -1."""
-        lengths = shape[0] if len(shape) == 1 and np.ndim(shape[0]) else shape
-        data = self._data
-        if not _geometry.is_packed(data):
-            copy = _core.upload(self.scheme._inner, data)
-            assert isinstance(copy, _core.Data)
-            data = copy
-        return Array(_geometry.reshape(data, [operator.index(length) for length in lengths]))
+        """The elements in C order in another shape, where one length may be -1. It is a view if it can be."""
+        lengths = [operator.index(n) for n in (shape[0] if len(shape) == 1 and np.ndim(shape[0]) else shape)]
+        data = _geometry.reshape(self._data, lengths)
+        return Array(self._copy()).reshape(lengths) if data is None else self._view(data)
 
     def astype(self, dtype: DTypeLike) -> Any:
         """The elements as another type. A float that is too large for an integer type saturates."""
-        return _operands.from_output(_core.cast(_operands.scheme_for(self), self._data, _operands.code_of(dtype)))
+        output = _core.cast(_operands.scheme_for(self), self._data, _operands.code_of(dtype))
+        return _elementwise.finished(output) if self._is_scalar else _operands.from_output(output)
 
     @property
     def real(self) -> Any:
-        return _elementwise.apply("real", self) if self.dtype.kind == "c" else self
+        return self._view(_geometry.part(self._data, imaginary=False)) if self.dtype.kind == "c" else self
+
+    @real.setter
+    def real(self, value: ArrayLike) -> None:
+        self.real[...] = value
 
     @property
     def imag(self) -> Any:
         if self.dtype.kind == "c":
-            return _elementwise.apply("imag", self)
+            return self._view(_geometry.part(self._data, imaginary=True))
         return self.astype(np.complex64).imag.astype(self.dtype)
+
+    @imag.setter
+    def imag(self, value: ArrayLike) -> None:
+        if self.dtype.kind != "c":
+            raise UnsupportedError(f"an array of {self.dtype} has no imaginary part to set")
+        self.imag[...] = value
+
+    def copy(self) -> "Array":
+        """The same elements in memory of their own, on the same device."""
+        return Array(self._copy(), is_scalar=self._is_scalar)
+
+    def __copy__(self) -> "Array":
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> "Array":
+        return self.copy()
 
     def conj(self) -> Any:
         return _elementwise.apply("conj", self) if self.dtype.kind == "c" else self
@@ -224,15 +268,10 @@ class Array:
         return _elementwise.apply("negative", self)
 
     def __abs__(self) -> Any:
-        return self if self.dtype.kind == "b" else _elementwise.apply("abs", self)
+        return self.copy() if self.dtype.kind == "b" else _elementwise.apply("abs", self)
 
     def __invert__(self) -> Any:
         return _elementwise.apply("~", self)
-
-    def __pow__(self, exponent: ArrayLike) -> Any:
-        """A power in floating point, also of integers."""
-        base = self if self.dtype.kind in "fc" else self.astype(np.float64)
-        return _elementwise.apply("powi" if type(exponent) is int and abs(exponent) <= 4 else "pow", base, exponent)
 
     __add__ = __radd__ = _operator("+")
     __mul__ = __rmul__ = _operator("*")
@@ -240,7 +279,8 @@ class Array:
     __rsub__ = _operator("-", swapped=True)
     __truediv__ = _operator("/")
     __rtruediv__ = _operator("/", swapped=True)
-    __rpow__ = _operator("pow", swapped=True)
+    __pow__ = _operator("**")
+    __rpow__ = _operator("**", swapped=True)
     __and__ = __rand__ = _operator("&")
     __or__ = __ror__ = _operator("|")
     __xor__ = __rxor__ = _operator("^")
@@ -250,6 +290,14 @@ class Array:
     __ge__ = _operator("<=", swapped=True)
     __eq__ = _operator("==")  # type: ignore[assignment]
     __ne__ = _operator("!=")  # type: ignore[assignment]
+    __iadd__ = _in_place("+")
+    __isub__ = _in_place("-")
+    __imul__ = _in_place("*")
+    __itruediv__ = _in_place("/")
+    __ipow__ = _in_place("**")
+    __iand__ = _in_place("&")
+    __ior__ = _in_place("|")
+    __ixor__ = _in_place("^")
 
 
 def asarray(x: ArrayLike, dtype: DTypeLike | None = None) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _operands
+from . import _array, _core, _operands
 from ._errors import InvalidArgumentError, UnsupportedError
 
 
@@ -66,14 +66,26 @@ def _number(x: complex, dtype: np.dtype[Any]) -> "_operands.Operand":
         raise InvalidArgumentError(f"{x} does not fit in {dtype}") from error
 
 
+def _has_unit(x: object) -> bool:
+    """Whether `x` is a quantity of Astropy, Pint or unyt."""
+    return hasattr(type(x), "unit") or hasattr(type(x), "units") or (isinstance(x, np.ndarray) and hasattr(x, "units"))
+
+
 def prepared(x: object) -> Any:
+    """`x` as a number or an array. NumPy's arithmetic keeps masks and units, so one that would be lost is an error."""
+    if isinstance(x, np.ma.MaskedArray) and x.mask.any():
+        raise UnsupportedError("omnifft has no masked elements; give them a value with `filled`")
+    if _has_unit(x):
+        raise UnsupportedError(f"omnifft has no units; pass the values of this {type(x).__name__} in the unit you want")
     return x if is_number(x) else _operands.operand(x)
 
 
 def finished(output: _core.Data | _core.HostResult) -> Any:
-    """A result, with one value on the host as a NumPy scalar."""
-    result = _operands.from_output(output)
-    return result[()] if isinstance(result, np.ndarray) and not result.ndim else result
+    """A result, which is a scalar if it has no axes."""
+    if isinstance(output, _core.Data):
+        return _array.Array(output, is_scalar=not output.shape)
+    result = np.asarray(output)
+    return result if result.ndim else result[()]
 
 
 def apply(name: str, *given: object, rounding: str = "nearest") -> Any:

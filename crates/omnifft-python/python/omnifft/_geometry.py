@@ -10,8 +10,8 @@ from ._errors import InvalidArgumentError
 
 def index(data: Data, key: Any) -> Data:
     keys = list(key) if isinstance(key, tuple) else [key]
-    ellipses = [at for at, part in enumerate(keys) if part is Ellipsis]
-    spare = len(data.shape) - sum(part is not None and part is not Ellipsis for part in keys)
+    ellipses = [at for at, entry in enumerate(keys) if entry is Ellipsis]
+    spare = len(data.shape) - sum(entry is not None and entry is not Ellipsis for entry in keys)
     if spare < 0 or len(ellipses) > 1:
         raise IndexError(f"too many indices for an array of shape {tuple(data.shape)}")
     at = ellipses[0] if ellipses else len(keys)
@@ -19,18 +19,18 @@ def index(data: Data, key: Any) -> Data:
 
     first, kept = data.first, []
     axes = zip(data.shape, data.strides, strict=True)
-    for part in keys:
-        if part is None:
+    for entry in keys:
+        if entry is None:
             kept.append((1, 0))
             continue
         length, stride = next(axes)
-        if isinstance(part, slice):
-            chosen = range(length)[part]
+        if isinstance(entry, slice):
+            chosen = range(length)[entry]
             first += chosen.start * stride
             kept.append((len(chosen), stride * chosen.step if len(chosen) > 1 else 0))
-        elif isinstance(part, bool) or not hasattr(part, "__index__") or getattr(part, "ndim", 0) > 0:
+        elif isinstance(entry, bool) or not hasattr(entry, "__index__") or getattr(entry, "ndim", 0) > 0:
             raise IndexError("a device array takes integers, slices, ... and None; numpy.asarray gives it the rest")
-        elif -length <= (position := operator.index(part)) < length:
+        elif -length <= (position := operator.index(entry)) < length:
             first += position % length * stride
         else:
             raise IndexError(f"index {position} is out of bounds for an axis of length {length}")
@@ -40,17 +40,38 @@ def index(data: Data, key: Any) -> Data:
     return data.window(first, shape, [stride for _, stride in kept])
 
 
-def _packed_strides(shape: list[int]) -> list[int]:
-    return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+def part(data: Data, imaginary: bool) -> Data:
+    """The real or the imaginary parts of complex elements."""
+    first = 0 if 0 in data.shape else 2 * data.first + imaginary
+    return data.window(first, data.shape, [2 * stride for stride in data.strides], of_parts=True)
 
 
-def is_packed(data: Data) -> bool:
-    return all(n < 2 or a == b for n, a, b in zip(data.shape, data.strides, _packed_strides(data.shape), strict=True))
+def _runs(data: Data) -> list[tuple[int, int]]:
+    """The length and the stride of each group of neighbouring axes whose elements are evenly spaced."""
+    runs: list[tuple[int, int]] = []
+    for length, stride in zip(data.shape, data.strides, strict=True):
+        if length > 1:
+            outer = runs.pop()[0] if runs and runs[-1][1] == length * stride else 1
+            runs.append((outer * length, stride))
+    return runs
 
 
-def reshape(packed: Data, wanted: list[int]) -> Data:
-    size, known = math.prod(packed.shape), math.prod(n for n in wanted if n != -1)
+def reshape(data: Data, wanted: list[int]) -> Data | None:
+    """The same elements in another shape, if any strides give that."""
+    size, known = math.prod(data.shape), math.prod(n for n in wanted if n != -1)
     shape = [size // known if n == -1 and known else n for n in wanted]
     if wanted.count(-1) > 1 or min(shape, default=0) < 0 or math.prod(shape) != size:
-        raise InvalidArgumentError(f"cannot reshape {tuple(packed.shape)} to {tuple(wanted)}")
-    return packed.window(packed.first, shape, _packed_strides(shape) if size else [0] * len(shape))
+        raise InvalidArgumentError(f"cannot reshape {tuple(data.shape)} to {tuple(wanted)}")
+    if not size:
+        return data.window(0, shape, [0] * len(shape))
+
+    # From the last axis on, each takes a factor of what is left of one run.
+    runs, left, stride, strides = _runs(data), 1, 0, []
+    for length in reversed(shape):
+        if left == 1 and runs:
+            left, stride = runs.pop()
+        if left % length:
+            return None
+        strides.append(stride if length > 1 else 0)
+        left, stride = left // length, stride * length
+    return data.window(data.first, shape, strides[::-1])

@@ -1,8 +1,8 @@
 """Mathematical functions under their names in C, OpenCL and CUDA, on the current scheme.
 
 Arguments broadcast and promote as NumPy's do. A result is a NumPy array if the scheme computes on
-the host, and an `omnifft.Array` if on a device. `remainder` and `round` are C's, not NumPy's, and
-`divide` of integers truncates. The manual's page on math has each function's error bound.
+the host, and an `omnifft.Array` if on a device. `remainder` and `round` are C's, not NumPy's.
+The manual's page on math has each function's error bound.
 """
 
 from ._elementary import (

@@ -4,7 +4,8 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from .._elementwise import apply
+from .. import _operators
+from .._elementwise import apply, prepared
 
 
 def abs(x: ArrayLike) -> Any:
@@ -33,8 +34,8 @@ def maximum(x: ArrayLike, y: ArrayLike) -> Any:
 
 
 def divide(x: ArrayLike, y: ArrayLike) -> Any:
-    """x/y. A complex quotient overflows only if its value does. Integers truncate, and give 0 for a divisor of 0."""
-    return apply("divide", x, y)
+    """x/y. A complex quotient overflows only if its value does. Integers are divided in double precision."""
+    return _operators.divide(prepared(x), prepared(y))
 
 
 def sqrt(x: ArrayLike) -> Any:
