@@ -6,6 +6,7 @@ use omnifft::{Effort, Result};
 use pyo3::prelude::*;
 
 use crate::call::{call, choose};
+use crate::state::trim_heap;
 
 const EFFORTS: [(&str, Effort); 4] = [
     ("estimate", Effort::Estimate),
@@ -79,6 +80,7 @@ impl Scheme {
     fn release_memory(&self, py: Python<'_>) -> PyResult<()> {
         call(py, || {
             self.0.release_memory();
+            trim_heap();
             Ok(())
         })
     }

@@ -13,6 +13,15 @@ fn run<R: Send>(py: Python<'_>, work: impl FnOnce() -> R + Send) -> PyResult<R> 
     call(py, || Ok(work()))
 }
 
+/// Returns freed memory to the system. glibc keeps all that lies below a live allocation until it is asked.
+pub fn trim_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it has no preconditions, and takes the allocator's own locks.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 #[pyfunction]
 pub fn cache_info(py: Python<'_>) -> PyResult<BTreeMap<&'static str, u64>> {
     let info = run(py, cache::info)?;
@@ -24,12 +33,20 @@ pub fn cache_info(py: Python<'_>) -> PyResult<BTreeMap<&'static str, u64>> {
 
 #[pyfunction]
 pub fn set_cache_limits(py: Python<'_>, max_entries: usize, max_bytes: usize) -> PyResult<()> {
-    run(py, || cache::set_limits(max_entries, max_bytes))
+    run(py, || {
+        cache::set_limits(max_entries, max_bytes);
+        trim_heap();
+    })
 }
 
 #[pyfunction]
 pub fn clear_cache(py: Python<'_>) -> PyResult<()> {
-    run(py, cache::clear)
+    call(py, || {
+        cache::clear();
+        omnifft::Scheme::cpu()?.release_memory();
+        trim_heap();
+        Ok(())
+    })
 }
 
 #[pyfunction]

@@ -103,6 +103,25 @@ def test_the_cache_and_wisdom(tmp_path):
         omnifft.wisdom.set_file(previous)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="NOT TESTED: it reads Linux's /proc")
+def test_clearing_the_cache_gives_memory_back_to_the_system():
+    code = """
+import numpy as np, omnifft
+
+def resident():
+    return int(open("/proc/self/statm").read().split()[1])
+
+omnifft.set_default_scheme("cpu:1")
+before = resident()
+for n in range(200_000, 20_000, -4_999):
+    omnifft.fft.fft(np.ones(n, complex))
+taken = resident() - before
+omnifft.cache.clear()
+assert resident() - before < taken / 4, (resident() - before, taken)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 def test_borrowed_memory_has_no_windows() -> None:
     # One could reach between the elements, where another thread may be writing.
     with pytest.raises(ValueError, match="no windows"):

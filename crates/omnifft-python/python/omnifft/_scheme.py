@@ -72,7 +72,7 @@ class Scheme:
         self._inner.synchronize()
 
     def release_memory(self) -> None:
-        """Give back the device's idle memory and cached plans."""
+        """Give back the device's idle memory. `omnifft.cache.clear` drops plans."""
         self._inner.release_memory()
 
     def stats(self) -> dict[str, int]:

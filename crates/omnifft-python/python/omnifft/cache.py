@@ -21,5 +21,5 @@ def set_limits(max_entries: int, max_bytes: int) -> None:
 
 
 def clear() -> None:
-    """Empty the cache."""
+    """Empty the cache, and give its memory and the host's idle scratch back to the system."""
     _core.clear_cache()
