@@ -163,3 +163,16 @@ def test_masks_and_units_are_not_dropped(device, other):
     for call in [lambda: omnifft.asarray(np.ones(2)) * other, lambda: omnifft.math.sqrt(other)]:
         with pytest.raises(TypeError, match="omnifft has no (masked|units)"):
             call()
+
+
+def test_a_masked_array_on_the_left_keeps_its_mask(device):
+    assert (np.ma.masked_array([1, 1e20, 3], [0, 1, 0]) * omnifft.asarray(np.ones(3))).sum() == 4
+
+
+def test_a_power_of_one_half_is_the_square_root(device):
+    assert np.asarray(omnifft.asarray([-4 + 0j]) ** 0.5).tolist() == [2j]
+
+
+def test_membership_looks_at_every_element(device):
+    x = +omnifft.asarray([[1, 2], [3, 4]])
+    assert (3 in x, 5 in x, 3 in x[2:]) == (True, False, False)

@@ -50,6 +50,12 @@ def keep_scalars(x):
     x[3, 2], x[3, 3] = first, total
 
 
+def write_to_arrays_of_no_axes(x):
+    total = other = x[1, 1][...]
+    total += 1
+    x[0, 0] = other
+
+
 def write_parts(x):
     x.real[0] = 5
     x[1:].real *= 2
@@ -69,6 +75,7 @@ def write_parts(x):
         write_through_views,
         write_to_copies,
         keep_scalars,
+        write_to_arrays_of_no_axes,
         write_parts,
     ],
 )
@@ -79,9 +86,11 @@ def test_a_program_leaves_what_it_does_in_numpy(device, program, dtype):
     assert_array_equal(np.asarray(ours), theirs, strict=True)
 
 
-@pytest.mark.parametrize("name", ["iadd", "isub", "imul", "ipow", "iand", "ior", "ixor"])
+@pytest.mark.parametrize(
+    "name", ["iadd", "isub", "imul", "ipow", "iand", "ior", "ixor", "ifloordiv", "imod", "ilshift", "irshift"]
+)
 def test_in_place_operators_keep_the_array_and_its_type(device, name):
-    function, ours, other = getattr(operator, name), omnifft.asarray(WHOLE, "i2"), np.arange(6)
+    function, ours, other = getattr(operator, name), omnifft.asarray(WHOLE, "i2"), np.arange(1, 7)
     assert function(ours, other) is ours
     assert_array_equal(np.asarray(ours), function(WHOLE.astype("i2"), other), strict=True)
 
@@ -94,6 +103,9 @@ def test_in_place_operators_keep_the_array_and_its_type(device, name):
         (lambda x: operator.setitem(x, 0, [1, 2]), ValueError),
         (lambda x: operator.setitem(x, 4, 0), IndexError),
         (lambda x: operator.setitem(x[0, 0], (), 1), TypeError),
+        (lambda x: operator.setitem(x.imag[0], 0, 1), ValueError),
+        (lambda x: operator.setitem(x, (0, 0), np.float64("nan")), ValueError),
+        (lambda x: operator.setitem(x, (0, 0), np.uint64(2**63)), OverflowError),
         (lambda x: setattr(x, "imag", 1), TypeError),
     ],
 )
@@ -102,6 +114,13 @@ def test_a_refused_write_changes_nothing(device, write, error):
     with pytest.raises(error):
         write(x)
     assert_array_equal(np.asarray(x), WHOLE)
+
+
+def test_dropping_imaginary_parts_warns(device):
+    x = omnifft.asarray(np.zeros(2))
+    with pytest.warns(np.exceptions.ComplexWarning):
+        x[:] = omnifft.asarray([1 + 2j, 3])
+    assert_array_equal(np.asarray(x), [1, 3])
 
 
 def test_writing_in_place_moves_no_data(device):

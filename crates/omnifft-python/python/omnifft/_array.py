@@ -2,6 +2,7 @@
 
 import math
 import operator
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
@@ -44,12 +45,10 @@ def _operator(name: str, *, swapped: bool = False) -> Callable[["Array", ArrayLi
     return method
 
 
-def _in_place(name: str) -> Callable[["Array", ArrayLike], Any]:
-    compute = _operator(name)
-
+def _in_place(name: str, compute: Callable[[Any, Any], Any]) -> Callable[["Array", ArrayLike], Any]:
     def method(self: "Array", other: ArrayLike) -> Any:
         result = compute(self, other)
-        if self._is_scalar or result is NotImplemented:
+        if self._is_scalar:
             return result
         if not np.can_cast(result.dtype, self.dtype, "same_kind"):
             raise UnsupportedError(f"the result of `{name}=` is {result.dtype}, which {self.dtype} cannot hold")
@@ -69,40 +68,41 @@ class Array:
     gives a scalar, this gives an array with no axes that never changes.
     """
 
-    __slots__ = ("_data", "_is_scalar")
+    # `numpy.ma` would take an attribute named `_data` for a NumPy array.
+    __slots__ = ("_elements", "_is_read_only", "_is_scalar")
 
-    def __init__(self, data: _core.Data, *, is_scalar: bool = False) -> None:
+    def __init__(self, data: _core.Data, *, is_scalar: bool = False, is_read_only: bool = False) -> None:
         if not isinstance(data, _core.Data):
             raise TypeError("make an array with omnifft.asarray")
-        self._data, self._is_scalar = data, is_scalar
+        self._elements, self._is_scalar, self._is_read_only = data, is_scalar, is_read_only
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return tuple(self._data.shape)
+        return tuple(self._elements.shape)
 
     @property
     def ndim(self) -> int:
-        return len(self._data.shape)
+        return len(self._elements.shape)
 
     @property
     def size(self) -> int:
-        return math.prod(self._data.shape)
+        return math.prod(self._elements.shape)
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype(self._data.code)
+        return np.dtype(self._elements.code)
 
     @property
     def scheme(self) -> Scheme:
         """The scheme that made it."""
-        owner = self._data.scheme
+        owner = self._elements.scheme
         assert owner is not None
         return Scheme(owner)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise InvalidArgumentError("a device array cannot reach the host without a copy")
-        return np.asarray(_core.download(self._data), dtype)
+        return np.asarray(_core.download(self._elements), dtype)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         """`numpy_array * array` stays on the device. The rest, `numpy_array *= array` too, is computed on the host."""
@@ -155,29 +155,40 @@ class Array:
             raise TypeError("an array with no axes has no length")
         return self.shape[0]
 
+    def __contains__(self, value: Any) -> bool:
+        return self.size > 0 and bool(np.max(self == value))
+
     def __iter__(self) -> Iterator["Array"]:
         return (self[index] for index in range(len(self)))
 
     def _copy(self) -> _core.Data:
-        copy = _core.upload(self.scheme._inner, self._data)
+        copy = _core.upload(self.scheme._inner, self._elements)
         assert isinstance(copy, _core.Data)
         return copy
 
     def _view(self, data: _core.Data) -> "Array":
         """Other elements of this array's memory. Those of a scalar are copied, so that no view can change it."""
-        return Array(Array(data)._copy(), is_scalar=not data.shape) if self._is_scalar else Array(data)
+        if self._is_scalar:
+            return Array(Array(data)._copy(), is_scalar=not data.shape)
+        return Array(data, is_read_only=self._is_read_only)
 
     def __getitem__(self, key: Any) -> "Array":
-        view = self._view(_geometry.index(self._data, key))
+        view = self._view(_geometry.index(self._elements, key))
         if view.ndim or any(entry is Ellipsis for entry in (key if isinstance(key, tuple) else [key])):
-            return view
+            return Array(view._elements, is_read_only=self._is_read_only)
         return Array(view._copy(), is_scalar=True)
 
     def __setitem__(self, key: Any, value: ArrayLike) -> None:
         if self._is_scalar:
             raise UnsupportedError("a scalar cannot be assigned to")
-        target = _geometry.index(self._data, key)
-        source = value if isinstance(value, Array) else np.asarray(value, self.dtype)
+        if self._is_read_only:
+            raise InvalidArgumentError("the imaginary part of a real array is read-only")
+        target = _geometry.index(self._elements, key)
+        # As in NumPy, one number must fit the type, while an array's elements may wrap.
+        given = value.item() if isinstance(value, np.integer | np.floating) and self.dtype.kind == "i" else value
+        source = given if isinstance(given, Array) else np.asarray(given, self.dtype)
+        if source.dtype.kind == "c" and self.dtype.kind not in "bc":
+            warnings.warn("the assignment discards imaginary parts", np.exceptions.ComplexWarning, stacklevel=2)
         while source.ndim > len(target.shape) and source.shape[0] == 1:
             source = source[0, ...]
         _core.assign(target, _operands.to_data(source, self.scheme._inner, self.dtype))
@@ -185,22 +196,24 @@ class Array:
     @property
     def T(self) -> "Array":
         """The view with its axes reversed."""
-        return self._view(self._data.window(self._data.first, self._data.shape[::-1], self._data.strides[::-1]))
+        return self._view(
+            self._elements.window(self._elements.first, self._elements.shape[::-1], self._elements.strides[::-1])
+        )
 
     def reshape(self, *shape: Any) -> "Array":
         """The elements in C order in another shape, where one length may be -1. It is a view if it can be."""
         lengths = [operator.index(n) for n in (shape[0] if len(shape) == 1 and np.ndim(shape[0]) else shape)]
-        data = _geometry.reshape(self._data, lengths)
+        data = _geometry.reshape(self._elements, lengths)
         return Array(self._copy()).reshape(lengths) if data is None else self._view(data)
 
     def astype(self, dtype: DTypeLike) -> Any:
         """The elements as another type. A float that is too large for an integer type saturates."""
-        output = _core.cast(_operands.scheme_for(self), self._data, _operands.code_of(dtype))
+        output = _core.cast(_operands.scheme_for(self), self._elements, _operands.code_of(dtype))
         return _elementwise.finished(output) if self._is_scalar else _operands.from_output(output)
 
     @property
     def real(self) -> Any:
-        return self._view(_geometry.part(self._data, imaginary=False)) if self.dtype.kind == "c" else self
+        return self._view(_geometry.part(self._elements, imaginary=False)) if self.dtype.kind == "c" else self
 
     @real.setter
     def real(self, value: ArrayLike) -> None:
@@ -209,8 +222,11 @@ class Array:
     @property
     def imag(self) -> Any:
         if self.dtype.kind == "c":
-            return self._view(_geometry.part(self._data, imaginary=True))
-        return self.astype(np.complex64).imag.astype(self.dtype)
+            return self._view(_geometry.part(self._elements, imaginary=True))
+        zeros = self.astype(np.complex64).imag.astype(self.dtype)
+        if not isinstance(zeros, Array):
+            return zeros.imag
+        return Array(zeros._elements, is_scalar=self._is_scalar, is_read_only=True)
 
     @imag.setter
     def imag(self, value: ArrayLike) -> None:
@@ -267,6 +283,9 @@ class Array:
             raise UnsupportedError("booleans have no negative; use ~")
         return _elementwise.apply("negative", self)
 
+    def __pos__(self) -> "Array":
+        return self.copy()
+
     def __abs__(self) -> Any:
         return self.copy() if self.dtype.kind == "b" else _elementwise.apply("abs", self)
 
@@ -290,14 +309,20 @@ class Array:
     __ge__ = _operator("<=", swapped=True)
     __eq__ = _operator("==")  # type: ignore[assignment]
     __ne__ = _operator("!=")  # type: ignore[assignment]
-    __iadd__ = _in_place("+")
-    __isub__ = _in_place("-")
-    __imul__ = _in_place("*")
-    __itruediv__ = _in_place("/")
-    __ipow__ = _in_place("**")
-    __iand__ = _in_place("&")
-    __ior__ = _in_place("|")
-    __ixor__ = _in_place("^")
+    __iadd__ = _in_place("+", operator.add)
+    __isub__ = _in_place("-", operator.sub)
+    __imul__ = _in_place("*", operator.mul)
+    __itruediv__ = _in_place("/", operator.truediv)
+    __ipow__ = _in_place("**", operator.pow)
+    __iand__ = _in_place("&", operator.and_)
+    __ior__ = _in_place("|", operator.or_)
+    __ixor__ = _in_place("^", operator.xor)
+    # These have no kernel here. With a NumPy operand NumPy computes them, and its result must still be written.
+    __ifloordiv__ = _in_place("//", operator.floordiv)
+    __imod__ = _in_place("%", operator.mod)
+    __imatmul__ = _in_place("@", operator.matmul)
+    __ilshift__ = _in_place("<<", operator.lshift)
+    __irshift__ = _in_place(">>", operator.rshift)
 
 
 def asarray(x: ArrayLike, dtype: DTypeLike | None = None) -> Any:
@@ -311,6 +336,8 @@ def asarray(x: ArrayLike, dtype: DTypeLike | None = None) -> Any:
         return np.asarray(array, dtype)
     if not isinstance(array, Array):
         return _operands.from_output(_core.upload(scheme, _operands.to_data(array, scheme, dtype)))
+    if array._is_scalar:
+        array = array[...]
     if array.scheme != Scheme(scheme):
-        array = _operands.from_output(_core.upload(scheme, array._data))
+        array = _operands.from_output(_core.upload(scheme, array._elements))
     return array if dtype is None or array.dtype == dtype else array.astype(dtype)

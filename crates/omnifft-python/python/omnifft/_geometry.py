@@ -12,7 +12,9 @@ def index(data: Data, key: Any) -> Data:
     keys = list(key) if isinstance(key, tuple) else [key]
     ellipses = [at for at, entry in enumerate(keys) if entry is Ellipsis]
     spare = len(data.shape) - sum(entry is not None and entry is not Ellipsis for entry in keys)
-    if spare < 0 or len(ellipses) > 1:
+    if len(ellipses) > 1:
+        raise IndexError("an index can have only one ellipsis")
+    if spare < 0:
         raise IndexError(f"too many indices for an array of shape {tuple(data.shape)}")
     at = ellipses[0] if ellipses else len(keys)
     keys[at : at + 1] = [slice(None)] * spare
@@ -29,7 +31,7 @@ def index(data: Data, key: Any) -> Data:
             first += chosen.start * stride
             kept.append((len(chosen), stride * chosen.step if len(chosen) > 1 else 0))
         elif isinstance(entry, bool) or not hasattr(entry, "__index__") or getattr(entry, "ndim", 0) > 0:
-            raise IndexError("a device array takes integers, slices, ... and None; numpy.asarray gives it the rest")
+            raise IndexError("a device array takes only integers, slices, ... and None as indices")
         elif -length <= (position := operator.index(entry)) < length:
             first += position % length * stride
         else:

@@ -22,7 +22,7 @@ def operand(x: object) -> Operand:
 
 
 def scheme_for(*operands: object) -> _core.Scheme:
-    return _scheme.resolve(x._data.scheme for x in operands if isinstance(x, _array.Array))
+    return _scheme.resolve(x._elements.scheme for x in operands if isinstance(x, _array.Array))
 
 
 def is_long_double(dtype: np.dtype[Any]) -> bool:
@@ -40,7 +40,11 @@ def to_data(x: Operand, scheme: _core.Scheme, dtype: DTypeLike | None = None) ->
     """`x` as `dtype`. That is its own memory, unless the type differs or Rust could not read it there."""
     code = code_of(x.dtype if dtype is None else dtype)
     if isinstance(x, _array.Array):
-        return x._data if x._data.code == code else to_data(from_output(_core.cast(scheme, x._data, code)), scheme)
+        return (
+            x._elements
+            if x._elements.code == code
+            else to_data(from_output(_core.cast(scheme, x._elements, code)), scheme)
+        )
     x = x.astype(code, copy=False)
     if code == "b1":
         # NumPy lets a boolean be any byte, and Rust does not.

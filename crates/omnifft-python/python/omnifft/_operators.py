@@ -12,6 +12,8 @@ from ._errors import InvalidArgumentError, UnsupportedError
 def _compare(name: str, x: Any, y: Any) -> Any:
     kinds = [common_type([operand]).kind for operand in (x, y)]
     if not set(kinds) <= set("iu"):
+        if "c" in kinds and name in ("<", "<="):
+            raise UnsupportedError("complex numbers have no order; compare their parts or their magnitudes")
         return apply(name, x, y)
     if is_number(x) or is_number(y):
         limits = np.iinfo(common_type([x, y]))
@@ -36,6 +38,8 @@ def _saturated(x: Any, limits: np.iinfo[Any]) -> Any:
 
 def _power(base: Any, exponent: Any) -> Any:
     if common_type([base, exponent]).kind in "fc":
+        if type(exponent) is float and exponent == 0.5 and base.dtype.kind in "fc":
+            return apply("sqrt", base)
         is_small = type(exponent) is int and abs(exponent) <= 4
         return apply("powi" if is_small else "pow", base, exponent)
     if is_number(exponent):
