@@ -145,6 +145,10 @@ impl Data {
             return Err(Error::InvalidArgument("borrowed memory cannot be written to".into()));
         };
         if Arc::ptr_eq(&self.storage, &source.storage) {
+            // Python ends `x[key] += y` by assigning that view to itself.
+            if (self.first, &self.shape, &self.strides) == (source.first, &source.shape, &source.strides) {
+                return Ok(());
+            }
             let copy = scheme.run(|| Array::from_data(&source.operand::<T>()?))?;
             return self.assign::<T>(&Self::own(copy));
         }

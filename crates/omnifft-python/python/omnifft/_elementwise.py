@@ -73,11 +73,13 @@ def _has_unit(x: object) -> bool:
 
 def prepared(x: object) -> Any:
     """`x` as a number or an array. NumPy's arithmetic keeps masks and units, so one that would be lost is an error."""
+    if is_number(x) or isinstance(x, _array.Array) or type(x) is np.ndarray:
+        return x
     if isinstance(x, np.ma.MaskedArray) and x.mask.any():
         raise UnsupportedError("omnifft has no masked elements; give them a value with `filled`")
     if _has_unit(x):
         raise UnsupportedError(f"omnifft has no units; pass the values of this {type(x).__name__} in the unit you want")
-    return x if is_number(x) else _operands.operand(x)
+    return np.asarray(x)
 
 
 def finished(output: _core.Data | _core.HostResult) -> Any:

@@ -40,11 +40,9 @@ def to_data(x: Operand, scheme: _core.Scheme, dtype: DTypeLike | None = None) ->
     """`x` as `dtype`. That is its own memory, unless the type differs or Rust could not read it there."""
     code = code_of(x.dtype if dtype is None else dtype)
     if isinstance(x, _array.Array):
-        return (
-            x._elements
-            if x._elements.code == code
-            else to_data(from_output(_core.cast(scheme, x._elements, code)), scheme)
-        )
+        if x._elements.code == code:
+            return x._elements
+        return to_data(from_output(_core.cast(scheme, x._elements, code)), scheme)
     x = x.astype(code, copy=False)
     if code == "b1":
         # NumPy lets a boolean be any byte, and Rust does not.
