@@ -45,9 +45,9 @@ install_wheels() {
 # PyCBC needs an older SciPy, and so an environment of its own. It finds MKL through LD_LIBRARY_PATH.
 use_pycbc() {
     local home=$wheels-pycbc
-    if [ ! -e "$home/complete" ]; then
+    if [ ! -x "$home/bin/pytest" ]; then
         echo "Installing PyCBC in $home" >&2
-        python3 -m venv "$home" && "$home/bin/pip" install -q 'pycbc==2.11.*' 'scipy<1.17' && touch "$home/complete"
+        python3 -m venv "$home" && "$home/bin/pip" install -q 'pycbc==2.11.*' 'scipy<1.17' && "$home/bin/pip" install -q pytest
     fi
     export OMNIFFT_PYCBC_PYTHON=${OMNIFFT_PYCBC_PYTHON:-$home/bin/python}
     export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$wheels/lib

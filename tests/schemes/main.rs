@@ -11,6 +11,7 @@ mod half;
 mod planes;
 mod plans;
 mod schemes;
+mod sharing;
 mod simd;
 mod spread;
 mod streaming;
@@ -32,6 +33,7 @@ fn main() {
         planes::add,
         plans::add,
         schemes::add,
+        sharing::add,
         simd::add,
         transfers::add,
         trig::add,

@@ -85,13 +85,14 @@ pub fn mebibytes(bytes: usize) -> String {
     format!("{:.2} MiB", bytes as f64 / f64::from(1 << 20))
 }
 
-/// The resident pages that are only read from shared libraries. cuFFT touches more of its kernels with each new length.
+/// The resident pages of shared libraries that are as their files have them. cuFFT reads more of its kernels with each new length.
 fn library_code() -> usize {
-    let (maps, mut is_code, mut kibibytes) = (fs::read_to_string("/proc/self/smaps").unwrap(), false, 0);
+    let (maps, mut is_library, mut kibibytes) = (fs::read_to_string("/proc/self/smaps").unwrap(), false, 0);
     for line in maps.lines() {
         match Vec::from_iter(line.split_whitespace())[..] {
-            ["Rss:", size, _] if is_code => kibibytes += size.parse::<usize>().unwrap(),
-            [range, access, ..] if !range.ends_with(':') => is_code = !access.contains('w') && line.contains(".so"),
+            ["Rss:", size, _] if is_library => kibibytes += size.parse::<usize>().unwrap(),
+            ["Anonymous:", size, _] if is_library => kibibytes -= size.parse::<usize>().unwrap(),
+            [range, ..] if !range.ends_with(':') => is_library = line.contains(".so"),
             _ => {}
         }
     }

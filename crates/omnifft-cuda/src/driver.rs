@@ -58,7 +58,7 @@ pub(crate) fn initialize() -> Result<()> {
 /// A device's primary context, which CUDA's runtime and other libraries share. It is never released.
 #[derive(Clone, Copy)]
 pub(crate) struct Context {
-    handle: sys::CUcontext,
+    pub handle: sys::CUcontext,
     /// Whether it is of the first device, which CUDA's runtime too gives to a thread that has no context.
     is_default: bool,
 }

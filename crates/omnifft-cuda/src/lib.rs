@@ -2,10 +2,11 @@
 //!
 //! The driver, NVRTC and cuFFT are loaded when a scheme asks for them, so building needs no toolkit.
 //!
-//! - `driver`: the driver's errors and contexts. `device`: memory and kernels. `queue`: streams.
-//! - `nvrtc`: compiling source. `module`: launching the result. `fork`: refusing a forked child.
-//! - `cufft`: that FFT backend, and its cost. The other is `omnifft-codegen`'s `generated`.
+//! The functions here share memory and streams with other CUDA libraries, such as cudarc.
 
+// - `driver`: the driver's errors and contexts. `device`: memory and kernels. `queue`: streams. `sharing`: those of others.
+// - `nvrtc`: compiling source. `module`: launching the result. `fork`: refusing a forked child.
+// - `cufft`: that FFT backend, and its cost. The other is `omnifft-codegen`'s `generated`.
 mod cufft;
 mod device;
 mod driver;
@@ -13,11 +14,13 @@ mod fork;
 mod module;
 mod nvrtc;
 mod queue;
+mod sharing;
 
 #[doc(hidden)]
 pub use nvrtc::Nvrtc;
 use omnifft_codegen::Generated;
 use omnifft_core::backend::{Registration, submit};
+pub use sharing::*;
 
 static GENERATED: Generated<device::CudaDevice> =
     Generated::new("cuda", || Ok(format!("omnifft's own kernels, compiled by {}", Nvrtc::load()?)));

@@ -12,10 +12,10 @@ use parking_lot::Mutex;
 
 use crate::driver::{Context, Entered, call, fetch};
 
-struct Event(CUevent);
+pub(crate) struct Event(pub CUevent);
 
 impl Event {
-    fn new() -> Result<Self> {
+    pub fn new() -> Result<Self> {
         // SAFETY: the call writes the event.
         unsafe { fetch(|event| call!(cuEventCreate(event, CUevent_flags::CU_EVENT_DISABLE_TIMING as u32))).map(Self) }
     }
@@ -81,6 +81,8 @@ impl Drop for PinnedBuffer {
 pub(crate) struct Stream {
     pub context: Context,
     pub handle: CUstream,
+    /// Whether someone else destroys it.
+    is_borrowed: bool,
     /// Made by the first transfer.
     relay: Mutex<Option<Relay<PinnedBuffer>>>,
 }
@@ -96,7 +98,14 @@ impl Stream {
         // SAFETY: the call writes the stream.
         let handle =
             unsafe { fetch(|stream| call!(cuStreamCreate(stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32)))? };
-        Ok(Self { context, handle, relay: Mutex::new(None) })
+        Ok(Self { context, handle, is_borrowed: false, relay: Mutex::new(None) })
+    }
+
+    /// # Safety
+    ///
+    /// `handle` must be a stream of `context` that outlives the result.
+    pub unsafe fn borrowed(context: Context, handle: CUstream) -> Self {
+        Self { context, handle, is_borrowed: true, relay: Mutex::new(None) }
     }
 
     /// The stream of `scheme`, with its context made current.
@@ -152,7 +161,9 @@ impl Drop for Stream {
         let buffers = self.relay.get_mut().take();
         let Ok(_entered) = self.context.enter() else { return std::mem::forget(buffers) };
         drop(buffers);
-        // SAFETY: the driver finishes a destroyed stream's work before it releases it.
-        _ = unsafe { sys::cuStreamDestroy_v2(self.handle) };
+        if !self.is_borrowed {
+            // SAFETY: the driver finishes a destroyed stream's work before it releases it.
+            _ = unsafe { sys::cuStreamDestroy_v2(self.handle) };
+        }
     }
 }

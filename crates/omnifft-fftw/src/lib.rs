@@ -6,11 +6,12 @@
 
 // - `api`: the table of functions. `load`: finding the libraries that fill it.
 // - `backend`: which problems each library takes. `plan`: planning and running one. `team`: MKL's threads.
-// - `wisdom`: FFTW's record of its measurements. `fork`: what still works in a forked child.
+// - `wisdom`: FFTW's record of its measurements. `fork`: what still works in a forked child. `interrupt`: stopping its planner.
 
 mod api;
 mod backend;
 mod fork;
+mod interrupt;
 mod load;
 mod plan;
 mod team;

@@ -6,12 +6,13 @@ use std::hint::black_box;
 
 use omnifft_core::backend::{Call, Dim, Direction, FftPlan, Kind, Problem, Side};
 use omnifft_core::internal::support::aligned::{AlignedBytes, CACHE_LINE};
+use omnifft_core::internal::support::interrupt::is_watched;
 use omnifft_core::internal::try_vec;
 use omnifft_core::{Effort, Error, Result, Scheme};
 
 use crate::api::{self, Execute, IoDim, Pointer};
 use crate::load::{Loaded, Vendor};
-use crate::{fork, team};
+use crate::{fork, interrupt, team};
 
 /// Less work than this many points a thread is done sooner than FFTW wakes another.
 const POINTS_PER_THREAD: usize = 1 << 15;
@@ -125,7 +126,7 @@ impl Plan {
         let api = &half.api;
 
         let _planner = vendor.lock_planner()?;
-        // SAFETY: the lock is held, and the stand-ins are whole wherever the planner touches them.
+        // SAFETY: the lock is held, and the stand-ins are whole wherever the planner touches them. Any thread may plan.
         let (handle, execute) = team::with_threads(library, threads, false, || unsafe {
             // Both settings are global, so they go back for the library's other users: to the default, if
             // they cannot be read.
@@ -135,7 +136,7 @@ impl Plan {
                 (api.set_time_limit)(seconds);
             };
             configure(threads, scheme.time_limit().map_or(-1.0, |limit| limit.as_secs_f64()));
-            let planned = match (problem.kind(), problem.direction()) {
+            let plan = || match (problem.kind(), problem.direction()) {
                 (Kind::Real, Direction::Forward) => {
                     ((api.plan_real_forward)(rank, dims, depth, loops, input, output, flags), api.execute_real_forward)
                 }
@@ -151,6 +152,11 @@ impl Plan {
                     let sign = if direction == Direction::Forward { -1 } else { 1 };
                     ((api.plan_complex)(rank, dims, depth, loops, input, output, sign, flags), api.execute_complex)
                 }
+            };
+            // MKL measures nothing, and its number of threads belongs to the thread that asks.
+            let planned = match measures && vendor == Vendor::Fftw && is_watched() {
+                true => interrupt::watching(plan, || (api.set_time_limit)(0.0)),
+                false => plan(),
             };
             configure(their_threads, -1.0);
             planned

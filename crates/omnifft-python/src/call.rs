@@ -1,10 +1,11 @@
-//! The way into the library: without the GIL, never across a fork, and with errors as exceptions.
+//! The way into the library: without the GIL, never across a fork, open to Ctrl-C, and with errors as exceptions.
 //!
 //! A child has only the thread that forked, so a lock that another thread held would stay locked
 //! for ever. A fork therefore waits for the calls under way, and holds back new ones. The gate is
 //! made of atomics, since a lock of its own would have the same fault.
 
 use std::cell::Cell;
+use std::ops::{Deref, DerefMut};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
@@ -12,6 +13,8 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use omnifft::Error;
+use omnifft_core::internal::support::interrupt::interruptible;
+use pyo3::ffi;
 use pyo3::prelude::*;
 
 const PAUSE: Duration = Duration::from_micros(200);
@@ -25,11 +28,12 @@ thread_local! {
 }
 
 #[pyfunction]
-pub fn before_fork() {
+pub fn before_fork(py: Python<'_>) {
     IS_FORKING.set(true);
     FORKS.fetch_add(1, SeqCst);
+    // A call that is planning takes the GIL now and then, to look for Ctrl-C.
     while CALLS.load(SeqCst) > 0 {
-        sleep(PAUSE);
+        py.detach(|| sleep(PAUSE));
     }
 }
 
@@ -44,9 +48,9 @@ pub fn after_fork(is_child: bool) {
     }
 }
 
-/// Runs `work`, which must not need Python: a fork waits for it with the GIL held.
-pub fn call<R: Send>(py: Python<'_>, work: impl FnOnce() -> omnifft::Result<R> + Send) -> PyResult<R> {
-    let outcome = py.detach(|| {
+/// Runs `work` without the GIL, and with no fork meanwhile.
+fn behind_gate<R: Send>(py: Python<'_>, work: impl FnOnce() -> R + Send) -> std::thread::Result<R> {
+    py.detach(|| {
         CALLS.fetch_add(1, SeqCst);
         while FORKS.load(SeqCst) > 0 && !IS_FORKING.get() {
             CALLS.fetch_sub(1, SeqCst);
@@ -56,7 +60,29 @@ pub fn call<R: Send>(py: Python<'_>, work: impl FnOnce() -> omnifft::Result<R> +
         let outcome = catch_unwind(AssertUnwindSafe(work));
         CALLS.fetch_sub(1, SeqCst);
         outcome
-    });
+    })
+}
+
+/// Whether Ctrl-C is pending for this thread. The handler must not run yet, since the planner holds locks.
+fn take_interrupt() -> bool {
+    // SAFETY: the thread is attached.
+    Python::try_attach(|_| unsafe { ffi::PyOS_InterruptOccurred() } != 0).unwrap_or(false)
+}
+
+/// Runs `work`, which must not need Python. If Ctrl-C stops its planning and the handler raises nothing, it starts again.
+pub fn call<R: Send>(py: Python<'_>, mut work: impl FnMut() -> omnifft::Result<R> + Send) -> PyResult<R> {
+    let outcome = loop {
+        let outcome = behind_gate(py, || interruptible(take_interrupt, &mut work));
+        if let Ok((result, true)) = &outcome {
+            // SAFETY: it only marks the signal as pending again.
+            unsafe { ffi::PyErr_SetInterrupt() };
+            py.check_signals()?;
+            if result.is_err() {
+                continue;
+            }
+        }
+        break outcome.map(|(result, _)| result);
+    };
     match outcome {
         Ok(result) => result.map_err(|error| exception(py, &error)),
         // PyO3's own exception for a panic does not pickle.
@@ -68,12 +94,43 @@ pub fn call<R: Send>(py: Python<'_>, work: impl FnOnce() -> omnifft::Result<R> +
     }
 }
 
-fn instance<'py>(py: Python<'py>, class: &str, message: String) -> PyResult<Bound<'py, PyAny>> {
+/// What holds plans. Dropping one may wait for a planner, which may be waiting for the GIL, so it is dropped without that.
+pub struct HoldsPlans<T: Send>(Option<T>);
+
+impl<T: Send> From<T> for HoldsPlans<T> {
+    fn from(value: T) -> Self {
+        Self(Some(value))
+    }
+}
+
+impl<T: Send> Deref for HoldsPlans<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.0.as_ref().expect("it is there until it is dropped")
+    }
+}
+
+impl<T: Send> DerefMut for HoldsPlans<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        self.0.as_mut().expect("it is there until it is dropped")
+    }
+}
+
+impl<T: Send> Drop for HoldsPlans<T> {
+    fn drop(&mut self) {
+        let value = self.0.take();
+        Python::try_attach(|py| behind_gate(py, || drop(value)));
+    }
+}
+
+/// An exception of one of the package's classes.
+pub fn instance<'py>(py: Python<'py>, class: &str, message: String) -> PyResult<Bound<'py, PyAny>> {
     py.import("omnifft._errors")?.getattr(class)?.call1((message,))
 }
 
 /// The exception of `error`'s kind, with its fields as attributes.
-pub fn exception(py: Python<'_>, error: &Error) -> PyErr {
+fn exception(py: Python<'_>, error: &Error) -> PyErr {
     macro_rules! of {
         ($class:literal $(, $field:ident)*) => {
             instance(py, $class, error.to_string()).and_then(|exception| {
@@ -98,6 +155,11 @@ pub fn exception(py: Python<'_>, error: &Error) -> PyErr {
         _ => of!("Error"),
     };
     exception.unwrap_or_else(|error| error)
+}
+
+/// A result that was reached with the GIL held, with its error as an exception.
+pub fn raised<T>(py: Python<'_>, result: omnifft::Result<T>) -> PyResult<T> {
+    result.map_err(|error| exception(py, &error))
 }
 
 /// The value that `name` stands for among `choices`.

@@ -1,231 +1,191 @@
 //! Operands and results, whose element types are known only at run time.
 
-use std::ptr::NonNull;
+use std::any::Any;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
-use ndarray::{ArrayViewD, Axis, ShapeBuilder};
-use omnifft::{Array, AsView, DType, Element, Error, Result, View};
-use omnifft_core::internal::AnyArray;
-use parking_lot::{Mutex, RecursiveRwLock, RecursiveRwLockReadGuard};
-use pyo3::buffer::PyUntypedBuffer;
-use pyo3::exceptions::PyValueError;
+use numpy::PyUntypedArray;
+use omnifft::{Array, DType, Element, Result, View, cuda};
+use omnifft_core::internal::{AnyArray, Output, RawView};
+use omnifft_core::invalid;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::PyTuple;
+use smallvec::SmallVec;
 
-use crate::call::{choose, exception};
+use crate::dtype::code_of;
+use crate::host;
 use crate::scheme::Scheme;
 
-/// The element types, under NumPy's codes.
-const CODES: [(&str, DType); 13] = [
-    ("b1", DType::Bool),
-    ("i1", DType::I8),
-    ("u1", DType::U8),
-    ("i2", DType::I16),
-    ("u2", DType::U16),
-    ("i4", DType::I32),
-    ("u4", DType::U32),
-    ("i8", DType::I64),
-    ("u8", DType::U64),
-    ("f4", DType::F32),
-    ("f8", DType::F64),
-    ("c8", DType::C32),
-    ("c16", DType::C64),
-];
+/// One for each axis.
+pub type PerAxis<T> = SmallVec<[T; 6]>;
 
-pub fn dtype_of(code: &str) -> Result<DType> {
-    choose("dtype", code, &CODES)
+/// What keeps some memory alive: another library's object, or a series of ours.
+pub type Owner = Arc<dyn Any + Send + Sync>;
+
+/// An array on a device, of which any number of [`Data`] are views.
+pub struct Storage {
+    array: AnyArray,
+    /// Whether another CUDA library may have work on it.
+    is_shared: AtomicBool,
+    /// What keeps the memory alive, if the array does not own it.
+    owner: Option<Owner>,
 }
 
-pub fn code_of(dtype: DType) -> &'static str {
-    CODES.iter().find(|known| known.1 == dtype).expect("no function here makes another type").0
-}
-
-/// NumPy's name for a type, which counts the bits of both parts of a complex number.
-pub fn name_of(dtype: DType) -> String {
-    let kind = match code_of(dtype).as_bytes()[0] {
-        b'b' => return "bool".into(),
-        b'i' => "int",
-        b'u' => "uint",
-        b'f' => "float",
-        _ => "complex",
-    };
-    format!("{kind}{}", 8 * dtype.size())
-}
-
-/// Calls `$then!([types] ..)` with the types of a family, narrowest first.
-macro_rules! family {
-    (Element, $then:ident!($($rest:tt)*)) => {
-        $then!([bool, i8, u8, i16, u16, i32, u32, i64, u64, f32, f64, omnifft::Complex32, omnifft::Complex64] $($rest)*)
-    };
-    (Arithmetic, $then:ident!($($rest:tt)*)) => {
-        $then!([i8, u8, i16, u16, i32, u32, i64, u64, f32, f64, omnifft::Complex32, omnifft::Complex64] $($rest)*)
-    };
-    (Number, $then:ident!($($rest:tt)*)) => { $then!([i8, u8, i16, u16, i32, u32, i64, u64, f32, f64] $($rest)*) };
-    (Bitwise, $then:ident!($($rest:tt)*)) => { $then!([bool, i8, u8, i16, u16, i32, u32, i64, u64] $($rest)*) };
-    (Integer, $then:ident!($($rest:tt)*)) => { $then!([i8, u8, i16, u16, i32, u32, i64, u64] $($rest)*) };
-    (Signal, $then:ident!($($rest:tt)*)) => { $then!([f32, f64, omnifft::Complex32, omnifft::Complex64] $($rest)*) };
-    (Real, $then:ident!($($rest:tt)*)) => { $then!([f32, f64] $($rest)*) };
-    (Complex, $then:ident!($($rest:tt)*)) => { $then!([omnifft::Complex32, omnifft::Complex64] $($rest)*) };
-    ($types:tt, $then:ident!($($rest:tt)*)) => { $then!($types $($rest)*) };
-}
-
-/// Evaluates `$body` with `$T` as the type of `$dtype`, which must be in the family.
-macro_rules! with_type {
-    ([$($type:ty),*] @ $dtype:expr, $T:ident, $body:expr) => {
-        match $dtype {
-            $(<$type as omnifft::Element>::DTYPE => {
-                type $T = $type;
-                $body
-            })*
-            other => Err(omnifft::Error::Unsupported(format!("this function does not take {}", $crate::data::name_of(other)))),
+impl Drop for Storage {
+    fn drop(&mut self) {
+        let is_ours = !self.owner.as_ref().is_some_and(|owner| owner.is::<Py<PyAny>>());
+        // The pool hands the memory out again at once, and the other library may not have finished with it.
+        if *self.is_shared.get_mut() && is_ours {
+            _ = cuda::follow_all_streams(self.array.scheme());
         }
-    };
-    ($dtype:expr, |$T:ident: $family:tt| $body:expr) => {
-        $crate::data::family!($family, with_type!(@ $dtype, $T, $body))
-    };
-}
-pub(crate) use {family, with_type};
-
-enum Storage {
-    /// A Python buffer, of which only the elements are ours to read: another thread may be writing between them.
-    Borrowed(PyUntypedBuffer),
-    /// One call may read an array several times, as in `x + x`, so the lock must be recursive.
-    Owned { array: Box<RecursiveRwLock<AnyArray>>, scheme: omnifft::Scheme },
+    }
 }
 
-/// Held during each assignment. Otherwise `x[:] = y` and `y[:] = x` on two threads could wait for each other.
-static ASSIGNING: Mutex<()> = Mutex::new(());
+#[derive(Clone)]
+pub enum Memory {
+    /// From this address. Only the elements are ours: another thread may be writing between them.
+    Host { address: usize, _owner: Owner },
+    /// `first` counts the elements from the start of the storage.
+    Device { storage: Arc<Storage>, first: usize },
+}
 
-/// A strided view of a NumPy array's memory, or of a device's.
+/// A strided view of a device's memory. As an argument, it is also what a NumPy array becomes.
 #[pyclass(frozen, module = "omnifft._core")]
+#[derive(Clone)]
 pub struct Data {
-    storage: Arc<Storage>,
+    pub memory: Memory,
     pub dtype: DType,
-    /// How many elements the first is from the lowest address of the storage.
+    pub shape: PerAxis<usize>,
+    pub strides: PerAxis<isize>,
     #[pyo3(get)]
-    first: usize,
-    #[pyo3(get)]
-    pub shape: Vec<usize>,
-    #[pyo3(get)]
-    strides: Vec<isize>,
+    pub is_writable: bool,
 }
 
-/// The elements of a [`Data`], under their type.
-pub enum Operand<'a, T> {
-    Borrowed(ArrayViewD<'a, T>),
-    Owned(RecursiveRwLockReadGuard<'a, AnyArray>, &'a Data),
-}
+impl FromPyObject<'_, '_> for Data {
+    type Error = PyErr;
 
-impl<T: Element> AsView for Operand<'_, T> {
-    type Element = T;
-
-    fn as_view(&self) -> View<'_, T> {
-        match self {
-            Self::Borrowed(elements) => elements.as_view(),
-            Self::Owned(array, data) => data.within(array).expect("`Data::operand` has checked it"),
-        }
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        Self::if_ready(&object)?.ok_or_else(|| PyTypeError::new_err("an array's type or alignment is not one of ours"))
     }
 }
 
 impl Data {
-    pub fn own<T: Element>(array: Array<T>) -> Self {
-        let (shape, strides) = (array.shape().to_vec(), array.view().strides().to_vec());
-        let scheme = array.scheme().clone();
-        let storage = Storage::Owned { array: Box::new(RecursiveRwLock::new(array.into())), scheme };
-        Self { storage: Arc::new(storage), dtype: T::DTYPE, first: 0, shape, strides }
-    }
-
-    fn within<'a, T: Element>(&self, array: &'a AnyArray) -> Result<View<'a, T>> {
-        array.elements()?.strided(self.first, self.shape.as_slice(), self.strides.as_slice())
-    }
-
-    /// Overwrites these elements of a device array with `source`, which is broadcast to fit and may overlap them.
-    pub fn assign<T: Element>(&self, source: &Self) -> Result<()> {
-        let Storage::Owned { array, scheme } = &*self.storage else {
-            return Err(Error::InvalidArgument("borrowed memory cannot be written to".into()));
-        };
-        if Arc::ptr_eq(&self.storage, &source.storage) {
-            // Python ends `x[key] += y` by assigning that view to itself.
-            if (self.first, &self.shape, &self.strides) == (source.first, &source.shape, &source.strides) {
-                return Ok(());
-            }
-            let copy = scheme.run(|| Array::from_data(&source.operand::<T>()?))?;
-            return self.assign::<T>(&Self::own(copy));
-        }
-        let _alone = ASSIGNING.lock();
-        let (mut array, source) = (array.write(), source.operand::<T>()?);
-        array.elements_mut()?.strided(self.first, self.shape.as_slice(), self.strides.as_slice())?.copy_from(&source)
-    }
-
-    pub fn is_borrowed(&self) -> bool {
-        matches!(*self.storage, Storage::Borrowed(_))
-    }
-
-    pub fn operand<T: Element>(&self) -> Result<Operand<'_, T>> {
-        if self.dtype != T::DTYPE {
-            return Err(Error::InvalidArgument(format!("expected the type {:?}, got {:?}", T::DTYPE, self.dtype)));
-        }
-        match &*self.storage {
-            Storage::Owned { array, .. } => {
-                let array = array.read();
-                self.within::<T>(&array)?;
-                Ok(Operand::Owned(array, self))
-            }
-            Storage::Borrowed(buffer) => {
-                // ndarray takes no negative strides, so those axes start from their other end, and are then turned.
-                let lowest = match self.shape.contains(&0) {
-                    true => NonNull::dangling().as_ptr(),
-                    false => buffer.buf_ptr().cast::<T>().wrapping_sub(self.first),
-                };
-                let upward: Vec<usize> = self.strides.iter().map(|stride| stride.unsigned_abs()).collect();
-                // SAFETY: these are the buffer's own elements, which it keeps alive, and whose alignment `new` checked.
-                // An empty buffer has strides of 0. The package passes booleans only as 0 or 1, and the manual forbids
-                // writing to an operand during a call.
-                let mut elements = unsafe { ArrayViewD::from_shape_ptr(self.shape[..].strides(&upward), lowest) };
-                for (axis, _) in self.strides.iter().enumerate().filter(|(_, stride)| stride.is_negative()) {
-                    elements.invert_axis(Axis(axis));
-                }
-                Ok(Operand::Borrowed(elements))
-            }
+    /// `object` as it lies, unless it has a type or an alignment that must be changed first.
+    pub fn if_ready(object: &Bound<'_, PyAny>) -> PyResult<Option<Self>> {
+        match object.cast::<PyUntypedArray>() {
+            Ok(array) => Ok(host::borrow(array)),
+            Err(_) => Ok(Some(object.cast::<Self>()?.get().clone())),
         }
     }
+
+    /// All of `array`. `owner` keeps its memory alive, if it does not itself.
+    pub fn on_device(array: AnyArray, owner: Option<Owner>) -> Self {
+        let (dtype, shape, strides) = (array.dtype(), array.shape().into(), host::packed_strides(array.shape()));
+        let storage = Arc::new(Storage { array, is_shared: AtomicBool::new(false), owner });
+        Self { memory: Memory::Device { storage, first: 0 }, dtype, shape, strides, is_writable: true }
+    }
+
+    pub fn raw(&self) -> Result<RawView<'_>> {
+        match &self.memory {
+            Memory::Device { storage, first } => storage.array.window(self.dtype, *first, &self.shape, &self.strides),
+            // SAFETY: these are the owner's elements, which it keeps alive. `host::borrow` checked the alignment of NumPy's.
+            // The package passes booleans only as 0 or 1, and the manual forbids writing to an operand during a call.
+            Memory::Host { address, .. } => unsafe {
+                RawView::of_host(*address as *mut u8, self.dtype, &self.shape, &self.strides)
+            },
+        }
+    }
+
+    pub fn view<T: Element>(&self) -> Result<View<'_, T>> {
+        self.raw()?.typed()
+    }
+
+    /// The elements, to write to. No other operand of the call may overlap them.
+    pub fn output(&self) -> Result<Output<'_>> {
+        if !self.is_writable {
+            return Err(invalid!("the output is read-only"));
+        }
+        // SAFETY: their owner lets them be written, and the manual forbids other threads to use them during a call.
+        unsafe { Output::new(self.raw()?) }
+    }
+
+    /// Whether it is one number in host memory, which a kernel can take at its launch.
+    pub fn is_number(&self) -> bool {
+        self.shape.is_empty() && matches!(self.memory, Memory::Host { .. })
+    }
+
+    pub fn owning_scheme(&self) -> Option<&omnifft::Scheme> {
+        match &self.memory {
+            Memory::Host { .. } => None,
+            Memory::Device { storage, .. } => Some(storage.array.scheme()),
+        }
+    }
+
+    /// From now on, orders each use with the work of other CUDA libraries.
+    pub fn share(&self) {
+        if let Memory::Device { storage, .. } = &self.memory {
+            storage.is_shared.store(true, Relaxed);
+        }
+    }
+
+    fn sharing_scheme(&self) -> Option<&omnifft::Scheme> {
+        let is_shared = matches!(&self.memory, Memory::Device { storage, .. } if storage.is_shared.load(Relaxed));
+        self.owning_scheme().filter(|_| is_shared)
+    }
+}
+
+/// Runs `work` after all that other libraries have queued on the memory of `operands`, and before all that they queue later.
+#[inline]
+pub fn in_turn<R>(operands: &[&Data], work: impl FnOnce() -> Result<R>) -> Result<R> {
+    let mut schemes: SmallVec<[_; 2]> = operands.iter().filter_map(|data| data.sharing_scheme()).collect();
+    // All of Python's schemes on one device have one stream.
+    schemes.dedup_by_key(|scheme| scheme.device_index());
+    schemes.iter().try_for_each(|scheme| cuda::follow_all_streams(scheme))?;
+    let result = work();
+    schemes.iter().try_for_each(|scheme| cuda::precede_all_streams(scheme))?;
+    result
+}
+
+/// A packed copy on the current scheme.
+pub fn copy_of(view: &RawView<'_>) -> Result<AnyArray> {
+    let mut copy = AnyArray::unwritten(&omnifft::Scheme::current()?, view.dtype(), view.shape())?;
+    copy.output().copy_from(view)?;
+    Ok(copy)
 }
 
 #[pymethods]
 impl Data {
-    /// Borrows the memory of `array`, which needs at least one axis. If `is_number`, its only element stands for an
-    /// array with none.
-    #[new]
-    #[pyo3(signature = (array, code, is_number = false))]
-    fn new(array: &Bound<'_, PyAny>, code: &str, is_number: bool) -> PyResult<Self> {
-        let dtype = dtype_of(code).map_err(|error| exception(array.py(), &error))?;
-        let buffer = PyUntypedBuffer::get(array)?;
-        let (size, address) = (dtype.size(), buffer.buf_ptr() as usize);
-        let shape = if is_number && buffer.shape() == [1] { Vec::new() } else { buffer.shape().to_vec() };
-        let is_empty = shape.contains(&0);
-        let steps =
-            || shape.iter().zip(buffer.strides()).map(|(&len, &step)| if len > 1 && !is_empty { step } else { 0 });
-        let alignment = if dtype.is_complex() { size / 2 } else { size };
-        let is_aligned =
-            (is_empty || address.is_multiple_of(alignment)) && steps().all(|step| step % size as isize == 0);
-        if buffer.item_size() != size || buffer.suboffsets().is_some() || !is_aligned {
-            return Err(PyValueError::new_err(format!("the buffer is not a whole number of aligned {code} elements")));
-        }
-        let strides: Vec<isize> = steps().map(|step| step / size as isize).collect();
-        let downward = shape.iter().zip(&strides).filter(|(_, stride)| stride.is_negative());
-        let first = downward.map(|(len, stride)| (len - 1) * stride.unsigned_abs()).sum();
-        Ok(Self { storage: Arc::new(Storage::Borrowed(buffer)), dtype, first, shape, strides })
-    }
-
     /// Other elements of the same device array, or with `of_parts` other real and imaginary parts, which then are what
     /// `first` and `strides` count. The bounds are checked at each use.
     #[pyo3(signature = (first, shape, strides, of_parts = false))]
-    fn window(&self, first: usize, shape: Vec<usize>, strides: Vec<isize>, of_parts: bool) -> PyResult<Self> {
-        if self.is_borrowed() {
-            return Err(PyValueError::new_err("borrowed memory has no windows; index the NumPy array instead"));
-        }
+    pub fn window(&self, first: usize, shape: Vec<usize>, strides: Vec<isize>, of_parts: bool) -> PyResult<Self> {
+        let Memory::Device { storage, .. } = &self.memory else {
+            return Err(PyValueError::new_err("index the NumPy array instead"));
+        };
+        let memory = Memory::Device { storage: storage.clone(), first };
         let dtype = if of_parts { self.dtype.part() } else { self.dtype };
-        Ok(Self { storage: self.storage.clone(), dtype, first, shape, strides })
+        Ok(Self { memory, dtype, shape: shape.into(), strides: strides.into(), is_writable: self.is_writable })
+    }
+
+    fn read_only(&self) -> Self {
+        Self { is_writable: false, ..self.clone() }
+    }
+
+    #[getter]
+    fn first(&self) -> usize {
+        if let Memory::Device { first, .. } = self.memory { first } else { 0 }
+    }
+
+    #[getter]
+    fn shape<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        PyTuple::new(py, &self.shape)
+    }
+
+    #[getter]
+    fn strides<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        PyTuple::new(py, &self.strides)
     }
 
     #[getter]
@@ -235,59 +195,28 @@ impl Data {
 
     #[getter]
     fn scheme(&self) -> Option<Scheme> {
-        match &*self.storage {
-            Storage::Borrowed(_) => None,
-            Storage::Owned { scheme, .. } => Some(Scheme(scheme.clone())),
-        }
+        self.owning_scheme().cloned().map(Scheme)
     }
 }
 
-/// A result in host memory, which NumPy takes over with no copy.
-#[pyclass(frozen, module = "omnifft._core")]
-pub struct HostResult {
-    /// What frees the memory.
-    _owner: Box<dyn Send + Sync>,
-    address: usize,
-    dtype: DType,
-    shape: Vec<usize>,
-}
+/// A new array. It reaches Python as NumPy's if it is in host memory, and otherwise as a [`Data`].
+pub struct NewArray(pub AnyArray);
 
-impl HostResult {
-    pub fn from_vec<T: Element>(mut values: Vec<T>, shape: Vec<usize>) -> Self {
-        Self { address: values.as_mut_ptr() as usize, _owner: Box::new(values), dtype: T::DTYPE, shape }
-    }
-}
-
-#[pymethods]
-impl HostResult {
-    #[getter]
-    fn __array_interface__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let order = if cfg!(target_endian = "big") { '>' } else { '<' };
-        let interface = PyDict::new(py);
-        interface.set_item("version", 3)?;
-        interface.set_item("shape", pyo3::types::PyTuple::new(py, &self.shape)?)?;
-        interface.set_item("typestr", format!("{order}{}", code_of(self.dtype)))?;
-        interface.set_item("data", (self.address, false))?;
-        Ok(interface)
-    }
-}
-
-/// A result, wherever it is.
-#[derive(IntoPyObject)]
-pub enum Output {
-    Host(HostResult),
-    Device(Data),
-}
-
-impl<T: Element> From<Array<T>> for Output {
+impl<T: Element> From<Array<T>> for NewArray {
     fn from(array: Array<T>) -> Self {
-        // A small array may hold its elements inline, so it must have stopped moving.
-        let mut array = Box::new(array);
-        match array.as_mut_slice().map(|values| values.as_mut_ptr() as usize) {
-            Some(address) => {
-                Self::Host(HostResult { address, dtype: T::DTYPE, shape: array.shape().to_vec(), _owner: array })
-            }
-            None => Self::Device(Data::own(*array)),
+        Self(array.into())
+    }
+}
+
+impl<'py> IntoPyObject<'py> for NewArray {
+    type Target = PyAny;
+    type Output = Bound<'py, PyAny>;
+    type Error = PyErr;
+
+    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
+        match self.0.view().is_on_host() {
+            true => host::hand_over(py, self.0),
+            false => Ok(Bound::new(py, Data::on_device(self.0, None))?.into_any()),
         }
     }
 }

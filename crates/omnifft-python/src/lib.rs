@@ -1,34 +1,51 @@
-//! `omnifft._core`, the compiled part of the Python package. It uses only the facade's public API.
+//! `omnifft._core`, the compiled part of the Python package.
 //!
-//! The Python beside it parses arguments, promotes types and picks the scheme. Each call here gets
+//! The Python beside it promotes types, picks the scheme and records the steps of fused functions. Each call here gets
 //! operands of exactly the types that it computes in.
 
+// - `call`: the way into the library. `scheme`, `state`: schemes, the plan cache and wisdom.
+// - `dtype`, `data`: operands and results. `host`, `dlpack`: those of NumPy and of CUDA libraries. `arrays`: copies.
+// - `request`, `transforms`: `omnifft.fft`. `steps`, `math`, `function`: fused functions.
+// - `signal`, `streams`, `series`, `bank`: their namesakes in the library.
+
 mod arrays;
+mod bank;
 mod call;
 mod data;
+mod dlpack;
+mod dtype;
+mod function;
+mod host;
 mod math;
+mod request;
 mod scheme;
+mod series;
+mod signal;
 mod state;
+mod steps;
+mod streams;
 mod transforms;
 
 #[pyo3::pymodule]
 mod _core {
     #[pymodule_export]
-    use crate::arrays::{assign, cast, download, reduce, upload};
-    #[pymodule_export]
-    use crate::call::{after_fork, before_fork};
-    #[pymodule_export]
-    use crate::data::{Data, HostResult};
-    #[pymodule_export]
-    use crate::math::{apply, convert, signatures};
-    #[pymodule_export]
-    use crate::scheme::{Scheme, survey};
-    #[pymodule_export]
-    use crate::state::{
-        cache_info, clear_cache, export_wisdom, import_wisdom, set_cache_limits, set_wisdom_file, wisdom_file,
+    use crate::{
+        arrays::{assign, download, upload},
+        bank::Bank,
+        call::{after_fork, before_fork},
+        data::Data,
+        dlpack::{describe, device_of, export, share, wrap},
+        function::{Explanation, Function, explain},
+        math::signatures,
+        scheme::{Scheme, survey},
+        series::Series,
+        signal::{Segments, convolve, czt, hilbert, resample, window},
+        state::{
+            cache_info, clear_cache, export_wisdom, import_wisdom, set_cache_limits, set_wisdom_file, wisdom_file,
+        },
+        streams::Stream,
+        transforms::{Transform, fast_len, fhtoffset, hankel_is_singular, transform},
     };
-    #[pymodule_export]
-    use crate::transforms::{fast_len, fhtoffset, fourier, hankel, shift, trig};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

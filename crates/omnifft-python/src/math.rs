@@ -1,40 +1,27 @@
-//! The functions of `omnifft::math`, and the operators of device arrays, for each type that they take.
+//! Elementwise functions as steps of a trace, for each type that they take: those of `omnifft::math`, and operators.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use omnifft::math::{self, Rounding};
-use omnifft::prelude::*;
 use omnifft::vectorize::repeat;
-use omnifft::{Array, AsView, DType, Element, Error, Expr, Integer, Result};
+use omnifft::{Complex, DType, Element, Error, Expr, Integer, Result};
+use omnifft_core::invalid;
+use omnifft_ir::{Untyped, trace_untyped};
 use pyo3::prelude::*;
 
 use crate::call::{call, choose};
-use crate::data::{Data, Output, code_of, dtype_of, family, with_type};
-use crate::scheme::Scheme;
+use crate::dtype::{code_of, family, with_type};
 
 /// A function for one choice of types.
 struct Variant {
     /// Each argument's type, and whether that is the generic one.
     arguments: Vec<(DType, bool)>,
-    run: fn(&[&Data], Rounding) -> Result<Vec<Output>>,
+    record: fn(&[Untyped], Rounding) -> Vec<Untyped>,
 }
 
-trait Outputs {
-    fn outputs(self) -> Vec<Output>;
-}
-
-impl<T: Element> Outputs for Array<T> {
-    fn outputs(self) -> Vec<Output> {
-        vec![self.into()]
-    }
-}
-
-impl<T: Element, U: Element> Outputs for (Array<T>, Array<U>) {
-    fn outputs(self) -> Vec<Output> {
-        vec![self.0.into(), self.1.into()]
-    }
-}
+/// Each argument's code and whether that is the generic type, and then each result's code.
+type Signature = (Vec<(&'static str, bool)>, Vec<&'static str>);
 
 macro_rules! for_each {
     ([$($type:ty),*] $variant:expr) => {
@@ -46,17 +33,15 @@ macro_rules! for_each {
     };
 }
 
-/// `$body` with each argument as a reference to a view.
+/// `$body` with each argument as an `Expr`.
 macro_rules! variant {
     (($($argument:ident: $type:ty),*) $rounding:pat, $body:expr) => {
         Variant {
             arguments: vec![$((<$type>::DTYPE, stringify!($type) == "T")),*],
-            run: |arguments, $rounding| {
-                let [$($argument),*] = arguments else {
-                    return Err(Error::InvalidArgument("wrong number of arguments".into()));
-                };
-                $(let $argument = &$argument.operand::<$type>()?;)*
-                $body.map(Outputs::outputs)
+            record: |arguments, $rounding| {
+                let [$($argument),*] = arguments else { unreachable!("a variant is chosen by its arguments") };
+                $(let $argument = $argument.typed::<$type>();)*
+                Untyped::each($body)
             },
         }
     };
@@ -79,20 +64,18 @@ macro_rules! functions {
 }
 
 macro_rules! operators {
-    ($table:ident: $($name:literal $family:ident |$($argument:ident),*| $body:expr;)*) => {$(
-        $table.insert($name, family!($family, for_each!(
-            variant!(($($argument: T),*) _, (|$($argument: Expr<T>),*| $body).apply(($($argument,)*)))
-        )));
+    ($table:ident: $($name:literal $family:tt |$($argument:ident: $type:ty),*| $body:expr;)*) => {$(
+        $table.insert($name, family!($family, for_each!(variant!(($($argument: $type),*) _, $body))));
     )*};
 }
 
-/// A power by repeated squaring, which wraps as a product does. The exponent must not be negative.
+/// A power by repeated squaring, which wraps as a product does. A negative exponent gives the quotient, truncated.
 fn whole_power<T: Integer>(base: Expr<T>, exponent: Expr<T>) -> Expr<T> {
     let (one, bits) = (Expr::constant(T::one()), 8 * size_of::<T>() as u32);
     let (power, _) = repeat(0..bits, (one, base), |bit: Expr<u32>, (power, square)| {
         (((exponent >> bit) & one).equal(one).select(power * square, power), square * square)
     });
-    power
+    (exponent.less(T::zero()) & base.abs().not_equal(one)).select(Expr::constant(T::zero()), power)
 }
 
 static TABLE: LazyLock<HashMap<&str, Vec<Variant>>> = LazyLock::new(|| {
@@ -131,75 +114,67 @@ static TABLE: LazyLock<HashMap<&str, Vec<Variant>>> = LazyLock::new(|| {
         Real (x: T, y: T, z: T) => fma_rounded;
     }
     operators! { table:
-        "+" Arithmetic |x, y| x + y;
-        "-" Arithmetic |x, y| x - y;
-        "*" Arithmetic |x, y| x * y;
-        "**" Integer |x, y| whole_power(x, y);
-        "negative" Arithmetic |x| -x;
-        "<" Number |x, y| x.less(y);
-        "<=" Number |x, y| x.less_equal(y);
-        "==" Element |x, y| x.equal(y);
-        "!=" Element |x, y| x.not_equal(y);
-        "&" Bitwise |x, y| x & y;
-        "|" Bitwise |x, y| x | y;
-        "^" Bitwise |x, y| x ^ y;
-        "~" Bitwise |x| !x;
+        "+" Arithmetic |x: T, y: T| x + y;
+        "-" Arithmetic |x: T, y: T| x - y;
+        "*" Arithmetic |x: T, y: T| x * y;
+        "/" Arithmetic |x: T, y: T| x / y;
+        "%" Number |x: T, y: T| x % y;
+        "**" Integer |x: T, y: T| whole_power(x, y);
+        "negative" Arithmetic |x: T| -x;
+        "<" Number |x: T, y: T| x.less(y);
+        "<=" Number |x: T, y: T| x.less_equal(y);
+        "==" Element |x: T, y: T| x.equal(y);
+        "&" Bitwise |x: T, y: T| x & y;
+        "|" Bitwise |x: T, y: T| x | y;
+        "^" Bitwise |x: T, y: T| x ^ y;
+        "~" Bitwise |x: T| !x;
+        "<<" Integer |x: T, y: T| x << y;
+        ">>" Integer |x: T, y: T| x >> y;
+        "where" Element |test: bool, x: T, y: T| test.select(x, y);
+        "broadcast" Element |x: T, against: T| Expr::from(true).select(x, against);
+        "real" Complex |z: T| z.re();
+        "imag" Complex |z: T| z.im();
+        "norm_sqr" Complex |z: T| z.norm_sqr();
+        "complex" Real |re: T, im: T| Expr::<Complex<T>>::new(re, im);
+        "cis" Real |angle: T| Expr::<Complex<T>>::cis(angle);
     }
     table
 });
 
 fn variants(name: &str) -> Result<&'static [Variant]> {
-    TABLE.get(name).map(Vec::as_slice).ok_or_else(|| Error::InvalidArgument(format!("there is no function `{name}`")))
+    TABLE.get(name).map(Vec::as_slice).ok_or_else(|| invalid!("there is no function `{name}`"))
 }
 
-fn to_rounding(name: &str) -> Result<Rounding> {
+pub fn to_rounding(name: &str) -> Result<Rounding> {
     use Rounding::{Down, Nearest, TowardZero, Up};
     choose("rounding", name, &[("nearest", Nearest), ("toward_zero", TowardZero), ("up", Up), ("down", Down)])
 }
 
-/// For each variant, narrowest first, each argument's type and whether that is the generic one.
+/// Those of a function's variants, narrowest first.
 #[pyfunction]
-pub fn signatures(py: Python<'_>, name: &str) -> PyResult<Vec<Vec<(&'static str, bool)>>> {
-    let signature = |variant: &Variant| variant.arguments.iter().map(|&(dtype, is_t)| (code_of(dtype), is_t)).collect();
-    call(py, || Ok(variants(name)?.iter().map(signature).collect()))
+pub fn signatures(py: Python<'_>, name: &str) -> PyResult<Vec<Signature>> {
+    let signature = |variant: &Variant| {
+        let graph = trace_untyped(|inputs| {
+            let arguments = Vec::from_iter(variant.arguments.iter().map(|&(dtype, _)| inputs.declare_untyped(dtype)));
+            (variant.record)(&arguments, Rounding::Nearest)
+        })?;
+        let arguments = variant.arguments.iter().map(|&(dtype, is_generic)| (code_of(dtype), is_generic)).collect();
+        Ok((arguments, graph.outputs().iter().copied().map(code_of).collect()))
+    };
+    call(py, || variants(name)?.iter().map(signature).collect())
 }
 
-/// A number from the host as an array on the device. That is no transfer, so a strict scheme allows it.
-fn constant(data: &Data) -> Result<Data> {
-    with_type!(data.dtype, |T: Element| Array::full([0usize; 0], data.operand::<T>()?.as_view().to_vec()?[0])
-        .map(Data::own))
+/// Records the function `name` in the trace that is under way.
+pub fn record(name: &str, arguments: &[Untyped], rounding: Rounding) -> Result<Vec<Untyped>> {
+    let types = || arguments.iter().map(|argument| argument.dtype);
+    let variant = variants(name)?.iter().find(|variant| variant.arguments.iter().map(|pair| pair.0).eq(types()));
+    let variant = variant.ok_or_else(|| Error::Unsupported(format!("`{name}` does not take these types")))?;
+    Ok((variant.record)(arguments, rounding))
 }
 
-#[pyfunction]
-pub fn apply(
-    py: Python<'_>,
-    scheme: &Scheme,
-    name: &str,
-    arguments: Vec<Py<Data>>,
-    rounding: &str,
-) -> PyResult<Vec<Output>> {
-    let arguments: Vec<&Data> = arguments.iter().map(Py::get).collect();
-    scheme.call(py, || {
-        let types = || arguments.iter().map(|data| data.dtype);
-        let variant = variants(name)?.iter().find(|variant| variant.arguments.iter().map(|pair| pair.0).eq(types()));
-        let variant = variant.ok_or_else(|| Error::Unsupported(format!("`{name}` does not take these types")))?;
-        let is_number = |data: &Data| data.is_borrowed() && data.shape.is_empty() && !scheme.0.is_host();
-        let constants = arguments.iter().map(|data| is_number(data).then(|| constant(data)).transpose());
-        let constants = constants.collect::<Result<Vec<_>>>()?;
-        let placed: Vec<&Data> =
-            constants.iter().zip(&arguments).map(|(new, old)| new.as_ref().unwrap_or(old)).collect();
-        (variant.run)(&placed, to_rounding(rounding)?)
-    })
-}
-
-/// Every narrower type widens exactly to one of the four that this takes.
-#[pyfunction]
-pub fn convert(py: Python<'_>, scheme: &Scheme, data: &Data, code: &str, rounding: &str) -> PyResult<Output> {
-    scheme.call(py, || {
-        let rounding = to_rounding(rounding)?;
-        with_type!(data.dtype, |T: [i64, u64, f32, f64]| {
-            let operand = data.operand::<T>()?;
-            with_type!(dtype_of(code)?, |U: Number| math::convert::<U, T, _>(&operand, rounding).map(Output::from))
-        })
-    })
+/// Records `math::convert`. Every narrower type widens exactly to one of the four that this takes.
+pub fn convert(value: Untyped, dtype: DType, rounding: Rounding) -> Result<Untyped> {
+    with_type!(value.dtype, |T: [i64, u64, f32, f64]| with_type!(dtype, |U: Number| {
+        Ok(math::convert::<U, T, _>(value.typed::<T>(), rounding).into())
+    }))
 }

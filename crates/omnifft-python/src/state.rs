@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use crate::call::call;
 
 /// [`call`] for work that cannot fail.
-fn run<R: Send>(py: Python<'_>, work: impl FnOnce() -> R + Send) -> PyResult<R> {
+fn run<R: Send>(py: Python<'_>, mut work: impl FnMut() -> R + Send) -> PyResult<R> {
     call(py, || Ok(work()))
 }
 
@@ -61,10 +61,10 @@ pub fn set_wisdom_file(py: Python<'_>, path: Option<PathBuf>) -> PyResult<()> {
 
 #[pyfunction]
 pub fn import_wisdom(py: Python<'_>, path: PathBuf) -> PyResult<usize> {
-    call(py, || wisdom::import(path))
+    call(py, || wisdom::import(&path))
 }
 
 #[pyfunction]
 pub fn export_wisdom(py: Python<'_>, path: PathBuf) -> PyResult<()> {
-    call(py, || wisdom::export(path))
+    call(py, || wisdom::export(&path))
 }

@@ -27,11 +27,29 @@ def device(request):
         yield scheme
 
 
+@pytest.fixture(params=["cpu", "opencl", "cuda"])
+def cpu_or_device(request):
+    with opened(request.param) as scheme:
+        yield scheme
+
+
+# OpenCL compiles a kernel for each operation. So of these tests' cases it gets one in so many, or for 0 none,
+# unless OMNIFFT_TEST_FULL is set.
+THINNED = {
+    "test_each_function": 12,
+    "test_a_function_stays_on_the_device": 4,
+    "test_a_function_fuses": 4,
+    "test_a_function_has_scipys_parameters_and_results": 3,
+    "test_each_transform_writes_to_out_and_has_a_plan": 5,
+    "test_a_bank_finds_a_chirp": 0,
+}
+
+
 def pytest_collection_modifyitems(config, items):
-    """OpenCL compiles a kernel for each math function, so it gets only some unless OMNIFFT_TEST_FULL is set."""
     if os.environ.get("OMNIFFT_TEST_FULL"):
         return
-    compiled = [item for item in items if item.name.startswith("test_each_function[opencl-")]
-    left_out = [item for number, item in enumerate(compiled) if number % 12]
-    config.hook.pytest_deselected(items=left_out)
-    items[:] = [item for item in items if item not in left_out]
+    for name, share in THINNED.items():
+        compiled = [item for item in items if item.name.startswith(f"{name}[opencl")]
+        left_out = [item for number, item in enumerate(compiled) if not share or number % share]
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = [item for item in items if item not in left_out]

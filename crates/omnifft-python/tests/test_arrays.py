@@ -41,7 +41,7 @@ def test_indexing(device, key):
     assert_array_equal(np.asarray(x.T[key].reshape(-1)), HOST.T[key].reshape(-1), strict=True)
 
 
-@pytest.mark.parametrize("key", [3, (0, 0, 0, 0), (..., ...), [0, 1], np.array([0]), True, 0.5], ids=str)
+@pytest.mark.parametrize("key", [3, (0, 0, 0, 0), (..., ...), ([0], [1]), (0, slice(None), [1]), True, 0.5], ids=str)
 def test_other_indices_are_refused(device, key):
     with pytest.raises(IndexError):
         omnifft.asarray(HOST)[key]
@@ -98,14 +98,12 @@ def test_an_array_pickles_as_numpys(device):
     assert_array_equal(copy, HOST[1], strict=True)
 
 
-def test_numpy_writes_to_its_own_arrays_only(device):
+def test_numpy_writes_to_its_own_arrays(device):
     x, total = omnifft.asarray(HOST), HOST.copy()
     operator.iadd(total, x)
     assert_array_equal(total, 2 * HOST)
-    assert_array_equal(np.sin(x), np.sin(HOST), strict=True)
-    for write in [lambda: np.add(HOST, 1, out=x), lambda: np.add.at(x, 0, 1)]:
-        with pytest.raises(omnifft.UnsupportedError, match="cannot write"):
-            write()
+    with pytest.raises(omnifft.UnsupportedError, match="cannot write"):
+        np.add.at(x, 0, 1)
 
 
 def test_narrow_types_behave_as_in_numpy(device):

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import omnifft
 import pytest
+from conftest import opened
 from omnifft import fft
 
 
@@ -122,12 +123,6 @@ assert resident() - before < taken / 4, (resident() - before, taken)
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-def test_borrowed_memory_has_no_windows() -> None:
-    # One could reach between the elements, where another thread may be writing.
-    with pytest.raises(ValueError, match="no windows"):
-        omnifft._core.Data(np.ones(8)[::2], "f8").window(0, [7], [1])
-
-
 def test_numpy_input_is_not_copied():
     # NumPy reports its allocations to tracemalloc. A copy in Rust could not fit in memory.
     strided = np.ones((64, 8192))[::-1, ::2]
@@ -153,7 +148,7 @@ def test_a_result_is_writable_and_outlives_everything_else():
 def test_the_gil_is_released():
     # With no switch on a timer, the other thread can run only while a call has let the GIL go.
     x, go, seen = np.ones(2**16, complex), threading.Event(), []
-    data, scheme = omnifft._core.Data(x, "c16"), omnifft.scheme("cpu:1")._inner
+    scheme = omnifft.scheme("cpu:1")._inner
     other = threading.Thread(target=lambda: go.wait() and seen.append(True))
     other.start()
     interval = sys.getswitchinterval()
@@ -162,8 +157,44 @@ def test_the_gil_is_released():
         go.set()
         for _ in range(10_000):
             if not seen:
-                omnifft._core.fourier(scheme, "fft", data, ([x.size], [0], "backward"))
+                omnifft._core.transform(scheme, x, ("fft", True, None, 0, None, None), False)
         assert seen
     finally:
         sys.setswitchinterval(interval)
         other.join()
+
+
+@pytest.mark.parametrize(("text", "length"), [("fftw:1", 2**20), ("cpu:1", 3 * 2**21)])
+def test_ctrl_c_stops_planning_and_keeps_no_wisdom(tmp_path, text, length):
+    opened(text.removesuffix(":1"))
+    code = f"""
+import os, signal, threading, numpy as np, omnifft
+
+omnifft.wisdom.set_file({str(tmp_path / "wisdom")!r})
+x = np.ones({length}, complex)
+try:
+    with omnifft.scheme("{text}", effort="exhaustive"):
+        threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+        omnifft.fft.fft(x)
+except KeyboardInterrupt:
+    with omnifft.scheme("{text}"):
+        result, explanation = omnifft.explain(omnifft.fft.fft, x)
+    print(result[0].real, "chosen by wisdom" in str(explanation))
+"""
+    # Left alone, FFTW would plan for hours.
+    assert subprocess.check_output([sys.executable, "-c", code], text=True, timeout=120).split() == [
+        f"{length}.0",
+        "False",
+    ]
+
+
+def test_a_scheme_has_a_time_limit():
+    scheme = omnifft.scheme("cpu:1", effort="patient", time_limit=0.25)
+    assert pickle.loads(pickle.dumps(scheme)) == eval(repr(scheme)) != omnifft.scheme("cpu:1", effort="patient")
+    with pytest.raises(omnifft.InvalidArgumentError, match="seconds"):
+        omnifft.scheme("cpu", time_limit=-1)
+
+
+def test_a_pickle_with_no_time_limit_loads():
+    stored = b"\x80\x02comnifft\nScheme\n)\x81(X\x05\x00\x00\x00cpu:2X\x07\x00\x00\x00measureN\x88tb."
+    assert pickle.loads(stored) == omnifft.scheme("cpu:2", effort="measure", strict=True)

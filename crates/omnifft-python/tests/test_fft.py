@@ -15,11 +15,11 @@ REAL = np.random.default_rng(1).standard_normal((3, 10, 6))
 
 
 def test_it_has_scipys_functions_with_their_parameters():
-    assert set(fft.__all__) == set(scipy.fft.__all__) - BACKEND_CONTROL
+    assert set(fft.__all__) - {"Plan", "plan"} == set(scipy.fft.__all__) - BACKEND_CONTROL
     for name in [*TRANSFORMS, "fht", "ifht", "fhtoffset", "fftshift", "ifftshift"]:
         ours, theirs = (inspect.signature(getattr(module, name)).parameters for module in (fft, scipy.fft))
-        assert {k: p.default for k, p in ours.items()} == {k: p.default for k, p in theirs.items()}, name
-        assert list(ours) == list(theirs), name
+        assert list(ours)[: len(theirs)] == list(theirs), name
+        assert all(ours[key].default == theirs[key].default for key in list(theirs)[1:]), name
 
 
 @pytest.mark.parametrize("name", TRANSFORMS)
@@ -142,7 +142,7 @@ def test_the_backend_declines_what_the_scheme_cannot_compute(monkeypatch):
     def refuse(*arguments):
         raise omnifft.UnsupportedError("this device has no f64")
 
-    monkeypatch.setattr(omnifft._core, "fourier", refuse)
+    monkeypatch.setattr(omnifft._core, "transform", refuse)
     with scipy.fft.set_backend(omnifft.scipy_backend):
         assert_allclose(scipy.fft.fft(REAL), np.fft.fft(REAL), atol=1e-14)
 
@@ -151,8 +151,8 @@ def test_the_backend_declines_what_the_scheme_cannot_compute(monkeypatch):
     ("text", "workers", "threads"), [("cpu", 1, 1), ("cpu", 3, 3), ("cpu:4", 1, 4), ("cpu:4", 3, 3)]
 )
 def test_the_backend_takes_only_the_threads_that_were_asked_for(monkeypatch, text, workers, threads):
-    seen, fourier = [], omnifft._core.fourier
-    monkeypatch.setattr(omnifft._core, "fourier", lambda on, *rest: seen.append(on.threads) or fourier(on, *rest))
+    seen, transform = [], omnifft._core.transform
+    monkeypatch.setattr(omnifft._core, "transform", lambda on, *rest: seen.append(on.threads) or transform(on, *rest))
     with omnifft.scheme(text), scipy.fft.set_backend(omnifft.scipy_backend), scipy.fft.set_workers(workers):
         scipy.fft.fft(REAL)
     assert seen == [threads]

@@ -10,10 +10,12 @@ import pytest
 
 
 def test_the_manuals_examples_run() -> None:
-    page = Path(os.environ.get("OMNIFFT_TEST_MANUAL", Path(__file__).parent / "../../..")) / "docs/python.md"
-    if not page.exists():
+    manual = Path(os.environ.get("OMNIFFT_TEST_MANUAL", Path(__file__).parent / "../../..")) / "docs"
+    if not manual.exists():
         pytest.skip("NOT TESTED: it needs the manual")
-    examples = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
+    # Those that need a GPU or PyCBC are marked `py`.
+    pages = "".join(page.read_text() for page in manual.glob("*.md"))
+    examples = re.findall(r"```python\n(.*?)```", pages, re.DOTALL)
     assert examples
     for example in examples:
         subprocess.run([sys.executable, "-c", example], check=True)

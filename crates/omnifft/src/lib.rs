@@ -68,7 +68,7 @@ pub use omnifft_core::{
 #[cfg(feature = "cpu")]
 use omnifft_cpu as _;
 #[cfg(feature = "cuda")]
-#[doc(hidden)]
+#[doc(inline)]
 pub use omnifft_cuda as cuda;
 #[cfg(feature = "fftw")]
 #[doc(inline)]

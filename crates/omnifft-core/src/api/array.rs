@@ -5,11 +5,11 @@ use std::fmt::{self, Debug};
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
-use omnifft_ir::{DType, Element};
+use omnifft_ir::Element;
 
 use super::{AsView, View, ViewMut};
 use crate::layout::Shape;
-use crate::memory::{AnyArray, RawView, ResultAllocator};
+use crate::memory::{AnyArray, ResultAllocator};
 use crate::runtime::Scheme;
 use crate::{Result, invalid};
 
@@ -192,24 +192,6 @@ impl AnyArray {
         match self.dtype() == T::DTYPE {
             true => Ok(Array { any: self, element: PhantomData }),
             false => Err(invalid!("an array of {} is needed, got one of {}", T::DTYPE, self.dtype())),
-        }
-    }
-
-    /// All the elements, or all their parts if they are complex and `T` is the type of a part.
-    pub fn elements<T: Element>(&self) -> Result<View<'_, T>> {
-        self.raw_elements(T::DTYPE).map(View::wrap)
-    }
-
-    /// [`elements`](Self::elements), to write to.
-    pub fn elements_mut<T: Element>(&mut self) -> Result<ViewMut<'_, T>> {
-        self.raw_elements(T::DTYPE).map(ViewMut::wrap)
-    }
-
-    fn raw_elements(&self, dtype: DType) -> Result<RawView<'_>> {
-        match self.dtype() {
-            own if own == dtype => Ok(self.raw_view()),
-            own if own.part() == dtype => self.raw_view().parts(),
-            own => Err(invalid!("an array of {dtype} is needed, got one of {own}")),
         }
     }
 }

@@ -15,6 +15,7 @@ mod plan;
 mod prepared_plan;
 mod shared_plan;
 mod trig_plan;
+mod untyped;
 mod view;
 
 pub use self::array::*;

@@ -45,8 +45,9 @@ impl<'a> Input<'a> {
 pub struct Output<'a>(pub(crate) RawView<'a>);
 
 impl AnyArray {
+    /// All the elements, to write to.
     #[inline]
-    pub(crate) fn output(&mut self) -> Output<'_> {
+    pub fn output(&mut self) -> Output<'_> {
         Output(self.raw_view())
     }
 }

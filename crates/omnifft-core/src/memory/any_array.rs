@@ -6,7 +6,7 @@ use omnifft_ir::DType;
 
 use super::{Access, Buffer, RawView, SMALL_BYTES, keep_spare, take_spare};
 use crate::layout::Layout;
-use crate::runtime::Scheme;
+use crate::runtime::{Address, Scheme};
 use crate::{Error, Result};
 
 /// An [`Array`](crate::Array) whose element type is a run-time value, as the results of a traced function and Python's
@@ -56,6 +56,12 @@ impl AnyArray {
         let on_host = is_small || scheme.device_count() > 1 || stays_on_host(bytes);
         let buffer = if on_host { Buffer::on_host(scheme, bytes) } else { Buffer::new(scheme, bytes) }?;
         Ok(Self(Some(Box::new(Contents { buffer, layout, dtype, is_small }))))
+    }
+
+    /// An array in memory that someone else owns. The caller answers for it being there.
+    pub(crate) fn foreign(scheme: &Scheme, dtype: DType, shape: &[usize], address: Address) -> Result<Self> {
+        let (buffer, layout) = (Buffer::foreign(scheme, address)?, Layout::packed(shape)?);
+        Ok(Self(Some(Box::new(Contents { buffer, layout, dtype, is_small: false }))))
     }
 
     #[inline]

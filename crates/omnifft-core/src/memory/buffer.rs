@@ -61,9 +61,20 @@ impl Buffer {
         Ok(buffer)
     }
 
+    /// Memory of `scheme`'s device that someone else owns. A block of no bytes is neither pooled nor freed.
+    pub fn foreign(scheme: &Scheme, address: Address) -> Result<Self> {
+        let mut buffer = Self::new(scheme, 0)?;
+        buffer.block.address = address;
+        Ok(buffer)
+    }
+
     #[inline]
     pub fn is_on_host(&self) -> bool {
         self.scheme.is_host() || self.host.is_some()
+    }
+
+    pub fn is_foreign(&self) -> bool {
+        self.block.bytes == 0 && self.host.is_none()
     }
 
     #[inline]

@@ -45,6 +45,12 @@ impl<'a> RawView<'a> {
         &self.layout.shape
     }
 
+    /// The type of the elements.
+    #[inline]
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
     /// The scheme of the array that this view borrows, if it borrows one.
     #[inline]
     pub fn scheme(&self) -> Option<&'a Scheme> {
@@ -79,8 +85,8 @@ impl<'a> RawView<'a> {
 
     #[inline]
     pub(crate) fn is_aligned(&self) -> bool {
-        // A buffer's base may be a handle rather than a pointer, but the buffer's start is aligned.
-        let start = self.owner.map_or(0, |buffer| buffer.address().as_ptr::<u8>().addr());
+        // A buffer's base may be a handle rather than a pointer, but it stands for an aligned place.
+        let start = self.owner.map_or(0, |buffer| buffer.address().base.addr());
         self.address.as_ptr::<u8>().addr().wrapping_sub(start).is_multiple_of(16)
     }
 

@@ -112,11 +112,15 @@ pub(crate) struct Stream {
 
 impl Stream {
     pub fn new(device: &Arc<OpenDevice>) -> Result<Arc<Self>> {
-        let stream = Arc::new(Self { device: device.clone(), queue: device.device.queue()?, idle: Mutex::default() });
+        Ok(Self::with_queue(device, device.device.queue()?))
+    }
+
+    pub fn with_queue(device: &Arc<OpenDevice>, queue: Box<dyn Queue>) -> Arc<Self> {
+        let stream = Arc::new(Self { device: device.clone(), queue, idle: Mutex::default() });
         let mut streams = device.streams.lock();
         streams.retain(|stream| stream.strong_count() > 0);
         streams.push(Arc::downgrade(&stream));
-        Ok(stream)
+        stream
     }
 
     pub fn take(&self, bytes: usize) -> Result<Allocation> {

@@ -4,6 +4,7 @@ pub mod aligned;
 pub(crate) mod capacity;
 pub mod files;
 pub mod fork;
+pub mod interrupt;
 pub(crate) mod once;
 pub mod sort;
 pub mod threads;

@@ -13,6 +13,7 @@ use crate::runtime::{Address, Argument, Effort, Origin, Scheme, Timing, unrecord
 use crate::schedule::Fusing;
 use crate::solve::MAX_PROPOSALS;
 use crate::spec::{Side, Subject};
+use crate::support::interrupt::{should_stop, was_interrupted};
 use crate::{Error, Result};
 
 /// The limit of `Effort::Measure` where the scheme sets none.
@@ -71,6 +72,11 @@ impl Candidate {
     }
 }
 
+/// What a search that was interrupted has found must not be kept.
+pub(super) fn unless_interrupted() -> Result<()> {
+    if was_interrupted() { Err(Error::Unsupported("planning was interrupted".into())) } else { Ok(()) }
+}
+
 /// The fastest program, where that came from, and the time of each that was tried.
 pub(super) fn measure(
     scheme: &Scheme,
@@ -85,13 +91,14 @@ pub(super) fn measure(
     }
     let limit =
         scheme.time_limit().unwrap_or(if scheme.effort() == Effort::Measure { USUAL_LIMIT } else { Duration::MAX });
-    let may_build = || start.elapsed() < limit.mul_f64(BUILDING_SHARE);
+    let may_build = || start.elapsed() < limit.mul_f64(BUILDING_SHARE) && !should_stop();
     let mut candidates = candidates(scheme, subject, by_rule, may_build);
     // A search that was cut short must not pass for a thorough one.
     let effort = if may_build() { scheme.effort() } else { Effort::Measure };
+    unless_interrupted()?;
     let timed = unrecorded(|| {
         with_trial_operands(scheme, subject, data, |operands| {
-            race(scheme, &candidates, operands, || start.elapsed() < limit)
+            race(scheme, &candidates, operands, || start.elapsed() < limit && !should_stop())
         })
     });
     let seconds = match timed {
@@ -99,6 +106,7 @@ pub(super) fn measure(
         Err(Error::OutOfMemory { .. }) => return Ok((candidates.swap_remove(0).program, Origin::Rule, Vec::new())),
         seconds => seconds?,
     };
+    unless_interrupted()?;
     let winner =
         (1..seconds.len()).fold(0, |best, next| if seconds[next] < MARGIN * seconds[best] { next } else { best });
     let timing = |(index, candidate): (usize, &Candidate)| Timing {

@@ -35,6 +35,7 @@ pub(crate) fn cached_program(scheme: &Scheme, subject: Subject, data: &[Operand<
             }
             None => measure(scheme, subject, data)?,
         };
+        unless_interrupted()?;
         program.explanation.set_origin(origin, timings);
         Ok((program.table_bytes + STEP_BYTES * program.explanation.step_count(), program))
     })

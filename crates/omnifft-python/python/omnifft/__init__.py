@@ -10,21 +10,26 @@ array([4., 0., 0.])
 import os as _os
 from functools import partial as _partial
 
-from . import _core, cache, fft, math, scipy_backend, wisdom
-from ._array import Array, asarray
+from . import _core, cache, fft, math, scipy_backend, series, signal, wisdom
+from ._array import Array, Result, asarray
+from ._core import Explanation
 from ._errors import (
     CompileError,
     Error,
     FileError,
     InvalidArgumentError,
     OutOfMemoryError,
+    TracingError,
     TransferRefusedError,
     UnavailableError,
     UnknownNameError,
     UnsupportedError,
     VendorError,
 )
+from ._extras import explain, find, frames, indices, iq, moving_sum, overlap_add, where
+from ._numpy.creation import arange, empty, empty_like, full, full_like, linspace, ones, ones_like, zeros, zeros_like
 from ._scheme import Availability, Scheme, current_scheme, scheme, set_default_scheme, survey
+from ._trace.fused import Fused, fuse
 
 __version__: str = _core.VERSION
 __all__ = [
@@ -32,30 +37,55 @@ __all__ = [
     "Availability",
     "CompileError",
     "Error",
+    "Explanation",
     "FileError",
+    "Fused",
     "InvalidArgumentError",
     "OutOfMemoryError",
+    "Result",
     "Scheme",
+    "TracingError",
     "TransferRefusedError",
     "UnavailableError",
     "UnknownNameError",
     "UnsupportedError",
     "VendorError",
+    "arange",
     "asarray",
     "cache",
     "current_scheme",
+    "empty",
+    "empty_like",
+    "explain",
     "fft",
+    "find",
+    "frames",
+    "full",
+    "full_like",
+    "fuse",
+    "indices",
+    "iq",
+    "linspace",
     "math",
+    "moving_sum",
+    "ones",
+    "ones_like",
+    "overlap_add",
     "scheme",
     "scipy_backend",
+    "series",
     "set_default_scheme",
+    "signal",
     "survey",
+    "where",
     "wisdom",
+    "zeros",
+    "zeros_like",
 ]
 
 # Pickles name a class by its module, so they get the public one.
 for _name in __all__:
-    if isinstance(globals()[_name], type):
+    if isinstance(globals()[_name], type) and _name != "Explanation":
         globals()[_name].__module__ = __name__
 
 if hasattr(_os, "register_at_fork"):

@@ -57,3 +57,19 @@ class FileError(Error, OSError):
     """A wisdom file could not be read or written."""
 
     path: str
+
+
+class TracingError(Error, TypeError):
+    """A fused function did something that needs the values of its arrays, or that cannot be fused."""
+
+
+class NoKernelError(UnsupportedError):
+    """NumPy has this function for these arguments, and a device does not."""
+
+
+class NumberOverflowError(InvalidArgumentError, OverflowError):
+    """A number does not fit the type of the arrays beside it."""
+
+
+class RepeatedAxisError(InvalidArgumentError):
+    """A transform names an axis twice, which NumPy allows and SciPy does not."""

@@ -1,79 +1,96 @@
-"""Views of a device array: NumPy's basic indexing and reshaping, as arithmetic on strides."""
+"""Views of a device array, as arithmetic on strides. `Strided` has the rearrangements that a graph's `Value` has."""
 
-import math
-import operator
-from typing import Any
+from collections.abc import Sequence
 
-from ._core import Data
-from ._errors import InvalidArgumentError
+from numpy.lib.array_utils import normalize_axis_index
 
+from . import _core
 
-def index(data: Data, key: Any) -> Data:
-    keys = list(key) if isinstance(key, tuple) else [key]
-    ellipses = [at for at, entry in enumerate(keys) if entry is Ellipsis]
-    spare = len(data.shape) - sum(entry is not None and entry is not Ellipsis for entry in keys)
-    if len(ellipses) > 1:
-        raise IndexError("an index can have only one ellipsis")
-    if spare < 0:
-        raise IndexError(f"too many indices for an array of shape {tuple(data.shape)}")
-    at = ellipses[0] if ellipses else len(keys)
-    keys[at : at + 1] = [slice(None)] * spare
-
-    first, kept = data.first, []
-    axes = zip(data.shape, data.strides, strict=True)
-    for entry in keys:
-        if entry is None:
-            kept.append((1, 0))
-            continue
-        length, stride = next(axes)
-        if isinstance(entry, slice):
-            chosen = range(length)[entry]
-            first += chosen.start * stride
-            kept.append((len(chosen), stride * chosen.step if len(chosen) > 1 else 0))
-        elif isinstance(entry, bool) or not hasattr(entry, "__index__") or getattr(entry, "ndim", 0) > 0:
-            raise IndexError("a device array takes only integers, slices, ... and None as indices")
-        elif -length <= (position := operator.index(entry)) < length:
-            first += position % length * stride
-        else:
-            raise IndexError(f"index {position} is out of bounds for an axis of length {length}")
-    shape = [length for length, _ in kept]
-    if 0 in shape:
-        return data.window(0, shape, [0] * len(shape))
-    return data.window(first, shape, [stride for _, stride in kept])
+Shape = tuple[int, ...]
 
 
-def part(data: Data, imaginary: bool) -> Data:
-    """The real or the imaginary parts of complex elements."""
-    first = 0 if 0 in data.shape else 2 * data.first + imaginary
-    return data.window(first, data.shape, [2 * stride for stride in data.strides], of_parts=True)
+def packed_copy(data: _core.Data) -> _core.Data:
+    assert data.scheme is not None
+    copy = _core.upload(data.scheme, data)
+    assert isinstance(copy, _core.Data)
+    return copy
 
 
-def _runs(data: Data) -> list[tuple[int, int]]:
-    """The length and the stride of each group of neighbouring axes whose elements are evenly spaced."""
-    runs: list[tuple[int, int]] = []
-    for length, stride in zip(data.shape, data.strides, strict=True):
-        if length > 1:
-            outer = runs.pop()[0] if runs and runs[-1][1] == length * stride else 1
-            runs.append((outer * length, stride))
-    return runs
+class Strided:
+    """Its methods take axes that count from the end."""
 
+    def __init__(self, data: _core.Data) -> None:
+        self.data, self.shape, self.ndim = data, data.shape, len(data.shape)
 
-def reshape(data: Data, wanted: list[int]) -> Data | None:
-    """The same elements in another shape, if any strides give that."""
-    size, known = math.prod(data.shape), math.prod(n for n in wanted if n != -1)
-    shape = [size // known if n == -1 and known else n for n in wanted]
-    if wanted.count(-1) > 1 or min(shape, default=0) < 0 or math.prod(shape) != size:
-        raise InvalidArgumentError(f"cannot reshape {tuple(data.shape)} to {tuple(wanted)}")
-    if not size:
-        return data.window(0, shape, [0] * len(shape))
+    def axis(self, axis: int) -> int:
+        return normalize_axis_index(axis, self.ndim) - self.ndim
 
-    # From the last axis on, each takes a factor of what is left of one run.
-    runs, left, stride, strides = _runs(data), 1, 0, []
-    for length in reversed(shape):
-        if left == 1 and runs:
-            left, stride = runs.pop()
-        if left % length:
-            return None
-        strides.append(stride if length > 1 else 0)
-        left, stride = left // length, stride * length
-    return data.window(data.first, shape, strides[::-1])
+    def _with(self, axes: Sequence[tuple[int, int]], offset: int = 0) -> "Strided":
+        """The view with this length and stride along each axis."""
+        shape = [length for length, _ in axes]
+        if 0 in shape:
+            return Strided(self.data.window(0, shape, [0] * len(shape)))
+        strides = [stride if length > 1 else 0 for length, stride in axes]
+        return Strided(self.data.window(self.data.first + offset, shape, strides))
+
+    def _axes(self) -> list[tuple[int, int]]:
+        return list(zip(self.shape, self.data.strides, strict=True))
+
+    def _replacing(self, axis: int, axes: Sequence[tuple[int, int]], offset: int = 0) -> "Strided":
+        own = self._axes()
+        return self._with([*own[:axis], *axes, *own[self.ndim + axis + 1 :]], offset)
+
+    def new_axis(self, axis: int) -> "Strided":
+        axes = self._axes()
+        axes.insert(self.ndim + 1 + axis, (1, 0))
+        return self._with(axes)
+
+    def drop_axis(self, axis: int) -> "Strided":
+        return self._replacing(axis, [])
+
+    def part(self, axis: int, chosen: range) -> "Strided":
+        stride = self.data.strides[axis]
+        return self._replacing(axis, [(len(chosen), stride * chosen.step)], chosen.start * stride)
+
+    def frames(self, axis: int, length: int, hop: int) -> "Strided":
+        stride, count = self.data.strides[axis], len(range(0, self.shape[axis] - length + 1, hop))
+        return Strided(self._replacing(axis, [(count, stride * hop), (length, stride)]).data.read_only())
+
+    def transpose(self, order: Sequence[int]) -> "Strided":
+        axes = self._axes()
+        return self._with([axes[axis] for axis in order])
+
+    def broadcast_to(self, shape: Shape) -> "Strided":
+        own = [(1, 0)] * (len(shape) - self.ndim) + self._axes()
+        axes = [(wanted, stride if length > 1 else 0) for wanted, (length, stride) in zip(shape, own, strict=True)]
+        return Strided(self._with(axes).data.read_only())
+
+    def component(self, is_imaginary: bool) -> "Strided":
+        """The real or the imaginary parts of complex elements."""
+        first = 0 if 0 in self.shape else 2 * self.data.first + is_imaginary
+        return Strided(self.data.window(first, self.shape, [2 * stride for stride in self.data.strides], of_parts=True))
+
+    def _runs(self) -> list[tuple[int, int]]:
+        """The length and the stride of each group of neighbouring axes whose elements are evenly spaced."""
+        runs: list[tuple[int, int]] = []
+        for length, stride in self._axes():
+            if length > 1:
+                outer = runs.pop()[0] if runs and runs[-1][1] == length * stride else 1
+                runs.append((outer * length, stride))
+        return runs
+
+    def reshape(self, shape: Shape) -> "Strided":
+        """The same elements in another shape. They are copied if no strides give that."""
+        if 0 in shape:
+            return self._with([(length, 0) for length in shape])
+
+        # From the last axis on, each takes a factor of what is left of one run.
+        runs, left, stride, axes = self._runs(), 1, 0, []
+        for length in reversed(shape):
+            if left == 1 and runs:
+                left, stride = runs.pop()
+            if left % length:
+                return Strided(packed_copy(self.data)).reshape(shape)
+            axes.append((length, stride))
+            left, stride = left // length, stride * length
+        return self._with(axes[::-1])

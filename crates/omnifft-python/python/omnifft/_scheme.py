@@ -12,6 +12,7 @@ from ._errors import InvalidArgumentError
 Effort: TypeAlias = Literal["estimate", "measure", "patient", "exhaustive"]
 
 _scopes: ContextVar[tuple[_core.Scheme, ...]] = ContextVar("omnifft.scheme", default=())
+_default: _core.Scheme | None = None
 
 
 class Scheme:
@@ -47,7 +48,7 @@ class Scheme:
         return self._arguments[0]
 
     def __repr__(self) -> str:
-        return "omnifft.scheme({!r}, effort={!r}, memory_limit={}, strict={})".format(*self._arguments)
+        return "omnifft.scheme({!r}, effort={!r}, memory_limit={}, strict={}, time_limit={})".format(*self._arguments)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Scheme) and self._arguments == other._arguments
@@ -60,7 +61,8 @@ class Scheme:
 
     def __setstate__(self, arguments: Any) -> None:
         # It opens on first use: an error here would kill a pool's worker, and its parent would wait for ever.
-        self._arguments, self._opened = arguments, None
+        # A pickle may lack the time limit.
+        self._arguments, self._opened = arguments + (None,) * (5 - len(arguments)), None
 
     @property
     def is_host(self) -> bool:
@@ -80,22 +82,44 @@ class Scheme:
         return self._inner.stats()
 
 
-def scheme(text: str, *, effort: Effort | None = None, memory_limit: int | None = None, strict: bool = False) -> Scheme:
+def scheme(
+    text: str,
+    *,
+    effort: Effort | None = None,
+    memory_limit: int | None = None,
+    strict: bool = False,
+    time_limit: float | None = None,
+) -> Scheme:
     """Open a scheme such as "cpu:4", "fftw", "cuda:0", "opencl" or "auto".
 
     `with` makes it the scheme of this thread's or this task's calls, and scopes nest. `effort` is how
-    hard the planner tries. `memory_limit` is the most bytes of a device that one call on host data uses.
-    A `strict` scheme refuses to copy operands between host and device.
+    hard the planner tries, and `time_limit` about how many seconds it may measure for each plan.
+    `memory_limit` is the most bytes of a device that one call on host data uses. A `strict` scheme
+    refuses to copy operands between host and device, also for NumPy's functions that have no kernel.
     """
     if memory_limit is not None and not 0 <= memory_limit <= sys.maxsize:
         raise InvalidArgumentError(f"a memory limit is a number of bytes, got {memory_limit}")
-    return Scheme(_core.Scheme(text, effort, memory_limit, bool(strict)))
+    return Scheme(_core.Scheme(text, effort, memory_limit, bool(strict), time_limit))
 
 
 def resolve(owners: Iterable[_core.Scheme | None] = ()) -> _core.Scheme:
     """The innermost scope's scheme, or else the first of the operands' `owners`, or else the default."""
-    scopes = _scopes.get()
-    return scopes[-1] if scopes else next(filter(None, owners), None) or _core.Scheme.default()
+    if scopes := _scopes.get():
+        return scopes[-1]
+    for owner in owners:
+        if owner is not None:
+            return owner
+    return _default or _read_default()
+
+
+def _read_default() -> _core.Scheme:
+    global _default
+    _default = _core.Scheme.default()
+    return _default
+
+
+def has_scope() -> bool:
+    return bool(_scopes.get())
 
 
 def current_scheme() -> Scheme:
@@ -106,6 +130,7 @@ def current_scheme() -> Scheme:
 def set_default_scheme(default: Scheme | str) -> None:
     """Set the scheme of every thread outside a `with`. Until then it is what OMNIFFT_SCHEME names, or "cpu"."""
     (default if isinstance(default, Scheme) else scheme(default))._inner.make_default()
+    _read_default()
 
 
 @dataclass(frozen=True)

@@ -1,165 +1,137 @@
-"""scipy.fft's rules for arguments, on the way to the compiled transforms."""
+"""From a transform's arguments to the compiled module, which has the rules for them."""
 
 import operator
 import os
 import sys
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextvars import ContextVar
+from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
-from . import _core, _operands
+from . import _core, _operands, _scheme
+from ._array import Array
+from ._dispatch import setting
 from ._errors import InvalidArgumentError, UnsupportedError
+from ._trace.fused import apply, compile_results
+from ._trace.graph import Graph, Shape, Source, Value
+from ._trace.tracer import Tracer, cast_to_output
 
 Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None
 Ints: TypeAlias = int | Sequence[int] | None
+#: The name of the transform along one axis, whether it is that one, `n` or `s`, `axis` or `axes`, `norm`, and for a
+#: cosine or sine transform `type` and `orthogonalize`.
+Arguments: TypeAlias = tuple[str, bool, Any, Any, Any, tuple[Any, Any] | None]
 
 default_workers: ContextVar[int | None] = ContextVar("omnifft.workers", default=None)
 
 
 def thread_count(workers: int) -> int:
     """`workers`, where -1 is one for each processor, -2 one fewer, and so on."""
-    workers, processors = operator.index(workers), os.cpu_count() or 1
+    if (workers := operator.index(workers)) > 0:
+        return min(workers, sys.maxsize)
     if workers == 0:
         raise InvalidArgumentError("workers must not be zero")
-    if workers < -processors:
+    if workers < -(processors := os.cpu_count() or 1):
         raise InvalidArgumentError(f"workers value out of range: {workers} counts back past {processors} processors")
-    return min(workers, sys.maxsize) if workers > 0 else workers + 1 + processors
+    return workers + 1 + processors
 
 
-def _scheme(x: _operands.Operand, workers: int | None) -> _core.Scheme:
-    scheme = _operands.scheme_for(x)
-    threads = default_workers.get() if workers is None else thread_count(workers)
-    return scheme.with_threads(threads) if threads is not None and scheme.is_host else scheme
+@lru_cache(maxsize=64)
+def with_threads(scheme: _core.Scheme, threads: int) -> _core.Scheme:
+    """Plans are found soonest by the very scheme that they were made on, so this keeps it."""
+    return scheme.with_threads(threads) if scheme.is_host else scheme
 
 
-def _integers(values: int | Iterable[int], what: str) -> list[int]:
-    try:
-        return [operator.index(value) for value in (values if np.iterable(values) else [values])]
-    except TypeError as error:
-        raise InvalidArgumentError(f"{what} must be a scalar or iterable of integers") from error
-
-
-def axes_of(x: _operands.Operand, axes: Ints) -> list[int]:
-    if axes is None:
-        return list(range(x.ndim))
-    resolved = [normalize_axis_index(axis, x.ndim) for axis in _integers(axes, "axes")]
-    if len(set(resolved)) < len(resolved):
-        raise InvalidArgumentError(f"all axes must be unique, got {axes}")
-    return resolved
-
-
-def _geometry(x: _operands.Operand, shape: Ints, axes: Ints) -> tuple[list[int], list[int]]:
-    """The lengths and the axes of an N-d transform."""
-    resolved = axes_of(x, axes)
-    if shape is None:
-        return [x.shape[axis] for axis in resolved], resolved
-    lengths = _integers(shape, "shape")
-    if axes is None and len(lengths) > x.ndim:
-        raise InvalidArgumentError(f"shape requires more axes than are present: {lengths} for {x.shape}")
-    if axes is None:
-        resolved = resolved[x.ndim - len(lengths) :]
-    if len(lengths) != len(resolved):
-        raise InvalidArgumentError("when given, axes and shape arguments have to be of the same length")
-    return [x.shape[axis] if n == -1 else n for n, axis in zip(lengths, resolved, strict=True)], resolved
-
-
-def _float_type(x: _operands.Operand) -> np.dtype[Any]:
+def float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The type to compute in. Half precision widens to single, and all that is not a float to double."""
-    return np.promote_types(x.dtype, np.float32) if x.dtype.kind in "fc" else np.dtype(np.float64)
+    return np.promote_types(dtype, np.float32) if dtype.kind in "fc" else np.dtype(np.float64)
 
 
-def _run(
-    name: str,
-    x: _operands.Operand,
-    geometry: tuple[list[int], list[int]],
-    norm: Norm,
-    workers: int | None,
-    kind: tuple[int, bool | None] | None,
-) -> Any:
-    lengths, axes = geometry
-    dtype, scheme = _float_type(x), _scheme(x, workers)
-    if any(not 1 <= n <= sys.maxsize for n in lengths):
-        raise InvalidArgumentError(f"invalid number of data points ({lengths}) specified")
-    if name in ("rfft", "ihfft") and dtype.kind == "c":
-        raise UnsupportedError(f"{name} takes a real sequence, got {dtype}")
-    if name in ("irfft", "hfft"):
-        dtype = np.promote_types(dtype, np.complex64)
-    if not axes and (kind or name in ("fft", "ifft")):
+def _lower(x: Value, arguments: Arguments) -> Value:
+    transform = _core.Transform(arguments, _operands.code_of(x.dtype), x.shape)
+    if transform.is_identity:
         return x
-    if not axes:
-        raise InvalidArgumentError("at least 1 axis must be transformed")
-    data, options = _operands.to_data(x, scheme, dtype), (lengths, axes, "backward" if norm is None else str(norm))
-    if kind is None:
-        return _operands.from_output(_core.fourier(scheme, name, data, options))
-    number, orthogonalize = kind
-    if number not in (1, 2, 3, 4):
-        raise InvalidArgumentError(f"the type of a {name} is 1, 2, 3 or 4, got {number!r}")
-    orthogonalize = None if orthogonalize is None else bool(orthogonalize)
-    return _operands.from_output(_core.trig(scheme, name, data, options, number, orthogonalize))
+    return x.graph.add("transform", [x], transform, [(transform.output_code, transform.output_shape)])[0]
 
 
-def _refuse(plan: object) -> None:
-    if plan is not None:
-        raise NotImplementedError("omnifft caches its own plans, and takes no precomputed plan")
+@lru_cache(maxsize=256)
+def compiled(
+    arguments: Arguments, shape: Shape, dtype: np.dtype[Any], output: tuple[Shape, np.dtype[Any]] | None
+) -> _core.Function:
+    """The transform as a function of its own, which can write anywhere."""
+    result = _lower(Graph([shape]).argument(Source("argument", 0, dtype), shape), arguments)
+    return compile_results([cast_to_output(result, *output, broadcasts=False) if output else result]).function
 
 
-def one_axis(
-    name: str,
-    given: ArrayLike,
-    n: int | None,
-    axis: int,
-    norm: Norm,
-    workers: int | None,
-    plan: object = None,
-    kind: tuple[int, bool | None] | None = None,
-) -> Any:
-    _refuse(plan)
+def numbers(given: ArrayLike) -> Any:
+    """`given` as an operand. As in SciPy, objects and text are read as doubles."""
     x = _operands.operand(given)
-    axis = normalize_axis_index(axis, x.ndim)
-    if n is None:
-        n = 2 * (x.shape[axis] - 1) if name in ("irfft", "hfft") else x.shape[axis]
-    return _run(name, x, ([operator.index(n)], [axis]), norm, workers, kind)
+    return x if x.dtype.kind in "biufc" else x.astype(np.float64)
 
 
-def many_axes(
-    name: str,
-    given: ArrayLike,
-    s: Ints,
-    axes: Ints,
-    norm: Norm,
-    workers: int | None,
-    plan: object = None,
-    kind: tuple[int, bool | None] | None = None,
-) -> Any:
-    _refuse(plan)
-    x = _operands.operand(given)
-    lengths, resolved = _geometry(x, s, axes)
-    if s is None and name in ("irfft", "hfft") and lengths and lengths[-1] > 1:
-        lengths[-1] = 2 * (lengths[-1] - 1)
-    return _run(name, x, (lengths, resolved), norm, workers, kind)
+def run(arguments: Arguments, given: Any, workers: int | None, out: Any, keeps_order: bool = False) -> Any:
+    data: _operands.Ready
+    if type(given) is np.ndarray and out is None:
+        x, data, scheme = given, given, _scheme.resolve()
+    elif isinstance(x := numbers(given), Tracer) or isinstance(out, Tracer):
+        return apply(_lower, [x], out, arguments=setting(arguments))
+    else:
+        target = None if out is None else _operands.output(out)
+        data, scheme = _operands.ready(x), _operands.scheme_for(x, target)
+    if threads := default_workers.get() if workers is None else thread_count(workers):
+        scheme = with_threads(scheme, threads)
+
+    if out is not None:
+        assert target is not None
+        function = compiled(setting(arguments), x.shape, x.dtype, (target.shape, target.dtype))
+        function.run_into(scheme, [data], [_operands.elements(target)])
+        return out
+    result = _core.transform(scheme, data, arguments, keeps_order)
+    if result is None:
+        x = numbers(x)
+        transform = _core.Transform(arguments, _operands.code_of(x.dtype), x.shape)
+        if transform.is_identity:
+            return x
+        result = _core.transform(scheme, _operands.ready(x, transform.input_code), arguments, keeps_order)
+    return Array(result) if type(result) is _core.Data else result
 
 
-def hankel(given: ArrayLike, parameters: tuple[float, float, float, float], inverse: bool) -> Any:
-    x = _operands.operand(given)
+def axis_by_axis(arguments: Arguments, given: Any, workers: int | None, out: Any) -> Any:
+    """NumPy's transform over axes of which some may be named twice. It starts from the last, but for `irfftn`."""
+    name, _, lengths, axes, norm, _ = arguments
+    x, complex_name = numbers(given), {"rfft": "fft", "irfft": "ifft"}.get(name, name)
+    steps = [
+        (complex_name, n, axis)
+        for n, axis in zip([None] * len(axes) if lengths is None else lengths, axes, strict=True)
+    ]
+    steps[-1] = (name, *steps[-1][1:])
+    for number, (own, n, axis) in enumerate(steps if name == "irfft" else steps[::-1], 1):
+        x = run(
+            (own, True, None if n == -1 else n, axis, norm, None), x, workers, out if number == len(steps) else None
+        )
+    return x
+
+
+def _hankel(x: Value, parameters: tuple[float, ...], inverse: bool) -> Value:
+    x.axis(-1)
+    return x.graph.add(
+        "hankel", [x.astype(float_type(x.dtype))], (parameters, inverse), [(float_type(x.dtype), x.shape)]
+    )[0]
+
+
+def hankel(given: ArrayLike, parameters: tuple[float, float, float, float], inverse: bool, out: Any) -> Any:
+    x = numbers(given)
     if x.dtype.kind == "c":
         raise UnsupportedError(f"a Hankel transform takes a real sequence, got {x.dtype}")
-    scheme = _scheme(x, None)
-    output, singular = _core.hankel(scheme, _operands.to_data(x, scheme, _float_type(x)), parameters, inverse)
-    if singular:
+    result = apply(_hankel, [x], out, parameters=tuple(map(float, parameters)), inverse=inverse)
+    if _core.hankel_is_singular(parameters, inverse):
         which = "inverse transform" if inverse else "transform"
         warnings.warn(f"singular {which}: the constant term is left out; another bias avoids that", stacklevel=3)
-    return _operands.from_output(output)
-
-
-def shift(given: ArrayLike, axes: Ints, inverse: bool) -> Any:
-    x = _operands.operand(given)
-    scheme = _scheme(x, None)
-    return _operands.from_output(_core.shift(scheme, _operands.to_data(x, scheme), axes_of(x, axes), inverse))
+    return result
 
 
 def fast_len(target: int, upward: bool) -> int:

@@ -2,8 +2,9 @@
 
 import sys
 
-from . import _core
+from . import _core, _transforms
 from ._errors import InvalidArgumentError
+from ._trace import fused
 
 __all__ = ["clear", "info", "set_limits"]
 
@@ -22,4 +23,6 @@ def set_limits(max_entries: int, max_bytes: int) -> None:
 
 def clear() -> None:
     """Empty the cache, and give its memory and the host's idle scratch back to the system."""
+    for kept in fused.operation, _transforms.compiled, _transforms.with_threads:
+        kept.cache_clear()
     _core.clear_cache()

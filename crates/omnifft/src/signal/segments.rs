@@ -217,6 +217,16 @@ impl Segments {
     /// The signal whose [`stft`](Self::stft) is nearest to `spectra`, by weighted overlap-add. It is real or
     /// complex as `T` is, and ends with any zeros that `stft` added to fill its last segment.
     pub fn istft<T: Signal>(&self, spectra: &(impl AsView<Element = T::Spectrum> + ?Sized)) -> Result<Array<T>> {
+        self.for_stft()?.covers()?;
+        self.istft_where_covered(spectra)
+    }
+
+    /// [`istft`](Self::istft) for any window. A sample that it does not cover is 0.
+    #[doc(hidden)]
+    pub fn istft_where_covered<T: Signal>(
+        &self,
+        spectra: &(impl AsView<Element = T::Spectrum> + ?Sized),
+    ) -> Result<Array<T>> {
         let (spectra, settings) = (spectra.as_view(), self.for_stft()?);
         let Settings { len, hop, fft_len, ref window, scale, .. } = settings;
         let count = match *spectra.shape() {
@@ -225,7 +235,7 @@ impl Segments {
                 return Err(invalid!("istft needs a shape of [.., segments, {}], got {shape:?}", bins::<T>(fft_len)));
             }
         };
-        let (top, _) = settings.covers()?;
+        let top = settings.top();
         let weights = table(&spectra, len, |at| T::Real::narrow(window[at] / top / (top * scale)))?;
         let squares = table(&spectra, len, |at| T::Real::narrow((window[at] / top).powi(2)))?;
         let edge = self.lead();

@@ -56,9 +56,14 @@ impl Settings {
         spectrum(self.detrended(signal, window).scale(window).pad_to(self.fft_len), &[-1], Norm::None)
     }
 
+    /// The largest weight.
+    pub fn top(&self) -> f64 {
+        self.window.iter().fold(f64::MIN_POSITIVE, |top, weight| weight.abs().max(top))
+    }
+
     /// The largest weight, and for each sample of a hop the sum of the squared weights that cover it, in units of that.
     pub fn covers(&self) -> Result<(f64, Vec<f64>)> {
-        let top = self.window.iter().fold(f64::MIN_POSITIVE, |top, weight| weight.abs().max(top));
+        let top = self.top();
         let cover =
             |phase: usize| self.window[phase..].iter().step_by(self.hop).map(|weight| (weight / top).powi(2)).sum();
         let covers = Vec::from_iter((0..self.hop).map(cover));

@@ -197,8 +197,23 @@ impl Scheme {
     /// The same device and settings with a queue and [`stats`](Self::stats) of its own, so that its
     /// work may overlap this scheme's. Arrays may pass freely between the two.
     pub fn stream(&self) -> Result<Self> {
-        let (stream, group) = (Stream::new(&self.0.stream.device)?, DeviceGroup::new(self.0.group.devices.clone()));
-        Ok(self.with(|settings| (settings.stream, settings.group, settings.stats) = (stream, group, Arc::default())))
+        Ok(self.with_stream(Stream::new(&self.0.stream.device)?))
+    }
+
+    /// [`stream`](Self::stream), on a queue that the caller has made.
+    ///
+    /// # Safety
+    ///
+    /// It must be a queue of this scheme's device.
+    #[doc(hidden)]
+    #[allow(unsafe_code)]
+    pub unsafe fn with_queue(&self, queue: Box<dyn Queue>) -> Self {
+        self.with_stream(Stream::with_queue(&self.0.stream.device, queue))
+    }
+
+    fn with_stream(&self, stream: Arc<Stream>) -> Self {
+        let group = DeviceGroup::new(self.0.group.devices.clone());
+        self.with(|settings| (settings.stream, settings.group, settings.stats) = (stream, group, Arc::default()))
     }
 
     /// Waits for everything queued on this scheme. Reading a result waits by itself.
@@ -216,6 +231,11 @@ impl Scheme {
         self.0.stream.device.kind
     }
 
+    /// The number of the first device among those of its kind.
+    pub fn device_index(&self) -> usize {
+        self.0.stream.device.index
+    }
+
     /// Whether the device computes in host memory, so that slices need no copy.
     #[inline]
     pub fn is_host(&self) -> bool {
@@ -226,6 +246,12 @@ impl Scheme {
     #[inline]
     pub fn threads(&self) -> usize {
         if self.is_host() { self.0.threads.unwrap_or_else(cores) } else { 1 }
+    }
+
+    /// Whether the user chose the number of threads.
+    #[doc(hidden)]
+    pub fn names_its_threads(&self) -> bool {
+        self.0.threads.is_some()
     }
 
     /// The FFT backends, in order of preference.

@@ -1,0 +1,199 @@
+"""What a fused function's Python runs on, and the record that it leaves."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NoReturn, Self, TypeAlias
+
+import numpy as np
+
+from .. import _operands
+from .._errors import InvalidArgumentError, TracingError
+from .._methods import ArrayMethods
+from .graph import Graph, Shape, Source, Value
+from .numbers import Number, Tape, is_scalar
+
+#: Adds to a graph, given the values of the operations before it.
+Operation: TypeAlias = Callable[[Graph, list[Value]], Value | tuple[Value, ...]]
+
+
+class Recording:
+    """The operations of one run of a function. They hold for other shapes too, unless the function looked at those."""
+
+    def __init__(self, shapes: Sequence[Shape | None]) -> None:
+        self.numbers = Tape(self)
+        #: Copies of the arrays that the function had from elsewhere.
+        self.constants: list[_operands.Operand] = []
+        self.reads_shapes = self.reads_ranks = False
+        #: How many writes to traced values there have been. Each may have outdated some views.
+        self.writes = 0
+        self._shapes = shapes
+        self._operations: list[Operation] = []
+        self._graph: Graph | None = Graph(shapes)
+        self.values: list[Value] = []
+        self._captured: dict[int, tuple[int, int]] = {}
+
+    def finish(self) -> None:
+        self._graph, self.values, self._captured = None, [], {}
+
+    def holds_for(self, shapes: Sequence[Shape | None]) -> bool:
+        if self.reads_shapes:
+            return shapes == self._shapes
+        return not self.reads_ranks or all(
+            len(a or ()) == len(b or ()) for a, b in zip(shapes, self._shapes, strict=True)
+        )
+
+    def replay(self, graph: Graph) -> list[Value]:
+        values: list[Value] = []
+        for operation in self._operations:
+            made = operation(graph, values)
+            values.extend(made if isinstance(made, tuple) else [made])
+        return values
+
+    def _add(self, operation: Operation) -> list[int]:
+        """Run `operation`, and give the slots of its results among the values."""
+        if self._graph is None:
+            raise TracingError("a traced value was kept after its function returned; return it instead")
+        made, first = operation(self._graph, self.values), len(self.values)
+        self._operations.append(operation)
+        self.values.extend(made if isinstance(made, tuple) else [made])
+        return list(range(first, len(self.values)))
+
+    def argument(self, position: int, dtype: np.dtype[Any]) -> "Tracer":
+        source = Source("argument", position, np.dtype(_operands.code_of(dtype)))
+        (slot,) = self._add(lambda graph, _: graph.argument(source, graph.shapes[position] or ()))
+        return Tracer(self, slot, is_argument=True)
+
+    def _capture(self, array: _operands.Operand) -> int:
+        position, slot = self._captured.get(id(array), (None, 0))
+        if position is not None and isinstance(array, np.ndarray):
+            kept = self.constants[position]
+            if (kept.dtype, kept.shape) == (array.dtype, array.shape) and np.asarray(kept).tobytes() == array.tobytes():
+                return slot
+        source, shape = Source("constant", len(self.constants), np.dtype(_operands.code_of(array.dtype))), array.shape
+        self.constants.append(array.copy())
+        (slot,) = self._add(lambda graph, _: graph.argument(source, shape))
+        self._captured[id(array)] = source.position, slot
+        return slot
+
+    def slot_of(self, x: Any) -> int:
+        """Where an operand is among the values. It must have been through `_operands.prepared`."""
+        owner = x.recording if isinstance(x, Tracer) else x.tape.recording if isinstance(x, Number) else self
+        if owner is not self:
+            raise TracingError("a traced value belongs to another call; pass it to this function as an argument")
+        if isinstance(x, Tracer):
+            return x.slot
+        number = x[()] if type(x) is np.ndarray and not x.ndim else x
+        return self._add(lambda graph, _: graph.number(number))[0] if is_scalar(number) else self._capture(x)
+
+    def record(self, lower: Callable[..., Any], slots: Sequence[int], options: Mapping[str, Any]) -> list[int]:
+        return self._add(lambda _, values: lower(*[values[slot] for slot in slots], **options))
+
+    def apply(self, lower: Callable[..., Any], operands: Sequence[Any], options: Mapping[str, Any]) -> list["Tracer"]:
+        return [Tracer(self, slot) for slot in self.record(lower, [self.slot_of(x) for x in operands], options)]
+
+
+def _needs_values(what: str, advice: str) -> TracingError:
+    return TracingError(f"{what} needs the values of an array, which a fused function does not have yet; {advice}")
+
+
+class Tracer(ArrayMethods):
+    """Stands for an array while a fused function is traced.
+
+    A write gives it another slot. A view takes itself from its base again after that, and writes through to it.
+    """
+
+    __slots__ = ("_base", "_base_slot", "_is_argument", "_put_back", "_slot", "_take", "_writes", "recording")
+
+    def __init__(self, recording: Recording, slot: int, *, is_argument: bool = False) -> None:
+        self.recording, self._slot, self._is_argument = recording, slot, is_argument
+        self._base: Tracer | None = None
+        self._base_slot, self._writes = 0, recording.writes
+        self._take: tuple[Callable[..., Any], Mapping[str, Any]] | None = None
+        self._put_back: Callable[[Tracer, Tracer], Tracer] | None = None
+
+    @property
+    def slot(self) -> int:
+        outdated, link = [], self
+        while link._base is not None and link._writes != self.recording.writes:
+            outdated.append(link)
+            link = link._base
+        for view in reversed(outdated):
+            assert view._base is not None and view._take is not None
+            if view._base_slot != view._base._slot:
+                (view._slot,) = self.recording.record(view._take[0], [view._base._slot], view._take[1])
+            view._base_slot, view._writes = view._base._slot, self.recording.writes
+        return self._slot
+
+    @property
+    def _value(self) -> Value:
+        if not self.recording.values:
+            raise TracingError("a traced value was kept after its function returned; return it instead")
+        return self.recording.values[self._slot]
+
+    @property
+    def shape(self) -> Shape:
+        self.recording.reads_shapes = True
+        return self._value.shape
+
+    @property
+    def ndim(self) -> int:
+        self.recording.reads_ranks = True
+        return self._value.ndim
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._value.dtype
+
+    @property
+    def _is_scalar(self) -> bool:
+        return not self._value.shape and self._base is None
+
+    def _view(
+        self, take: Callable[..., Any], options: Mapping[str, Any], put_back: Callable[[Any, Any], Any] | None = None
+    ) -> Self:
+        (slot,) = self.recording.record(take, [self.slot], options)
+        view = type(self)(self.recording, slot)
+        if view._value.shape:
+            view._base, view._base_slot, view._take, view._put_back = self, self._slot, (take, options), put_back
+        return view
+
+    def _write(self, value: "Tracer") -> None:
+        """Make it `value`, which has its type and shape."""
+        target = self
+        while target._base is not None:
+            if target._put_back is None:
+                raise TracingError("a fused function writes through slices, `real` and `imag` only; `copy` this view")
+            value = target._put_back(target._base, value)
+            target = target._base
+        if target._is_argument:
+            raise TracingError("a fused function cannot write to its arguments; return the new values, and pass `out=`")
+        target._slot = value.slot
+        self.recording.writes += 1
+
+    def _assign(self, key: Any, value: Any) -> None:
+        from .._numpy.indexing import replaced
+
+        self._write(replaced(self, key, value))
+
+    def __bool__(self) -> bool:
+        raise _needs_values("`if`, `while`, `and`, `or` or `not`", "choose with numpy.where, or combine with & | ~")
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NoReturn:
+        advice = "use functions that omnifft has, and make an array to write to with `like=` or `zeros_like`"
+        raise _needs_values("a conversion to NumPy", advice)
+
+    def item(self) -> NoReturn:
+        raise _needs_values("a conversion to a number", "go on with the array, or pass a plain number as the argument")
+
+    def __repr__(self) -> str:
+        if not self.recording.values:
+            return "<traced array of a call that has returned>"
+        return f"<traced array {self._value.shape} of {self.dtype}>"
+
+
+def cast_to_output(result: Value, shape: Shape, dtype: np.dtype[Any], broadcasts: bool) -> Value:
+    """`result` as it is written to an output, by NumPy's rules."""
+    if result.shape != shape and not (broadcasts and _operands.broadcasts_to(result.shape, shape)):
+        raise InvalidArgumentError(f"the output has wrong shape {shape} for a result of shape {result.shape}")
+    if not np.can_cast(result.dtype, dtype, "same_kind"):
+        raise _operands.cast_error(result.dtype, dtype)
+    return result.astype(dtype).broadcast_to(shape)
