@@ -16,6 +16,7 @@ from typing import Any
 import cpu
 import gpu
 import numpy as np
+import package
 import pipelines
 import search
 from contender import Contender
@@ -25,7 +26,7 @@ def load(request: dict[str, Any]) -> tuple[dict[str, Contender], dict[str, str |
     arrays = [np.fromfile(path, dtype=dtype).reshape(shape) for path, dtype, shape in request["arrays"]]
     contenders: dict[str, Contender] = {}
     answer: dict[str, str | None] = {}
-    for name, make in (cpu.CASES | gpu.CASES | pipelines.CASES | search.CASES)[request["case"]].items():
+    for name, make in (cpu.CASES | gpu.CASES | package.CASES | pipelines.CASES | search.CASES)[request["case"]].items():
         try:
             contenders[name], answer[name] = make(*arrays, *request["sizes"]), None
         except ImportError as missing:
@@ -45,12 +46,17 @@ def main() -> None:
             contenders, answer = load(request)
         elif "save" in request:
             contender = contenders[request["peer"]]
-            contender.to_host(contender.run()).reshape(-1)[: request["count"]].tofile(request["save"])
+            with contender.scope():
+                contender.to_host(contender.run()).reshape(-1)[: request["count"]].tofile(request["save"])
         else:
             contender = contenders[request["peer"]]
-            for _ in range(request["calls"]):
+            with contender.scope():
+                # As in Rust, each result is dropped before the next call.
+                for _ in range(request["calls"] - 1):
+                    contender.run()
                 result = contender.run()
             contender.wait(result)
+            del result
         print(json.dumps(answer), flush=True)
 
 

@@ -1,6 +1,6 @@
 //! Times omnifft's public API against its peers, in one run and on the same data.
 //!
-//! - `cpu`, `gpu`, `planning`, `ufunc`, `fused`, `jobs`, `trig`, `half`, `spread`: the cases.
+//! - `cpu`, `gpu`, `planning`, `ufunc`, `fused`, `jobs`, `trig`, `half`, `spread`, `package`: the cases.
 //! - `fftw`, `cufft`: those libraries, called directly. `python`, `by_hand`: Python's peers, and SIMD loops.
 //! - `field`: the contenders of a CPU transform. `aligned`: their arrays.
 //! - `race`: timing and checking the contenders. `report`, `plot`: showing the result.
@@ -15,6 +15,7 @@ mod fused;
 mod gpu;
 mod half;
 mod jobs;
+mod package;
 mod planning;
 mod plot;
 mod python;
@@ -69,6 +70,8 @@ fn main() -> ExitCode {
             fused::gpu::run,
             fused::pipelines::on_gpu,
             fused::graphs::run,
+            package::run,
+            fused::pipelines::from_python,
         ]
         .iter()
         .try_for_each(|run| run(&mut report))?;

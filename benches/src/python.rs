@@ -10,11 +10,12 @@ use tempfile::TempDir;
 use crate::Result;
 
 /// The sources travel in the program, which may run far from its checkout.
-const SOURCES: [(&str, &str); 6] = [
+const SOURCES: [(&str, &str); 7] = [
     ("serve.py", include_str!("../peers/serve.py")),
     ("contender.py", include_str!("../peers/contender.py")),
     ("cpu.py", include_str!("../peers/cpu.py")),
     ("gpu.py", include_str!("../peers/gpu.py")),
+    ("package.py", include_str!("../peers/package.py")),
     ("pipelines.py", include_str!("../peers/pipelines.py")),
     ("search.py", include_str!("../peers/search.py")),
 ];

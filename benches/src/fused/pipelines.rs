@@ -181,3 +181,28 @@ pub fn on_gpu(report: &mut Report) -> Result<()> {
     }
     Ok(())
 }
+
+/// Each under `@omnifft.fuse` in Python, against itself from Rust.
+pub fn from_python(report: &mut Report) -> Result<()> {
+    let python = &mut Python::default();
+    for (device, text) in [("cpu", "cpu:1"), ("gpu", "cuda")] {
+        let group = format!("python/{device}");
+        let scheme = match report.wants_some(&group).then(|| text.parse::<Scheme>()) {
+            Some(Ok(scheme)) => scheme,
+            Some(Err(why)) => return report.missing(&group, why),
+            None => continue,
+        };
+        for name in NAMES {
+            let case = format!("{group}/{name}");
+            report.case(&case, || {
+                let pipeline = Pipeline::new(name, !scheme.is_host())?;
+                match pipeline.race(&[("rust", scheme.clone())], Some((python, &case)))?[..] {
+                    [rust, ours] => Ok(vec![ours, rust]),
+                    _ => Err("it needs the Python package, and on a GPU PyTorch".into()),
+                }
+            })?;
+            scheme.release_memory();
+        }
+    }
+    Ok(())
+}
