@@ -14,7 +14,7 @@ use crate::report::Report;
 /// The complex values in 1 GiB.
 const VALUES: usize = 1 << 27;
 
-/// The GPU takes time to pass from one process to another, so each sample is this many times as long.
+/// Passing from one process to another takes time, so each sample is this many times as long.
 const REPEATS: usize = 5;
 
 /// The values of a result that are compared.
@@ -48,8 +48,12 @@ pub fn finish<R>(scheme: &Scheme, calls: usize, run: impl Fn() -> omnifft::Resul
     Ok((0..calls).try_for_each(|_| run().map(drop)).and_then(|()| scheme.synchronize())?)
 }
 
-pub fn long_race(names: &[&'static str], mut sample: impl FnMut(usize, usize) -> Result<()>) -> Result<Times> {
-    let times = race(names, Statistic::Median, |index, calls| sample(index, calls * REPEATS))?;
+pub fn long_race(
+    names: &[&'static str],
+    statistic: Statistic,
+    mut sample: impl FnMut(usize, usize) -> Result<()>,
+) -> Result<Times> {
+    let times = race(names, statistic, |index, calls| sample(index, calls * REPEATS))?;
     Ok(times.into_iter().map(|(who, seconds)| (who, seconds / REPEATS as f64)).collect())
 }
 
@@ -69,7 +73,7 @@ impl Field<'_> {
             let (peers, ours) = (python.load(group, &arguments, sizes)?, bound(cuda, function, &arguments)?);
             let direct = Direct::new(arguments[0].as_slice().ok_or("an argument is not contiguous")?)?;
             let names = [&["ours"][..], &peers, &["copy"]].concat();
-            let times = long_race(&names, |index, calls| match names[index] {
+            let times = long_race(&names, Statistic::Median, |index, calls| match names[index] {
                 "ours" => finish(cuda, calls, &ours),
                 "copy" => (0..calls).try_for_each(|_| direct.copy(usize::MAX)).and_then(|()| direct.synchronize()),
                 peer => python.run(peer, calls),
@@ -84,7 +88,9 @@ impl Field<'_> {
                 let (schemes, arguments) = ([&opencl, &*cuda], arguments()?);
                 let runs = [bound(schemes[0], function, &arguments)?, bound(schemes[1], function, &arguments)?];
                 check("cuda", &start_of(runs[0]()?)?, bytemuck::cast_slice(&start_of(runs[1]()?)?))?;
-                long_race(&["ours", "cuda"], |index, calls| finish(schemes[index], calls, &runs[index]))
+                long_race(&["ours", "cuda"], Statistic::Median, |index, calls| {
+                    finish(schemes[index], calls, &runs[index])
+                })
             }),
             _ => Ok(()),
         }

@@ -7,7 +7,7 @@ use super::data::{Data, Function, function};
 use super::gpu::{finish, long_race};
 use crate::Result;
 use crate::python::Python;
-use crate::race::{Statistic, Times, check_agreement, race};
+use crate::race::{Statistic, Times, check_agreement};
 use crate::report::Report;
 
 const NAMES: [&str; 12] = [
@@ -135,8 +135,8 @@ impl Pipeline {
             Some((_, scheme)) => finish(scheme, calls, || apply(index)),
             None => python.run(names[index], calls),
         };
-        let times =
-            if schemes[0].1.is_host() { race(&names, Statistic::Minimum, sample) } else { long_race(&names, sample) }?;
+        let statistic = if schemes[0].1.is_host() { Statistic::Minimum } else { Statistic::Median };
+        let times = long_race(&names, statistic, sample)?;
         let (ours, count) = apply(0)?.start()?;
         for (index, name) in names.iter().enumerate().skip(1) {
             let theirs = if index < schemes.len() { apply(index)?.start()?.0 } else { python.result(name, count)? };

@@ -107,8 +107,8 @@ pub mod internal {
     pub use crate::memory::{AnyArray, RawView, ResultAllocator, try_collect, try_vec};
     pub use crate::program::{Bluestein, Elementwise, Rader, Reduction};
     pub use crate::runtime::{
-        Executable, Proposal, Proposals, Request, Submitted, consider_by_proposal, plan_by_proposal, propose_bare,
-        unrecorded,
+        Executable, Proposal, Proposals, Request, Submitted, consider_by_proposal, fetch_shortcut, plan_by_proposal,
+        propose_bare, unrecorded,
     };
     pub use crate::spec::FullProblem;
     pub use crate::support::capacity::check_host_capacity;

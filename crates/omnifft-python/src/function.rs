@@ -1,5 +1,8 @@
 //! Fused functions, and what `explain` says of any call.
 
+use std::slice;
+
+use numpy::PyUntypedArray;
 use omnifft::{DType, Result};
 use omnifft_core::internal::fusion::{self, FusedFunction};
 use omnifft_core::internal::{AnyArray, Input, RawView};
@@ -11,6 +14,7 @@ use smallvec::SmallVec;
 use crate::call::{HoldsPlans, call};
 use crate::data::{Data, NewArray, copy_of};
 use crate::dtype::dtype_of;
+use crate::host;
 use crate::scheme::Scheme;
 use crate::steps::{Step, value_of};
 
@@ -104,6 +108,26 @@ impl Function {
     fn run_into(&self, py: Python<'_>, scheme: &Scheme, arguments: Vec<Data>, outputs: Vec<Data>) -> PyResult<()> {
         let operands = Each::from_iter(arguments.iter().chain(&outputs));
         scheme.call(py, &operands, || run_into(&self.0, &arguments, &outputs))
+    }
+
+    /// The short way for a function of one array: its result, or `out` once that is written. It gives `None` unless both
+    /// are NumPy arrays that can be used as they lie.
+    fn run_on_host_array<'py>(
+        &self,
+        scheme: &Scheme,
+        x: &Bound<'py, PyUntypedArray>,
+        out: Option<Bound<'py, PyUntypedArray>>,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let (py, Some(data)) = (x.py(), host::borrow(x).filter(|data| data.dtype != DType::Bool)) else {
+            return Ok(None);
+        };
+        let Some(out) = out else {
+            let result = scheme.call(py, &[], || Ok(NewArray(self.0.run_new(&[input(&data)?])?.remove(0))))?;
+            return result.into_pyobject(py).map(Some);
+        };
+        let Some(target) = host::borrow(&out) else { return Ok(None) };
+        scheme.call(py, &[], || run_into(&self.0, slice::from_ref(&data), slice::from_ref(&target)))?;
+        Ok(Some(out.into_any()))
     }
 
     fn explain(&self, py: Python<'_>, scheme: &Scheme, arguments: Vec<Data>) -> PyResult<Explanation> {

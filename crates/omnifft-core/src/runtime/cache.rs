@@ -181,7 +181,7 @@ pub(crate) fn count_hit(scheme: &Scheme) {
 /// to the cache drops every shortcut. So none keeps a plan that has been evicted, and the plans that are still in use are
 /// fetched again, which makes them recent.
 #[inline]
-pub(crate) fn fetch_shortcut<S: Any + Send + Sync>(key: &[u64], make: impl FnOnce() -> Result<S>) -> Result<Arc<S>> {
+pub fn fetch_shortcut<S: Any + Send + Sync>(key: &[u64], make: impl FnOnce() -> Result<S>) -> Result<Arc<S>> {
     let find = |shortcuts: &mut LruCache<Box<[u64]>, Arc<dyn Any + Send + Sync>>| match shortcuts.peek_mru() {
         // A loop needs no hash.
         Some((last, known)) if **last == *key => Some(known.clone()),

@@ -1,8 +1,8 @@
 """The four signatures that the transforms of `omnifft.fft` have.
 
 Each is SciPy's, with NumPy's `out`. The Fourier transforms also take NumPy's name `a` for the data, and its place for
-`out`, which in SciPy is that of `overwrite_x`. Where the two disagree, one that `follows_numpy` keeps Fortran order and
-may name an axis twice.
+`out`, which in SciPy is that of `overwrite_x`.
+They keep Fortran order and may name an axis twice, as NumPy's do.
 """
 
 from collections.abc import Callable
@@ -99,7 +99,7 @@ def _unusual(x: Any, a: Any, overwrite_x: Any, plan: object, out: Any) -> tuple[
     return a if x is _MISSING else x, overwrite_x if is_output else out
 
 
-def one_axis(name: str, doc: str, follows_numpy: bool = True) -> OneAxis:
+def one_axis(name: str, doc: str) -> OneAxis:
     def transform(
         x: ArrayLike = _MISSING,
         n: int | None = None,
@@ -114,12 +114,12 @@ def one_axis(name: str, doc: str, follows_numpy: bool = True) -> OneAxis:
     ) -> Result:
         if x is _MISSING or a is not _MISSING or overwrite_x is not False or plan is not None:
             x, out = _unusual(x, a, overwrite_x, plan, out)
-        return run((name, True, n, axis, norm, None), x, workers, out, follows_numpy)
+        return run((name, True, n, axis, norm, None), x, workers, out, keeps_order=True)
 
     return _named(transform, name, doc)
 
 
-def many_axes(name: str, doc: str, follows_numpy: bool = True) -> ManyAxes:
+def many_axes(name: str, doc: str) -> ManyAxes:
     """`name` ends with 2 or with n."""
     kind, usual_axes = name[:-1], (-2, -1) if name.endswith("2") else None
 
@@ -139,9 +139,9 @@ def many_axes(name: str, doc: str, follows_numpy: bool = True) -> ManyAxes:
             x, out = _unusual(x, a, overwrite_x, plan, out)
         arguments = kind, False, s, axes, norm, None
         try:
-            return run(arguments, x, workers, out, follows_numpy)
+            return run(arguments, x, workers, out, keeps_order=True)
         except RepeatedAxisError:
-            if not follows_numpy or kind.endswith("hfft"):
+            if kind.endswith("hfft"):
                 raise
         return axis_by_axis(arguments, x, workers, out)
 

@@ -16,6 +16,7 @@ Operand: TypeAlias = Union[NDArray[Any], "Array"]
 Ready: TypeAlias = NDArray[Any] | _core.Data
 
 _CODES = {"b1", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"}
+_PREPARED = (_methods.ArrayMethods, int, float, complex, np.number, np.bool)
 
 
 class HoldsArray:
@@ -47,7 +48,7 @@ def _has_unit(x: object) -> bool:
 
 def prepared(x: object) -> Any:
     """`x` as a number or an array. NumPy's arithmetic keeps masks and units, so one that would be lost is an error."""
-    if type(x) is np.ndarray or isinstance(x, _methods.ArrayMethods | int | float | complex | np.number | np.bool):
+    if type(x) is np.ndarray or isinstance(x, _PREPARED):
         return x
     if isinstance(x, np.ma.MaskedArray) and x.mask.any():
         raise UnsupportedError("omnifft has no masked elements; give them a value with `filled`")
@@ -75,7 +76,10 @@ def output(x: object) -> Operand:
 
 
 def scheme_for(*operands: object) -> _core.Scheme:
-    return _scheme.resolve(x._elements.scheme for x in operands if isinstance(x, _array.Array))
+    for x in operands:
+        if isinstance(x, _array.Array):
+            return _scheme.resolve(x._elements.scheme)
+    return _scheme.resolve()
 
 
 def is_long_double(dtype: np.dtype[Any]) -> bool:
@@ -119,7 +123,7 @@ def ready(x: Operand, dtype: DTypeLike | None = None) -> Ready:
     """`x` as `dtype`. That is its own memory, unless the type differs or Rust could not read it there."""
     if not isinstance(x, np.ndarray):
         return elements(x if dtype is None or x.dtype == dtype else operand(x.astype(dtype)))
-    if dtype is not None or not x.dtype.isnative:
+    if (dtype is not None and dtype != x.dtype) or not x.dtype.isnative:
         x = x.astype(code_of(x.dtype if dtype is None else dtype), copy=False)
     if x.dtype.kind == "b":
         # NumPy lets a boolean be any byte, and Rust does not.

@@ -39,18 +39,16 @@ class Plan:
 
     def __call__(self, x: ArrayLike, out: Any = None) -> Result:
         """Transform `x` into a new array, or into `out`, which may be `x` itself."""
-        array = _operands.operand(x)
+        array = x if type(x) is np.ndarray else _operands.operand(x)
         if array.shape != self.shape or array.dtype != self.dtype:
             raise self._refuse("input", array, self.shape, self.dtype)
-        if isinstance(array, Tracer):
+        if type(array) is Tracer:
             return self._transform(array) if out is None else np.positive(self._transform(array), out=out)
-        if out is None:
-            return _operands.from_output(self._function.run(self._scheme, [_operands.ready(array)])[0])
-        target = _operands.output(out)
-        if target.shape != self.output_shape or target.dtype != self.output_dtype:
+        target = out if out is None or type(out) is np.ndarray else _operands.output(out)
+        if target is not None and (target.shape != self.output_shape or target.dtype != self.output_dtype):
             raise self._refuse("output", target, self.output_shape, self.output_dtype)
-        self._function.run_into(self._scheme, [_operands.ready(array)], [_operands.elements(target)])
-        return out
+        result = _transforms.run_compiled(self._function, self._scheme, array, target)
+        return result if out is None else out
 
     def explain(self) -> _core.Explanation:
         """Its steps for data in C order."""

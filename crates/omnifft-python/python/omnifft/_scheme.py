@@ -1,7 +1,6 @@
 """Schemes, and which one a call gets."""
 
 import sys
-from collections.abc import Iterable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeAlias
@@ -102,14 +101,10 @@ def scheme(
     return Scheme(_core.Scheme(text, effort, memory_limit, bool(strict), time_limit))
 
 
-def resolve(owners: Iterable[_core.Scheme | None] = ()) -> _core.Scheme:
-    """The innermost scope's scheme, or else the first of the operands' `owners`, or else the default."""
-    if scopes := _scopes.get():
-        return scopes[-1]
-    for owner in owners:
-        if owner is not None:
-            return owner
-    return _default or _read_default()
+def resolve(owner: _core.Scheme | None = None) -> _core.Scheme:
+    """The innermost scope's scheme, or else the `owner` of an operand, or else the default."""
+    scopes = _scopes.get()
+    return scopes[-1] if scopes else owner or _default or _read_default()
 
 
 def _read_default() -> _core.Scheme:

@@ -5,6 +5,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import nullcontext
 from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any, Literal, TypeAlias
@@ -32,7 +33,7 @@ default_workers: ContextVar[int | None] = ContextVar("omnifft.workers", default=
 def thread_count(workers: int) -> int:
     """`workers`, where -1 is one for each processor, -2 one fewer, and so on."""
     if (workers := operator.index(workers)) > 0:
-        return min(workers, sys.maxsize)
+        return min(sys.maxsize, workers)
     if workers == 0:
         raise InvalidArgumentError("workers must not be zero")
     if workers < -(processors := os.cpu_count() or 1):
@@ -46,6 +47,7 @@ def with_threads(scheme: _core.Scheme, threads: int) -> _core.Scheme:
     return scheme.with_threads(threads) if scheme.is_host else scheme
 
 
+@lru_cache
 def float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The type to compute in. Half precision widens to single, and all that is not a float to double."""
     return np.promote_types(dtype, np.float32) if dtype.kind in "fc" else np.dtype(np.float64)
@@ -73,22 +75,39 @@ def numbers(given: ArrayLike) -> Any:
     return x if x.dtype.kind in "biufc" else x.astype(np.float64)
 
 
-def run(arguments: Arguments, given: Any, workers: int | None, out: Any, keeps_order: bool = False) -> Any:
-    data: _operands.Ready
-    if type(given) is np.ndarray and out is None:
-        x, data, scheme = given, given, _scheme.resolve()
-    elif isinstance(x := numbers(given), Tracer) or isinstance(out, Tracer):
+def run_compiled(function: _core.Function, scheme: _core.Scheme, x: Any, target: Any) -> Any:
+    """The result of a function of one array, which is written to `target` unless that is None."""
+    result = None
+    if type(x) is np.ndarray and (target is None or type(target) is np.ndarray):
+        result = function.run_on_host_array(scheme, x, target)
+    if result is None and target is None:
+        (result,) = function.run(scheme, [_operands.ready(x)])
+    elif result is None:
+        function.run_into(scheme, [_operands.ready(x)], [_operands.elements(_operands.output(target))])
+    return Array(result) if type(result) is _core.Data else result
+
+
+def run(arguments: Arguments, x: Any, workers: int | None, out: Any, keeps_order: bool = False) -> Any:
+    if type(x) is np.ndarray and (out is None or type(out) is np.ndarray):
+        data: _operands.Ready = x
+        target: _operands.Operand | None = out
+        scheme = _scheme.resolve()
+    elif isinstance(x := numbers(x), Tracer) or isinstance(out, Tracer):
         return apply(_lower, [x], out, arguments=setting(arguments))
     else:
-        target = None if out is None else _operands.output(out)
-        data, scheme = _operands.ready(x), _operands.scheme_for(x, target)
+        data, target = _operands.elements(x), None if out is None else _operands.output(out)
+        scheme = _operands.scheme_for(x, target)
     if threads := default_workers.get() if workers is None else thread_count(workers):
         scheme = with_threads(scheme, threads)
 
-    if out is not None:
-        assert target is not None
-        function = compiled(setting(arguments), x.shape, x.dtype, (target.shape, target.dtype))
-        function.run_into(scheme, [data], [_operands.elements(target)])
+    if target is not None:
+        x, output = numbers(x), (target.shape, target.dtype)
+        try:
+            function = compiled(arguments, x.shape, x.dtype, output)
+        except TypeError:
+            # Lengths or axes in a list cannot be hashed.
+            function = compiled(setting(arguments), x.shape, x.dtype, output)
+        run_compiled(function, scheme, x, target)
         return out
     result = _core.transform(scheme, data, arguments, keeps_order)
     if result is None:
@@ -127,7 +146,9 @@ def hankel(given: ArrayLike, parameters: tuple[float, float, float, float], inve
     x = numbers(given)
     if x.dtype.kind == "c":
         raise UnsupportedError(f"a Hankel transform takes a real sequence, got {x.dtype}")
-    result = apply(_hankel, [x], out, parameters=tuple(map(float, parameters)), inverse=inverse)
+    scheme, threads = _operands.scheme_for(x), default_workers.get()
+    with _scheme.Scheme(with_threads(scheme, threads)) if threads and scheme.is_host else nullcontext():
+        result = apply(_hankel, [x], out, parameters=tuple(map(float, parameters)), inverse=inverse)
     if _core.hankel_is_singular(parameters, inverse):
         which = "inverse transform" if inverse else "transform"
         warnings.warn(f"singular {which}: the constant term is left out; another bias avoids that", stacklevel=3)

@@ -42,7 +42,7 @@ class _Series(_operands.HoldsArray):
 
     @property
     def _scheme(self) -> _core.Scheme:
-        return _scheme.resolve([self._inner.scheme])
+        return _scheme.resolve(self._inner.scheme)
 
     @property
     def data(self) -> Result:

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use omnifft_core::internal::resolve_axes;
+use omnifft_core::internal::{SharedKey, fetch_shortcut, resolve_axes};
 use omnifft_core::invalid;
 
 use super::gaps::{can_count, confined, is_spoilt};
 use super::{restore, spectrum};
 use crate::fft::next_fast_len;
 use crate::prelude::*;
-use crate::{Array, AsView, Axes, Expr, Norm, Result, Signal, fuse};
+use crate::{Array, AsView, Axes, Expr, Fused, Norm, Result, Signal, fuse};
 
 /// Which part of a convolution or a correlation to keep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +22,9 @@ pub enum Mode {
     /// The points at which one lies wholly within the other.
     Valid,
 }
+
+/// A signal of up to this many blocks is transformed whole, since their overlap and the last one's padding would cost more.
+const MIN_BLOCKS: usize = 4;
 
 /// The length of overlap-save's blocks for a filter of `taps`. Most of each is then new, and it still fits in cache.
 pub(super) fn block_len(taps: usize) -> usize {
@@ -76,25 +79,24 @@ fn kept(shapes: [&[usize]; 2], named: &[usize], axes: &[usize], mode: Mode) -> R
     Ok((0..a.len()).map(along).collect())
 }
 
-fn filter<T: Signal>(
-    first: &(impl AsView<Element = T> + ?Sized),
-    second: &(impl AsView<Element = T> + ?Sized),
-    (mode, named): (Mode, impl Axes),
-    correlates: bool,
-) -> Result<Array<T>> {
-    let (first, second) = (first.as_view(), second.as_view());
-    let shapes @ [a, b] = [first.shape(), second.shape()];
-    if a.len() != b.len() {
-        return Err(invalid!("the two arrays need the same number of axes, got shapes {a:?} and {b:?}"));
-    }
-    let named = resolve_axes(named.list().as_deref(), a.len())?;
+/// A convolution of two arrays with given shapes.
+struct Filter<T: Signal> {
+    function: Fused<(T, T), Expr<T>>,
+    /// Those along which it is more than a product.
+    axes: Vec<isize>,
+    /// How many results along those come from one transform.
+    hop: usize,
+}
+
+fn design<T: Signal>(shapes: [&[usize]; 2], named: &[usize], mode: Mode, correlates: bool) -> Result<Filter<T>> {
+    let [a, b] = shapes;
     if named.iter().any(|&axis| a[axis] == 0 || b[axis] == 0) {
         return Err(invalid!("the two arrays need at least one value along each axis, got shapes {a:?} and {b:?}"));
     }
     // Along an axis on which either has one value, a convolution is a product.
     let mut axes: Vec<usize> = named.iter().copied().filter(|&axis| a[axis] > 1 && b[axis] > 1).collect();
     axes.sort_unstable();
-    let (kept, signed) = (kept(shapes, &named, &axes, mode)?, Vec::from_iter(axes.iter().map(|&axis| axis as isize)));
+    let (kept, signed) = (kept(shapes, named, &axes, mode)?, Vec::from_iter(axes.iter().map(|&axis| axis as isize)));
     // What wraps around may land anywhere but in the part that is kept. Real transforms like an even length.
     let least = |axis: usize| (a[axis] + b[axis] - 1 - kept[axis].start).max(kept[axis].end).max(a[axis]).max(b[axis]);
     let lens = axes.iter().map(|&axis| Ok(2 * next_fast_len(least(axis).div_ceil(2))?)).collect::<Result<Vec<_>>>()?;
@@ -104,7 +106,7 @@ fn filter<T: Signal>(
     };
     // A long signal and a short filter along one axis alone go in blocks.
     let (len, taps) = axes.last().map_or((1, 1), |&last| (a[last].max(b[last]), a[last].min(b[last])));
-    let block = Some(block_len(taps)).filter(|&block| len > 2 * block && axes.len() == 1);
+    let block = Some(block_len(taps)).filter(|&block| len > MIN_BLOCKS * block && axes.len() == 1);
     let function = fuse(|x: Expr<T>, mut y: Expr<T>| {
         if correlates {
             y = named.iter().fold(y, |y, &axis| y.step_by(axis as isize, -1)).conj();
@@ -123,12 +125,30 @@ fn filter<T: Signal>(
         let product = spectrum(padded(long), &signed, Norm::None) * spectrum(padded(short), &signed, Norm::Forward);
         crop(restore(product, &signed, lens[lens.len() - 1], Norm::None), None)
     });
+    Ok(Filter { function, axes: signed, hop: block.map_or(usize::MAX, |block| block - (taps - 1)) })
+}
+
+fn filter<T: Signal>(
+    first: &(impl AsView<Element = T> + ?Sized),
+    second: &(impl AsView<Element = T> + ?Sized),
+    (mode, named): (Mode, impl Axes),
+    correlates: bool,
+) -> Result<Array<T>> {
+    let (first, second) = (first.as_view(), second.as_view());
+    let shapes @ [a, b] = [first.shape(), second.shape()];
+    if a.len() != b.len() {
+        return Err(invalid!("the two arrays need the same number of axes, got shapes {a:?} and {b:?}"));
+    }
+    let named = resolve_axes(named.list().as_deref(), a.len())?;
+    // Tracing takes as long as convolving some thousands of samples, so the plan cache keeps the result.
+    let mut key =
+        SharedKey::from_slice(&[u64::from_le_bytes(*b"convolve"), T::DTYPE as u64, mode as u64, correlates.into()]);
+    key.extend([a.len()].iter().chain(a).chain(b).chain(&named).map(|&number| number as u64));
+    let Filter { function, axes, hop } = &*fetch_shortcut(&key, || design::<T>(shapes, &named, mode, correlates))?;
+
     let result = function.apply((&first, &second))?;
-    let terms = axes.iter().map(|&axis| first.shape()[axis].min(second.shape()[axis])).product();
-    if axes.is_empty()
-        || !can_count::<T>(terms)
-        || !is_spoilt(&result, &signed, block.map_or(usize::MAX, |block| block - (taps - 1)))?
-    {
+    let terms = axes.iter().map(|&axis| a[axis as usize].min(b[axis as usize])).product();
+    if axes.is_empty() || !can_count::<T>(terms) || !is_spoilt(&result, axes, *hop)? {
         return Ok(result);
     }
     result.scheme().run(|| confined([&first, &second], |x, y| function.apply((x, y))))

@@ -23,6 +23,8 @@ Kept = TypeVar("Kept")
 #: The most sets of types that a function keeps, recordings for each of those, and sets of shapes for each recording.
 _KEPT = 64
 
+_ARRAYS = (np.ndarray, ArrayMethods)
+
 # A race elsewhere only traces twice, but a replay may add to a tape that others share.
 _replaying = threading.RLock()
 if hasattr(os, "register_at_fork"):
@@ -88,7 +90,7 @@ def compile_results(results: Sequence[Value]) -> Program:
 
 def _as_argument(x: Any) -> Any:
     """`x` as an operand if it is an array or a list, and otherwise as it is."""
-    if isinstance(x, np.generic | Number):
+    if type(x) in (np.ndarray, float, int, Number) or isinstance(x, np.generic):
         return x
     return _operands.prepared(x) if isinstance(x, list) or _operands.is_array(x) else x
 
@@ -180,7 +182,7 @@ class Fused(Generic[Returned]):
         self, arguments: Sequence[Any], names: Sequence[str], outputs: Sequence[_operands.Operand]
     ) -> tuple[Traced, Program, Sequence[Any]]:
         """The recording and the program for a call, and the values of its numbers."""
-        shapes = tuple([x.shape if isinstance(x, np.ndarray | ArrayMethods) else None for x in arguments])
+        shapes = tuple([x.shape if isinstance(x, _ARRAYS) else None for x in arguments])
         types = (
             names,
             *[_type_of(x) if shape is None else x.dtype for x, shape in zip(arguments, shapes, strict=True)],

@@ -69,7 +69,7 @@ class Tape:
 
 
 def is_scalar(x: object) -> bool:
-    return isinstance(x, int | float | complex | np.number | np.bool)
+    return isinstance(x, (int, float, complex, np.number, np.bool))
 
 
 class Number:

@@ -1,6 +1,7 @@
 """Calls a kernel in the narrowest types that it has for its arguments."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from .. import _operands
 from .._errors import UnsupportedError
 from .._trace import fused
 from .._trace.graph import Value, kernel, signatures
-from .._trace.numbers import value_of
+from .._trace.numbers import is_scalar, value_of
 from .._trace.tracer import Tracer
 
 
@@ -18,7 +19,7 @@ def _is_weak(x: Any) -> bool:
 
 
 def common_type(arguments: Sequence[Any]) -> np.dtype[Any]:
-    return np.result_type(*(value_of(x) if np.isscalar(value_of(x)) else x.dtype for x in arguments))
+    return np.result_type(*[value_of(x) if is_scalar(x) else x.dtype for x in arguments])
 
 
 def _fits(x: Any, dtype: np.dtype[Any]) -> bool:
@@ -32,18 +33,24 @@ def _fits(x: Any, dtype: np.dtype[Any]) -> bool:
         return True
     if own.kind not in "iu" or isinstance(x, Tracer):
         return False
-    if not np.isscalar(value_of(x)) and x.size == 0:
+    if not is_scalar(x) and x.size == 0:
         return True
-    low, high = (x, x) if np.isscalar(value_of(x)) else (int(x.min()), int(x.max()))
+    low, high = (x, x) if is_scalar(x) else (int(x.min()), int(x.max()))
     return bool(np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max)
+
+
+@cache
+def _narrowest(name: str, common: np.dtype[Any]) -> tuple[np.dtype[Any], ...] | None:
+    """The first signature whose generic type holds all values of `common`."""
+    position = signatures(name)[0].is_generic.index(True)
+    return next((types for types, *_ in signatures(name) if np.can_cast(common, types[position])), None)
 
 
 def _types(name: str, arguments: Sequence[Any]) -> tuple[np.dtype[Any], ...]:
     known = signatures(name)
     is_generic = known[0].is_generic
     if generic := [x for x, is_own in zip(arguments, is_generic, strict=True) if is_own]:
-        common, position = common_type(generic), is_generic.index(True)
-        safe = next((types for types, *_ in known if np.can_cast(common, types[position])), None)
+        safe = _narrowest(name, common := common_type(generic))
         if safe and all(is_own or _fits(x, t) for x, t, is_own in zip(arguments, safe, is_generic, strict=True)):
             return safe
         # What is left is a function of narrow integers, such as mul24, on small values of a wide type.
@@ -62,4 +69,6 @@ def _lower(*operands: Value, name: str, types: Sequence[np.dtype[Any]], rounding
 
 def apply(name: str, *given: object, rounding: str = "nearest") -> Any:
     arguments = [_operands.prepared(x) for x in given]
-    return fused.apply(_lower, arguments, name=name, types=_types(name, arguments), rounding=rounding)
+    is_generic = all(signatures(name)[0].is_generic)
+    types = (is_generic and _narrowest(name, common_type(arguments))) or _types(name, arguments)
+    return fused.apply(_lower, arguments, name=name, types=types, rounding=rounding)

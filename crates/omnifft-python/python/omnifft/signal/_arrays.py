@@ -13,7 +13,7 @@ from .._trace.tracer import Tracer
 
 
 def signal(x: ArrayLike) -> Any:
-    array = _operands.operand(_operands.prepared(x))
+    array = x if type(x) is np.ndarray else _operands.operand(_operands.prepared(x))
     if isinstance(array, Tracer):
         raise TracingError("omnifft.signal and omnifft.series are fused already; call them outside a fused function")
     return array
