@@ -3,14 +3,16 @@
 use omnifft::Norm::{Backward, Ortho};
 use omnifft::prelude::*;
 use omnifft::{Array, Complex32, Expr, Scheme, Signal, TrigType, explain, fuse};
-use omnifft_tests::{Outcome, ROOMY, Tests, UNOPTIMISED, add, assert_within, noise_array};
+use omnifft_tests::{
+    NO_CACHE, NO_OPTIMISER, ON_OCLGRIND, Outcome, ROOMY, Tests, UNOPTIMISED, add, assert_within, noise_array,
+};
 
 type Complex = Expr<Complex32>;
 type Real = Expr<f32>;
 
 /// Oclgrind with room for one line of 181 points in `f64`, and hardly more.
 const TIGHT: &[(&str, &str)] =
-    &[("OMNIFFT_OPENCL_LIMITS", "local_memory=4096,work_items=64"), ROOMY[1], ROOMY[3], ROOMY[4]];
+    &[("OMNIFFT_OPENCL_LIMITS", "local_memory=4096,work_items=64"), ON_OCLGRIND, NO_OPTIMISER, NO_CACHE];
 
 pub fn add(tests: &mut Tests) {
     tests.add_child("chains::oclgrind_finds_no_race_in_planes", ROOMY, |_| check_planes(6, 8));

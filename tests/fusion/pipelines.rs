@@ -4,8 +4,8 @@ use omnifft::Norm::{Backward, Ortho};
 use omnifft::prelude::*;
 use omnifft::{Array, Complex32, Explanation, Expr, Scheme, View, fuse, vectorize};
 use omnifft_tests::{
-    Outcome, SIMULATED, SMALL_OPENCL, Tests, UNOPTIMISED, add, assert_invalid, assert_within, noise_array, takes_fewer,
-    thinned,
+    LITTLE_ROOM, Outcome, SMALL_OPENCL, Tests, UNOPTIMISED, add, assert_invalid, assert_within, noise_array,
+    takes_fewer, thinned,
 };
 
 use crate::graph::{Graph, Op, fused_steps};
@@ -25,7 +25,7 @@ pub fn add(tests: &mut Tests) {
     tests.add_child("pipelines::oclgrind_finds_no_race", UNOPTIMISED, |_| {
         check_lines(&[7, 24, 37, 1024], 3, fused_steps)
     });
-    tests.add_child("pipelines::low_limits_change_no_value", &SIMULATED[..1], |_| {
+    tests.add_child("pipelines::low_limits_change_no_value", &[LITTLE_ROOM], |_| {
         check_lines(if takes_fewer() { &[24] } else { &[7, 24] }, 3, fused_steps)
     });
 }

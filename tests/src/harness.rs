@@ -40,30 +40,33 @@ pub const SMALL_DEVICES: [&str; 3] = ["cpu", "cuda", SMALL_OPENCL];
 /// Oclgrind's stand-in for the OpenCL library.
 pub const OCLGRIND: &str = "/usr/lib/oclgrind/liboclgrind-rt.so";
 
+type Variable = (&'static str, &'static str);
+
+/// Makes Oclgrind the OpenCL library.
+pub const ON_OCLGRIND: Variable = ("OPENCL_DYLIB_PATH", OCLGRIND);
+/// Limits under which short lines take several passes.
+pub const LITTLE_ROOM: Variable = ("OMNIFFT_OPENCL_LIMITS", "local_memory=2048,work_items=64");
+const GPU_ROOM: Variable = ("OCLGRIND_LOCAL_MEM_SIZE", "131072");
+const RACES: Variable = ("OCLGRIND_DATA_RACES", "1");
+/// Two threads that store equal values here may round them differently on a GPU.
+const EQUAL_WRITES: Variable = ("OCLGRIND_UNIFORM_WRITES", "1");
+/// Builds kernels as they are written.
+pub const NO_OPTIMISER: Variable = ("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable -w");
+/// Keeps no kernels on disk.
+pub const NO_CACHE: Variable = ("OMNIFFT_CACHE_DIR", "");
+
 /// Oclgrind, looking for races, with so little room that split exchanges and many passes come down to sizes
 /// that it can run.
-pub const SIMULATED: &[(&str, &str)] = &[
-    ("OMNIFFT_OPENCL_LIMITS", "local_memory=2048,work_items=64"),
-    ("OPENCL_DYLIB_PATH", OCLGRIND),
-    ("OCLGRIND_DATA_RACES", "1"),
-    ("OCLGRIND_BUILD_OPTIONS", "-w"),
-];
+pub const SIMULATED: &[Variable] = &[ON_OCLGRIND, LITTLE_ROOM, RACES, EQUAL_WRITES, ("OCLGRIND_BUILD_OPTIONS", "-w")];
 
 /// The same without its optimiser, which turns 16-byte vectors into 128-bit integers that it cannot run.
-pub const UNOPTIMISED: &[(&str, &str)] = &[
-    SIMULATED[0],
-    SIMULATED[1],
-    SIMULATED[2],
-    ("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable -w"),
-    ("OMNIFFT_CACHE_DIR", ""),
-];
+pub const UNOPTIMISED: &[Variable] = &[ON_OCLGRIND, LITTLE_ROOM, RACES, EQUAL_WRITES, NO_OPTIMISER, NO_CACHE];
 
 /// The same with as much room as a GPU has, for the kernels that take a whole plane.
-pub const ROOMY: &[(&str, &str)] =
-    &[("OCLGRIND_LOCAL_MEM_SIZE", "131072"), UNOPTIMISED[1], UNOPTIMISED[2], UNOPTIMISED[3], UNOPTIMISED[4]];
+pub const ROOMY: &[Variable] = &[ON_OCLGRIND, GPU_ROOM, RACES, EQUAL_WRITES, NO_OPTIMISER, NO_CACHE];
 
 /// Oclgrind as a plain device.
-const PLAIN: &[(&str, &str)] = &[ROOMY[0], SIMULATED[1], UNOPTIMISED[3], UNOPTIMISED[4], ("OCLGRIND_NUM_THREADS", "1")];
+const PLAIN: &[Variable] = &[ON_OCLGRIND, GPU_ROOM, NO_OPTIMISER, NO_CACHE, ("OCLGRIND_NUM_THREADS", "1")];
 
 /// Whether `OMNIFFT_TEST_FULL` asks for the whole matrix.
 pub fn is_full() -> bool {

@@ -9,8 +9,8 @@ pub mod restart;
 mod values;
 
 pub use harness::{
-    DEVICES, OCLGRIND, Outcome, ROOMY, SCHEMES, SIMULATED, SMALL_DEVICES, SMALL_OPENCL, SMALL_SCHEMES, Tests,
-    UNOPTIMISED, data_folder, is_full, takes_fewer, thinned,
+    DEVICES, LITTLE_ROOM, NO_CACHE, NO_OPTIMISER, OCLGRIND, ON_OCLGRIND, Outcome, ROOMY, SCHEMES, SIMULATED,
+    SMALL_DEVICES, SMALL_OPENCL, SMALL_SCHEMES, Tests, UNOPTIMISED, data_folder, is_full, takes_fewer, thinned,
 };
 pub use omnifft_radix2 as radix2;
 pub use values::{

@@ -79,6 +79,8 @@ struct Printer<'a> {
     unsigned: &'static str,
     /// While value `r` of an item is printed, its index is below `span` from `r·span` on, if that is known.
     span: Option<usize>,
+    /// Whether what is being printed runs only in tiles whose lines are all live.
+    is_whole_tile: bool,
 }
 
 /// The kernels of `design`, and the tables that they read.
@@ -111,8 +113,18 @@ fn kernel(legs: &[Staged], tables: &mut Tables, dialect: &Dialect, limits: &Limi
         emit!(writer, "SHARED real2 zeroth[{lines}];");
     }
     let (index, unsigned) = if pass.task.len * pass.segments < 1 << 29 { ("int", "u32") } else { ("i64", "u64") };
-    let mut printer =
-        Printer { leg, transform: &leg.transform, pass, stages: &[], tables, writer, index, unsigned, span: None };
+    let mut printer = Printer {
+        leg,
+        transform: &leg.transform,
+        pass,
+        stages: &[],
+        tables,
+        writer,
+        index,
+        unsigned,
+        span: None,
+        is_whole_tile: false,
+    };
     for Staged { leg, pass, stages, paddings } in legs {
         printer = Printer { leg, transform: &leg.transform, pass, stages, span: None, ..printer };
         emit!(printer.writer, "{{");

@@ -38,29 +38,12 @@ impl Printer<'_> {
             if number == last && store.is_block {
                 emit!(self.writer, "BARRIER;");
             }
-            let hooks = |printer: &mut Self, stage: &Stage, values: &str| {
-                printer.skip_idle(stage);
-                if printer.has_middle(number) {
-                    printer.visit_middle(stage);
-                }
-                if number == last && printer.store_hooks().is_some() {
-                    printer.store_item(stage, values);
-                }
-            };
-            self.each_item_loading_early((Site::Stage, number), hooks, |printer, stage, values| {
-                printer.skip_idle(stage);
-                if number == 0 {
-                    printer.twiddle_pass(load, stage, values);
-                }
-                printer.butterflies(stage, values);
-                if number == last {
-                    printer.twiddle_pass(store, stage, values);
-                    printer.store_item(stage, values);
-                    printer.store_zeroth();
-                } else if let (Role::Unfold, Some(hooked)) = (stage.role, &printer.transform.hooked) {
-                    printer.refold(hooked, values);
-                }
-            });
+            // A test in each round of the last stage costs a short real transform up to a third of its speed on an H200.
+            if number == last && self.is_ragged() && self.rounds(last) > 1 && !store.is_block && !self.counts_values() {
+                self.whole_or_ragged(|printer| printer.compute(number));
+            } else {
+                self.compute(number);
+            }
             if matches!(stage.role, Role::Butterfly { turns: true, .. } | Role::Unfold) {
                 emit!(self.writer, "table = late_table{};", self.writer.leg);
             }
@@ -69,6 +52,34 @@ impl Printer<'_> {
         if takes_turns {
             emit!(self.writer, "}}");
         }
+    }
+
+    /// Prints the work of a stage on the values that its threads hold. The last stage stores them.
+    fn compute(&mut self, number: usize) {
+        let (Pass { load, store, .. }, is_last) = (self.pass, number + 1 == self.stages.len());
+        let hooks = |printer: &mut Self, stage: &Stage, values: &str| {
+            printer.skip_idle(stage);
+            if printer.has_middle(number) {
+                printer.visit_middle(stage);
+            }
+            if is_last && printer.store_hooks().is_some() {
+                printer.store_item(stage, values);
+            }
+        };
+        self.each_item_loading_early((Site::Stage, number), hooks, |printer, stage, values| {
+            printer.skip_idle(stage);
+            if number == 0 {
+                printer.twiddle_pass(load, stage, values);
+            }
+            printer.butterflies(stage, values);
+            if is_last {
+                printer.twiddle_pass(store, stage, values);
+                printer.store_item(stage, values);
+                printer.store_zeroth();
+            } else if let (Role::Unfold, Some(hooked)) = (stage.role, &printer.transform.hooked) {
+                printer.refold(hooked, values);
+            }
+        });
     }
 
     /// The items that each thread has in a stage.
@@ -190,11 +201,7 @@ impl Printer<'_> {
     }
 
     fn store_item(&mut self, stage: &Stage, values: &str) {
-        // Only a live line has Rader's zeroth. For the rest, see `tile`.
-        let has_zeroth = matches!(self.pass.task.method, Method::Rader | Method::LongRader);
-        if has_zeroth || self.counts_values() || self.pass.store.is_block {
-            emit!(self.writer, "if (!is_live) continue;");
-        }
+        emit!(self.writer, "if (!is_live) continue;");
         self.locate_line(&self.pass.store, "to", "out");
         if self.pass.task.method == Method::Rader {
             self.each_value(0..stage.width, format!("if (i == 0) {values}[r] = zeroth[line]"));

@@ -1,7 +1,7 @@
 //! Prints how a work group finds its tile, and a thread its line in that.
 //!
 //! The last tile may hang over the end. Its lines that are not *live* repeat the last place that is, so that no load waits on a
-//! branch. Where that is harmless they also store the same values to the same memory again.
+//! branch. They store nothing: a compiler may round each copy of an unrolled loop in its own way, so the bits would be a race.
 
 use super::Printer;
 use crate::design::pass::{Pass, PassAccess};
@@ -23,9 +23,27 @@ pub(super) fn declare(w: &mut Writer, first: (&LineTransform, &Pass), last: (&Li
 }
 
 impl Printer<'_> {
+    /// Whether the tile may hang over the end.
+    pub(super) fn is_ragged(&self) -> bool {
+        let (width, places) = (self.pass.width(), self.pass.task.extent.places);
+        !self.is_whole_tile && width > 1 && !places.is_some_and(|places| places.is_multiple_of(width))
+    }
+
+    /// Prints `body` twice: for a whole tile, where no test of a line keeps the loads of its items apart, and for the last.
+    pub(super) fn whole_or_ragged(&mut self, body: impl Fn(&mut Self)) {
+        emit!(self.writer, "if (live == {}) {{", self.pass.width());
+        self.is_whole_tile = true;
+        body(self);
+        self.is_whole_tile = false;
+        emit!(self.writer, "}} else {{");
+        body(self);
+        emit!(self.writer, "}}");
+    }
+
     /// For the tile's line number `line`, defines its `place`, its `segment`, whether it `is_live`, its index `within…`
     /// along each loop of a block, and that `block`.
     pub(super) fn place_line(&mut self) {
+        let is_ragged = self.is_ragged();
         let (Pass { task, tile, geometry, .. }, width, w) = (self.pass, self.pass.width(), &mut self.writer);
         let mut faster = 1;
         let mut digit = |len: usize| {
@@ -42,11 +60,11 @@ impl Printer<'_> {
         if tile.cut.is_none() {
             emit!(w, "int place = {};", digit(width));
         }
-        if width == 1 || task.extent.places.is_some_and(|places| places.is_multiple_of(width)) {
-            emit!(w, "bool is_live = true;");
-        } else {
+        if is_ragged {
             emit!(w, "bool is_live = place < live;");
             emit!(w, "place = is_live ? place : live - 1;");
+        } else {
+            emit!(w, "bool is_live = true;");
         }
         if let Some(pitch) = task.block_pitch() {
             emit!(w, "LOCAL real2* block = tile + place * {pitch};");
