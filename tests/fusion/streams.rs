@@ -169,6 +169,12 @@ fn a_refused_chunk_changes_nothing(scheme: &Scheme) -> Outcome {
     assert_invalid(filter.process(&stereo), "channels of shape [3]");
     let mut cropping = StftFilter::<f64>::new(&Segments::new(4), &fuse(|bins: Expr<Complex64>| bins.slice(-1, 1..)))?;
     assert_invalid(cropping.process(&samples), "makes [1, 2] of [1, 3]");
+    let mixing: [fn(Expr<Complex64>) -> Expr<Complex64>; 3] =
+        [|bins| bins - bins.mean(-2), |bins| bins.cumsum(-2), |bins| bins.roll(-2, 1)];
+    for function in mixing {
+        let mut filter = StftFilter::<f64>::new(&Segments::new(4), &fuse(function))?;
+        assert_invalid(filter.process(&samples), "each segment by itself");
+    }
 
     let mut strict = scheme.with_strict(true).run(|| FirFilter::new(&Array::from_data(&[1.0])?))?;
     assert_eq!(matches!(strict.process(&samples), Err(Error::TransferRefused { .. })), !scheme.is_host());

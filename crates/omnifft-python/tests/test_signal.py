@@ -96,7 +96,19 @@ def test_a_short_time_filter_applies_a_python_function(cpu_or_device):
     assert_allclose(in_chunks(block, X.T)[:, block.latency :], expected[:, : 200 - block.latency], atol=1e-13)
 
 
-@pytest.mark.parametrize("function", [lambda z: z * len(z), lambda z: z[..., 1:], lambda z: z * X[:9, 0]])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda z: z * len(z),
+        lambda z: z[..., 1:],
+        lambda z: z * X[:9, 0],
+        lambda z: z - z.mean(0),
+        lambda z: z / abs(z).max(),
+        lambda z: z.cumsum(-2),
+        lambda z: z[::-1],
+        lambda z: np.fft.fft(z, axis=0),
+    ],
+)
 def test_a_short_time_filter_refuses_what_depends_on_the_chunks(function):
     with pytest.raises(omnifft.Error):
         signal.StftFilter(function, 16).process(X[:, 0])

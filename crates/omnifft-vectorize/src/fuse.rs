@@ -47,7 +47,8 @@ pub fn fuse<I, R: Results>(body: impl Fusable<I, R>) -> Fused<I, R> {
 }
 
 impl<I, R: Results> Fused<I, R> {
-    fn function(&self) -> Result<&FusedFunction> {
+    #[doc(hidden)]
+    pub fn function(&self) -> Result<&FusedFunction> {
         Ok(&self.function.as_ref().map_err(|&misuse| misuse)?.function)
     }
 

@@ -150,6 +150,12 @@ impl FusedFunction {
         self.shapes.get_or_make(key, || result_shapes(self.description(), &arguments.shapes()))
     }
 
+    /// Whether each row of the results along the axis at `position` is computed alike, from that row of the first argument alone.
+    pub fn keeps_rows_apart(&self, shapes: &[&[usize]], position: usize) -> Result<bool> {
+        let axes = row_axes(self.description(), shapes)?;
+        Ok(axes.iter().any(|axis| axis.position == position && axis.inputs[0] == Some(Cut::along(position))))
+    }
+
     fn check_types(&self, arguments: &Arguments<'_>, outputs: &[Output<'_>]) -> Result<()> {
         let function = self.description();
         let (takes, gives) = (function.graph.inputs(), function.graph.outputs());

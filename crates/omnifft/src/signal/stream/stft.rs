@@ -178,6 +178,13 @@ impl<T: Signal, P: Element> Engine for Resynthesis<T, P> {
                 shapes[0]
             ));
         }
+        let several = [channels, &[2, bins::<T>(fft_len)]].concat();
+        if !function.function()?.keeps_rows_apart(&[&several, parameter.shape()], channels.len())? {
+            return Err(invalid!(
+                "the function must treat each segment by itself, or the output would depend on the chunks; \
+                 reduce or transform along the last axis only"
+            ));
+        }
         let input = framing.history(channels, block, old.map(|old| &old.input))?;
         let mut output = History::new(channels, block + hop, old.map(|old| &old.output))?;
         output.seek(output.end().max(hop as u64));
