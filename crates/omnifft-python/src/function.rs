@@ -49,7 +49,7 @@ fn input(data: &Data) -> Result<Input<'_>> {
 fn run_into(function: &FusedFunction, arguments: &[Data], targets: &[Data]) -> Result<()> {
     let written = targets.iter().map(Data::raw).collect::<Result<Each<_>>>()?;
     if (1..written.len()).any(|at| written[..at].iter().any(|earlier| earlier.may_overlap(&written[at]))) {
-        return Err(invalid!("the outputs must not overlap one another"));
+        return Err(invalid!("the outputs must not overlap or interleave; pass separate arrays"));
     }
     let mut copies = Vec::new();
     let mut inputs = arguments.iter().map(input).collect::<Result<Each<_>>>()?;
@@ -157,7 +157,7 @@ impl Explanation {
         self.0.steps().to_vec()
     }
 
-    /// How many times the steps go over their data.
+    /// How many times the steps go over their data. A transform with nothing fused into it counts as one.
     #[getter]
     fn passes(&self) -> usize {
         self.0.passes()

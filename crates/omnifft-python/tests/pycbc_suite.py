@@ -62,6 +62,13 @@ def test_the_matched_filter_finds_the_mergers(event, detector, sample, snr, dtyp
         assert (16384 + centred.argmax(), centred.max()) == (sample, pytest.approx(snr, abs=tolerance))
 
 
+def test_no_density_is_white_noise():
+    template, strain, _ = ligo("GW150914", "H1", "f8")
+    (ours,) = omnifft.pycbc.TemplateBank([template], None, 20).matched_filter(strain)
+    theirs = pycbc.filter.matched_filter(template, strain, None, 20).numpy()
+    assert_allclose(ours.numpy(), theirs, atol=1e-10 * abs(theirs).max())
+
+
 def test_the_bank_gives_triggers():
     template, strain, density = ligo("GW150914", "H1", "f8")
     bank = omnifft.pycbc.TemplateBank([template, template.conj()], density, 20.01, 5000, veto=8)

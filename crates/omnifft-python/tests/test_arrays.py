@@ -113,8 +113,6 @@ def test_narrow_types_behave_as_in_numpy(device):
     assert abs(x > 0).dtype == bool
     with pytest.raises(omnifft.UnsupportedError, match="use ~"):
         operator.neg(x > 0)
-    with pytest.raises(omnifft.UnsupportedError, match="complex128"):
-        x.astype(complex).max()
     assert f"{x[1]:.1f}" == "255.0"
 
 
@@ -174,3 +172,17 @@ def test_a_power_of_one_half_is_the_square_root(device):
 def test_membership_looks_at_every_element(device):
     x = +omnifft.asarray([[1, 2], [3, 4]])
     assert (3 in x, 5 in x, 3 in x[2:]) == (True, False, False)
+
+
+def test_methods_do_what_their_functions_do(device):
+    values = np.arange(6.0).reshape(2, 3)
+    x = omnifft.asarray(values)
+    for method in [
+        lambda a: a.sum(where=values > 2),
+        lambda a: (a * 1j).max(),
+        lambda a: (a + 1).prod(0),
+        lambda a: divmod(a, 4)[1] + divmod(7, a + 1)[0],
+        lambda a: round(a.sum() / 7, 2),
+        lambda a: a.copy("C").reshape(3, 2, order="F"),
+    ]:
+        np.testing.assert_array_equal(np.asarray(method(x)), method(values))

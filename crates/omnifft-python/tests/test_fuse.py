@@ -1,8 +1,10 @@
 """When a fused function is traced, what it takes and gives, and its errors."""
 
 import collections
+import dataclasses
 import math
 import pickle
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -58,7 +60,7 @@ def test_it_traces_once_for_each_set_of_types():
         return np.fft.irfft(np.fft.rfft(x)[..., 1:] * (2 * gain))[..., -3:].reshape(-1)
 
     fused, runs = counting(function)
-    for x, gain in [(REAL, 1.5), (REAL[:2, :10], 2.5), (REAL[0], -1.0)]:
+    for x, gain in [(REAL, 1.5), (REAL[:2, :10], 2.5), (REAL[:1], -1.0)]:
         assert_allclose(fused(x, gain), function(x, gain), atol=1e-13)
     assert len(runs) == 1
     assert fused(REAL.astype("f4"), 0.5).dtype == "f4"
@@ -196,7 +198,7 @@ def accumulate(x):
         (lambda x: np.asarray(x), "conversion to NumPy"),
         (lambda x: np.sort(x), "numpy.sort` cannot be fused"),
         (lambda x: x[x > 0], "depends on values"),
-        (lambda x: damp((x + 1).T), "`copy` this view"),
+        (lambda x: damp(np.broadcast_to(x + 1, (2, 3, 16))), "read-only"),
         (lambda x: omnifft.fuse(lambda y: y + x)(REAL), "another call"),
         (lambda x: omnifft.signal.hilbert(x), "fused already"),
         (lambda x: None, "returns an array"),
@@ -242,3 +244,123 @@ def test_threads_share_a_function():
     with ThreadPoolExecutor(4) as pool:
         sums = pool.map(lambda n: float(fused(np.ones(n), float(n)).sum()), range(1, 200))
     assert list(sums) == [n * (n - 1) for n in range(1, 200)]
+
+
+def scalar_or_row(x):
+    y = x * 1
+    first = y[0]
+    first += 1
+    y[0], y[1] = y[1], y[0]
+    return y
+
+
+def without_dc(x):
+    spectrum = np.fft.rfft(x)
+    dc = spectrum[..., 0]
+    dc *= 0
+    return spectrum
+
+
+def accumulated(x):
+    total = np.zeros((), like=x)
+    alias, copy = total, total.copy()
+    total += x.sum()
+    copy[...] = 3
+    return alias + copy
+
+
+def through_each_view(x):
+    y = np.stack([x, 2 * x, x])
+    for number, view in enumerate([y.T, y.reshape(-1), y.ravel(), np.flip(y), np.moveaxis(y, 0, -1), y.swapaxes(0, 1)]):
+        view[:2] *= number + 2
+    np.transpose(y, np.roll(range(y.ndim), 1))[1] += 1
+    np.expand_dims(y, 1).squeeze(1)[0] -= 5
+    y.flatten()[0] = 9
+    return y
+
+
+@pytest.mark.parametrize("function", [scalar_or_row, without_dc, accumulated, through_each_view])
+@pytest.mark.parametrize("order", [1, -1])
+def test_writes_are_numpys_at_each_rank(function, order):
+    fused = omnifft.fuse(function)
+    for x in [REAL[0], REAL][::order]:
+        assert_allclose(fused(x), function(x), atol=1e-13)
+
+
+@pytest.mark.parametrize("written", [0, 1])
+def test_a_write_that_numpy_may_or_may_not_share_is_refused(written):
+    def function(x):
+        y = x * 1
+        both = y, y[:, :2].reshape(-1)
+        both[written][...] = 0
+        return both
+
+    with pytest.raises(omnifft.TracingError, match="a view or a copy"):
+        omnifft.fuse(function)(REAL)
+
+
+def inverse_or_zero(x, a):
+    try:
+        return x * (1 / a)
+    except ZeroDivisionError:
+        return x * 0
+
+
+@dataclasses.dataclass(frozen=True)
+class Gain:
+    a: float
+
+
+@pytest.mark.parametrize(
+    ("function", "settings"),
+    [
+        (lambda x, s: x * s.a, [collections.namedtuple("P", "a b")(1, 2), collections.namedtuple("Q", "b a")(1, 2)]),
+        (lambda x, s: x * s.a, [Gain(2), Gain(2.0)]),
+        (lambda x, a: np.copysign(x, float(a)), [0.0, -0.0]),
+        (lambda x, a: x * float(a), [math.nan, 1.0, math.nan]),
+        (inverse_or_zero, [0.0, 2.0, 0.0]),
+    ],
+)
+def test_settings_that_compare_equal_are_told_apart(function, settings):
+    fused, x = omnifft.fuse(function), np.arange(4, dtype=np.int32)
+    for setting in settings:
+        assert_array_equal(fused(x, setting), function(x, setting), strict=True)
+
+
+def test_a_nested_call_has_the_rules_of_any_other():
+    doubled, same = omnifft.fuse(lambda x, v: x.sum() + 2 * v), omnifft.fuse(lambda x: x)
+
+    @omnifft.fuse
+    def outer(x):
+        y = x * 1
+        same(y)[...] = 0
+        return doubled(y, [1, 2])
+
+    assert outer(np.ones(3)).tolist() == [5, 7]
+    with pytest.raises(omnifft.TracingError, match="its arguments"):
+        omnifft.fuse(lambda x: omnifft.fuse(lambda y: y.__iadd__(1))(x * 1))(REAL)
+
+
+def test_a_method_explains_itself_and_lets_its_object_go():
+    class Solver:
+        @omnifft.fuse
+        def step(self, u):
+            return u * 2
+
+    solver = Solver()
+    assert solver.step(np.ones(2)).tolist() == [2, 2]
+    assert solver.step.explain(REAL, out=REAL.copy()).passes == 1
+    alive = weakref.ref(solver)
+    del solver
+    assert alive() is None
+
+
+def test_writing_to_a_numpy_array_says_how_to_make_one_that_can_be():
+    with pytest.raises(omnifft.TracingError, match="like="):
+        omnifft.fuse(lambda x: np.zeros(8).__setitem__(0, x[0]))(REAL[0])
+
+
+def test_unwrap_and_var_at_their_edges():
+    for phases in [0, 1, np.nan, 2, 3], [0, 3 * np.pi], [0, -3 * np.pi, -2 * np.pi]:
+        assert_allclose(omnifft.fuse(np.unwrap)(np.array(phases)), np.unwrap(phases))
+    assert omnifft.fuse(lambda z: np.var(z, dtype=np.float64))(np.array([1j, -1j])) == 1

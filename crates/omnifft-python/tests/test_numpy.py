@@ -156,7 +156,7 @@ def test_a_function_with_no_kernel_runs_on_a_copy_and_loses_no_write(device):
     result = np.sort(x)
     assert type(result) is np.ndarray
     assert_array_equal(result, np.sort(HOST))
-    assert np.atleast_3d(x).flags.writeable
+    assert result.flags.writeable
     for write in lambda: np.put(x, 0, 1), lambda: np.fill_diagonal(x[0], 1):
         with pytest.raises(ValueError, match="read-only"):
             write()

@@ -145,3 +145,10 @@ def test_threads_write_to_their_own_rows(device):
         list(pool.map(work, range(4)))
     for array in x, y:
         assert_array_equal(np.asarray(array), np.repeat([[21], [20], [21], [20]], 8, axis=1))
+
+
+def test_a_view_that_numpy_makes_of_a_download_is_read_only(device):
+    x = omnifft.asarray(np.ones((2, 2)))
+    for view in np.split(x, 2)[0], np.fliplr(x), np.atleast_2d(x):
+        with pytest.raises(ValueError, match="read-only"):
+            view[...] = 0

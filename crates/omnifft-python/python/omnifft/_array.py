@@ -3,7 +3,7 @@
 import itertools
 import warnings
 from collections.abc import Callable, Mapping
-from typing import Any, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from . import _core, _foreign, _operands
 from ._errors import InvalidArgumentError
 from ._geometry import Strided, packed_copy
-from ._methods import ArrayMethods
+from ._methods import ArrayMethods, PutBack
 from ._scheme import Scheme
 
 
@@ -55,11 +55,18 @@ class Array(ArrayMethods):
         return Scheme(self._owner)
 
     def _view(
-        self, take: Callable[..., Any], options: Mapping[str, Any], put_back: Callable[[Any, Any], Any] | None = None
+        self,
+        take: Callable[..., Any],
+        options: Mapping[str, Any],
+        put_back: PutBack | None = None,
+        reshapes: bool = False,
     ) -> Self:
         data = take(Strided(self._elements), **options).data
         # A scalar's elements are copied, so that no view can change it.
         return type(self)(packed_copy(data), is_scalar=not data.shape) if self._is_scalar else type(self)(data)
+
+    def _without_axes(self, is_scalar: bool) -> Self:
+        return type(self)(packed_copy(self._elements) if is_scalar else self._elements, is_scalar=is_scalar)
 
     def _assign(self, key: Any, value: Any) -> None:
         target = self[(*key, ...) if ... not in key else key]
@@ -76,7 +83,7 @@ class Array(ArrayMethods):
         with self.scheme:
             _core.assign(self._owner, target._elements, _operands.ready(source, self.dtype))
 
-    def copy(self) -> Self:
+    def copy(self, order: Literal["C", "K", "A"] = "C") -> Self:
         """The same elements in memory of their own, on the same device."""
         return type(self)(packed_copy(self._elements), is_scalar=self._is_scalar)
 

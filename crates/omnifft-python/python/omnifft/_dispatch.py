@@ -52,7 +52,7 @@ def _bound(function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[st
     try:
         return dict(_signature(function).bind(*args, **kwargs).arguments)
     except TypeError as error:
-        raise NoKernelError(f"`{function.__name__.lstrip('_')}` on a device {error}") from None
+        raise NoKernelError(f"`{function.__name__.strip('_')}` on a device {error}") from None
 
 
 def _operate(lower: Callable[..., Any], arrays: int, *args: Any, **kwargs: Any) -> Any:
@@ -61,10 +61,17 @@ def _operate(lower: Callable[..., Any], arrays: int, *args: Any, **kwargs: Any) 
     return fused.apply(lower, operands, out, **{name: setting(x) for name, x in given.items()})
 
 
-def _take_view(lower: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+def _take_view(
+    lower: Callable[..., Any], undo: Callable[..., Any] | None, reshapes: bool, *args: Any, **kwargs: Any
+) -> Any:
     given = _bound(lower, args, kwargs)
     array = given.pop(next(iter(given)))
-    return array._view(lower, {name: setting(x) for name, x in given.items()})
+    options = {name: setting(x) for name, x in given.items()}
+    return array._view(lower, options, undo and partial(put_back, undo, options), reshapes)
+
+
+def put_back(undo: Callable[..., Any], options: Mapping[str, Any], base: Any, values: Any) -> Any:
+    return fused.apply(undo, [base, values], **options)
 
 
 def lowers(*functions: object, arrays: int = 1) -> Callable[[Function], Function]:
@@ -77,11 +84,16 @@ def lowers(*functions: object, arrays: int = 1) -> Callable[[Function], Function
     return register
 
 
-def views(*functions: object) -> Callable[[Function], Function]:
-    """Register a rearrangement of a `Value` or a `Strided`, whose result shares its operand's elements."""
+def views(
+    function: object, undo: Callable[..., Any] | None = None, reshapes: bool = False
+) -> Callable[[Function], Function]:
+    """Register a rearrangement of a `Value` or a `Strided`, whose result shares its operand's elements.
+
+    If a write can go through it, `undo` takes the operand, new values and the options, and gives the operand's.
+    """
 
     def register(lower: Function) -> Function:
-        implements(*functions)(partial(_take_view, lower))
+        implements(function)(partial(_take_view, lower, undo, reshapes))
         return lower
 
     return register
@@ -108,12 +120,6 @@ def _downloaded(x: Any) -> Any:
     return copy
 
 
-def _writable(result: Any) -> Any:
-    if type(result) in (tuple, list):
-        return type(result)(map(_writable, result))
-    return result.copy() if type(result) is np.ndarray and not result.flags.writeable else result
-
-
 def _on_host(name: str, function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any], why: str) -> Any:
     """What NumPy makes of copies of the device arrays."""
     arrays = [x for x in _arrays_in([args, dict(kwargs)]) if not isinstance(x, numbers.Number)]
@@ -127,7 +133,7 @@ def _on_host(name: str, function: Callable[..., Any], args: Sequence[Any], kwarg
     if any(isinstance(x, _array.Array) for x in _arrays_in(kwargs.get("out"))):
         raise NoKernelError(f"`{name}` cannot write to a device array: {why}")
     try:
-        return _writable(function(*_downloaded(list(args)), **{key: _downloaded(x) for key, x in kwargs.items()}))
+        return function(*_downloaded(list(args)), **{key: _downloaded(x) for key, x in kwargs.items()})
     except ValueError as error:
         error.add_note(f"`{name}` ran on read-only copies of the device arrays, because {why}.")
         raise

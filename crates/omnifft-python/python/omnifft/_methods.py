@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Self, TypeAlias, TypeVar
+from typing import Any, Literal, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike, DTypeLike
 from ._errors import UnsupportedError
 
 Axis: TypeAlias = int | Sequence[int] | None
+#: Gives a copy of an array with the elements of one of its views replaced.
+PutBack: TypeAlias = Callable[[Any, Any], Any]
 Own = TypeVar("Own", bound="ArrayMethods")
 
 #: Our own forms of NumPy's functions, with the same arguments. `omnifft._numpy` fills it.
@@ -66,9 +68,17 @@ class ArrayMethods:
         raise NotImplementedError
 
     def _view(
-        self, take: Callable[..., Any], options: Mapping[str, Any], put_back: Callable[[Any, Any], Any] | None = None
+        self,
+        take: Callable[..., Any],
+        options: Mapping[str, Any],
+        put_back: PutBack | None = None,
+        reshapes: bool = False,
     ) -> Self:
-        """The view that `take` makes. `put_back` gives a copy of an array with that view's elements replaced."""
+        """The view that `take` makes. If that `reshapes`, it needs the elements in C order."""
+        raise NotImplementedError
+
+    def _without_axes(self, is_scalar: bool) -> Self:
+        """A new view with no axes as a scalar, which is a copy, or else as an array."""
         raise NotImplementedError
 
     def _assign(self, key: Any, value: Any) -> None:
@@ -84,6 +94,9 @@ class ArrayMethods:
         from ._dispatch import array_function
 
         return array_function(self, function, args, kwargs)
+
+    def _call(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        return self.__array_function__(function, (), (self, *args), kwargs)
 
     @property
     def ndim(self) -> int:
@@ -164,9 +177,9 @@ class ArrayMethods:
             raise UnsupportedError(f"an array of {self.dtype} has no imaginary part to set")
         self.imag[...] = value
 
-    def reshape(self, *shape: Any) -> Self:
+    def reshape(self, *shape: Any, order: str = "C") -> Self:
         """The elements in C order in another shape, where one length may be -1. It is a view if it can be."""
-        return FUNCTIONS[np.reshape](self, shape[0] if len(shape) == 1 else shape)
+        return self._call(np.reshape, shape[0] if len(shape) == 1 else shape, order)
 
     def transpose(self, *axes: Any) -> Self:
         return FUNCTIONS[np.transpose](self, axes[0] if len(axes) == 1 else axes or None)
@@ -187,7 +200,7 @@ class ArrayMethods:
         """The elements as another type. A float that is too large for an integer type saturates."""
         return FUNCTIONS[np.astype](self, dtype, copy=copy)
 
-    def copy(self) -> Self:
+    def copy(self, order: Literal["C", "K", "A"] = "C") -> Self:
         return self.astype(self.dtype)
 
     def __copy__(self) -> Self:
@@ -202,54 +215,66 @@ class ArrayMethods:
     conjugate = conj
 
     def sum(self, axis: Axis = None, *args: Any, **options: Any) -> Self:
-        return FUNCTIONS[np.sum](self, axis, *args, **options)
+        return self._call(np.sum, axis, *args, **options)
+
+    def prod(self, axis: Axis = None, *args: Any, **options: Any) -> Any:
+        return self._call(np.prod, axis, *args, **options)
 
     def mean(self, axis: Axis = None, *args: Any, **options: Any) -> Self:
-        return FUNCTIONS[np.mean](self, axis, *args, **options)
+        return self._call(np.mean, axis, *args, **options)
 
     def var(self, axis: Axis = None, *args: Any, **options: Any) -> Self:
-        return FUNCTIONS[np.var](self, axis, *args, **options)
+        return self._call(np.var, axis, *args, **options)
 
     def std(self, axis: Axis = None, *args: Any, **options: Any) -> Self:
-        return FUNCTIONS[np.std](self, axis, *args, **options)
+        return self._call(np.std, axis, *args, **options)
 
     def min(self, axis: Axis = None, *args: Any, **options: Any) -> Self:
-        return FUNCTIONS[np.min](self, axis, *args, **options)
+        return self._call(np.min, axis, *args, **options)
 
     def max(self, axis: Axis = None, *args: Any, **options: Any) -> Self:
-        return FUNCTIONS[np.max](self, axis, *args, **options)
+        return self._call(np.max, axis, *args, **options)
 
     def argmin(self, axis: int | None = None, *args: Any, **options: Any) -> Self:
-        return FUNCTIONS[np.argmin](self, axis, *args, **options)
+        return self._call(np.argmin, axis, *args, **options)
 
     def argmax(self, axis: int | None = None, *args: Any, **options: Any) -> Self:
-        return FUNCTIONS[np.argmax](self, axis, *args, **options)
+        return self._call(np.argmax, axis, *args, **options)
 
     def any(self, axis: Axis = None, *args: Any, **options: Any) -> Self:
-        return FUNCTIONS[np.any](self, axis, *args, **options)
+        return self._call(np.any, axis, *args, **options)
 
     def all(self, axis: Axis = None, *args: Any, **options: Any) -> Self:
-        return FUNCTIONS[np.all](self, axis, *args, **options)
+        return self._call(np.all, axis, *args, **options)
 
     def cumsum(self, axis: int | None = None, *args: Any, **options: Any) -> Self:
-        return FUNCTIONS[np.cumsum](self, axis, *args, **options)
+        return self._call(np.cumsum, axis, *args, **options)
 
     def clip(self, min: ArrayLike | None = None, max: ArrayLike | None = None, out: Any = None) -> Self:
-        return FUNCTIONS[np.clip](self, min, max, out)
+        return self._call(np.clip, min, max, out)
 
     def round(self, decimals: int = 0, out: Any = None) -> Self:
-        return FUNCTIONS[np.round](self, decimals, out)
+        return self._call(np.round, decimals, out)
 
     def take(self, indices: ArrayLike, axis: int | None = None, *args: Any, **options: Any) -> Self:
-        return FUNCTIONS[np.take](self, indices, axis, *args, **options)
+        return self._call(np.take, indices, axis, *args, **options)
 
     def dot(self, other: ArrayLike) -> Self:
-        return FUNCTIONS[np.dot](self, other)
+        return self._call(np.dot, other)
 
     def __neg__(self) -> Self:
         if self.dtype.kind == "b":
             raise UnsupportedError("booleans have no negative; use ~")
         return _ufunc(np.negative, self)
+
+    def __round__(self, ndigits: int | None = None) -> Any:
+        return round(self.item()) if ndigits is None else self.round(ndigits)
+
+    def __divmod__(self, other: ArrayLike) -> tuple[Self, Self]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: ArrayLike) -> tuple[Self, Self]:
+        return self.__rfloordiv__(other), self.__rmod__(other)
 
     def __pos__(self) -> Self:
         return self.copy()

@@ -30,6 +30,8 @@ class Plan:
         self._transform = partial(transform, **options)
         stand_in = np.empty(0, dtype)
         (result,) = Fused(self._transform).trace([stand_in], (), [shape]).lower([shape])
+        if len(result.graph.sources) > 1:
+            raise InvalidArgumentError("a plan is of one transform; use omnifft.fuse for a function with other arrays")
         self._function = compile_results([result]).function
         self.shape, self.dtype, self.output_shape, self.output_dtype = shape, dtype, result.shape, result.dtype
         self.explain()

@@ -129,7 +129,8 @@ def _spectrum(given: Any) -> series.FrequencySeries:
 class TemplateBank:
     """PyCBC's matched filter for a list of templates at once, which are series in time or in frequency.
 
-    The cutoffs are those of `pycbc.filter.matched_filter`. With `veto` parts of the band, each trigger has a χ².
+    The density and the cutoffs are those of `pycbc.filter.matched_filter`. With `veto` parts of the band, each trigger
+    has a χ².
     """
 
     def __init__(
@@ -150,7 +151,8 @@ class TemplateBank:
         cutoffs, last = (low_frequency_cutoff, high_frequency_cutoff), (first.signal_len + 1) // 2
         low, high = (min(int(cutoff / first.delta_f), last) * first.delta_f if cutoff else None for cutoff in cutoffs)
         self._dtype = rows.data.dtype
-        self._bank = series.TemplateBank(rows, _spectrum(psd), (low, high), veto)
+        density = first.with_data(np.ones(len(first), np.finfo(self._dtype).dtype)) if psd is None else _spectrum(psd)
+        self._bank = series.TemplateBank(rows, density, (low, high), veto)
 
     def _data(self, data: Any) -> series.FrequencySeries:
         spectrum = _spectrum(data)

@@ -31,7 +31,7 @@ def _full(like: Any, shape: Any, fill_value: Any, dtype: Any = None) -> Any:
     if type(fill_value) is float and np.dtype(dtype).kind in "iu":
         operands[0] = int(fill_value)
     result = apply(_filled, operands, shape=setting(shape), dtype=dtype and np.dtype(dtype))
-    return result if is_traced or result.ndim else result[...]
+    return result if result.ndim else result[...]
 
 
 def full(shape: ShapeLike, fill_value: ArrayLike, dtype: DTypeLike | None = None) -> Result:

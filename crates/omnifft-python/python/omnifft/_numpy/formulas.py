@@ -28,7 +28,7 @@ def astype(x: Any, dtype: Any, /, *, copy: bool = True) -> Any:
     if not copy and x.dtype == dtype:
         return x
     result = apply(_cast, [x], dtype=np.dtype(dtype))
-    return result if not isinstance(x, Array) or x._is_scalar or x.ndim else result[...]
+    return result if x._is_scalar or x.ndim else result[...]
 
 
 @implements(np.copy)
@@ -117,7 +117,8 @@ def round_(a: Value, decimals: int = 0, out: None = None) -> Any:
 @lowers(np.unwrap)
 def unwrap(p: Value, *, axis: int = -1) -> Any:
     steps = diff(p * 1.0, 1, axis)
-    turns = select(abs(steps) > math.pi, np.rint(steps / math.tau), 0, steps)
+    # As in NumPy, a half rounds toward zero.
+    turns = np.copysign(np.ceil(abs(steps) / math.tau - 0.5), steps)
     return p - math.tau * cumsum(turns, axis).pad(p.axis(axis), min(p.shape[axis], 1), 0)
 
 

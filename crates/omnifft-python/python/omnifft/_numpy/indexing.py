@@ -9,7 +9,6 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from .. import _operands
-from .._array import Array
 from .._dispatch import implements
 from .._errors import InvalidArgumentError, NoKernelError, TracingError
 from .._methods import ArrayMethods
@@ -165,9 +164,7 @@ def getitem(x: Any, given: Any) -> Any:
     arrays = [at for at, entry in enumerate(key) if _is_array(entry)]
     if not arrays:
         view = x._view(_index, {"key": key}, lambda base, values: replaced(base, key, values))
-        if not isinstance(view, Array) or view.ndim:
-            return view
-        return Array(view._elements) if ... in key else Array(view.copy()._elements, is_scalar=True)
+        return view if view.ndim else view._without_axes(is_scalar=... not in key)
     at, array = arrays[0], key[arrays[0]]
     if array.dtype.kind == "b" and len(key) == 1:
         return _select_by_mask(x, array)

@@ -115,7 +115,8 @@ def var(
     a: Value, axis: Axis = None, dtype: Any = None, out: None = None, ddof: float = 0, keepdims: bool = False
 ) -> Any:
     result_type = np.dtype(dtype or _float_type(a.dtype))
-    values, count = widened(a.astype(result_type)), math.prod(a.shape[at] for at in _axes(a, axis))
+    values = a.astype(np.promote_types(result_type, np.complex64) if a.dtype.kind == "c" else result_type)
+    values, count = widened(values), math.prod(a.shape[at] for at in _axes(a, axis))
     total = sum_(_power(values - mean(values, axis, keepdims=True)), axis, keepdims=keepdims)
     return (total / max(count - ddof, 0)).astype(dtype or np.finfo(result_type).dtype)
 

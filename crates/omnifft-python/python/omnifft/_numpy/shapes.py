@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from .. import _operands
 from .._array import Array
-from .._dispatch import implements, lowers, setting, views
+from .._dispatch import implements, lowers, put_back, setting, views
 from .._errors import InvalidArgumentError, NoKernelError
 from .._geometry import Strided
 from .._methods import Axis
@@ -24,7 +25,11 @@ def as_shape(shape: int | Sequence[int]) -> Shape:
     return tuple(map(operator.index, shape if isinstance(shape, Sequence) else [shape]))
 
 
-@views(np.reshape)
+def _shaped_back(base: Value, values: Value, **options: Any) -> Value:
+    return values.reshape(base.shape)
+
+
+@views(np.reshape, _shaped_back, reshapes=True)
 def reshape(a: Shaped, shape: int | Sequence[int], order: str = "C") -> Shaped:
     if order != "C":
         raise NoKernelError("only C order has a kernel")
@@ -43,10 +48,15 @@ def ravel(a: Shaped) -> Shaped:
 @implements(np.ravel)
 def _ravel(a: Any) -> Any:
     """Unlike `reshape`, it copies elements that do not follow one another."""
-    return (a.copy() if isinstance(a, Array) and not a._is_packed() else a)._view(ravel, {})
+    packed = a.copy() if isinstance(a, Array) and not a._is_packed() else a
+    return packed._view(ravel, {}, partial(put_back, _shaped_back, {}), reshapes=True)
 
 
-@views(np.transpose)
+def _transposed_back(base: Value, values: Value, axes: Axis = None) -> Value:
+    return transpose(values, None if axes is None else np.argsort(normalize_axis_tuple(axes, base.ndim)).tolist())
+
+
+@views(np.transpose, _transposed_back)
 def transpose(a: Shaped, axes: Axis = None) -> Shaped:
     order = range(a.ndim)[::-1] if axes is None else normalize_axis_tuple(axes, a.ndim)
     if len(order) != a.ndim:
@@ -54,14 +64,22 @@ def transpose(a: Shaped, axes: Axis = None) -> Shaped:
     return a.transpose(order)
 
 
-@views(np.swapaxes)
+def _swapped_back(base: Value, values: Value, axis1: int, axis2: int) -> Value:
+    return swapaxes(values, axis1, axis2)
+
+
+@views(np.swapaxes, _swapped_back)
 def swapaxes(a: Shaped, axis1: int, axis2: int) -> Shaped:
     order, first, second = list(range(a.ndim)), a.axis(axis1), a.axis(axis2)
     order[first], order[second] = order[second], order[first]
     return a.transpose(order)
 
 
-@views(np.moveaxis)
+def _moved_back(base: Value, values: Value, source: Any, destination: Any) -> Value:
+    return moveaxis(values, destination, source)
+
+
+@views(np.moveaxis, _moved_back)
 def moveaxis(a: Shaped, source: int | Sequence[int], destination: int | Sequence[int]) -> Shaped:
     sources, targets = normalize_axis_tuple(source, a.ndim), normalize_axis_tuple(destination, a.ndim)
     moved = dict(zip(targets, sources, strict=True))
@@ -69,7 +87,7 @@ def moveaxis(a: Shaped, source: int | Sequence[int], destination: int | Sequence
     return a.transpose([moved[at] if at in moved else next(others) for at in range(a.ndim)])
 
 
-@views(np.expand_dims)
+@views(np.expand_dims, _shaped_back)
 def expand_dims(a: Shaped, axis: int | Sequence[int]) -> Shaped:
     rank = a.ndim + len(as_shape(axis))
     for at in sorted(normalize_axis_tuple(axis, rank), reverse=True):
@@ -77,7 +95,7 @@ def expand_dims(a: Shaped, axis: int | Sequence[int]) -> Shaped:
     return a
 
 
-@views(np.squeeze)
+@views(np.squeeze, _shaped_back)
 def squeeze(a: Shaped, axis: Axis = None) -> Shaped:
     axes = [at for at, n in enumerate(a.shape) if n == 1] if axis is None else normalize_axis_tuple(axis, a.ndim)
     if any(a.shape[at] != 1 for at in axes):
@@ -85,7 +103,11 @@ def squeeze(a: Shaped, axis: Axis = None) -> Shaped:
     return a.reshape(tuple(n for at, n in enumerate(a.shape) if at not in axes))
 
 
-@views(np.flip)
+def _flipped_back(base: Value, values: Value, axis: Axis = None) -> Value:
+    return flip(values, axis)
+
+
+@views(np.flip, _flipped_back)
 def flip(m: Shaped, axis: Axis = None) -> Shaped:
     for at in range(m.ndim) if axis is None else normalize_axis_tuple(axis, m.ndim):
         m = m.part(m.axis(at), range(m.shape[at])[::-1])

@@ -3,9 +3,9 @@
 import os
 import sys
 import threading
+import weakref
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import lru_cache, partial, update_wrapper
-from types import MethodType
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -45,21 +45,32 @@ class Program(NamedTuple):
     sources: Sequence[Source]
 
 
+def _unpacked(returned: Any) -> tuple[list[Any], Callable[[Sequence[Any]], Any]]:
+    """The arrays among what a function returned, and what puts others in their places."""
+    pack: Callable[[Sequence[Any]], Any]
+    if isinstance(returned, Mapping):
+        results, pack = list(returned.values()), partial(_as_dict, list(returned))
+    elif isinstance(returned, tuple | list):
+        results, pack = list(returned), getattr(type(returned), "_make", type(returned))
+    else:
+        results, pack = [returned], _only
+    if not results or any(x is None or isinstance(x, tuple | list | Mapping | str) for x in results):
+        raise TracingError(f"a fused function returns an array, or a tuple, list or dict of them, got {returned!r}")
+    return [_operands.prepared(x) for x in results], pack
+
+
+def _targets(out: Any) -> list[Any]:
+    if isinstance(out, Mapping):
+        raise UnsupportedError("`out` takes a tuple of arrays, in the order of the results")
+    return [] if out is None else list(out) if isinstance(out, tuple | list) else [out]
+
+
 class Traced:
     """A recording, with its results and what it has been compiled to."""
 
     def __init__(self, recording: Recording, returned: Any) -> None:
-        self.recording = recording
-        self.pack: Callable[[Sequence[Any]], Any]
-        if isinstance(returned, Mapping):
-            results, self.pack = list(returned.values()), partial(_as_dict, list(returned))
-        elif isinstance(returned, tuple | list):
-            results, self.pack = list(returned), getattr(type(returned), "_make", type(returned))
-        else:
-            results, self.pack = [returned], _only
-        if not results or any(x is None or isinstance(x, tuple | list | Mapping | str) for x in results):
-            raise TracingError(f"a fused function returns an array, or a tuple, list or dict of them, got {returned!r}")
-        self.slots = [recording.slot_of(_operands.prepared(x)) for x in results]
+        results, self.pack = _unpacked(returned)
+        self.recording, self.slots = recording, [recording.slot_of(x) for x in results]
         self.programs: dict[Hashable, Program] = {}
         self._constants: dict[Hashable, list[_operands.Ready]] = {}
 
@@ -105,13 +116,17 @@ def _type_of(x: Any) -> object:
     if _is_number(x):
         return type(x)
     if isinstance(x, tuple) and not any(map(_operands.is_array, x)):
-        return tuple((_type_of(item), repr(item) if _is_number(item) else None) for item in x)
+        return type(x), *((_type_of(item), repr(item) if _is_number(item) else None) for item in x)
     if isinstance(x, tuple) or not isinstance(x, Hashable):
         raise UnsupportedError(
             f"a fused function takes arrays, numbers and hashable settings, got a {type(x).__name__}; "
             "pass each array as an argument of its own"
         )
-    return type(x), x
+    if type(x).__eq__ is not object.__eq__:
+        # Equal settings can still differ, as a dataclass of 2 and one of 2.0 do.
+        return type(x), x, repr(x)
+    # A method's recordings must not keep its object alive.
+    return weakref.ref(x) if type(x).__weakrefoffset__ else x
 
 
 def recording_of(operands: Sequence[Any]) -> Recording | None:
@@ -131,7 +146,7 @@ class Fused(Generic[Returned]):
         self._traced: dict[Hashable, list[Traced]] = {}
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
-        return self if instance is None else MethodType(self, instance)
+        return self if instance is None else Method(self, instance)
 
     def __reduce__(self) -> Any:
         """A decorated function pickles by its name, as a plain one does."""
@@ -140,6 +155,10 @@ class Fused(Generic[Returned]):
 
     def __repr__(self) -> str:
         return f"omnifft.fuse({self._function!r})"
+
+    def _call_python(self, given: Sequence[Any], names: Sequence[str]) -> Any:
+        named = len(given) - len(names)
+        return self._function(*given[:named], **dict(zip(names, given[named:], strict=True)))
 
     def _record(
         self, arguments: Sequence[Any], names: Sequence[str], shapes: Sequence[Shape | None], pins: bool
@@ -154,9 +173,13 @@ class Fused(Generic[Returned]):
                 given.append(number.pinned() if pins else number)
             else:
                 given.append(x)
-        named = len(given) - len(names)
         try:
-            return Traced(recording, self._function(*given[:named], **dict(zip(names, given[named:], strict=True))))
+            return Traced(recording, self._call_python(given, names))
+        except ValueError as error:
+            # NumPy hides why an element could not be assigned to one of its arrays.
+            if isinstance(error.__cause__, TracingError):
+                raise error.__cause__.with_traceback(error.__traceback__) from None
+            raise
         finally:
             recording.finish()
 
@@ -185,7 +208,10 @@ class Fused(Generic[Returned]):
         shapes = tuple([x.shape if isinstance(x, _ARRAYS) else None for x in arguments])
         types = (
             names,
-            *[_type_of(x) if shape is None else x.dtype for x, shape in zip(arguments, shapes, strict=True)],
+            *[
+                _type_of(x) if shape is None else (x.dtype, len(shape))
+                for x, shape in zip(arguments, shapes, strict=True)
+            ],
         )
         key = shapes, tuple([(output.shape, output.dtype) for output in outputs])
         known = self._traced.get(types, [])
@@ -223,7 +249,7 @@ class Fused(Generic[Returned]):
         return traced, program.function, scheme, inputs
 
     def run(self, arguments: Sequence[Any], names: Sequence[str], out: Any) -> Any:
-        targets = [] if out is None else list(out) if isinstance(out, tuple | list) else [out]
+        targets = _targets(out)
         outputs = [_operands.output(target) for target in targets]
         traced, function, scheme, inputs = self._bind(arguments, names, outputs)
         if not outputs:
@@ -231,28 +257,51 @@ class Fused(Generic[Returned]):
         function.run_into(scheme, inputs, [_operands.elements(output) for output in outputs])
         return traced.pack(targets)
 
+    def _run_inside(self, recording: Recording, arguments: Sequence[Any], names: Sequence[str], out: Any) -> Any:
+        """Add to another function's recording. As in any call, the arguments are read-only, and the results are new."""
+        given = [
+            Tracer(recording, recording.slot_of(x), is_argument=True) if isinstance(x, _ARRAYS) else x
+            for x in arguments
+        ]
+        results, pack = _unpacked(self._call_python(given, names))
+        copies = tuple(Tracer(recording, recording.slot_of(x)) for x in results)
+        if out is None:
+            return pack(copies)
+        _write_traced(recording, copies, tuple(_targets(out)))
+        return pack(_targets(out))
+
     def __call__(self, *args: Any, out: Any = None, **kwargs: Any) -> Returned:
         """Compute the results as new arrays, or into `out`, which may be among the arguments."""
         arguments = [_as_argument(x) for x in (*args, *kwargs.values())]
         if recording := recording_of(arguments):
-            returned = self._function(*args, **kwargs)
-            return returned if out is None else _write_traced(recording, returned, out)
+            return self._run_inside(recording, arguments, tuple(kwargs), out)
         return self.run(arguments, tuple(kwargs), out)
 
-    def explain(self, *args: Any, **kwargs: Any) -> _core.Explanation:
+    def explain(self, *args: Any, out: Any = None, **kwargs: Any) -> _core.Explanation:
         """The steps that a call with these arguments takes, and why. They are planned, but not run."""
-        _, function, scheme, inputs = self._bind(
-            [_as_argument(x) for x in (*args, *kwargs.values())], tuple(kwargs), []
-        )
+        arguments = [_as_argument(x) for x in (*args, *kwargs.values())]
+        _, function, scheme, inputs = self._bind(arguments, tuple(kwargs), list(map(_operands.output, _targets(out))))
         return function.explain(scheme, inputs)
+
+
+class Method(partial[Any]):
+    """A fused function that is bound to an object."""
+
+    func: Any
+
+    def explain(self, *args: Any, **kwargs: Any) -> _core.Explanation:
+        return self.func.explain(*self.args, *args, **kwargs)
+
+    def __reduce__(self) -> Any:
+        return getattr, (*self.args, self.func.__name__)
 
 
 def fuse(function: Callable[..., Returned]) -> Fused[Returned]:
     """Make a function that is written as for NumPy run on the current scheme, with its math inside its transforms.
 
-    The Python runs once for each set of argument types, on stand-ins for the arrays. It runs again for other shapes
-    only if it looks at them, and for other numbers only if it needs their values. What it has from elsewhere, such as
-    a global array, is a constant from then on, so pass whatever changes as an argument.
+    The Python runs once for each set of argument types and ranks, on stand-ins for the arrays. It runs again for other
+    lengths only if it looks at them, and for other numbers only if it needs their values. What it has from elsewhere,
+    such as a global array, is a constant from then on, so pass whatever changes as an argument.
     """
     if not callable(function):
         raise UnsupportedError(f"fuse takes a function, got {function!r}")

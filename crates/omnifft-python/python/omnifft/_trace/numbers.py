@@ -21,8 +21,9 @@ def value_of(x: Any) -> Any:
     return x.value if isinstance(x, Number) else x
 
 
-def _expect(value: Any, expected: Any) -> None:
-    if value != expected:
+def _expect(value: Any, expected: str) -> None:
+    """Text tells the two zeros apart, and finds a NaN the same as itself."""
+    if repr(value) != expected:
         raise Changed
 
 
@@ -49,7 +50,15 @@ class Tape:
     def compute(self, function: Callable[..., Any], *operands: Any) -> "Number":
         key = (function, *(x.position if isinstance(x, Number) else repr(x) for x in operands))
         if key not in self._known:
-            self._known[key] = self._add(function, operands, function(*map(value_of, operands)))
+            try:
+                value = function(*map(value_of, operands))
+            except Exception:
+                # The function may catch it, and then takes a course that is right only for these numbers.
+                for x in operands:
+                    if isinstance(x, Number):
+                        x.pinned()
+                raise
+            self._known[key] = self._add(function, operands, value)
         return self._known[key]
 
     def replay(self, arguments: Sequence[Any]) -> list[Any] | None:
@@ -85,7 +94,7 @@ class Number:
         self.tape, self.position, self.value = tape, position, value
 
     def pinned(self) -> Any:
-        self.tape.compute(_expect, self, self.value)
+        self.tape.compute(_expect, self, repr(self.value))
         return self.value
 
     @property  # type: ignore[misc]

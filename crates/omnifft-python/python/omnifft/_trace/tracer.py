@@ -1,13 +1,13 @@
 """What a fused function's Python runs on, and the record that it leaves."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NoReturn, Self, TypeAlias
+from typing import Any, NamedTuple, NoReturn, Self, TypeAlias
 
 import numpy as np
 
 from .. import _operands
-from .._errors import InvalidArgumentError, TracingError
-from .._methods import ArrayMethods
+from .._errors import InvalidArgumentError, TracingError, UnsupportedError
+from .._methods import ArrayMethods, PutBack
 from .graph import Graph, Shape, Source, Value
 from .numbers import Number, Tape, is_scalar
 
@@ -16,13 +16,13 @@ Operation: TypeAlias = Callable[[Graph, list[Value]], Value | tuple[Value, ...]]
 
 
 class Recording:
-    """The operations of one run of a function. They hold for other shapes too, unless the function looked at those."""
+    """The operations of one run of a function. They hold for other lengths too, unless the function looked at those."""
 
     def __init__(self, shapes: Sequence[Shape | None]) -> None:
         self.numbers = Tape(self)
         #: Copies of the arrays that the function had from elsewhere.
         self.constants: list[_operands.Operand] = []
-        self.reads_shapes = self.reads_ranks = False
+        self.reads_shapes = False
         #: How many writes to traced values there have been. Each may have outdated some views.
         self.writes = 0
         self._shapes = shapes
@@ -35,11 +35,7 @@ class Recording:
         self._graph, self.values, self._captured = None, [], {}
 
     def holds_for(self, shapes: Sequence[Shape | None]) -> bool:
-        if self.reads_shapes:
-            return shapes == self._shapes
-        return not self.reads_ranks or all(
-            len(a or ()) == len(b or ()) for a, b in zip(shapes, self._shapes, strict=True)
-        )
+        return not self.reads_shapes or shapes == self._shapes
 
     def replay(self, graph: Graph) -> list[Value]:
         values: list[Value] = []
@@ -95,32 +91,50 @@ def _needs_values(what: str, advice: str) -> TracingError:
     return TracingError(f"{what} needs the values of an array, which a fused function does not have yet; {advice}")
 
 
+class Link(NamedTuple):
+    """How a view comes from its base. `put_back` gives a copy of that with the view's elements replaced."""
+
+    base: "Tracer"
+    take: Callable[..., Any]
+    options: Mapping[str, Any]
+    put_back: PutBack | None
+    #: Whether it reshapes a view. NumPy then makes a view or a copy, as the strides allow.
+    may_be_copy: bool
+
+
+_LIKE = "make an array to write to with `like=` or `zeros_like`"
+_MAY_BE_COPY = "in NumPy, reshaping a slice or a transposition gives a view or a copy, as its strides allow"
+
+
 class Tracer(ArrayMethods):
     """Stands for an array while a fused function is traced.
 
     A write gives it another slot. A view takes itself from its base again after that, and writes through to it.
     """
 
-    __slots__ = ("_base", "_base_slot", "_is_argument", "_put_back", "_slot", "_take", "_writes", "recording")
+    __slots__ = ("_base_slot", "_is_argument", "_is_in_order", "_is_zero_d", "_link", "_slot", "_writes", "recording")
 
     def __init__(self, recording: Recording, slot: int, *, is_argument: bool = False) -> None:
         self.recording, self._slot, self._is_argument = recording, slot, is_argument
-        self._base: Tracer | None = None
+        self._link: Link | None = None
         self._base_slot, self._writes = 0, recording.writes
-        self._take: tuple[Callable[..., Any], Mapping[str, Any]] | None = None
-        self._put_back: Callable[[Tracer, Tracer], Tracer] | None = None
+        #: Whether it is all of some array, in C order.
+        self._is_in_order = True
+        #: Whether it is an array even with no axes, and not a scalar.
+        self._is_zero_d = False
 
     @property
     def slot(self) -> int:
-        outdated, link = [], self
-        while link._base is not None and link._writes != self.recording.writes:
-            outdated.append(link)
-            link = link._base
-        for view in reversed(outdated):
-            assert view._base is not None and view._take is not None
-            if view._base_slot != view._base._slot:
-                (view._slot,) = self.recording.record(view._take[0], [view._base._slot], view._take[1])
-            view._base_slot, view._writes = view._base._slot, self.recording.writes
+        outdated, view = [], self
+        while view._link is not None and view._writes != self.recording.writes:
+            outdated.append((view, view._link))
+            view = view._link.base
+        for view, link in reversed(outdated):
+            if view._base_slot != link.base._slot:
+                if link.may_be_copy:
+                    raise TracingError(f"this array may or may not follow a write: {_MAY_BE_COPY}; `copy` it")
+                (view._slot,) = self.recording.record(link.take, [link.base._slot], link.options)
+            view._base_slot, view._writes = link.base._slot, self.recording.writes
         return self._slot
 
     @property
@@ -136,7 +150,6 @@ class Tracer(ArrayMethods):
 
     @property
     def ndim(self) -> int:
-        self.recording.reads_ranks = True
         return self._value.ndim
 
     @property
@@ -145,25 +158,39 @@ class Tracer(ArrayMethods):
 
     @property
     def _is_scalar(self) -> bool:
-        return not self._value.shape and self._base is None
+        return not self._value.shape and not self._is_zero_d
 
     def _view(
-        self, take: Callable[..., Any], options: Mapping[str, Any], put_back: Callable[[Any, Any], Any] | None = None
+        self,
+        take: Callable[..., Any],
+        options: Mapping[str, Any],
+        put_back: PutBack | None = None,
+        reshapes: bool = False,
     ) -> Self:
         (slot,) = self.recording.record(take, [self.slot], options)
         view = type(self)(self.recording, slot)
-        if view._value.shape:
-            view._base, view._base_slot, view._take, view._put_back = self, self._slot, (take, options), put_back
+        if not self._is_scalar:
+            view._link = Link(self, take, options, put_back, may_be_copy=reshapes and not self._is_in_order)
+            view._base_slot, view._is_in_order, view._is_zero_d = self._slot, reshapes, True
         return view
+
+    def _without_axes(self, is_scalar: bool) -> Self:
+        if is_scalar:
+            return type(self)(self.recording, self.slot)
+        self._is_zero_d = True
+        return self
 
     def _write(self, value: "Tracer") -> None:
         """Make it `value`, which has its type and shape."""
+        if self._is_scalar:
+            raise UnsupportedError("a scalar cannot be written to")
         target = self
-        while target._base is not None:
-            if target._put_back is None:
-                raise TracingError("a fused function writes through slices, `real` and `imag` only; `copy` this view")
-            value = target._put_back(target._base, value)
-            target = target._base
+        while (link := target._link) is not None:
+            if link.may_be_copy:
+                raise TracingError(f"this write may or may not reach another array: {_MAY_BE_COPY}; `copy` it")
+            if link.put_back is None:
+                raise TracingError("a view that repeats elements is read-only; `copy` it")
+            target, value = link.base, link.put_back(link.base, value)
         if target._is_argument:
             raise TracingError("a fused function cannot write to its arguments; return the new values, and pass `out=`")
         target._slot = value.slot
@@ -178,11 +205,12 @@ class Tracer(ArrayMethods):
         raise _needs_values("`if`, `while`, `and`, `or` or `not`", "choose with numpy.where, or combine with & | ~")
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NoReturn:
-        advice = "use functions that omnifft has, and make an array to write to with `like=` or `zeros_like`"
-        raise _needs_values("a conversion to NumPy", advice)
+        advice = "use functions that omnifft has, or those of `scipy.fft` under `set_backend(omnifft.scipy_backend)`"
+        raise _needs_values("a conversion to NumPy", f"{advice}, and {_LIKE}")
 
     def item(self) -> NoReturn:
-        raise _needs_values("a conversion to a number", "go on with the array, or pass a plain number as the argument")
+        advice = "go on with the array, or pass a setting as a plain number or a tuple, since a list becomes an array"
+        raise _needs_values("a conversion to a number", f"{advice}, and {_LIKE}")
 
     def __repr__(self) -> str:
         if not self.recording.values:
