@@ -9,6 +9,8 @@ from . import _core, _scheme
 from ._errors import InvalidArgumentError, UnsupportedError
 
 DLPACK_CPU, DLPACK_CUDA, DLPACK_OPENCL, _DLPACK_CUDA_MANAGED = 1, 2, 4, 13
+_NO_STREAM = -1
+_QUEUE_AT_ONCE = ("torch", "cupy")
 
 
 def is_on_gpu(x: Any) -> bool:
@@ -31,11 +33,13 @@ def _scheme_of(index: int) -> _core.Scheme:
 
 def _by_dlpack(x: Any) -> _core.Data:
     scheme = _scheme_of(int(x.__dlpack_device__()[1]))
+    # Each use follows all queued work, so only a library that may not have queued its own yet needs our stream.
+    stream = _NO_STREAM if type(x).__module__.partition(".")[0] in _QUEUE_AT_ONCE else scheme.cuda_stream
     try:
-        capsule = x.__dlpack__(stream=scheme.cuda_stream, max_version=(1, 0))
+        capsule = x.__dlpack__(stream=stream, max_version=(1, 0))
     except TypeError:
         # This is how DLPack tells a library from before its versions.
-        capsule = x.__dlpack__(stream=scheme.cuda_stream)
+        capsule = x.__dlpack__(stream=stream)
     return _core.wrap(scheme, _core.describe(capsule), capsule)
 
 
