@@ -36,6 +36,8 @@ const AVX2: Family = Family { name: "AVX2", registers: 16, per_cycle: 3.8 };
 const SSE2: Family = Family { name: "SSE2", registers: 16, per_cycle: 2.8 };
 #[cfg(target_arch = "aarch64")]
 const NEON: Family = Family { name: "NEON", registers: 32, per_cycle: 3.8 };
+#[cfg(target_arch = "wasm32")]
+const SIMD128: Family = Family { name: "SIMD128", registers: 16, per_cycle: 2.8 };
 const PORTABLE: Family = Family { name: "portable code", registers: 16, per_cycle: 1.0 };
 
 /// The loops for each precision.
@@ -156,7 +158,9 @@ pub fn native_isas() -> Vec<Isas> {
             InstructionSet::Baseline => vec![Isas::of::<Sse2Single, Sse2Double>(SSE2)],
             #[cfg(target_arch = "aarch64")]
             InstructionSet::Baseline => vec![Isas::of::<NeonSingle, NeonDouble>(NEON)],
-            #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+            #[cfg(target_arch = "wasm32")]
+            InstructionSet::Baseline => vec![Isas::of::<Simd128Single, Simd128Double>(SIMD128)],
+            #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "wasm32")))]
             InstructionSet::Baseline => portable_isas::<4, 2>(),
         }
     }

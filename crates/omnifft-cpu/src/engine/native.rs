@@ -1,4 +1,4 @@
-//! Vectors in SSE2, AVX2, AVX-512 and NEON.
+//! Vectors in SSE2, AVX2, AVX-512, NEON and SIMD128.
 
 use super::vector::{MAX_CELLS, Vector};
 
@@ -14,7 +14,7 @@ unsafe fn store<T>(to: *mut u8, value: T) {
 /// Implements [`Vector`] for a register, given an expression for each operation.
 macro_rules! vector {
     (
-        $name:ident($register:ty) of $real:ty, in $class:ident with $features:literal: $splat:ident $add:ident $sub:ident $mul:ident,
+        $name:ident($register:ty) of $real:ty, $(in $class:ident)? with $features:literal: $splat:ident $add:ident $sub:ident $mul:ident,
         |$a:ident, $b:ident, $c:ident, $d:ident, $to:ident|
         plus_product: $plus_product:expr, minus_product: $minus_product:expr,
         unzip: $unzip:expr, zip: $zip:expr, alternate: $alternate:expr, reversed: $reversed:expr,
@@ -23,6 +23,8 @@ macro_rules! vector {
         #[derive(Clone, Copy)]
         pub struct $name($register);
 
+        // WebAssembly has no inline assembly, and no registers to run out of.
+        #[cfg(not(target_arch = "wasm32"))]
         impl $name {
             #[target_feature(enable = $features)]
             #[inline]
@@ -30,7 +32,7 @@ macro_rules! vector {
                 // SAFETY: it has no instructions.
                 unsafe {
                     std::arch::asm!(
-                        "/* {0} {1} */", inout($class) first, inout($class) second, options(nomem, nostack, preserves_flags)
+                        "/* {0} {1} */", $(inout($class) first, inout($class) second,)? options(nomem, nostack, preserves_flags)
                     );
                 }
                 [Self(first), Self(second)]
@@ -66,11 +68,13 @@ macro_rules! vector {
                 Self(unsafe { $splat(value) })
             }
 
+            #[cfg(not(target_arch = "wasm32"))]
             #[inline(always)]
             fn settled(self, other: Self) -> [Self; 2] {
                 unsafe { Self::pass_through(self.0, other.0) }
             }
 
+            #[cfg(not(target_arch = "wasm32"))]
             #[inline(always)]
             fn opaque(mut pointer: *mut u8) -> *mut u8 {
                 unsafe { std::arch::asm!("/* {0} */", inout(reg) pointer, options(pure, readonly, nostack, preserves_flags)) };
@@ -306,6 +310,38 @@ mod arm {
         unzip: [vuzp1q_f64(a, b), vuzp2q_f64(a, b)], zip: [vzip1q_f64(a, b), vzip2q_f64(a, b)],
         alternate: [vtrn1q_f64(a, b), vtrn2q_f64(a, b)],
         reversed: vextq_f64::<1>(a, a), cells: store(to[0], a),
+        transposed: [a, b, c, d]
+    }
+}
+
+#[cfg(target_arch = "wasm32")]
+pub use wasm::*;
+
+#[cfg(target_arch = "wasm32")]
+mod wasm {
+    use std::arch::wasm32::*;
+
+    use super::*;
+
+    vector! {
+        Simd128Single(v128) of f32, with "simd128": f32x4_splat f32x4_add f32x4_sub f32x4_mul,
+        |a, b, c, d, to|
+        plus_product: f32x4_add(c, f32x4_mul(a, b)), minus_product: f32x4_sub(c, f32x4_mul(a, b)),
+        unzip: [i32x4_shuffle::<0, 2, 4, 6>(a, b), i32x4_shuffle::<1, 3, 5, 7>(a, b)],
+        zip: [i32x4_shuffle::<0, 4, 1, 5>(a, b), i32x4_shuffle::<2, 6, 3, 7>(a, b)],
+        alternate: [i32x4_shuffle::<0, 4, 2, 6>(a, b), i32x4_shuffle::<1, 5, 3, 7>(a, b)],
+        reversed: i32x4_shuffle::<3, 2, 1, 0>(a, a), cells: store(to[0], a),
+        transposed: [a, b, c, d]
+    }
+
+    vector! {
+        Simd128Double(v128) of f64, with "simd128": f64x2_splat f64x2_add f64x2_sub f64x2_mul,
+        |a, b, c, d, to|
+        plus_product: f64x2_add(c, f64x2_mul(a, b)), minus_product: f64x2_sub(c, f64x2_mul(a, b)),
+        unzip: [i64x2_shuffle::<0, 2>(a, b), i64x2_shuffle::<1, 3>(a, b)],
+        zip: [i64x2_shuffle::<0, 2>(a, b), i64x2_shuffle::<1, 3>(a, b)],
+        alternate: [i64x2_shuffle::<0, 2>(a, b), i64x2_shuffle::<1, 3>(a, b)],
+        reversed: i64x2_shuffle::<1, 0>(a, a), cells: store(to[0], a),
         transposed: [a, b, c, d]
     }
 }
