@@ -3,6 +3,8 @@
 //! In one pass, that order is made in shared memory, and the zeroth waits there. Over several, the first pass loads in that
 //! order and the last stores in it, and the zeroth waits after its line in scratch.
 
+use std::iter::successors;
+
 use omnifft_core::internal::root_powers;
 
 use super::Printer;
@@ -26,12 +28,15 @@ impl Printer<'_> {
     pub(super) fn open_powers(&mut self, stage: &Stage) {
         let (p, segments) = (self.leg.n, self.pass.segments);
         let powers = self.tables.offset(Table::Powers { p, len: stage.count * segments });
-        let factor = root_powers(p as u32).nth(stage.count * segments).unwrap_or(1);
+        let step = u64::from(root_powers(p as u32).nth(stage.count * segments).unwrap_or(1));
+        // Each power comes from the first. NVRTC 12.4 takes exponential time in a chain of remainders.
+        let factors = successors(Some(1), |factor| Some(factor * step % p as u64)).take(stage.width);
+        let factors = Vec::from_iter(factors.map(|factor| factor.to_string())).join(", ");
         self.span = None;
-        emit!(self.writer, "u32 power = table[{powers} + segment + i * {segments}].x;");
+        emit!(self.writer, "const u32 first_power = table[{powers} + segment + i * {segments}].x;");
+        emit!(self.writer, "const u32 factors[{}] = {{{factors}}};", stage.width);
         emit!(self.writer, "UNROLL for (int r = 0; r < {}; r++) {{", stage.width);
-        emit!(self.writer, "const int at = power;");
-        emit!(self.writer, "power = (u64)power * {factor} % {p};");
+        emit!(self.writer, "const int at = (u64)first_power * factors[r] % {p};");
     }
 
     /// The zeroth of the line that `pointer` has in scratch.
