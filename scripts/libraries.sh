@@ -42,6 +42,12 @@ install_wheels() {
     fi
 }
 
+# An NVRTC that knows older cards than that of CUDA 13, and not the newest.
+install_old_nvrtc() {
+    [ -e "$wheels/complete" ] && [ ! -d "$wheels-nvrtc12/nvidia" ] || return 0
+    "$wheels/bin/pip" install -q --target "$wheels-nvrtc12" 'nvidia-cuda-nvrtc-cu12==12.4.*'
+}
+
 # PyCBC needs an older SciPy, and so an environment of its own. It finds MKL through LD_LIBRARY_PATH.
 use_pycbc() {
     local home=$wheels-pycbc
@@ -57,6 +63,7 @@ use_libraries() {
     [ -e "$wheels/complete" ] || return 0
     export MKLROOT=${MKLROOT:-$wheels}
     export OMNIFFT_PYTHON=${OMNIFFT_PYTHON:-$wheels/bin/python}
+    export OMNIFFT_TEST_NVRTC_13=$wheels OMNIFFT_TEST_NVRTC_12=$wheels-nvrtc12
     local nvrtc=("$wheels"/lib/python3*/site-packages/nvidia/cu13/lib)
     export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${nvrtc[0]}
 }
@@ -71,4 +78,5 @@ install_libraries() {
     has_library libfftw3f_mpi.so || packages+=(libfftw3-mpi-dev)
     [ ${#packages[@]} = 0 ] || install_packages "${packages[@]}"
     install_wheels
+    install_old_nvrtc
 }

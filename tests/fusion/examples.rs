@@ -19,6 +19,7 @@ pub fn add(tests: &mut Tests) {
     tests.add_on_all("examples::the_camera", &["data"], |_| {
         the_camera::<f64>(1e-9).and_then(|()| if takes_fewer() { Ok(()) } else { the_camera::<f32>(1e-5) })
     });
+    add!(tests, once: sounds_of_any_type_are_read, images_of_any_type_and_order_are_read);
     add!(tests, all: the_solver_converges_to_the_exact_solution);
 }
 
@@ -61,5 +62,41 @@ fn the_camera<T: Real>(bound: f64) -> Outcome {
 fn the_solver_converges_to_the_exact_solution(_: &Scheme) -> Outcome {
     let [coarse, fine] = [solver::error(32, 8)?, solver::error(32, 16)?];
     assert!(fine < 1e-6 && (12.0..20.0).contains(&(coarse / fine)), "a method of order 4 gave {coarse:e} and {fine:e}");
+    Ok(())
+}
+
+/// A file that holds these parts in a row.
+fn file_of(parts: &[&[u8]]) -> std::io::Result<tempfile::NamedTempFile> {
+    let file = tempfile::NamedTempFile::new()?;
+    std::fs::write(&file, parts.concat()).map(|()| file)
+}
+
+fn sounds_of_any_type_are_read() -> Outcome {
+    let doubles = |values: [f64; 4]| values.map(f64::to_le_bytes).concat();
+    let read = |tag: u16, bytes: u16, data: &[u8]| {
+        let format = [tag, 2, 8000, 0, 0, 0, 2 * bytes, 8 * bytes].map(u16::to_le_bytes).concat();
+        let [whole, own] = [48 + data.len(), data.len()].map(|len| (len as u32).to_le_bytes());
+        // The chunk `note` has an odd length, and so a byte of padding.
+        let parts: [&[u8]; 7] =
+            [b"RIFF", &whole, b"WAVEfmt \x10\0\0\0", &format, b"note\x03\0\0\0abc\0data", &own, data];
+        analysis::read_wav(file_of(&parts)?.path())
+    };
+    let expected = (vec![0.25, -0.5], 8000);
+    assert_eq!(read(3, 8, &doubles([0.5, 0.0, -0.5, -0.5]))?, expected);
+    assert_eq!(read(1, 1, &[192, 128, 64, 64])?, expected);
+    assert_eq!(read(3, 8, &doubles([0.5, 0.0, f64::NAN, 0.0])).unwrap_err().to_string(), "sample 1 is NaN");
+    Ok(())
+}
+
+fn images_of_any_type_and_order_are_read() -> Outcome {
+    let read = |descr: &str, is_fortran: &str, data: &[u8]| {
+        let header = format!("{{'descr': '{descr}', 'fortran_order': {is_fortran}, 'shape': (2, 3), }}\n");
+        let file = file_of(&[b"\x93NUMPY\x01\0", &[header.len() as u8, 0], header.as_bytes(), data])?;
+        Ok::<_, Box<dyn std::error::Error>>(correlation::read_image(file.path())?.to_vec()?)
+    };
+    let expected = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0];
+    assert_eq!(read(">u2", "True", &[1, 4, 2, 5, 3, 6].map(u16::to_be_bytes).concat())?, expected);
+    assert_eq!(read("<f4", "False", &expected.map(f32::to_le_bytes).concat())?, expected);
+    assert!(read("<c8", "False", &[0; 48]).unwrap_err().to_string().contains("its elements are"));
     Ok(())
 }

@@ -22,6 +22,11 @@ const EVENTS: [(&str, &str, usize, f64); 4] = [
 ];
 
 pub fn add(tests: &mut Tests) {
+    tests.add(
+        "ligo::strain_is_known_by_its_content_and_a_gap_is_named",
+        &["data"],
+        strain_is_known_by_its_content_and_a_gap_is_named,
+    );
     tests.add_on_all("ligo::the_events_are_found", &["data"], the_events_are_found);
     tests.add_on(&["cpu", "cuda", "opencl"], "ligo::the_triggers_are_pycbcs", &["data"], the_triggers_are_pycbcs);
     tests.add("ligo::the_hdf5_file_holds_the_same_strain", &["data"], the_hdf5_file_holds_the_same_strain);
@@ -89,6 +94,16 @@ fn check_triggers<T: Real>(scheme: &Scheme, name: &str) -> Outcome {
 fn the_hdf5_file_holds_the_same_strain() -> Outcome {
     let read = |name| input::read_strain(&data_folder().join("ligo").join(name));
     assert!(read("H-H1_LOSC_4_V2-1126259446-32.hdf5")? == read("GW150914_H1.npy")?);
+    Ok(())
+}
+
+fn strain_is_known_by_its_content_and_a_gap_is_named() -> Outcome {
+    let (folder, ligo) = (tempfile::tempdir()?, data_folder().join("ligo"));
+    let (renamed, gapped) = (folder.path().join("STRAIN.HDF5"), folder.path().join("gapped.npy"));
+    std::fs::copy(ligo.join("H-H1_LOSC_4_V2-1126259446-32.hdf5"), &renamed)?;
+    assert_eq!(input::read_strain(&renamed)?.len(), 131_072);
+    npyz::to_file_1d(&gapped, [0.0, f64::NAN])?;
+    assert!(input::read_strain(&gapped).unwrap_err().contains("gapped.npy: sample 1 is NaN"));
     Ok(())
 }
 

@@ -93,6 +93,11 @@ pub fn data_folder() -> PathBuf {
     env::var_os("OMNIFFT_TEST_DATA").map_or_else(beside_the_checkout, PathBuf::from)
 }
 
+/// The Python environment in which `scripts/test` has installed NVRTC of this major release.
+pub fn nvrtc_wheels(release: u32) -> Option<PathBuf> {
+    env::var_os(format!("OMNIFFT_TEST_NVRTC_{release}")).map(PathBuf::from)
+}
+
 fn why_missing(need: &str) -> Option<String> {
     static KNOWN: Mutex<BTreeMap<String, Option<String>>> = Mutex::new(BTreeMap::new());
     KNOWN.lock().unwrap().entry(need.into()).or_insert_with(|| look_for(need)).clone()
@@ -117,6 +122,8 @@ fn look_for(need: &str) -> Option<String> {
         // SAFETY: the call has no preconditions.
         "root" => (unsafe { libc::geteuid() } != 0).then(|| "only root can give a file to another user".into()),
         "nvrtc" => omnifft::cuda::Nvrtc::load().err().map(|error| error.to_string()),
+        "nvrtc-wheels" if Path::new("/usr/local/cuda").exists() => Some("this machine has a CUDA toolkit".into()),
+        "nvrtc-wheels" => nvrtc_wheels(12).and(nvrtc_wheels(13)).is_none().then(|| "run scripts/test".into()),
         "mpi" => {
             let version = Command::new("mpirun").arg("--version").output().map(|output| output.stdout);
             (!String::from_utf8_lossy(&version.unwrap_or_default()).contains("Open MPI"))
@@ -134,7 +141,8 @@ pub struct Tests {
 }
 
 impl Tests {
-    /// Adds a test that needs these schemes, or `data`, `glibc`, `mpi`, `nvidia-opencl`, `nvrtc`, `pocl`, `oclgrind` or `root`.
+    /// Adds a test that needs these schemes, or `data`, `glibc`, `mpi`, `nvidia-opencl`, `nvrtc`, `nvrtc-wheels`, `pocl`,
+    /// `oclgrind` or `root`.
     pub fn add(&mut self, name: &str, needs: &[&str], test: impl FnOnce() -> Outcome + Send + 'static) {
         let mut unmet = needs.iter().filter_map(|need| Some((need.to_string(), why_missing(need)?))).peekable();
         let ignored = unmet.peek().is_some();

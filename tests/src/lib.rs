@@ -10,7 +10,8 @@ mod values;
 
 pub use harness::{
     DEVICES, LITTLE_ROOM, NO_CACHE, NO_OPTIMISER, OCLGRIND, ON_OCLGRIND, Outcome, ROOMY, SCHEMES, SIMULATED,
-    SMALL_DEVICES, SMALL_OPENCL, SMALL_SCHEMES, Tests, UNOPTIMISED, data_folder, is_full, takes_fewer, thinned,
+    SMALL_DEVICES, SMALL_OPENCL, SMALL_SCHEMES, Tests, UNOPTIMISED, data_folder, is_full, nvrtc_wheels, takes_fewer,
+    thinned,
 };
 pub use omnifft_radix2 as radix2;
 pub use values::{

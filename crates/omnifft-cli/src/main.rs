@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod devices;
+mod math;
 mod npy;
 mod progress;
 mod transform;

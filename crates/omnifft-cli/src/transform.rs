@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use omnifft::{Array, Complex, Norm, Real, Scheme, Signal, TrigType, View, fft};
 
-use crate::npy::{Destination, Source};
+use crate::npy::{Destination, Source, is_standard};
 use crate::{Result, SchemeOptions, progress, say};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -36,10 +36,10 @@ enum Kind {
 pub struct Transform {
     /// The transform, which equals scipy.fft.KINDn
     kind: Kind,
-    /// A numeric .npy file. Single and half precision give single, and the rest double
+    /// A numeric .npy file, or - for standard input. Single and half precision give single, and the rest double
     #[arg(value_name = "IN.npy")]
     input: PathBuf,
-    /// The file to write. It is replaced only on success
+    /// The file to write, or - for standard output. A file is replaced only on success
     #[arg(short, long, value_name = "OUT.npy")]
     output: PathBuf,
     /// The axes to transform [default: the last one, or as many as --shape has]
@@ -148,8 +148,10 @@ impl Transform {
         let result = result?;
         result.scheme().synchronize()?;
         drop((spinner, values));
-        if self.explain {
-            say(explanation)?;
+        match self.explain {
+            true if is_standard(&self.output) => eprintln!("{explanation}"),
+            true => say(explanation)?,
+            false => {}
         }
         destination.write(&result)
     }

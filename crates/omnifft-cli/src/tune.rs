@@ -6,6 +6,7 @@ use std::time::Duration;
 use clap::ValueEnum;
 use omnifft::{Complex32, Complex64, Effort, Explanation, Norm, Plan, Scheme, Signal, wisdom};
 
+use crate::npy::is_standard;
 use crate::{Result, SchemeOptions, progress, say};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -77,6 +78,9 @@ impl Tune {
         let scheme = self.time_limit.map_or(scheme.clone(), |limit| scheme.with_time_limit(limit));
         let file =
             self.wisdom.clone().or_else(wisdom::file).ok_or("there is no wisdom file; name one with --wisdom")?;
+        if is_standard(&file) {
+            return Err("wisdom is added to a file, and cannot go to standard output; name one with --wisdom".into());
+        }
         // With no wisdom everything is measured afresh. Writing none shows early that the file can be written.
         wisdom::set_file(None);
         wisdom::export(&file)?;

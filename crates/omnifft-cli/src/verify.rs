@@ -2,7 +2,7 @@
 
 use omnifft::conformance::{Depth, Suite};
 
-use crate::{Result, SchemeOptions, progress, say};
+use crate::{Result, SchemeOptions, math, progress, say};
 
 #[derive(clap::Args)]
 pub struct Verify {
@@ -36,9 +36,19 @@ impl Verify {
             bar.set_position(done as u64);
         });
         drop(bar);
+        let (mut checks, mut failures) = (report.checks, report.failures.len());
+        for (name, checked) in scheme.run(|| [("f32", math::check::<f32>()), ("f64", math::check::<f64>())]) {
+            let Some(math::Checked { count, failures: failed }) = checked? else {
+                say(format_args!("NOT TESTED: math in {name}, which this device lacks"))?;
+                continue;
+            };
+            failed.iter().try_for_each(say)?;
+            say(format_args!("{} of {count} math functions keep their bounds in {name}", count - failed.len()))?;
+            (checks, failures) = (checks + count, failures + failed.len());
+        }
         say(&report)?;
-        if !report.passed() {
-            return Err(format!("{} of {} checks failed on {scheme}", report.failures.len(), report.checks).into());
+        if failures > 0 {
+            return Err(format!("{failures} of {checks} checks failed on {scheme}").into());
         }
         Ok(())
     }

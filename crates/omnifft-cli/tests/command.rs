@@ -251,3 +251,23 @@ fn wisdom_serves_a_process_that_has_fewer_cores() {
     let output = command.current_dir(folder.0.path()).output().unwrap();
     assert!(String::from_utf8_lossy(&output.stdout).contains("chosen by wisdom"), "{output:?}");
 }
+
+#[test]
+fn a_dash_is_standard_input_or_output() {
+    let folder = Folder::new(&doubles("(2,)", &[3.0, 1.0]));
+    let mut command = Command::new(env!("CARGO_BIN_EXE_omnifft"));
+    command.current_dir(folder.0.path()).args("transform fft - -o - --explain --scheme cpu".split(' '));
+    let output = command.stdin(fs::File::open(folder.0.path().join("in.npy")).unwrap()).output().unwrap();
+    let values: Vec<Complex64> = npyz::NpyFile::new(&output.stdout[..]).unwrap().into_vec().unwrap();
+    assert_eq!(values, [4.0, 2.0].map(Complex64::from));
+    assert_eq!(omnifft(folder.0.path(), "", "tune 8 --wisdom -").status.code(), Some(1));
+    assert!(!folder.0.path().join("-").exists());
+}
+
+#[test]
+fn another_machines_long_doubles_are_refused() {
+    // A third, as IEEE's 128 bits and as x87's 80.
+    let bits: u128 =
+        if cfg!(target_arch = "x86_64") { 0x3ffd << 112 | (u128::MAX / 3) >> 16 } else { 0x3ffd_aaaa_aaaa_aaaa_aaab };
+    Folder::new(&npy(1, "'<f16'", false, "(1,)", &bits.to_le_bytes())).assert_fails("fft", "another kind of machine");
+}

@@ -45,6 +45,10 @@ impl Compiler for GpuCompiler<'_> {
         compiler_threads(self.gpu)
     }
 
+    fn revision(&self) -> usize {
+        self.gpu.limits().threads
+    }
+
     fn compile(&self, spec: &KernelSpec, _: &Scheme) -> Result<Box<dyn Kernel>> {
         let writer = || Writer::new(self.gpu.dialect(), self.gpu.limits().usual_threads());
         let (kernels, scratch_bytes) = match spec {

@@ -19,7 +19,8 @@ pub unsafe trait Gpu: Sync {
     /// The C that it compiles. This never changes.
     fn dialect(&self) -> &Dialect;
 
-    /// What it allows a kernel. This never changes.
+    /// What it allows a kernel. If [`load`](Self::load) finds that a kernel has too many threads, it may lower their limit and
+    /// fail. The kernel is then designed again. Nothing else changes.
     fn limits(&self) -> &Limits;
 
     /// Compiles `source`. Many shapes share one source, so keep the result in [`Functions`](crate::Functions).

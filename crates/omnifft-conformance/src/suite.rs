@@ -7,8 +7,8 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Mutex, mpsc};
 use std::thread;
 
-use omnifft_core::Scheme;
 use omnifft_core::internal::support::threads::cores;
+use omnifft_core::{Error, Scheme, View};
 
 use crate::case::Case;
 use crate::measure::Outcome;
@@ -58,6 +58,8 @@ pub struct Failure {
 pub struct Report {
     /// How many checks ran.
     pub checks: usize,
+    /// How many more did not, since they need `f64` and the device has none.
+    pub left_out: usize,
     /// Those that failed.
     pub failures: Vec<Failure>,
     /// The largest error among those that passed, as a fraction of its bound.
@@ -83,6 +85,9 @@ impl Display for Report {
             writeln!(f, "and {} more", self.failures.len() - SHOWN)?;
         }
         writeln!(f, "largest passing error: {:.2} of the bound, in {}", self.worst_error, self.worst_check)?;
+        if self.left_out > 0 {
+            writeln!(f, "NOT TESTED: {} checks need f64, which this device lacks", self.left_out)?;
+        }
         write!(f, "{} of {} checks passed", self.checks - self.failures.len(), self.checks)
     }
 }
@@ -105,10 +110,19 @@ impl Check {
         Self::new(case.to_string(), case.shape.iter().product(), move |scheme, memo| case.check(scheme, memo))
     }
 
-    fn run(&self, scheme: &Scheme, memo: &Memo) -> Result<f64, String> {
+    /// Its error as a fraction of the bound, or why it failed. It gives nothing if it is refused with `excuse`.
+    fn run(&self, scheme: &Scheme, memo: &Memo, excuse: Option<&str>) -> Option<Result<f64, String>> {
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| (self.run)(scheme, memo)));
-        outcome.unwrap_or_else(|_| Err("it panicked".into())).map_err(|reason| reason.to_string())
+        match outcome.unwrap_or_else(|_| Err("it panicked".into())).map_err(|reason| reason.to_string()) {
+            Err(reason) if excuse.is_some_and(|excuse| reason.contains(excuse)) => None,
+            outcome => Some(outcome),
+        }
     }
+}
+
+/// What the errors of a device without `f64` say, if this is one.
+fn excuse_for_double(scheme: &Scheme) -> Option<&'static str> {
+    matches!(scheme.run(|| View::new(&[1.0f32]).cast::<f64>()), Err(Error::Unsupported(_))).then_some("no f64")
 }
 
 impl Suite {
@@ -232,7 +246,7 @@ impl Suite {
 
     /// As [`run`](Self::run), and calls `progress` with the checks done and their total.
     pub fn run_with_progress(&self, mut progress: impl FnMut(usize, usize)) -> Report {
-        let checks = self.checks();
+        let (checks, excuse) = (self.checks(), excuse_for_double(&self.scheme));
         let (mut report, total) = (Report::default(), checks.len());
         let (queue, (sender, results)) = (Mutex::new(checks.into_iter()), mpsc::channel());
         let next = || queue.lock().ok()?.next();
@@ -240,21 +254,23 @@ impl Suite {
             for _ in 0..self.jobs.min(total).max(1) {
                 let sender = sender.clone();
                 scope.spawn(move || {
-                    std::iter::from_fn(next)
-                        .try_for_each(|check| sender.send((check.run(&self.scheme, &self.memo), check.name)).ok())
+                    std::iter::from_fn(next).try_for_each(|check| {
+                        sender.send((check.run(&self.scheme, &self.memo, excuse), check.name)).ok()
+                    })
                 });
             }
             drop(sender);
             for (outcome, check) in results {
+                report.checks += usize::from(outcome.is_some());
                 match outcome {
-                    Err(reason) => report.failures.push(Failure { check, reason }),
-                    Ok(error) if error > report.worst_error => {
+                    None => report.left_out += 1,
+                    Some(Err(reason)) => report.failures.push(Failure { check, reason }),
+                    Some(Ok(error)) if error > report.worst_error => {
                         (report.worst_error, report.worst_check) = (error, check)
                     }
-                    Ok(_) => {}
+                    Some(Ok(_)) => {}
                 }
-                report.checks += 1;
-                progress(report.checks, total);
+                progress(report.checks + report.left_out, total);
             }
         });
         report

@@ -1,9 +1,8 @@
 //! NVIDIA GPUs: finding them, their memory and their kernels.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_int};
 use std::sync::Arc;
 
-use cudarc::driver::sys::{self, CUdevice, CUdevice_attribute as Attribute, CUresult};
 use omnifft_codegen::{Dialect, DiskCache, Function, Functions, Gpu, Limits, Source};
 use omnifft_core::device::{Address, Compiler, Device, DeviceInfo, Platform, Queue};
 use omnifft_core::{Error, Result};
@@ -15,11 +14,31 @@ use crate::queue::Stream;
 
 pub(crate) struct Cuda;
 
+/// Those of `CUdevice_attribute` that are used.
+#[derive(Clone, Copy)]
+enum Attribute {
+    MaxThreadsPerBlock = 1,
+    WarpSize = 10,
+    ClockRate = 13,
+    MultiprocessorCount = 16,
+    MemoryClockRate = 36,
+    GlobalMemoryBusWidth = 37,
+    L2CacheSize = 38,
+    MaxThreadsPerMultiprocessor = 39,
+    ComputeCapabilityMajor = 75,
+    ComputeCapabilityMinor = 76,
+    MaxSharedMemoryPerMultiprocessor = 81,
+    MaxRegistersPerMultiprocessor = 82,
+    SingleToDoublePrecisionPerfRatio = 87,
+    MaxSharedMemoryPerBlockOptin = 97,
+    MaxBlocksPerMultiprocessor = 106,
+}
+
 /// A device of the initialised driver.
 #[derive(Clone, Copy)]
-struct Handle(CUdevice);
+struct Card(c_int);
 
-impl Handle {
+impl Card {
     fn new(index: usize) -> Result<Self> {
         driver::initialize()?;
         // SAFETY: the call writes the device.
@@ -28,7 +47,7 @@ impl Handle {
 
     fn attribute(self, attribute: Attribute) -> Result<usize> {
         // SAFETY: the call writes the value.
-        Ok(unsafe { fetch(|value| call!(cuDeviceGetAttribute(value, attribute, self.0)))? } as usize)
+        Ok(unsafe { fetch(|value| call!(cuDeviceGetAttribute(value, attribute as c_int, self.0)))? } as usize)
     }
 
     fn memory(self) -> Result<usize> {
@@ -38,32 +57,30 @@ impl Handle {
 
     /// The compute capability, as in `sm_90`.
     fn architecture(self) -> Result<usize> {
-        let major = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
-        Ok(10 * major + self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?)
+        let major = self.attribute(Attribute::ComputeCapabilityMajor)?;
+        Ok(10 * major + self.attribute(Attribute::ComputeCapabilityMinor)?)
     }
 
     fn limits(self) -> Result<Limits> {
         let mut limits = Limits::new(
-            self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
-            self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
+            self.attribute(Attribute::MaxThreadsPerBlock)?,
+            self.attribute(Attribute::MaxSharedMemoryPerBlockOptin)?,
         );
-        limits.warp = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_WARP_SIZE)?;
-        limits.units = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
-        limits.unit_shared_bytes =
-            self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?;
-        limits.unit_registers = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR)?;
-        limits.unit_threads = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?;
-        limits.unit_groups = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR)?;
-        limits.cache_bytes = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?.max(1);
+        limits.warp = self.attribute(Attribute::WarpSize)?;
+        limits.units = self.attribute(Attribute::MultiprocessorCount)?;
+        limits.unit_shared_bytes = self.attribute(Attribute::MaxSharedMemoryPerMultiprocessor)?;
+        limits.unit_registers = self.attribute(Attribute::MaxRegistersPerMultiprocessor)?;
+        limits.unit_threads = self.attribute(Attribute::MaxThreadsPerMultiprocessor)?;
+        limits.unit_groups = self.attribute(Attribute::MaxBlocksPerMultiprocessor)?;
+        limits.cache_bytes = self.attribute(Attribute::L2CacheSize)?.max(1);
         // Volta, Turing and the A100 have half the lanes of the others.
         limits.unit_lanes = if (70..=80).contains(&self.architecture()?) { 64 } else { 128 };
-        limits.double_slowdown =
-            self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)?.max(1);
+        limits.double_slowdown = self.attribute(Attribute::SingleToDoublePrecisionPerfRatio)?.max(1);
         // Some drivers give 0 for a clock. The memory's has two transfers to a cycle.
-        let megahertz = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_CLOCK_RATE)? / 1000;
+        let megahertz = self.attribute(Attribute::ClockRate)? / 1000;
         limits.megahertz = if megahertz > 0 { megahertz } else { limits.megahertz };
-        let kilohertz = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)?;
-        let bus_bytes = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)? / 8;
+        let kilohertz = self.attribute(Attribute::MemoryClockRate)?;
+        let bus_bytes = self.attribute(Attribute::GlobalMemoryBusWidth)? / 8;
         limits.bandwidth = Some(2 * kilohertz * bus_bytes / 1_000_000).filter(|&rate| rate > 0);
         Ok(limits)
     }
@@ -75,8 +92,23 @@ impl Handle {
             call!(cuDeviceGetName(name.as_mut_ptr(), 255, self.0))?;
             CStr::from_ptr(name.as_ptr()).to_string_lossy()
         };
-        Ok(DeviceInfo::new(format!("{name}, {} GiB, sm_{}", self.memory()? >> 30, self.architecture()?), true))
+        let architecture = self.architecture()?;
+        let mut info = DeviceInfo::new(format!("{name}, {} GiB, sm_{architecture}", self.memory()? >> 30), true);
+        info.lacks = Nvrtc::for_card(architecture).err();
+        Ok(info)
     }
+}
+
+fn cards() -> Result<Vec<Card>> {
+    driver::initialize()?;
+    // SAFETY: the call writes the count.
+    let count = unsafe { fetch(|count| call!(cuDeviceGetCount(count)))? };
+    (0..count as usize).map(Card::new).collect()
+}
+
+/// The compute capability of each card.
+pub(crate) fn architectures() -> Result<Vec<usize>> {
+    cards()?.into_iter().map(Card::architecture).collect()
 }
 
 impl Platform for Cuda {
@@ -85,20 +117,17 @@ impl Platform for Cuda {
     }
 
     fn devices(&self) -> Result<Vec<DeviceInfo>> {
-        driver::initialize()?;
-        // SAFETY: the call writes the count.
-        let count = unsafe { fetch(|count| call!(cuDeviceGetCount(count)))? };
-        (0..count as usize).map(|index| Handle::new(index)?.describe()).collect()
+        cards()?.into_iter().map(Card::describe).collect()
     }
 
     fn open(&self, index: usize) -> Result<Arc<dyn Device>> {
-        let handle = Handle::new(index)?;
+        let card = Card::new(index)?;
         Ok(Arc::new(CudaDevice {
             index,
-            context: Context::retain(handle.0, index)?,
-            memory: handle.memory()?,
-            architecture: handle.architecture()?,
-            limits: handle.limits()?,
+            context: Context::retain(card.0, index)?,
+            memory: card.memory()?,
+            architecture: card.architecture()?,
+            limits: card.limits()?,
             functions: Functions::default(),
             disk: DiskCache::from_environment(),
         }))
@@ -109,7 +138,7 @@ pub(crate) struct CudaDevice {
     index: usize,
     context: Context,
     memory: usize,
-    architecture: usize,
+    pub architecture: usize,
     limits: Limits,
     functions: Functions,
     disk: DiskCache,
@@ -122,7 +151,7 @@ unsafe impl Device for CudaDevice {
         // SAFETY: the call writes the pointer.
         match unsafe { fetch(|pointer| call!(cuMemAlloc_v2(pointer, bytes))) } {
             Ok(pointer) => Ok(Address::new(pointer as *mut u8)),
-            Err(Error::Vendor { code, .. }) if code == CUresult::CUDA_ERROR_OUT_OF_MEMORY as i64 => {
+            Err(Error::Vendor { code, .. }) if code == driver::OUT_OF_MEMORY => {
                 Err(Error::out_of_memory(format!("cuda:{}", self.index), bytes))
             }
             Err(error) => Err(error),
@@ -131,7 +160,7 @@ unsafe impl Device for CudaDevice {
 
     unsafe fn free(&self, address: Address, _: usize) {
         // SAFETY: the pointer came from `allocate`, and nothing uses it any more.
-        self.context.when_idle(|| _ = unsafe { sys::cuMemFree_v2(address.base as u64) });
+        self.context.when_idle(|| _ = unsafe { call!(cuMemFree_v2(address.base as u64)) });
     }
 
     fn memory(&self) -> Option<usize> {
@@ -167,11 +196,11 @@ unsafe impl Gpu for CudaDevice {
 
     fn load(&self, source: Source) -> Result<Arc<dyn Function>> {
         self.functions.get_or_load(source, |source| {
-            let nvrtc = Nvrtc::load()?;
+            let nvrtc = Nvrtc::for_card(self.architecture)?;
             let compiler = format!("{nvrtc} for sm_{}", self.architecture);
             let compile = || nvrtc.compile(&source.text, self.architecture);
             Ok(Arc::new(
-                self.disk.load(&compiler, &source.text, compile, |cubin| Module::load(self.context, cubin, source))?,
+                self.disk.load(&compiler, &source.text, compile, |image| Module::load(self.context, image, source))?,
             ))
         })
     }

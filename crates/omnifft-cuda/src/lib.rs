@@ -6,15 +6,18 @@
 
 // - `driver`: the driver's errors and contexts. `device`: memory and kernels. `queue`: streams. `sharing`: those of others.
 // - `nvrtc`: compiling source. `module`: launching the result. `fork`: refusing a forked child.
+// - `toolkit`: finding NVRTC and cuFFT. `functions`: resolving a library's functions.
 // - `cufft`: that FFT backend, and its cost. The other is `omnifft-codegen`'s `generated`.
 mod cufft;
 mod device;
 mod driver;
 mod fork;
+mod functions;
 mod module;
 mod nvrtc;
 mod queue;
 mod sharing;
+mod toolkit;
 
 #[doc(hidden)]
 pub use nvrtc::Nvrtc;

@@ -4,39 +4,41 @@ use std::any::Any;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
-use cudarc::driver::sys::{self, CUevent, CUevent_flags, CUstream, CUstream_flags};
 use omnifft_codegen::{PINNED_BYTES, Pinned, Relay};
 use omnifft_core::device::{Address, Queue};
 use omnifft_core::{Result, Scheme, invalid};
 use parking_lot::Mutex;
 
-use crate::driver::{Context, Entered, call, fetch};
+use crate::driver::{Context, Entered, Handle, call, fetch};
 
-pub(crate) struct Event(pub CUevent);
+const EVENT_DISABLE_TIMING: u32 = 2;
+const STREAM_NON_BLOCKING: u32 = 1;
+
+pub(crate) struct Event(pub Handle);
 
 impl Event {
     pub fn new() -> Result<Self> {
         // SAFETY: the call writes the event.
-        unsafe { fetch(|event| call!(cuEventCreate(event, CUevent_flags::CU_EVENT_DISABLE_TIMING as u32))).map(Self) }
+        unsafe { fetch(|event| call!(cuEventCreate(event, EVENT_DISABLE_TIMING))).map(Self) }
     }
 }
 
 impl Drop for Event {
     fn drop(&mut self) {
         // SAFETY: the driver keeps an event that is still waited for.
-        _ = unsafe { sys::cuEventDestroy_v2(self.0) };
+        _ = unsafe { call!(cuEventDestroy_v2(self.0)) };
     }
 }
 
 /// Pinned host memory, with an event that marks the end of the last copy that uses it.
 struct PinnedBuffer {
-    stream: CUstream,
+    stream: Handle,
     memory: *mut c_void,
     done: Event,
 }
 
 impl PinnedBuffer {
-    fn new(stream: CUstream) -> Result<Self> {
+    fn new(stream: Handle) -> Result<Self> {
         let done = Event::new()?;
         // SAFETY: the call writes the pointer. Flags of 0 keep the memory quick to read.
         Ok(Self { stream, memory: unsafe { fetch(|memory| call!(cuMemHostAlloc(memory, PINNED_BYTES, 0)))? }, done })
@@ -74,13 +76,13 @@ unsafe impl Pinned for PinnedBuffer {
 impl Drop for PinnedBuffer {
     fn drop(&mut self) {
         // SAFETY: no copy uses the memory after the wait.
-        _ = self.wait().map(|()| unsafe { sys::cuMemFreeHost(self.memory) });
+        _ = self.wait().map(|()| unsafe { call!(cuMemFreeHost(self.memory)) });
     }
 }
 
 pub(crate) struct Stream {
     pub context: Context,
-    pub handle: CUstream,
+    pub handle: Handle,
     /// Whether someone else destroys it.
     is_borrowed: bool,
     /// Made by the first transfer.
@@ -96,15 +98,14 @@ impl Stream {
     pub fn new(context: Context) -> Result<Self> {
         let _entered = context.enter()?;
         // SAFETY: the call writes the stream.
-        let handle =
-            unsafe { fetch(|stream| call!(cuStreamCreate(stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32)))? };
+        let handle = unsafe { fetch(|stream| call!(cuStreamCreate(stream, STREAM_NON_BLOCKING)))? };
         Ok(Self { context, handle, is_borrowed: false, relay: Mutex::new(None) })
     }
 
     /// # Safety
     ///
     /// `handle` must be a stream of `context` that outlives the result.
-    pub unsafe fn borrowed(context: Context, handle: CUstream) -> Self {
+    pub unsafe fn borrowed(context: Context, handle: Handle) -> Self {
         Self { context, handle, is_borrowed: true, relay: Mutex::new(None) }
     }
 
@@ -163,7 +164,7 @@ impl Drop for Stream {
         drop(buffers);
         if !self.is_borrowed {
             // SAFETY: the driver finishes a destroyed stream's work before it releases it.
-            _ = unsafe { sys::cuStreamDestroy_v2(self.handle) };
+            _ = unsafe { call!(cuStreamDestroy_v2(self.handle)) };
         }
     }
 }

@@ -1,9 +1,7 @@
 //! Memory and streams that other CUDA libraries own, and ours as they see them.
 
 use std::ffi::c_void;
-use std::sync::LazyLock;
 
-use cudarc::driver::sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL;
 use omnifft_core::device::{Address, Queue};
 use omnifft_core::internal::AnyArray;
 use omnifft_core::{Array, AsView, AsViewMut, Result, Scheme, Shape, invalid};
@@ -14,6 +12,9 @@ use crate::queue::{Event, Stream};
 
 /// What `cuMemAlloc` aligns to.
 const ALIGNMENT: u64 = 256;
+
+/// The attribute of a pointer that is its device's index.
+const DEVICE_ORDINAL: i32 = 9;
 
 /// `scheme` with its work on the caller's `CUstream`, where null is the legacy default stream.
 ///
@@ -26,12 +27,12 @@ const ALIGNMENT: u64 = 256;
 pub unsafe fn on_stream(scheme: &Scheme, stream: *mut c_void) -> Result<Scheme> {
     let context = Stream::enter(scheme)?.0.context;
     // SAFETY: the stream is of this context, which is the device's, and lives long enough.
-    Ok(unsafe { scheme.with_queue(Box::new(Stream::borrowed(context, stream.cast()))) })
+    Ok(unsafe { scheme.with_queue(Box::new(Stream::borrowed(context, stream))) })
 }
 
 /// The `CUstream` that `scheme` queues its work on.
 pub fn stream(scheme: &Scheme) -> Result<*mut c_void> {
-    Ok(Stream::enter(scheme)?.0.handle.cast())
+    Ok(Stream::enter(scheme)?.0.handle)
 }
 
 /// An array over the caller's device memory, in C order. Nothing is copied, and dropping it frees nothing.
@@ -76,11 +77,7 @@ pub unsafe fn wrap_untyped(scheme: &Scheme, pointer: u64, dtype: DType, shape: &
 pub fn device_of(pointer: u64) -> Result<usize> {
     driver::initialize()?;
     // SAFETY: the attribute is an `int`, which the call writes. It takes any pointer.
-    let index = unsafe {
-        fetch(|index: *mut i32| {
-            call!(cuPointerGetAttribute(index.cast(), CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, pointer))
-        })
-    };
+    let index = unsafe { fetch(|index: *mut i32| call!(cuPointerGetAttribute(index.cast(), DEVICE_ORDINAL, pointer))) };
     index.map(|index| index as usize).map_err(|error| invalid!("{pointer:#x} is not in a GPU's memory: {error}"))
 }
 
@@ -96,25 +93,16 @@ pub fn pointer_mut(scheme: &Scheme, data: &mut (impl AsViewMut + ?Sized)) -> Res
     Ok(data.as_view_mut().as_view().as_raw().address_for(scheme, true)?.as_ptr::<u8>() as u64)
 }
 
-/// Whether one event can stand for all the streams of a context, as it can from CUDA 12.5 on. Otherwise the host waits.
-fn has_context_events() -> bool {
-    // SAFETY: the call writes the version.
-    static VERSION: LazyLock<Result<i32>> = LazyLock::new(|| unsafe { fetch(|to| call!(cuDriverGetVersion(to))) });
-    matches!(*VERSION, Ok(12_050..))
-}
-
 /// Makes later work on `scheme` wait for all that any library has queued on its device, on whichever stream.
 #[doc(hidden)]
 pub fn follow_all_streams(scheme: &Scheme) -> Result<()> {
     let (stream, _entered) = Stream::enter(scheme)?;
-    if !has_context_events() {
-        // SAFETY: the call takes no arguments.
-        return unsafe { call!(cuCtxSynchronize()) };
-    }
+    // SAFETY: the call takes no arguments.
+    let Some(events) = driver::context_events() else { return unsafe { call!(cuCtxSynchronize()) } };
     let event = Event::new()?;
     // SAFETY: the context, the stream and the event are alive.
     unsafe {
-        call!(cuCtxRecordEvent(stream.context.handle, event.0))?;
+        call!(events => cuCtxRecordEvent(stream.context.handle, event.0))?;
         call!(cuStreamWaitEvent(stream.handle, event.0, 0))
     }
 }
@@ -123,13 +111,11 @@ pub fn follow_all_streams(scheme: &Scheme) -> Result<()> {
 #[doc(hidden)]
 pub fn precede_all_streams(scheme: &Scheme) -> Result<()> {
     let (stream, _entered) = Stream::enter(scheme)?;
-    if !has_context_events() {
-        return stream.synchronize();
-    }
+    let Some(events) = driver::context_events() else { return stream.synchronize() };
     let event = Event::new()?;
     // SAFETY: the context, the stream and the event are alive.
     unsafe {
         call!(cuEventRecord(event.0, stream.handle))?;
-        call!(cuCtxWaitEvent(stream.context.handle, event.0))
+        call!(events => cuCtxWaitEvent(stream.context.handle, event.0))
     }
 }

@@ -3,11 +3,11 @@
 use std::env;
 use std::ffi::{CStr, OsStr, c_char, c_int};
 use std::mem::ManuallyDrop;
-use std::path::PathBuf;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use libloading::Library;
 use omnifft_core::backend::{FftBackend, Precision};
+use omnifft_core::internal::support::libraries;
 use omnifft_core::{Error, Result};
 
 use crate::api::Api;
@@ -95,35 +95,51 @@ impl Vendor {
     }
 }
 
-/// MKL puts its own `fftw_*` symbols in the global scope. With `own_symbols_first` a library's
-/// calls to itself still reach itself.
-fn open_file(path: &OsStr, own_symbols_first: bool) -> Result<Library, libloading::Error> {
+/// Whether this process has a symbol in its global scope.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn is_global(symbol: &str) -> bool {
+    // SAFETY: the symbol is only looked for.
+    unsafe { libloading::os::unix::Library::this().get::<*const ()>(symbol).is_ok() }
+}
+
+/// MKL puts its own `fftw_*` symbols in the global scope. With `own_symbols_first` a library's calls to itself still reach itself.
+fn open_file(path: &OsStr, own_symbols_first: bool) -> Option<Library> {
     if own_symbols_first {
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
         {
             use libloading::os::unix::{self, RTLD_NOW};
             const RTLD_DEEPBIND: c_int = 8;
+            // A sanitizer ends the process at that flag. Without it, binding at once is enough unless MKL came first.
+            let flags = match is_global("__sanitizer_set_report_path") {
+                false => RTLD_NOW | RTLD_DEEPBIND,
+                true if is_global("MKL_Get_Version_String") => return None,
+                true => RTLD_NOW,
+            };
             // SAFETY: FFTW runs nothing when it is loaded.
-            return unsafe { unix::Library::open(Some(path), RTLD_NOW | RTLD_DEEPBIND) }.map(Library::from);
+            return unsafe { unix::Library::open(Some(path), flags) }.ok().map(Library::from);
         }
     }
     // SAFETY: neither library's initialisers have preconditions.
-    unsafe { Library::new(path) }
+    unsafe { Library::new(path) }.ok()
 }
 
-/// Opens `stem` in one of its `versions`, from the system's path or else an active environment.
+/// The names that the library `stem` has on the system `os`.
+fn file_names(os: &str, stem: &str, version: u32) -> Vec<String> {
+    match os {
+        "windows" if stem.starts_with("mkl") => vec![format!("{stem}.{version}.dll")],
+        // FFTW's own builds have the first, and those of conda and vcpkg the second.
+        "windows" => vec![format!("lib{stem}-{version}.dll"), format!("{stem}.dll")],
+        "macos" => vec![format!("lib{stem}.{version}.dylib")],
+        _ => vec![format!("lib{stem}.so.{version}")],
+    }
+}
+
+/// Opens `stem` in one of its `versions`, from the system's path or else an environment.
 fn open(stem: &str, versions: &[u32]) -> Result<ManuallyDrop<Library>, String> {
-    let file_name = |version: &u32| match env::consts::OS {
-        "windows" if stem.starts_with("mkl") => format!("{stem}.{version}.dll"),
-        "windows" => format!("lib{stem}-{version}.dll"),
-        "macos" => format!("lib{stem}.{version}.dylib"),
-        _ => format!("lib{stem}.so.{version}"),
-    };
-    let roots = ["MKLROOT", "VIRTUAL_ENV", "CONDA_PREFIX", "HOMEBREW_PREFIX"].into_iter().filter_map(env::var_os);
-    let folders = [PathBuf::new()].into_iter().chain(roots.map(|root| PathBuf::from(root).join("lib")));
-    let mut paths = folders.flat_map(|folder| versions.iter().map(move |version| folder.join(file_name(version))));
-    let library = paths.find_map(|path| open_file(path.as_os_str(), stem.starts_with("fftw")).ok());
-    library.map(ManuallyDrop::new).ok_or_else(|| format!("{} could not be loaded", file_name(&versions[0])))
+    let names = Vec::from_iter(versions.iter().flat_map(|&version| file_names(env::consts::OS, stem, version)));
+    let mut paths = libraries::folders().into_iter().flat_map(|folder| names.iter().map(move |name| folder.join(name)));
+    let library = paths.find_map(|path| open_file(path.as_os_str(), stem.starts_with("fftw")));
+    library.map(ManuallyDrop::new).ok_or_else(|| format!("{} could not be loaded", names[0]))
 }
 
 fn describe(error: libloading::Error) -> String {
@@ -188,5 +204,14 @@ fn load_mkl() -> Result<Loaded, String> {
             set_local_threads: Some(*library.get("MKL_Set_Num_Threads_Local").map_err(describe)?),
             description: format!("MKL {release}"),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn windows_has_the_names_of_each_distribution() {
+        assert_eq!(super::file_names("windows", "fftw3f", 3), ["libfftw3f-3.dll", "fftw3f.dll"]);
+        assert_eq!(super::file_names("windows", "mkl_rt", 2), ["mkl_rt.2.dll"]);
     }
 }

@@ -1,7 +1,10 @@
 //! An open OpenCL device: its memory and its compiler.
 
+use std::iter::successors;
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use omnifft_codegen::{Dialect, DiskCache, Function, Functions, Gpu, Limits, Source};
 use omnifft_core::device::{Address, Compiler, Device, Queue};
@@ -25,7 +28,10 @@ pub(crate) struct OpenClDevice {
     context: Context,
     /// The queue that clears new buffers.
     service: CommandQueue,
-    limits: Limits,
+    /// The device's limits, and then the same with each smaller power of two of threads.
+    limits: Vec<Limits>,
+    /// Which of those hold. A driver may allow a kernel fewer threads than the device has, and says so only once it is built.
+    lowered: AtomicUsize,
     memory: usize,
     largest_buffer: usize,
     dialect: Dialect,
@@ -42,6 +48,17 @@ pub(crate) struct OpenClDevice {
     disk: Option<DiskCache>,
 }
 
+fn with_fewer_threads(limits: &Limits) -> Option<Limits> {
+    let mut fewer = *limits;
+    fewer.threads = 1 << (limits.threads - 1).checked_ilog2()?;
+    Some(fewer)
+}
+
+/// A size in bytes, or the most that this process can address.
+fn addressable(bytes: u64) -> usize {
+    usize::try_from(bytes).unwrap_or(usize::MAX)
+}
+
 impl OpenClDevice {
     pub fn open(index: usize, found: &Found) -> Result<Self> {
         let device = &found.device;
@@ -56,7 +73,7 @@ impl OpenClDevice {
             "-w -cl-std=CL1.2"
         };
         let mut dialect = Dialect::OPENCL;
-        if !found.info.is_gpu {
+        if !found.is_gpu {
             // A GPU needs unrolling to keep arrays in registers. On a CPU it only slows the compiler.
             dialect.unroll = "";
         }
@@ -64,18 +81,19 @@ impl OpenClDevice {
             index,
             service: CommandQueue::new(&context)?,
             context,
-            limits: found.limits()?,
-            memory: device.global_mem_size().map_err(&query)? as usize,
-            largest_buffer: device.max_mem_alloc_size().map_err(&query)? as usize,
+            limits: successors(Some(found.limits()?), with_fewer_threads).collect(),
+            lowered: AtomicUsize::new(0),
+            memory: addressable(device.global_mem_size().map_err(&query)?),
+            largest_buffer: addressable(device.max_mem_alloc_size().map_err(&query)?),
             dialect,
             options,
             registers: device.registers_per_block_nv().ok().map(|count| count as usize),
             compiler: format!("{description}, driver {}", device.driver_version().map_err(&query)?),
             description,
             functions: Functions::default(),
-            is_gpu: found.info.is_gpu,
+            is_gpu: found.is_gpu,
             is_cpu: device.dev_type().map_err(&query)? & CL_DEVICE_TYPE_CPU != 0,
-            disk: found.info.is_gpu.then(DiskCache::from_environment),
+            disk: found.is_gpu.then(DiskCache::from_environment),
         })
     }
 
@@ -94,6 +112,20 @@ impl OpenClDevice {
     fn build(&self, source: &Source) -> Result<Program> {
         let failure = |log: String| Error::compile(self.description.clone(), log);
         Program::create_and_build_from_source(&self.context, &source.text, &self.options(source)).map_err(failure)
+    }
+
+    /// An error if the driver would not launch `compiled` with its threads. Later designs then have no more than it allows.
+    fn check_threads(&self, compiled: &Compiled, source: &Source) -> Result<()> {
+        let allowed = compiled.most_threads(self.context.default_device())?;
+        // NVIDIA's driver says 256 of every kernel, and launches what the registers allow.
+        if source.threads <= allowed || self.registers.is_some() {
+            return Ok(());
+        }
+        self.lowered.fetch_max(self.limits.iter().position(|limits| limits.threads <= allowed).unwrap_or(0), Relaxed);
+        Err(Error::Unsupported(format!(
+            "{} allows this kernel {allowed} threads, not {}",
+            self.description, source.threads
+        )))
     }
 
     fn binary(&self, source: &Source) -> Result<Vec<u8>> {
@@ -172,7 +204,7 @@ unsafe impl Gpu for OpenClDevice {
     }
 
     fn limits(&self) -> &Limits {
-        &self.limits
+        &self.limits[self.lowered.load(Relaxed)]
     }
 
     fn compiles_side_by_side(&self) -> bool {
@@ -186,7 +218,7 @@ unsafe impl Gpu for OpenClDevice {
                 let program = Program::create_and_build_from_binary(&self.context, &[binary], &self.options(source));
                 Compiled::new(&program.map_err(failed("clBuildProgram"))?, source, self.is_gpu)
             };
-            Ok(Arc::new(match &self.disk {
+            let compiled = match &self.disk {
                 Some(disk) => disk.load(
                     &format!("{}, {}", self.compiler, self.options(source)),
                     &source.text,
@@ -198,7 +230,9 @@ unsafe impl Gpu for OpenClDevice {
                     source,
                     self.is_gpu,
                 )?,
-            }))
+            };
+            self.check_threads(&compiled, source)?;
+            Ok(Arc::new(compiled))
         })
     }
 }

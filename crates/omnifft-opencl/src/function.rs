@@ -10,6 +10,7 @@ use omnifft_codegen::{Function, Parameter, Source};
 use omnifft_core::{Result, Scheme, invalid};
 use opencl3::kernel::Kernel;
 use opencl3::program::Program;
+use opencl3::types::cl_device_id;
 use parking_lot::Mutex;
 
 use crate::queue::{CommandQueue, release};
@@ -31,6 +32,11 @@ impl Compiled {
         let kernel = Kernel::create(program, Source::ENTRY).map_err(failed("clCreateKernel"))?;
         let sizes_run = AtomicUsize::new(if is_gpu { usize::MAX } else { 0 });
         Ok(Self { kernel: Mutex::new(ManuallyDrop::new(kernel)), threads: source.threads, sizes_run })
+    }
+
+    /// The most threads that `device` allows in one of its work groups.
+    pub fn most_threads(&self, device: cl_device_id) -> Result<usize> {
+        self.kernel.lock().get_work_group_size(device).map_err(failed("clGetKernelWorkGroupInfo"))
     }
 }
 

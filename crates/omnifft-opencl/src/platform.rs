@@ -13,10 +13,6 @@ use crate::{failed, fork, loader};
 
 const LIMITS_VARIABLE: &str = "OMNIFFT_OPENCL_LIMITS";
 
-/// NVIDIA's driver reports 48 KB of local memory, but a compute unit has several times that.
-const NVIDIA: u32 = 0x10de;
-const NVIDIA_UNIT_BYTES: usize = 200 << 10;
-
 /// Larger work groups or tiles than a GPU's gain nothing on a CPU, whose limits are far higher.
 const MAX_THREADS: usize = 1024;
 const MAX_SHARED_BYTES: usize = 128 << 10;
@@ -30,6 +26,7 @@ pub(crate) struct OpenCl;
 pub(crate) struct Found {
     pub device: cl::Device,
     pub info: DeviceInfo,
+    pub is_gpu: bool,
 }
 
 /// Whether a platform or device of this version lacks the calls that fill a buffer and order two queues.
@@ -44,7 +41,8 @@ fn discover() -> Result<Vec<Found>> {
         DLOPEN_RUNTIME_LOAD_FAILED => Error::unavailable("opencl", format!("libOpenCL could not be loaded; {advice}")),
         _ => Error::unavailable("opencl", format!("libOpenCL found no platform ({error}); {advice}")),
     })?;
-    let mut found = Vec::new();
+    // A bad list of limits would stop any device from opening, so it is reported here already.
+    let (mut found, allowed) = (Vec::new(), lower(Limits::new(MAX_THREADS, MAX_SHARED_BYTES))?);
     // One broken platform or device must not hide the others.
     for platform in platforms {
         for device in platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default().into_iter().map(cl::Device::new) {
@@ -54,11 +52,13 @@ fn discover() -> Result<Vec<Found>> {
             if let (Ok(name), Ok(true), Ok(true)) = (device.name(), device.available(), device.compiler_available()) {
                 let is_gpu = device.dev_type().is_ok_and(|kind| kind & CL_DEVICE_TYPE_GPU != 0);
                 let description = format!("{} ({})", name.trim(), platform.name().unwrap_or_default());
-                found.push(Found { device, info: DeviceInfo::new(description, is_gpu) });
+                // `auto` must not pick a GPU on which half of all calls would fail.
+                let has_double = device.double_fp_config().is_ok_and(|config| config != 0) && allowed.double;
+                found.push(Found { device, info: DeviceInfo::new(description, is_gpu && has_double), is_gpu });
             }
         }
     }
-    found.sort_by_key(|found| !found.info.is_gpu);
+    found.sort_by_key(|found| !found.is_gpu);
     if found.is_empty() {
         Err(Error::unavailable("opencl", format!("libOpenCL found no device with OpenCL 1.2 or later; {advice}")))
     } else {
@@ -89,20 +89,36 @@ fn lower(mut limits: Limits) -> Result<Limits> {
     Ok(limits)
 }
 
+/// NVIDIA's driver reports only what one work group may have. These are a compute unit's figures, by its compute capability,
+/// less the shared memory that the driver keeps.
+fn describe_nvidia_unit(limits: &mut Limits, architecture: u32) {
+    let (kibibytes, threads, groups, lanes, double_slowdown) = match architecture {
+        60 => (64, 2048, 32, 64, 2),
+        ..70 => (96, 2048, 32, 128, 32),
+        70..75 => (96, 2048, 32, 64, 2),
+        75..80 => (64, 1024, 16, 64, 32),
+        80 => (144, 2048, 32, 64, 2),
+        90..110 => (200, 2048, 32, 128, 2),
+        _ => (96, 1536, 16, 128, 64),
+    };
+    (limits.unit_shared_bytes, limits.unit_threads, limits.unit_groups) = (kibibytes << 10, threads, groups);
+    (limits.unit_lanes, limits.double_slowdown) = (lanes, double_slowdown);
+}
+
 impl Found {
     pub fn limits(&self) -> Result<Limits> {
         let device = &self.device;
         let query = failed("clGetDeviceInfo");
         let along_x = device.max_work_item_sizes().map_err(&query)?.first().copied().unwrap_or(1);
-        let shared_bytes = (device.local_mem_size().map_err(&query)? as usize).min(MAX_SHARED_BYTES);
+        let shared_bytes = device.local_mem_size().map_err(&query)?.min(MAX_SHARED_BYTES as u64) as usize;
         let threads = device.max_work_group_size().map_err(&query)?.min(along_x).min(MAX_THREADS);
         let mut limits = Limits::new(threads, shared_bytes);
         limits.double = device.double_fp_config().is_ok_and(|config| config != 0);
-        if device.vendor_id().map_err(&query)? == NVIDIA {
-            limits.unit_shared_bytes = NVIDIA_UNIT_BYTES;
+        if let (Ok(major), Ok(minor)) = (device.compute_capability_major_nv(), device.compute_capability_minor_nv()) {
+            describe_nvidia_unit(&mut limits, 10 * major + minor);
         }
         // A CPU's cores are nothing like a GPU's compute units, and it stands in for a GPU.
-        if self.info.is_gpu {
+        if self.is_gpu {
             limits.units = (device.max_compute_units().map_err(&query)? as usize).max(1);
             limits.megahertz = (device.max_clock_frequency().map_err(&query)? as usize).max(MIN_MEGAHERTZ);
         }
@@ -119,8 +135,6 @@ impl Platform for OpenCl {
     }
 
     fn devices(&self) -> Result<Vec<DeviceInfo>> {
-        // A bad list of limits would stop any device from opening, so it is reported here already.
-        lower(Limits::new(MAX_THREADS, MAX_SHARED_BYTES))?;
         Ok(devices()?.iter().map(|found| found.info.clone()).collect())
     }
 

@@ -41,7 +41,8 @@ mod _core {
         series::Series,
         signal::{Segments, convolve, czt, hilbert, resample, window},
         state::{
-            cache_info, clear_cache, export_wisdom, import_wisdom, set_cache_limits, set_wisdom_file, wisdom_file,
+            add_library_root, cache_info, clear_cache, export_wisdom, import_wisdom, set_cache_limits, set_wisdom_file,
+            wisdom_file,
         },
         streams::Stream,
         transforms::{Transform, fast_len, fhtoffset, hankel_is_singular, transform},

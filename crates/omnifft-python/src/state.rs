@@ -1,9 +1,10 @@
-//! What the process keeps between calls: the plan cache and wisdom.
+//! What the process keeps between calls: the plan cache, wisdom, and where libraries are.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use omnifft::{cache, wisdom};
+use omnifft_core::internal::support::libraries;
 use pyo3::prelude::*;
 
 use crate::call::call;
@@ -20,6 +21,12 @@ pub fn trim_heap() {
     unsafe {
         libc::malloc_trim(0);
     }
+}
+
+/// Makes libraries be looked for below `root` too.
+#[pyfunction]
+pub fn add_library_root(root: PathBuf) {
+    libraries::add_root(root);
 }
 
 #[pyfunction]

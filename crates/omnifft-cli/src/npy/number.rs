@@ -20,12 +20,21 @@ pub struct Number {
     pub is_complex: bool,
 }
 
-/// `numpy.longdouble`, whose format a file does not state. Like NumPy, this takes it to be the
-/// reading machine's: x87's 80 bits on x86, and IEEE's 128 elsewhere.
-fn long_double(bits: u128) -> f64 {
-    let (top, significand) = match cfg!(any(target_arch = "x86", target_arch = "x86_64")) {
-        true => ((bits >> 64) as u16, bits as u64),
-        false => ((bits >> 112) as u16, 1 << 63 | (bits >> 49) as u64),
+const IS_X86: bool = cfg!(any(target_arch = "x86", target_arch = "x86_64"));
+
+/// On Windows and on Apple's own processors, `numpy.longdouble` is a double.
+const HAS_LONG_DOUBLE: bool = !cfg!(windows) && (IS_X86 || !cfg!(target_vendor = "apple"));
+
+const FOREIGN: &str = "it holds another kind of machine's long doubles; save it there as float64 or complex128";
+
+/// `numpy.longdouble`, whose format a file does not state. Like NumPy, this takes it to be the reading machine's: x87's
+/// 80 bits on x86, and IEEE's 128 elsewhere. It gives nothing for bits that only the other format would have.
+fn long_double(bits: u128) -> Option<f64> {
+    let (top, significand, is_own) = match IS_X86 {
+        // The leading 1 is spelled out, unless the exponent is 0.
+        true => ((bits >> 64) as u16, bits as u64, ((bits >> 64) & 0x7fff != 0) == (bits >> 63 & 1 == 1)),
+        // x87's bits and their padding would look like a number below 10⁻⁴⁹³².
+        false => ((bits >> 112) as u16, 1 << 63 | (bits >> 49) as u64, bits >> 112 != 0 || bits == 0),
     };
     let magnitude = match i32::from(top & 0x7fff) {
         0x7fff if significand << 1 == 0 => f64::INFINITY,
@@ -36,7 +45,7 @@ fn long_double(bits: u128) -> f64 {
             significand as f64 * 2f64.powi(power / 2) * 2f64.powi(power - power / 2)
         }
     };
-    if top >> 15 == 1 { -magnitude } else { magnitude }
+    is_own.then_some(if top >> 15 == 1 { -magnitude } else { magnitude })
 }
 
 impl Number {
@@ -52,6 +61,9 @@ impl Number {
             (TypeChar::Complex, 8 | 16 | 32) => (Class::Float, size / 2),
             _ => return Err(refused()),
         };
+        if part_size == 16 && !HAS_LONG_DOUBLE {
+            return Err(FOREIGN.into());
+        }
         Ok(Self { class, big_endian: plain.endianness() == Endianness::Big, part_size, is_complex: part_size != size })
     }
 
@@ -64,7 +76,7 @@ impl Number {
     }
 
     /// Calls `take` with each real value in `bytes`, or each part of each complex one.
-    pub fn decode(self, bytes: &[u8], take: impl FnMut(f64)) {
+    pub fn decode(self, bytes: &[u8], take: impl FnMut(f64)) -> Result<(), &'static str> {
         match self.part_size {
             1 => self.decode_parts::<1>(bytes, take),
             2 => self.decode_parts::<2>(bytes, take),
@@ -74,7 +86,7 @@ impl Number {
         }
     }
 
-    fn decode_parts<const SIZE: usize>(self, bytes: &[u8], mut take: impl FnMut(f64)) {
+    fn decode_parts<const SIZE: usize>(self, bytes: &[u8], mut take: impl FnMut(f64)) -> Result<(), &'static str> {
         let unused = 128 - 8 * SIZE;
         for part in bytes.as_chunks::<SIZE>().0 {
             let mut wide = [0; 16];
@@ -87,8 +99,9 @@ impl Number {
                 (Class::Float, 2) => half::f16::from_bits(bits as u16).into(),
                 (Class::Float, 4) => f32::from_bits(bits as u32).into(),
                 (Class::Float, 8) => f64::from_bits(bits as u64),
-                (Class::Float, _) => long_double(bits),
+                (Class::Float, _) => long_double(bits).ok_or(FOREIGN)?,
             });
         }
+        Ok(())
     }
 }

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use npyz::{NpyHeader, Order};
 use omnifft::{Real, Signal, View};
 
-use super::about;
 use super::number::Number;
+use super::{about, is_standard};
 use crate::{Result, progress};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
@@ -26,7 +26,7 @@ const DAMAGED: &str = "its header is damaged, or describes a type that is not nu
 /// An open file whose header has been read.
 pub struct Source {
     path: PathBuf,
-    file: File,
+    file: Box<dyn Read>,
     number: Number,
     shape: Vec<usize>,
     order: Order,
@@ -34,7 +34,7 @@ pub struct Source {
 }
 
 /// Everything before the data.
-fn read_header(file: &mut File) -> Result<Vec<u8>> {
+fn read_header(file: &mut impl Read) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let mut read = |bytes: &mut Vec<u8>, count: usize| -> Result<()> {
         let found = file.by_ref().take(count as u64).read_to_end(bytes)?;
@@ -95,7 +95,14 @@ impl Source {
     }
 
     fn open_unnamed(path: &Path) -> Result<Self> {
-        let mut file = File::open(path)?;
+        // A pipe has no length, and is found out when it ends.
+        let (mut file, len): (Box<dyn Read>, _) = if is_standard(path) {
+            (Box::new(io::stdin()), None)
+        } else {
+            let file = File::open(path)?;
+            let metadata = file.metadata()?;
+            (Box::new(file), metadata.is_file().then_some(metadata.len()))
+        };
         let bytes = read_header(&mut file)?;
         let header = NpyHeader::from_reader(&bytes[..]).map_err(|error| {
             let detail: String = error.to_string().lines().next().unwrap_or_default().chars().take(120).collect();
@@ -103,10 +110,10 @@ impl Source {
         })?;
         let number = Number::new(&header.dtype())?;
         let data_bytes = (header.len() as usize).saturating_mul(number.size());
-        // A pipe has no length, and is found out when it ends.
-        let (metadata, shape) = (file.metadata()?, header.shape().iter().map(|&len| len as usize).collect());
-        let held = metadata.len().saturating_sub(bytes.len() as u64);
-        if metadata.is_file() && held < data_bytes as u64 {
+        let shape = header.shape().iter().map(|&len| len as usize).collect();
+        if let Some(held) =
+            len.map(|len| len.saturating_sub(bytes.len() as u64)).filter(|&held| held < data_bytes as u64)
+        {
             return Err(too_short(data_bytes, held).into());
         }
         Ok(Self { path: path.into(), file, number, shape, order: header.order(), data_bytes })
@@ -145,10 +152,12 @@ impl Source {
             values.resize(start + wanted / number.size(), T::zero());
             let parts: &mut [T::Real] = bytemuck::cast_slice_mut(&mut values[start..]);
             let (mut index, step) = (0, if number.is_complex { 1 } else { T::DTYPE.parts() });
-            number.decode(&chunk, |value| {
-                parts[index] = Real::narrow(value);
-                index += step;
-            });
+            number
+                .decode(&chunk, |value| {
+                    parts[index] = Real::narrow(value);
+                    index += step;
+                })
+                .map_err(io::Error::other)?;
             bar.inc(wanted as u64);
         }
         Ok(values)

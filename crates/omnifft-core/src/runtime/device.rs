@@ -8,8 +8,8 @@ use std::sync::Arc;
 use omnifft_ir::Value;
 
 use super::Scheme;
-use crate::Result;
 use crate::spec::KernelSpec;
+use crate::{Error, Result};
 
 /// A family of devices, such as all the NVIDIA GPUs of this machine.
 pub trait Platform: Send + Sync {
@@ -33,12 +33,14 @@ pub struct DeviceInfo {
     pub description: String,
     /// Whether the scheme `auto` should prefer it to the CPU.
     pub is_gpu: bool,
+    /// Why it cannot compile kernels, if it cannot. `auto` then passes over it, and `survey` gives this as its status.
+    pub lacks: Option<Error>,
 }
 
 impl DeviceInfo {
     /// Describes a device.
     pub fn new(description: impl Into<String>, is_gpu: bool) -> Self {
-        Self { description: description.into(), is_gpu }
+        Self { description: description.into(), is_gpu, lacks: None }
     }
 }
 
@@ -139,6 +141,12 @@ pub trait Compiler {
     #[doc(hidden)]
     fn threads(&self) -> usize {
         1
+    }
+
+    /// Changes when the device has found that its kernels must be smaller, so that what has just failed is worth designing again.
+    #[doc(hidden)]
+    fn revision(&self) -> usize {
+        0
     }
 
     /// Starts the threads that its kernels may use, which they would otherwise do when they first need them.

@@ -230,7 +230,8 @@ pub fn survey() -> Survey {
             Err(error) => survey.schemes.push(entry(device_kind, Err(error.clone()))),
             Ok(devices) => survey.schemes.extend(devices.iter().enumerate().map(|(index, info)| {
                 let name = if device_kind == "cpu" { "cpu".into() } else { format!("{device_kind}:{index}") };
-                entry(&name, default_backends(device_kind).map(|_| info.description.clone()))
+                let status = info.lacks.clone().map_or_else(|| default_backends(device_kind), Err);
+                entry(&name, status.map(|_| info.description.clone()))
             })),
         }
         for name in backend_names(device_kind) {

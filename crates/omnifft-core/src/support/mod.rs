@@ -5,6 +5,7 @@ pub(crate) mod capacity;
 pub mod files;
 pub mod fork;
 pub mod interrupt;
+pub mod libraries;
 pub(crate) mod once;
 pub mod sort;
 pub mod threads;

@@ -65,12 +65,16 @@ impl Choice {
         Ok(recipe)
     }
 
-    /// The recipe and its program. If a backend goes back on a proposal, it starts again without that.
+    /// The recipe and its program. If a backend goes back on a proposal, it starts again without that. It does
+    /// so too if the device has lowered its limits.
     pub fn build(&self, scheme: &Scheme, subject: &Subject) -> Result<(Recipe, Program)> {
         let mut refusals = Vec::new();
+        let revision = || scheme.device().compiler().map(|compiler| compiler.revision());
         loop {
+            let designed_for = revision();
             let recipe = self.recipe(scheme, subject, scheme.variant(), &refusals)?;
             match Program::build(scheme, &recipe, &OnDevice(scheme)) {
+                Err(_) if revision() != designed_for => {}
                 Err(BuildError::Refused(refusal)) => refusals.push(refusal),
                 built => return Ok((recipe, built?)),
             }

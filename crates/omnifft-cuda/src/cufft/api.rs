@@ -1,11 +1,12 @@
-//! cuFFT's functions. They are resolved here because cudarc's return codes are enums that differ
-//! between versions of cuFFT.
+//! cuFFT's functions.
 
 use std::ffi::{c_int, c_longlong, c_void};
 use std::sync::LazyLock;
 
-use cudarc::cufft::sys;
+use libloading::Library;
 use omnifft_core::{Error, Result};
+
+use crate::toolkit::{self, Component};
 
 pub(super) type Handle = c_int;
 type Pointer = *mut c_void;
@@ -64,6 +65,8 @@ type MakeTypedPlan = unsafe extern "C" fn(
 
 pub(super) struct Api {
     pub version: c_int,
+    /// The major release of CUDA that it comes with.
+    pub release: u32,
     pub create: unsafe extern "C" fn(*mut Handle) -> c_int,
     pub destroy: unsafe extern "C" fn(Handle) -> c_int,
     pub set_auto_allocation: unsafe extern "C" fn(Handle, c_int) -> c_int,
@@ -104,41 +107,56 @@ pub(super) fn check(call: &str, code: c_int) -> Result<()> {
 
 /// # Safety
 ///
-/// The library must be present, and `T` the type of the function `name`.
-unsafe fn function<T: Copy>(name: &str) -> Result<T> {
-    // SAFETY: the library is present and the symbol has the type `T`. cudarc never unloads it, so the pointer stays good.
-    let symbol = unsafe { sys::culib().get::<T>(name) };
+/// `T` must be the type of the function `name`.
+unsafe fn function<T: Copy>(library: &'static Library, name: &str) -> Result<T> {
+    // SAFETY: the symbol has the type `T`. The library is never unloaded, so the pointer stays good.
+    let symbol = unsafe { library.get::<T>(name) };
     symbol
         .map(|symbol| *symbol)
         .map_err(|_| Error::unavailable("cufft", format!("libcufft has no {name}; install CUDA 12 or later")))
 }
 
+/// The cuFFT that best suits the driver and the oldest card, and the release of CUDA that it is of.
+fn open() -> Result<(&'static Library, u32)> {
+    let oldest = toolkit::oldest_card();
+    let of_release = |release| {
+        // cuFFT asks for its linker by name alone, and a wheel's folder is on no search path.
+        _ = Component::JitLink.paths(release).find_map(|path| toolkit::open(&path));
+        Some((Component::Cufft.paths(release).find_map(|path| toolkit::open(&path))?, release))
+    };
+    toolkit::releases_for(oldest).into_iter().find_map(of_release).ok_or_else(|| {
+        Error::unavailable(
+            "cufft",
+            format!("no libcufft that suits the driver could be loaded; {}", Component::Cufft.advice(oldest)),
+        )
+    })
+}
+
 impl Api {
     pub fn load() -> Result<&'static Self> {
-        // SAFETY: nothing is resolved unless the library is there, and the types are those of `cufft.h`.
+        // SAFETY: the types are those of `cufft.h`.
         static API: LazyLock<Result<Api>> = LazyLock::new(|| unsafe {
-            if !sys::is_culib_present() {
-                let reason = "libcufft could not be loaded; install the CUDA toolkit, \
-                              or `pip install nvidia-cufft` and put its lib folder on the library path";
-                return Err(Error::unavailable("cufft", reason));
-            }
+            let (library, release) = open()?;
             let mut version = 0;
             check(
                 "cufftGetVersion",
-                function::<unsafe extern "C" fn(*mut c_int) -> c_int>("cufftGetVersion")?(&mut version),
+                function::<unsafe extern "C" fn(*mut c_int) -> c_int>(library, "cufftGetVersion")?(&mut version),
             )?;
-            let (complex, real) =
-                (|name| function(name).map(Execute::Complex), |name| function(name).map(Execute::Real));
+            let (complex, real) = (
+                |name| function(library, name).map(Execute::Complex),
+                |name| function(library, name).map(Execute::Real),
+            );
             Ok(Api {
                 version,
-                create: function("cufftCreate")?,
-                destroy: function("cufftDestroy")?,
-                set_auto_allocation: function("cufftSetAutoAllocation")?,
-                make_plan: function("cufftMakePlanMany64")?,
-                make_typed_plan: function("cufftXtMakePlanMany")?,
+                release,
+                create: function(library, "cufftCreate")?,
+                destroy: function(library, "cufftDestroy")?,
+                set_auto_allocation: function(library, "cufftSetAutoAllocation")?,
+                make_plan: function(library, "cufftMakePlanMany64")?,
+                make_typed_plan: function(library, "cufftXtMakePlanMany")?,
                 execute_typed: complex("cufftXtExec")?,
-                set_stream: function("cufftSetStream")?,
-                set_work_area: function("cufftSetWorkArea")?,
+                set_stream: function(library, "cufftSetStream")?,
+                set_work_area: function(library, "cufftSetWorkArea")?,
                 transforms: [
                     [(0x29, complex("cufftExecC2C")?), (0x2a, real("cufftExecR2C")?), (0x2c, real("cufftExecC2R")?)],
                     [(0x69, complex("cufftExecZ2Z")?), (0x6a, real("cufftExecD2Z")?), (0x6c, real("cufftExecZ2D")?)],

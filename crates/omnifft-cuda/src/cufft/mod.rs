@@ -3,6 +3,7 @@
 mod api;
 mod cost;
 
+use std::any::Any;
 use std::ffi::c_int;
 
 use omnifft_core::backend::{Call, Direction, FftBackend, FftPlan, Kind, Precision, Problem, Side, Verdict};
@@ -11,9 +12,11 @@ use omnifft_core::{Error, Result, Scheme};
 use parking_lot::Mutex;
 
 use self::api::{Api, Execute, Handle, check};
+use crate::device::CudaDevice;
 use crate::driver::Context;
 use crate::nvrtc::Nvrtc;
 use crate::queue::Stream;
+use crate::toolkit::has_code_for;
 
 /// The most elements that a half-precision plan may span.
 const MAX_HALF_SPAN: u64 = 4_000_000_000;
@@ -110,7 +113,15 @@ impl FftBackend for CuFft {
         Ok(format!("cuFFT {}.{}.{}", version / 1000, version / 100 % 10, version % 100))
     }
 
-    fn consider(&self, problem: &Problem, _: &Scheme) -> Verdict {
+    fn consider(&self, problem: &Problem, scheme: &Scheme) -> Verdict {
+        if let (Ok(api), Some(device)) = (Api::load(), (scheme.device() as &dyn Any).downcast_ref::<CudaDevice>())
+            && !has_code_for(api.release, device.architecture)
+        {
+            return Verdict::decline(format!(
+                "that of CUDA {} has no code for sm_{}",
+                api.release, device.architecture
+            ));
+        }
         let misaligned = |side| {
             problem.dtype(side).size() <= problem.precision().at_least(Precision::Single).real().size()
                 && !problem.is_aligned(side)

@@ -8,6 +8,8 @@ array([4., 0., 0.])
 """
 
 import os as _os
+import site as _site
+import sys as _sys
 from functools import partial as _partial
 
 from . import _core, cache, fft, math, scipy_backend, series, signal, wisdom
@@ -87,6 +89,11 @@ __all__ = [
 for _name in __all__:
     if isinstance(globals()[_name], type) and _name != "Explanation":
         globals()[_name].__module__ = __name__
+
+# pip puts MKL and CUDA in this interpreter's environment, which need not have been activated.
+_users = [_site.getuserbase()] if _site.ENABLE_USER_SITE else []
+for _root in *_users, *_site.getsitepackages(), _sys.prefix:
+    _core.add_library_root(_root)
 
 if hasattr(_os, "register_at_fork"):
     # These run no Python code, in which a pending KeyboardInterrupt would be raised and leave the gate shut.

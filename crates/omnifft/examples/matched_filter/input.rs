@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::f64::consts::TAU;
+use std::fmt::Display;
 use std::path::Path;
 
 use hdf5_pure::AttrValue;
@@ -35,23 +36,33 @@ fn read_npy<T: Deserialize, S: Deserialize>(path: &Path, widen: fn(S) -> T) -> R
     }
 }
 
+fn all_finite<T: Display>(samples: Vec<T>, is_finite: fn(&T) -> bool) -> Result<Vec<T>, Box<dyn Error>> {
+    match samples.iter().position(|sample| !is_finite(sample)) {
+        Some(at) => Err(format!("sample {at} is {}; take a stretch with no gaps", samples[at]).into()),
+        None => Ok(samples),
+    }
+}
+
 pub fn read_template(path: &Path) -> Result<Vec<Complex64>, String> {
-    named(path, || read_npy(path, |z: Complex32| Complex64::new(z.re.into(), z.im.into())))
+    let widen = |z: Complex32| Complex64::new(z.re.into(), z.im.into());
+    named(path, || all_finite(read_npy(path, widen)?, |z| z.is_finite()))
+}
+
+fn read_hdf5(path: &Path) -> Result<Vec<f64>, Box<dyn Error>> {
+    let file = hdf5_pure::File::open(path)?;
+    let strain = file.dataset("strain/Strain")?;
+    match strain.attrs()?.get("Xspacing") {
+        Some(&AttrValue::F64(spacing)) if spacing * RATE as f64 != 1.0 => {
+            Err(format!("it is sampled at {} Hz, and this search needs {RATE} Hz", spacing.recip()).into())
+        }
+        _ => Ok(strain.read_f64()?),
+    }
 }
 
 pub fn read_strain(path: &Path) -> Result<Vec<f64>, String> {
     named(path, || {
-        if path.extension().is_none_or(|extension| extension != "hdf5" && extension != "h5") {
-            return read_npy::<f64, f32>(path, f64::from);
-        }
-        let file = hdf5_pure::File::open(path)?;
-        let strain = file.dataset("strain/Strain")?;
-        match strain.attrs()?.get("Xspacing") {
-            Some(&AttrValue::F64(spacing)) if spacing * RATE as f64 != 1.0 => {
-                Err(format!("it is sampled at {} Hz, and this search needs {RATE} Hz", spacing.recip()).into())
-            }
-            _ => Ok(strain.read_f64()?),
-        }
+        let samples = if hdf5_pure::is_hdf5(path)? { read_hdf5(path) } else { read_npy::<f64, f32>(path, f64::from) };
+        all_finite(samples?, |sample| sample.is_finite())
     })
 }
 

@@ -88,6 +88,9 @@ fn many_chirps<T: Real>(strain: &[f64], count: usize) -> Result<(), Box<dyn Erro
 
 fn run<T: Real>(arguments: &Arguments) -> Result<(), Box<dyn Error>> {
     Scheme::current()?;
+    if arguments.plot.as_ref().is_some_and(|path| path.as_os_str() == "-") {
+        return Err("the report goes to standard output, so --plot needs a file".into());
+    }
     let (strain, template) = match (&arguments.strain, &arguments.template) {
         (Some(strain), Some(template)) => (input::read_strain(strain)?, input::read_template(template)?),
         (Some(strain), None) if arguments.bank.is_some() => (input::read_strain(strain)?, Vec::new()),

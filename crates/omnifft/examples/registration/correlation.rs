@@ -3,22 +3,46 @@
 use std::error::Error;
 use std::path::Path;
 
+use npyz::{NpyFile, Order};
 use omnifft::prelude::*;
-use omnifft::{Array, Expr, Norm, Real, Result, View, fuse};
+use omnifft::{Array, Expr, Norm, Real, Result, View, f16, fuse};
 
-/// A grey image from a `.npy` file of bytes.
-pub fn read_image(path: &Path) -> Result<Array<u8>, Box<dyn Error>> {
+/// A grey image from a `.npy` file of any real type, in either order.
+pub fn read_image(path: &Path) -> Result<Array<f32>, Box<dyn Error>> {
     let bytes = std::fs::read(path)?;
     // The header's parser takes exponential time in its nesting.
     if bytes.iter().skip(10).take_while(|&&byte| byte != b'\n').filter(|byte| b"([{".contains(byte)).count() > 4 {
         return Err("this is not a .npy file of numbers".into());
     }
-    let file = npyz::NpyFile::new(&bytes[..])?;
-    let (&[rows, columns], npyz::Order::C) = (file.shape(), file.order()) else {
-        return Err(format!("expected two axes in C order, got shape {:?}", file.shape()).into());
+    let file = NpyFile::new(&bytes[..])?;
+    let &[rows, columns] = file.shape() else {
+        return Err(format!("a grey image has two axes, got shape {:?}", file.shape()).into());
     };
-    let pixels = file.data::<u8>()?.collect::<Result<Vec<_>, _>>()?;
-    Ok(Array::from_data(&pixels)?.reshape([rows as usize, columns as usize])?)
+    let (order, [rows, columns]) = (file.order(), [rows as usize, columns as usize]);
+    let pixels = Vec::from_iter(widened(file)?.into_iter().map(|pixel| pixel as f32));
+    if let Some(at) = pixels.iter().position(|pixel| !pixel.is_finite()) {
+        return Err(format!("element {at} is {} in single precision", pixels[at]).into());
+    }
+    Ok(Array::from_data(&match order {
+        Order::C => View::new(&pixels).reshape([rows, columns])?,
+        Order::Fortran => View::new(&pixels).reshape([columns, rows])?.transpose(),
+    })?)
+}
+
+/// The elements of `file`, in its order.
+fn widened(mut file: NpyFile<&[u8]>) -> Result<Vec<f64>, Box<dyn Error>> {
+    macro_rules! try_each {
+        ($($type:ty: $widen:expr),*) => {$(
+            file = match file.try_data::<$type>() {
+                Ok(values) => return Ok(values.map(|value| value.map($widen)).collect::<Result<_, _>>()?),
+                Err(file) => file,
+            };
+        )*};
+    }
+    try_each!(bool: f64::from, u8: f64::from, u16: f64::from, u32: f64::from, u64: |x| x as f64);
+    try_each!(i8: f64::from, i16: f64::from, i32: f64::from, i64: |x| x as f64);
+    try_each!(f16: f64::from, f32: f64::from, f64: f64::from);
+    Err(format!("its elements are {}, and pixels are integers or floats of up to 64 bits", file.dtype().descr()).into())
 }
 
 pub struct Match {

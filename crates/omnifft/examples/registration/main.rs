@@ -13,7 +13,7 @@ use omnifft::{Array, View};
 /// Cuts two crops from an image, and finds how far apart they are. With no file, it takes blurred noise.
 #[derive(Parser)]
 struct Arguments {
-    /// A grey image: a .npy file of u8
+    /// A grey image: a .npy file of integers or floats
     image: Option<PathBuf>,
     /// How far down the second crop is
     #[arg(long, default_value_t = 17, allow_negative_numbers = true)]
@@ -31,7 +31,7 @@ fn texture() -> omnifft::Result<Array<f32>> {
 
 fn run(Arguments { image, down, right }: Arguments) -> Result<(), Box<dyn Error>> {
     let image = match image {
-        Some(path) => correlation::read_image(&path).map_err(|error| format!("{}: {error}", path.display()))?.cast()?,
+        Some(path) => correlation::read_image(&path).map_err(|error| format!("{}: {error}", path.display()))?,
         None => texture()?,
     };
     // Each crop leaves a margin of a fifth all round.

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use hound::{SampleFormat, WavReader};
 use omnifft::prelude::*;
 use omnifft::signal::Window;
 use omnifft::{Array, Error, Expr, Result, fuse};
@@ -11,18 +10,15 @@ use omnifft::{Array, Error, Expr, Result, fuse};
 const RANGE: f32 = 90.0;
 
 /// The samples from −1 to 1, with the channels mixed, and their rate.
-pub fn read_wav(path: &Path) -> Result<(Vec<f32>, u32), hound::Error> {
-    let reader = WavReader::open(path)?;
-    let spec = reader.spec();
-    let full_scale = f32::from(spec.bits_per_sample - 1).exp2();
-    let samples: Vec<f32> = match spec.sample_format {
-        SampleFormat::Float => reader.into_samples().collect::<Result<_, _>>()?,
-        SampleFormat::Int => {
-            reader.into_samples::<i32>().map(|x| x.map(|x| x as f32 / full_scale)).collect::<Result<_, _>>()?
-        }
-    };
-    let mix = |channels: &[f32]| channels.iter().sum::<f32>() / channels.len() as f32;
-    Ok((samples.chunks(spec.channels.into()).map(mix).collect(), spec.sample_rate))
+pub fn read_wav(path: &Path) -> Result<(Vec<f32>, u32), Box<dyn std::error::Error>> {
+    let sound = waveadapter::read_wav_file::<f32, _>(path)?;
+    let (channels, rate) = (sound.channels(), sound.sample_rate.try_into()?);
+    let mix = |frame: &[f32]| frame.iter().sum::<f32>() / channels as f32;
+    let samples: Vec<f32> = sound.samples.take_data().chunks(channels).map(mix).collect();
+    match samples.iter().position(|sample| !sample.is_finite()) {
+        Some(at) => Err(format!("sample {at} is {}", samples[at]).into()),
+        None => Ok((samples, rate)),
+    }
 }
 
 pub struct Picture {

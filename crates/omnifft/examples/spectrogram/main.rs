@@ -3,7 +3,8 @@
 mod analysis;
 
 use std::error::Error;
-use std::path::PathBuf;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -13,7 +14,7 @@ use clap::Parser;
 struct Arguments {
     /// A WAV file
     sound: Option<PathBuf>,
-    /// Where to write the picture
+    /// Where to write the picture, or - for standard output
     #[arg(short, long, value_name = "FILE.png", default_value = "spectrogram.png")]
     output: PathBuf,
     /// The samples in a frame
@@ -51,17 +52,20 @@ fn run(Arguments { sound, output, frame, hop }: Arguments) -> Result<(), Box<dyn
     };
     let picture = analysis::picture(&samples, frame, hop)?;
     let shape @ [bins, frames] = picture.shades.shape().try_into()?;
-    std::fs::write(&output, encode(&picture.shades.to_vec()?, shape)?)
-        .map_err(|error| format!("{}: {error}", output.display()))?;
+    let (file, is_piped) = (encode(&picture.shades.to_vec()?, shape)?, output == Path::new("-"));
+    let written = if is_piped { io::stdout().write_all(&file) } else { std::fs::write(&output, file) };
+    written.map_err(|error| format!("{}: {error}", output.display()))?;
+    let mut report: Box<dyn Write> = if is_piped { Box::new(io::stderr()) } else { Box::new(io::stdout()) };
     let [seconds, hertz] = [
         (picture.frame * hop + frame / 2) as f64 / f64::from(rate),
         picture.bin as f64 * f64::from(rate) / frame as f64,
     ];
-    println!("{frames} frames of {bins} bins on {}, drawn in {}", picture.shades.scheme(), output.display());
-    println!(
+    writeln!(report, "{frames} frames of {bins} bins on {}, drawn in {}", picture.shades.scheme(), output.display())?;
+    writeln!(
+        report,
         "largest magnitude {:.4} at frame {}, bin {} ({seconds:.3} s, {hertz:.0} Hz)",
         picture.loudest, picture.frame, picture.bin
-    );
+    )?;
     Ok(())
 }
 

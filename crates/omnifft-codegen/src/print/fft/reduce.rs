@@ -1,6 +1,7 @@
 //! Prints the reductions that close a hooked transform.
 //!
-//! A state is a `real2`: the value, and the bits of its position. Each item combines its own values, and a
+//! A state is a `real2`: the value, and its position as an integer in the bits of the second part. That is offset to be a
+//! normal number, since a GPU may flush a subnormal one to 0 as it moves it. Each item combines its own values, and a
 //! tree in shared memory combines the items of a line. If a line has several segments, a small kernel combines
 //! those. The order never depends on timing.
 
@@ -30,14 +31,16 @@ fn neutral(aggregate: Aggregate) -> String {
         Aggregate::Max => "F32(0xff800000u)",
         Aggregate::Min => "F32(0x7f800000u)",
     };
-    state(value, "0xffffffffu")
+    state(value, "0x7effffffu")
 }
 
 /// Defines `combine{number}`, which combines two states.
 pub(super) fn definitions(transform: &LineTransform) -> String {
     let mut text = String::from(match transform.precision {
-        Precision::Single => "#define FROM_POSITION(p) F32(p)\n#define POSITION(z) BITS32(z.y)\n",
-        _ => "#define FROM_POSITION(p) F64((u64)p)\n#define POSITION(z) (u32)BITS64(z.y)\n",
+        Precision::Single => {
+            "#define FROM_POSITION(p) F32(p + 0x00800000u)\n#define POSITION(z) (BITS32(z.y) - 0x00800000u)\n"
+        }
+        _ => "#define FROM_POSITION(p) F64((u64)p | (u64)1 << 62)\n#define POSITION(z) (u32)BITS64(z.y)\n",
     });
     for (number, aggregate, target) in transform.reductions() {
         let beats = if aggregate == Aggregate::Max { '>' } else { '<' };

@@ -53,7 +53,7 @@ pub enum Effort {
 /// | `cuda`, `cuda:1` | The first NVIDIA GPU, or the one with that index |
 /// | `opencl`, `opencl:1` | An OpenCL device, numbered over all platforms with GPUs first |
 /// | `cuda:0,1`, `opencl:1,0` | Several devices, which share out the work on data in host memory |
-/// | `auto` | A CUDA GPU, or else an OpenCL GPU, or else `cpu` |
+/// | `auto` | A CUDA GPU with NVRTC, or else an OpenCL GPU with `f64`, or else `cpu` |
 /// | `cpu:4/mkl,rustfft` | Any of the above, with these FFT backends in order of preference |
 ///
 /// A call runs on the first of: its plan's or its options' scheme; the innermost [`run`](Self::run);
@@ -292,7 +292,14 @@ impl Scheme {
     /// Compiles a kernel for the device.
     pub(crate) fn compile(&self, spec: &KernelSpec) -> Result<Box<dyn Kernel>> {
         let missing = || Error::Unsupported(format!("{self} has no kernel compiler, and this call needs one ({spec})"));
-        self.device().compiler().ok_or_else(missing)?.compile(spec, self)
+        let compiler = self.device().compiler().ok_or_else(missing)?;
+        loop {
+            let revision = compiler.revision();
+            match compiler.compile(spec, self) {
+                Err(_) if compiler.revision() != revision => {}
+                compiled => return compiled,
+            }
+        }
     }
 
     /// The planning effort.

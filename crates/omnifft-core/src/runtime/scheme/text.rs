@@ -54,11 +54,11 @@ impl FromStr for Scheme {
     }
 }
 
-/// The first GPU that opens, in the registry's order of platforms, or else the CPU.
+/// The first GPU that can do all the work, in the registry's order of platforms, or else the CPU.
 fn automatic() -> Result<Scheme> {
     let gpu = registry::platform_names().into_iter().find_map(|kind| {
         let devices = registry::platform(kind).and_then(|platform| platform.devices()).ok()?;
-        Scheme::open(kind, devices.iter().position(|device| device.is_gpu)?, None).ok()
+        Scheme::open(kind, devices.iter().position(|device| device.is_gpu && device.lacks.is_none())?, None).ok()
     });
     gpu.map_or_else(|| Scheme::open("cpu", 0, None), Ok)
 }
