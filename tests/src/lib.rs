@@ -33,6 +33,7 @@ pub use values::{
 #[doc = include_str!("../../docs/search.md")]
 #[doc = include_str!("../../docs/streaming.md")]
 #[doc = include_str!("../../docs/transforms.md")]
+#[doc = include_str!("../../docs/tutorial.md")]
 struct Manual;
 
 /// The same for the released manual, which `scripts/released-manual` takes from git.

@@ -36,3 +36,8 @@ macro_rules! register {
 register!(Registration::Platform(&device::Cpu));
 register!(Registration::Backend(&backends::SIMD));
 register!(Registration::Backend(&backends::RustFft));
+
+/// WebAssembly's linker leaves out a module that nothing refers to, and its registrations with it. An export keeps this one.
+#[cfg(target_family = "wasm")]
+#[unsafe(no_mangle)]
+extern "C" fn omnifft_cpu_registers() {}

@@ -87,7 +87,7 @@ fn writable_target(path: &Path) -> io::Result<PathBuf> {
         Ok(old) if old.permissions().readonly() => {
             return Err(io::Error::new(io::ErrorKind::PermissionDenied, "this file is read-only"));
         }
-        Ok(old) if old.is_file() => drop(File::options().append(true).open(path)?),
+        Ok(old) if old.is_file() => _ = File::options().append(true).open(path)?,
         _ => {}
     }
     let path = std::path::absolute(path)?;

@@ -9,7 +9,7 @@ use crate::machine::inlining;
 
 /// The cosine and the sine of 2πk/`radix`, for k from 1 on.
 #[inline(always)]
-fn angles(radix: usize) -> &'static [[f64; 2]] {
+const fn angles(radix: usize) -> &'static [[f64; 2]] {
     match radix {
         3 => &[[-0.5, 0.8660254037844386]],
         5 => &[[0.30901699437494745, 0.9510565162951535], [-0.8090169943749475, 0.5877852522924731]],
@@ -41,6 +41,15 @@ fn angles(radix: usize) -> &'static [[f64; 2]] {
         ],
         16 => &[[0.9238795325112867, 0.3826834323650898]],
         _ => &[],
+    }
+}
+
+/// The same for any k. It is worked out at compile time, which spares the optimiser much code.
+const fn angle(radix: usize, k: usize) -> [f64; 2] {
+    match k % radix {
+        0 => [1.0, 0.0],
+        turn if 2 * turn < radix => angles(radix)[turn - 1],
+        turn => [angles(radix)[radix - turn - 1][0], -angles(radix)[radix - turn - 1][1]],
     }
 }
 
@@ -103,11 +112,9 @@ fn odd<V: Vector, const R: usize>(x: impl Fn(usize) -> Lanes<V>, mut y: impl FnM
     unroll!(k < R / 2, at most 6 => {
         let (mut even, mut odd) = (first, first);
         unroll!(j < R / 2, at most 6 => {
-            let turn = (j + 1) * (k + 1) % R;
-            let [cos, sin] = angles(R)[turn.min(R - turn) - 1];
-            let sin = constant(if 2 * turn < R { sin } else { -sin });
+            let [cos, sin] = const { angle(R, (j + 1) * (k + 1)) };
             even = even.plus_scaled(sums[j], constant(cos));
-            odd = if j == 0 { differences[j].scaled(sin) } else { odd.plus_scaled(differences[j], sin) };
+            odd = if const { j == 0 } { differences[j].scaled(constant(sin)) } else { odd.plus_scaled(differences[j], constant(sin)) };
         });
         let [low, high] = even.minus_plus_i(odd);
         y(k + 1, low);
@@ -143,7 +150,7 @@ where
 fn eight<V: Vector>(x: impl Fn(usize) -> Lanes<V>, mut y: impl FnMut(usize, Lanes<V>)) {
     // The DFTs of the even inputs and of the odd ones.
     let mut halves = [[Lanes::zero(); 4]; 2];
-    unroll!(j < 2, at most 4 => inlining!(four => |at| x(j + 2 * at), |k, value| halves[j][k] = value));
+    unroll!(j < 2, at most 2 => inlining!(four => |at| x(j + 2 * at), |k, value| halves[j][k] = value));
     let (even, odd) = ([halves[0][0], halves[0][2]], [halves[1][0], halves[1][2]]);
     inlining!(four_of_pairs, even, odd => |k, value| y(2 * k, value));
     let (even, odd) = ([halves[0][1], halves[0][3]], [halves[1][1], halves[1][3]]);

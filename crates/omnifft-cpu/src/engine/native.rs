@@ -28,6 +28,8 @@ macro_rules! vector {
         impl $name {
             #[target_feature(enable = $features)]
             #[inline]
+            // The registers are named only in a comment.
+            #[allow(asm_sub_register)]
             fn pass_through(mut first: $register, mut second: $register) -> [Self; 2] {
                 // SAFETY: it has no instructions.
                 unsafe {

@@ -118,7 +118,8 @@ macro_rules! unroll {
     };
     (@ $index:ident, $count:expr, $body:expr, $($value:literal)*) => {{
         $(if const { $value < $count } {
-            let $index: usize = $value;
+            #[allow(non_upper_case_globals)]
+            const $index: usize = $value;
             $body;
         })*
     }};

@@ -4,8 +4,8 @@ mod radix2;
 
 use std::process::ExitCode;
 
+use omnifft::conformance::Suite;
 use omnifft::{Plan, Result, Scheme};
-use omnifft_conformance::Suite;
 
 fn main() -> Result<ExitCode> {
     let scheme: Scheme = "radix2".parse()?;

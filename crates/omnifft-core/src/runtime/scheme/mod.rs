@@ -23,6 +23,9 @@ use crate::spec::KernelSpec;
 use crate::support::threads::cores;
 use crate::{Error, Result, invalid};
 
+/// Whether the standard library has neither threads nor a clock.
+const IS_BARE_WASM: bool = cfg!(all(target_family = "wasm", target_os = "unknown"));
+
 /// No machine has more, and a thread count sizes scratch memory.
 const MAX_THREADS: usize = 4096;
 
@@ -242,10 +245,10 @@ impl Scheme {
         self.0.is_host
     }
 
-    /// The most threads that one call uses on the CPU. It is 1 on any other device.
+    /// The most threads that one call uses on the CPU. It is 1 on any other device, and in WebAssembly.
     #[inline]
     pub fn threads(&self) -> usize {
-        if self.is_host() { self.0.threads.unwrap_or_else(cores) } else { 1 }
+        if self.is_host() && !IS_BARE_WASM { self.0.threads.unwrap_or_else(cores) } else { 1 }
     }
 
     /// Whether the user chose the number of threads.
@@ -302,9 +305,9 @@ impl Scheme {
         }
     }
 
-    /// The planning effort.
+    /// The planning effort. WebAssembly has no clock to measure with, so there it is always `Estimate`.
     pub fn effort(&self) -> Effort {
-        self.0.effort
+        if IS_BARE_WASM { Effort::Estimate } else { self.0.effort }
     }
 
     /// The limit on the time spent measuring for each plan.
