@@ -96,7 +96,7 @@ fn images_of_any_type_and_order_are_read() -> Outcome {
     };
     let expected = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0];
     assert_eq!(read(">u2", "True", &[1, 4, 2, 5, 3, 6].map(u16::to_be_bytes).concat())?, expected);
-    assert_eq!(read("<f4", "False", &expected.map(f32::to_le_bytes).concat())?, expected);
+    assert_eq!(read("<f4", "False", &expected.map(|x| (x as f32).to_le_bytes()).concat())?, expected);
     assert!(read("<c8", "False", &[0; 48]).unwrap_err().to_string().contains("its elements are"));
     Ok(())
 }

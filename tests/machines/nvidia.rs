@@ -96,5 +96,6 @@ fn is_refused(reason: &str) -> Outcome {
     let why = listed.ok_or("cuda is not listed")?.status.unwrap_err().to_string();
     assert!(why.contains(reason), "{why}");
     assert_ne!(auto()?, "cuda");
+    assert!("cuda/generated".parse::<Scheme>().is_err());
     Ok(())
 }

@@ -266,8 +266,13 @@ fn a_dash_is_standard_input_or_output() {
 
 #[test]
 fn another_machines_long_doubles_are_refused() {
-    // A third, as IEEE's 128 bits and as x87's 80.
-    let bits: u128 =
-        if cfg!(target_arch = "x86_64") { 0x3ffd << 112 | (u128::MAX / 3) >> 16 } else { 0x3ffd_aaaa_aaaa_aaaa_aaab };
-    Folder::new(&npy(1, "'<f16'", false, "(1,)", &bits.to_le_bytes())).assert_fails("fft", "another kind of machine");
+    // A third and 1, as IEEE's 128 bits or as x87's 80.
+    let foreign: [u128; 2] = match cfg!(target_arch = "x86_64") {
+        true => [0x3ffd << 112 | (u128::MAX / 3) >> 16, 0x3fff << 112],
+        false => [0x3ffd_aaaa_aaaa_aaaa_aaab, 0x3fff_8000_0000_0000_0000],
+    };
+    for bits in foreign {
+        let file = npy(1, "'<f16'", false, "(1,)", &bits.to_le_bytes());
+        Folder::new(&file).assert_fails("fft", "another kind of machine");
+    }
 }

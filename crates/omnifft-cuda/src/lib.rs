@@ -26,7 +26,7 @@ use omnifft_core::backend::{Registration, submit};
 pub use sharing::*;
 
 static GENERATED: Generated<device::CudaDevice> =
-    Generated::new("cuda", || Ok(format!("omnifft's own kernels, compiled by {}", Nvrtc::load()?)));
+    Generated::new("cuda", || Ok(format!("omnifft's own kernels, compiled by {}", Nvrtc::for_this_machine()?)));
 
 submit!(Registration::Platform(&device::Cuda));
 submit!(Registration::Backend(&cufft::CuFft));

@@ -8,6 +8,7 @@ use std::ptr::null;
 use omnifft_core::{Error, Result};
 use parking_lot::Mutex;
 
+use crate::device;
 use crate::driver::{self, fetch};
 use crate::functions::functions;
 use crate::toolkit::{self, Component};
@@ -131,6 +132,11 @@ impl Nvrtc {
                 )
             })
         })
+    }
+
+    /// One that compiles for this machine's newest card. With no card, any does.
+    pub(crate) fn for_this_machine() -> Result<&'static Self> {
+        device::architectures().unwrap_or_default().into_iter().max().map_or_else(Self::load, Self::for_card)
     }
 
     /// Searching reads folders, so each question is answered once.

@@ -81,6 +81,13 @@ pub(crate) fn open_builtins(path: &Path, [major, minor]: [u32; 2]) {
     _ = path.parent().map(PathBuf::from).into_iter().chain(folders()).find_map(|folder| open(&folder.join(&name)));
 }
 
+/// Loads the linker that came with the cuFFT at `path`, for the same reason. In CUDA 12's wheels it has a folder of its own.
+pub(crate) fn open_linker_of(path: &Path, release: u32) {
+    let Some(folder) = path.parent().filter(|_| path.is_absolute() && path.exists()) else { return };
+    let own_wheel = folder.join("../../nvjitlink").join(folder.file_name().unwrap_or_default());
+    _ = [folder, &own_wheel].iter().find_map(|folder| open(&folder.join(Component::JitLink.file_name(OS, release))));
+}
+
 #[cfg(test)]
 mod tests {
     use super::Component::*;

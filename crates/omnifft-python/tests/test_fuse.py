@@ -364,3 +364,16 @@ def test_unwrap_and_var_at_their_edges():
     for phases in [0, 1, np.nan, 2, 3], [0, 3 * np.pi], [0, -3 * np.pi, -2 * np.pi]:
         assert_allclose(omnifft.fuse(np.unwrap)(np.array(phases)), np.unwrap(phases))
     assert omnifft.fuse(lambda z: np.var(z, dtype=np.float64))(np.array([1j, -1j])) == 1
+
+
+def test_a_result_that_numpy_would_not_have_in_c_order_is_written_flat_only_as_a_copy():
+    def flat_write(y):
+        y.reshape(-1)[1] = 9
+        return y
+
+    doubled = omnifft.fuse(lambda x: flat_write(x * 2))
+    assert doubled(REAL[:, ::2])[0, 1] == 9
+    for call in lambda: doubled(REAL.T), lambda: omnifft.fuse(lambda x: flat_write(np.zeros_like(x.T)))(REAL):
+        with pytest.raises(omnifft.TracingError, match="a view or a copy"):
+            call()
+    assert omnifft.fuse(lambda x: flat_write((x.T * 2).copy()))(REAL)[0, 1] == 9

@@ -48,6 +48,15 @@ fn long_double(bits: u128) -> Option<f64> {
     is_own.then_some(if top >> 15 == 1 { -magnitude } else { magnitude })
 }
 
+/// Whether `bytes` are all zeros to x87, and some are ordinary numbers in IEEE's 128 bits, as short fractions would be.
+/// One element cannot tell, since x87's padding may hold anything.
+fn are_short_quadruples(bytes: &[u8]) -> bool {
+    let mut all = bytes.as_chunks::<16>().0.iter().map(|&part| u128::from_le_bytes(part));
+    IS_X86
+        && all.clone().all(|bits| bits << 48 == 0)
+        && all.any(|bits| (0x3c00..0x4400).contains(&(bits >> 112 & 0x7fff)))
+}
+
 impl Number {
     pub fn new(dtype: &DType) -> Result<Self, String> {
         let refused = || format!("its elements are {}, which is not a numeric type", dtype.descr());
@@ -82,6 +91,7 @@ impl Number {
             2 => self.decode_parts::<2>(bytes, take),
             4 => self.decode_parts::<4>(bytes, take),
             8 => self.decode_parts::<8>(bytes, take),
+            _ if are_short_quadruples(bytes) => Err(FOREIGN),
             _ => self.decode_parts::<16>(bytes, take),
         }
     }

@@ -1,6 +1,7 @@
 //! cuFFT's functions.
 
 use std::ffi::{c_int, c_longlong, c_void};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use libloading::Library;
@@ -119,11 +120,11 @@ unsafe fn function<T: Copy>(library: &'static Library, name: &str) -> Result<T> 
 /// The cuFFT that best suits the driver and the oldest card, and the release of CUDA that it is of.
 fn open() -> Result<(&'static Library, u32)> {
     let oldest = toolkit::oldest_card();
-    let of_release = |release| {
-        // cuFFT asks for its linker by name alone, and a wheel's folder is on no search path.
-        _ = Component::JitLink.paths(release).find_map(|path| toolkit::open(&path));
-        Some((Component::Cufft.paths(release).find_map(|path| toolkit::open(&path))?, release))
+    let open_at = |path: PathBuf, release| {
+        toolkit::open_linker_of(&path, release);
+        Some((toolkit::open(&path)?, release))
     };
+    let of_release = |release| Component::Cufft.paths(release).find_map(|path| open_at(path, release));
     toolkit::releases_for(oldest).into_iter().find_map(of_release).ok_or_else(|| {
         Error::unavailable(
             "cufft",

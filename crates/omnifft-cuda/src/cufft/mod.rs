@@ -79,7 +79,9 @@ fn embeddings(problem: &Problem) -> Result<[Embedding; 2], &'static str> {
             Err("its inverse real transform overwrites the input")
         }
         // Without NVRTC nothing else could take it.
-        _ if pairs_rows(problem) && Nvrtc::load().is_ok() => Err("at odd lengths it mixes the rounding of real rows"),
+        _ if pairs_rows(problem) && Nvrtc::for_this_machine().is_ok() => {
+            Err("at odd lengths it mixes the rounding of real rows")
+        }
         (Some(input), Some(output)) => Ok([input, output]),
         _ => Err("it takes only positive, nested strides"),
     }

@@ -91,7 +91,7 @@ for _name in __all__:
         globals()[_name].__module__ = __name__
 
 # pip puts MKL and CUDA in this interpreter's environment, which need not have been activated.
-_users = [_site.getuserbase()] if _site.ENABLE_USER_SITE else []
+_users = [_site.getuserbase(), _site.getusersitepackages()] if _site.ENABLE_USER_SITE else []
 for _root in *_users, *_site.getsitepackages(), _sys.prefix:
     _core.add_library_root(_root)
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from . import _core, _foreign, _operands
 from ._errors import InvalidArgumentError
 from ._geometry import Strided, packed_copy
-from ._methods import ArrayMethods, PutBack
+from ._methods import ArrayMethods, Effect, PutBack
 from ._scheme import Scheme
 
 
@@ -59,7 +59,7 @@ class Array(ArrayMethods):
         take: Callable[..., Any],
         options: Mapping[str, Any],
         put_back: PutBack | None = None,
-        reshapes: bool = False,
+        effect: Effect = None,
     ) -> Self:
         data = take(Strided(self._elements), **options).data
         # A scalar's elements are copied, so that no view can change it.

@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _array, _methods, _operands
 from ._errors import InvalidArgumentError, NoKernelError, TracingError, TransferRefusedError
-from ._methods import FUNCTIONS
+from ._methods import FUNCTIONS, Effect
 from ._trace import fused, numbers
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -62,12 +62,12 @@ def _operate(lower: Callable[..., Any], arrays: int, *args: Any, **kwargs: Any) 
 
 
 def _take_view(
-    lower: Callable[..., Any], undo: Callable[..., Any] | None, reshapes: bool, *args: Any, **kwargs: Any
+    lower: Callable[..., Any], undo: Callable[..., Any] | None, effect: Effect, *args: Any, **kwargs: Any
 ) -> Any:
     given = _bound(lower, args, kwargs)
     array = given.pop(next(iter(given)))
     options = {name: setting(x) for name, x in given.items()}
-    return array._view(lower, options, undo and partial(put_back, undo, options), reshapes)
+    return array._view(lower, options, undo and partial(put_back, undo, options), effect)
 
 
 def put_back(undo: Callable[..., Any], options: Mapping[str, Any], base: Any, values: Any) -> Any:
@@ -85,7 +85,7 @@ def lowers(*functions: object, arrays: int = 1) -> Callable[[Function], Function
 
 
 def views(
-    function: object, undo: Callable[..., Any] | None = None, reshapes: bool = False
+    function: object, undo: Callable[..., Any] | None = None, effect: Effect = None
 ) -> Callable[[Function], Function]:
     """Register a rearrangement of a `Value` or a `Strided`, whose result shares its operand's elements.
 
@@ -93,7 +93,7 @@ def views(
     """
 
     def register(lower: Function) -> Function:
-        implements(function)(partial(_take_view, lower, undo, reshapes))
+        implements(function)(partial(_take_view, lower, undo, effect))
         return lower
 
     return register

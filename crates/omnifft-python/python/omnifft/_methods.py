@@ -13,6 +13,8 @@ from ._errors import UnsupportedError
 Axis: TypeAlias = int | Sequence[int] | None
 #: Gives a copy of an array with the elements of one of its views replaced.
 PutBack: TypeAlias = Callable[[Any, Any], Any]
+#: Whether a view needs its elements in C order, or changes the order of its axes.
+Effect: TypeAlias = Literal["reshapes", "permutes"] | None
 Own = TypeVar("Own", bound="ArrayMethods")
 
 #: Our own forms of NumPy's functions, with the same arguments. `omnifft._numpy` fills it.
@@ -72,9 +74,9 @@ class ArrayMethods:
         take: Callable[..., Any],
         options: Mapping[str, Any],
         put_back: PutBack | None = None,
-        reshapes: bool = False,
+        effect: Effect = None,
     ) -> Self:
-        """The view that `take` makes. If that `reshapes`, it needs the elements in C order."""
+        """The view that `take` makes."""
         raise NotImplementedError
 
     def _without_axes(self, is_scalar: bool) -> Self:

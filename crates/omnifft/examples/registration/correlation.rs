@@ -5,10 +5,10 @@ use std::path::Path;
 
 use npyz::{NpyFile, Order};
 use omnifft::prelude::*;
-use omnifft::{Array, Expr, Norm, Real, Result, View, f16, fuse};
+use omnifft::{Array, Expr, Norm, Real, Result, Scheme, View, f16, fuse};
 
-/// A grey image from a `.npy` file of any real type, in either order.
-pub fn read_image(path: &Path) -> Result<Array<f32>, Box<dyn Error>> {
+/// A grey image from a `.npy` file of any real type, in either order. It stays on the host.
+pub fn read_image(path: &Path) -> Result<Array<f64>, Box<dyn Error>> {
     let bytes = std::fs::read(path)?;
     // The header's parser takes exponential time in its nesting.
     if bytes.iter().skip(10).take_while(|&&byte| byte != b'\n').filter(|byte| b"([{".contains(byte)).count() > 4 {
@@ -19,14 +19,15 @@ pub fn read_image(path: &Path) -> Result<Array<f32>, Box<dyn Error>> {
         return Err(format!("a grey image has two axes, got shape {:?}", file.shape()).into());
     };
     let (order, [rows, columns]) = (file.order(), [rows as usize, columns as usize]);
-    let pixels = Vec::from_iter(widened(file)?.into_iter().map(|pixel| pixel as f32));
+    let pixels = widened(file)?;
     if let Some(at) = pixels.iter().position(|pixel| !pixel.is_finite()) {
-        return Err(format!("element {at} is {} in single precision", pixels[at]).into());
+        return Err(format!("element {at} is {}", pixels[at]).into());
     }
-    Ok(Array::from_data(&match order {
+    let image = match order {
         Order::C => View::new(&pixels).reshape([rows, columns])?,
         Order::Fortran => View::new(&pixels).reshape([columns, rows])?.transpose(),
-    })?)
+    };
+    Ok(Scheme::cpu()?.run(|| Array::from_data(&image))?)
 }
 
 /// The elements of `file`, in its order.

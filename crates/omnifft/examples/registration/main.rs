@@ -29,9 +29,22 @@ fn texture() -> omnifft::Result<Array<f32>> {
     convolve(&View::new(&noise).reshape([512, 512])?, &View::new(&[1.0; 9]).reshape([3, 3])?, Mode::Same)
 }
 
+/// `image` from 0 to 1. A shift does not depend on the scale or the offset, which `f32` might not hold.
+fn normalised(image: &Array<f64>) -> omnifft::Result<Array<f32>> {
+    let pixels = image.to_vec()?;
+    let [least, most] = [f64::min, f64::max].map(|pick| pixels.iter().copied().reduce(pick).unwrap_or(0.0));
+    if least == most {
+        return Err(omnifft::Error::InvalidArgument("the image is blank, so it shows no shift".into()));
+    }
+    let scaled = Vec::from_iter(pixels.iter().map(|pixel| ((pixel - least) / (most - least)) as f32));
+    Array::from_data(&scaled)?.reshape(image.shape())
+}
+
 fn run(Arguments { image, down, right }: Arguments) -> Result<(), Box<dyn Error>> {
     let image = match image {
-        Some(path) => correlation::read_image(&path).map_err(|error| format!("{}: {error}", path.display()))?,
+        Some(path) => {
+            normalised(&correlation::read_image(&path).map_err(|error| format!("{}: {error}", path.display()))?)?
+        }
         None => texture()?,
     };
     // Each crop leaves a margin of a fifth all round.

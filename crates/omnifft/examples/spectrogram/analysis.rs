@@ -5,13 +5,20 @@ use std::path::Path;
 use omnifft::prelude::*;
 use omnifft::signal::Window;
 use omnifft::{Array, Error, Expr, Result, fuse};
+use waveadapter::WavError;
 
 /// How far below the loudest point the picture turns black, in decibels.
 const RANGE: f32 = 90.0;
 
 /// The samples from −1 to 1, with the channels mixed, and their rate.
 pub fn read_wav(path: &Path) -> Result<(Vec<f32>, u32), Box<dyn std::error::Error>> {
-    let sound = waveadapter::read_wav_file::<f32, _>(path)?;
+    let sound = waveadapter::read_wav_file::<f32, _>(path).map_err(|error| match error {
+        WavError::UnsupportedFormat(_) => "its samples are not floats, integers of up to 32 bits or G.711".into(),
+        other => other.to_string(),
+    })?;
+    if sound.sample_rate == 0 {
+        return Err("its sample rate is 0".into());
+    }
     let (channels, rate) = (sound.channels(), sound.sample_rate.try_into()?);
     let mix = |frame: &[f32]| frame.iter().sum::<f32>() / channels as f32;
     let samples: Vec<f32> = sound.samples.take_data().chunks(channels).map(mix).collect();

@@ -29,7 +29,7 @@ def _shaped_back(base: Value, values: Value, **options: Any) -> Value:
     return values.reshape(base.shape)
 
 
-@views(np.reshape, _shaped_back, reshapes=True)
+@views(np.reshape, _shaped_back, "reshapes")
 def reshape(a: Shaped, shape: int | Sequence[int], order: str = "C") -> Shaped:
     if order != "C":
         raise NoKernelError("only C order has a kernel")
@@ -49,14 +49,14 @@ def ravel(a: Shaped) -> Shaped:
 def _ravel(a: Any) -> Any:
     """Unlike `reshape`, it copies elements that do not follow one another."""
     packed = a.copy() if isinstance(a, Array) and not a._is_packed() else a
-    return packed._view(ravel, {}, partial(put_back, _shaped_back, {}), reshapes=True)
+    return packed._view(ravel, {}, partial(put_back, _shaped_back, {}), "reshapes")
 
 
 def _transposed_back(base: Value, values: Value, axes: Axis = None) -> Value:
     return transpose(values, None if axes is None else np.argsort(normalize_axis_tuple(axes, base.ndim)).tolist())
 
 
-@views(np.transpose, _transposed_back)
+@views(np.transpose, _transposed_back, "permutes")
 def transpose(a: Shaped, axes: Axis = None) -> Shaped:
     order = range(a.ndim)[::-1] if axes is None else normalize_axis_tuple(axes, a.ndim)
     if len(order) != a.ndim:
@@ -68,7 +68,7 @@ def _swapped_back(base: Value, values: Value, axis1: int, axis2: int) -> Value:
     return swapaxes(values, axis1, axis2)
 
 
-@views(np.swapaxes, _swapped_back)
+@views(np.swapaxes, _swapped_back, "permutes")
 def swapaxes(a: Shaped, axis1: int, axis2: int) -> Shaped:
     order, first, second = list(range(a.ndim)), a.axis(axis1), a.axis(axis2)
     order[first], order[second] = order[second], order[first]
@@ -79,7 +79,7 @@ def _moved_back(base: Value, values: Value, source: Any, destination: Any) -> Va
     return moveaxis(values, destination, source)
 
 
-@views(np.moveaxis, _moved_back)
+@views(np.moveaxis, _moved_back, "permutes")
 def moveaxis(a: Shaped, source: int | Sequence[int], destination: int | Sequence[int]) -> Shaped:
     sources, targets = normalize_axis_tuple(source, a.ndim), normalize_axis_tuple(destination, a.ndim)
     moved = dict(zip(targets, sources, strict=True))

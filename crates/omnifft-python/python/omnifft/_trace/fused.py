@@ -15,7 +15,7 @@ from .._errors import InvalidArgumentError, TracingError, UnsupportedError
 from .._methods import ArrayMethods
 from .graph import Graph, Shape, Source, Value
 from .numbers import Number, is_scalar
-from .tracer import Recording, Tracer, cast_to_output
+from .tracer import Recording, Tracer, cast_to_output, is_permuted
 
 Returned = TypeVar("Returned")
 Kept = TypeVar("Kept")
@@ -124,7 +124,7 @@ def _type_of(x: Any) -> object:
         )
     if type(x).__eq__ is not object.__eq__:
         # Equal settings can still differ, as a dataclass of 2 and one of 2.0 do.
-        return type(x), x, repr(x)
+        return type(x), x, None if type(x).__repr__ is object.__repr__ else repr(x)
     # A method's recordings must not keep its object alive.
     return weakref.ref(x) if type(x).__weakrefoffset__ else x
 
@@ -146,7 +146,7 @@ class Fused(Generic[Returned]):
         self._traced: dict[Hashable, list[Traced]] = {}
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
-        return self if instance is None else Method(self, instance)
+        return self if instance is None else update_wrapper(Method(self, instance), self._function, updated=())
 
     def __reduce__(self) -> Any:
         """A decorated function pickles by its name, as a plain one does."""
@@ -167,7 +167,7 @@ class Fused(Generic[Returned]):
         given: list[Any] = []
         for position, (x, shape) in enumerate(zip(arguments, shapes, strict=True)):
             if shape is not None:
-                given.append(recording.argument(position, x.dtype))
+                given.append(recording.argument(position, x))
             elif _is_number(x):
                 number = recording.numbers.argument(position, x)
                 given.append(number.pinned() if pins else number)
@@ -209,7 +209,7 @@ class Fused(Generic[Returned]):
         types = (
             names,
             *[
-                _type_of(x) if shape is None else (x.dtype, len(shape))
+                _type_of(x) if shape is None else (x.dtype, len(shape), is_permuted(x))
                 for x, shape in zip(arguments, shapes, strict=True)
             ],
         )
@@ -259,12 +259,13 @@ class Fused(Generic[Returned]):
 
     def _run_inside(self, recording: Recording, arguments: Sequence[Any], names: Sequence[str], out: Any) -> Any:
         """Add to another function's recording. As in any call, the arguments are read-only, and the results are new."""
-        given = [
-            Tracer(recording, recording.slot_of(x), is_argument=True) if isinstance(x, _ARRAYS) else x
-            for x in arguments
-        ]
+
+        def anew(x: Any, is_argument: bool) -> Tracer:
+            return Tracer(recording, recording.slot_of(x), is_argument=is_argument, is_permuted=is_permuted(x))
+
+        given = [anew(x, True) if isinstance(x, _ARRAYS) else x for x in arguments]
         results, pack = _unpacked(self._call_python(given, names))
-        copies = tuple(Tracer(recording, recording.slot_of(x)) for x in results)
+        copies = tuple(anew(x, False) for x in results)
         if out is None:
             return pack(copies)
         _write_traced(recording, copies, tuple(_targets(out)))

@@ -1,13 +1,13 @@
 """What a fused function's Python runs on, and the record that it leaves."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, NoReturn, Self, TypeAlias
+from typing import Any, Literal, NamedTuple, NoReturn, Self, TypeAlias
 
 import numpy as np
 
 from .. import _operands
 from .._errors import InvalidArgumentError, TracingError, UnsupportedError
-from .._methods import ArrayMethods, PutBack
+from .._methods import ArrayMethods, Effect, PutBack
 from .graph import Graph, Shape, Source, Value
 from .numbers import Number, Tape, is_scalar
 
@@ -53,10 +53,10 @@ class Recording:
         self.values.extend(made if isinstance(made, tuple) else [made])
         return list(range(first, len(self.values)))
 
-    def argument(self, position: int, dtype: np.dtype[Any]) -> "Tracer":
-        source = Source("argument", position, np.dtype(_operands.code_of(dtype)))
+    def argument(self, position: int, x: Any) -> "Tracer":
+        source = Source("argument", position, np.dtype(_operands.code_of(x.dtype)))
         (slot,) = self._add(lambda graph, _: graph.argument(source, graph.shapes[position] or ()))
-        return Tracer(self, slot, is_argument=True)
+        return Tracer(self, slot, is_argument=True, is_permuted=is_permuted(x))
 
     def _capture(self, array: _operands.Operand) -> int:
         position, slot = self._captured.get(id(array), (None, 0))
@@ -84,7 +84,18 @@ class Recording:
         return self._add(lambda _, values: lower(*[values[slot] for slot in slots], **options))
 
     def apply(self, lower: Callable[..., Any], operands: Sequence[Any], options: Mapping[str, Any]) -> list["Tracer"]:
-        return [Tracer(self, slot) for slot in self.record(lower, [self.slot_of(x) for x in operands], options)]
+        slots = self.record(lower, [self.slot_of(x) for x in operands], options)
+        return [Tracer(self, slot, is_permuted=any(map(is_permuted, operands))) for slot in slots]
+
+
+def is_permuted(x: Any) -> bool:
+    """Whether NumPy would lay out a result of `x` in another order than C's."""
+    if isinstance(x, Tracer):
+        return x._is_permuted and x.ndim > 1
+    if not isinstance(x, np.ndarray) or x.flags.c_contiguous:
+        return False
+    steps = [abs(step) for step, length in zip(x.strides, x.shape, strict=True) if step and length > 1]
+    return steps != sorted(steps, reverse=True)
 
 
 def _needs_values(what: str, advice: str) -> TracingError:
@@ -103,7 +114,7 @@ class Link(NamedTuple):
 
 
 _LIKE = "make an array to write to with `like=` or `zeros_like`"
-_MAY_BE_COPY = "in NumPy, reshaping a slice or a transposition gives a view or a copy, as its strides allow"
+_MAY_BE_COPY = "in NumPy, reshaping a slice or data that is not in C order gives a view or a copy, as strides allow"
 
 
 class Tracer(ArrayMethods):
@@ -112,14 +123,18 @@ class Tracer(ArrayMethods):
     A write gives it another slot. A view takes itself from its base again after that, and writes through to it.
     """
 
-    __slots__ = ("_base_slot", "_is_argument", "_is_in_order", "_is_zero_d", "_link", "_slot", "_writes", "recording")
+    __slots__ = (
+        "_base_slot", "_is_argument", "_is_part", "_is_permuted", "_is_zero_d", "_link", "_slot", "_writes", "recording"
+    )  # fmt: skip
 
-    def __init__(self, recording: Recording, slot: int, *, is_argument: bool = False) -> None:
+    def __init__(
+        self, recording: Recording, slot: int, *, is_argument: bool = False, is_permuted: bool = False
+    ) -> None:
         self.recording, self._slot, self._is_argument = recording, slot, is_argument
         self._link: Link | None = None
         self._base_slot, self._writes = 0, recording.writes
-        #: Whether it is all of some array, in C order.
-        self._is_in_order = True
+        #: Whether NumPy's might have gaps, and whether its axes might not lie in C order. Results inherit the second.
+        self._is_part, self._is_permuted = False, is_permuted
         #: Whether it is an array even with no axes, and not a scalar.
         self._is_zero_d = False
 
@@ -165,13 +180,15 @@ class Tracer(ArrayMethods):
         take: Callable[..., Any],
         options: Mapping[str, Any],
         put_back: PutBack | None = None,
-        reshapes: bool = False,
+        effect: Effect = None,
     ) -> Self:
         (slot,) = self.recording.record(take, [self.slot], options)
         view = type(self)(self.recording, slot)
         if not self._is_scalar:
-            view._link = Link(self, take, options, put_back, may_be_copy=reshapes and not self._is_in_order)
-            view._base_slot, view._is_in_order, view._is_zero_d = self._slot, reshapes, True
+            may_be_copy = effect == "reshapes" and (self._is_part or self._is_permuted)
+            view._link, view._base_slot = Link(self, take, options, put_back, may_be_copy), self._slot
+            view._is_part, view._is_zero_d = effect != "reshapes", True
+            view._is_permuted = effect == "permutes" or (self._is_permuted and view._is_part)
         return view
 
     def _without_axes(self, is_scalar: bool) -> Self:
@@ -179,6 +196,11 @@ class Tracer(ArrayMethods):
             return type(self)(self.recording, self.slot)
         self._is_zero_d = True
         return self
+
+    def copy(self, order: Literal["C", "K", "A"] = "C") -> Self:
+        copy = super().copy()
+        copy._is_permuted &= order != "C"
+        return copy
 
     def _write(self, value: "Tracer") -> None:
         """Make it `value`, which has its type and shape."""
