@@ -126,15 +126,15 @@ fn by_sums(a: &[Complex64], b: &[Complex64]) -> Vec<Complex64> {
 }
 
 fn long_signals_go_by_overlap_save(_: &Scheme) -> Outcome {
-    let (samples, taps) = (noise::<f32>(2 * 2500, 1), noise::<f32>(30, 2));
-    let (rows, filter) = (View::new(&samples).reshape([2, 2500])?, View::new(&taps).reshape([1, 30])?);
-    let full: Vec<_> = samples.chunks(2500).map(|row| by_sums(&widened(row), &widened(&taps))).collect();
+    let (samples, taps) = (noise::<f32>(2 * 4500, 1), noise::<f32>(30, 2));
+    let (rows, filter) = (View::new(&samples).reshape([2, 4500])?, View::new(&taps).reshape([1, 30])?);
+    let full: Vec<_> = samples.chunks(4500).map(|row| by_sums(&widened(row), &widened(&taps))).collect();
     for (mode, swapped, kept) in thinned(
         [
-            (Mode::Valid, true, 29..2500),
-            (Mode::Same, false, 14..2514),
-            (Mode::Full, false, 0..2529),
-            (Mode::Same, true, 1249..1279),
+            (Mode::Valid, true, 29..4500),
+            (Mode::Same, false, 14..4514),
+            (Mode::Full, false, 0..4529),
+            (Mode::Same, true, 2249..2279),
         ],
         3,
     ) {
