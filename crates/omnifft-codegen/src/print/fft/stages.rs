@@ -38,8 +38,7 @@ impl Printer<'_> {
             if number == last && store.is_block {
                 emit!(self.writer, "BARRIER;");
             }
-            // A test in each round of the last stage costs a short real transform up to a third of its speed on an H200.
-            if number == last && self.is_ragged() && self.rounds(last) > 1 && !store.is_block && !self.counts_values() {
+            if number == last && self.gains_from_whole_tiles() {
                 self.whole_or_ragged(|printer| printer.compute(number));
             } else {
                 self.compute(number);
@@ -122,13 +121,26 @@ impl Printer<'_> {
         emit!(self.writer, "}}");
     }
 
-    /// Leaves an item that has nothing to do.
-    fn skip_idle(&mut self, stage: &Stage) {
-        let Pass { segments, tile, .. } = self.pass;
+    /// Whether lines that are not live are left out of every stage, and not just of the store.
+    fn skips_spare_lines(&self) -> bool {
+        let tile = &self.pass.tile;
         // The spare segments of a long line are skipped, which on an H200 is a tenth quicker than repeating one.
         let has_spare_segments = tile.cut.is_none() && tile.mirror.is_none() && !self.counts_values();
         // With no barrier between load and store, a line that another thread may be storing in place must not be read.
-        if self.stages.len() == 1 || has_spare_segments {
+        self.stages.len() == 1 || has_spare_segments
+    }
+
+    /// Whether the last stage is worth printing twice. A test in each of its rounds costs a short real transform up to a
+    /// third of its speed on an H200, while a cosine transform is faster with one copy.
+    fn gains_from_whole_tiles(&self) -> bool {
+        let is_tested_anyway = self.skips_spare_lines() || self.pass.store.is_block || self.counts_values();
+        self.is_ragged() && !is_tested_anyway && self.transform.trig.is_none() && self.rounds(self.stages.len() - 1) > 1
+    }
+
+    /// Leaves an item that has nothing to do.
+    fn skip_idle(&mut self, stage: &Stage) {
+        let segments = &self.pass.segments;
+        if self.skips_spare_lines() {
             emit!(self.writer, "if (!is_live) continue;");
         }
         // An item that unfolds has `bin` and its opposite. Those of the upper half are some other item's opposites.
