@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Writes tests/reference/triggers.txt: PyCBC's triggers for the example `matched_filter`, over 128 chirps.
 
-Its argument is the folder with the LIGO data. A line is a file's name, a template, a sample, the two parts of the SNR,
-and three values of chi squared. It needs PyCBC 2.11.
+Its argument is the folder with the LIGO data. A line is a file's name, a template, a sample, the two parts of the SNR
+in double precision, and three values of chi squared. It needs PyCBC 2.11.
 """
 
 import sys
@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 from pycbc import types, vetoes
+from pycbc.filter import matched_filter
 
 ROOT = Path(__file__).resolve().parent.parent
 RATE = 4096
@@ -54,8 +55,13 @@ def main() -> None:
     with (ROOT / "tests" / "reference" / "triggers.txt").open("w") as file:
         for name in "GW150914_H1", "GW150914_L1", "GW151226_H1", "GW151226_L1":
             strain = condition(np.load(Path(sys.argv[1]) / f"{name}.npy"))
-            exact = peer.estimate_noise(types.TimeSeries(strain.astype(float) * peer.GAIN, delta_t=1 / RATE))
-            for template, sample, *values in peer.search(strain, chirps(128, len(strain)), partial(veto, exact)).run():
+            wide = types.TimeSeries(strain.astype(float) * peer.GAIN, delta_t=1 / RATE)
+            exact, bank = peer.estimate_noise(wide), chirps(128, len(strain))
+            for template, sample, _, _, *vetos in peer.search(strain, bank, partial(veto, exact)).run():
+                # In single precision, PyCBC's own phase is off by most of what the tests allow.
+                row = np.pad(bank[int(template)].astype(complex), (0, len(exact) - bank.shape[1]))
+                series = matched_filter(types.FrequencySeries(row, exact.delta_f), wide, exact, *peer.BAND)
+                values = series[int(sample)].real, series[int(sample)].imag, *vetos
                 print(name, int(template), int(sample), *(f"{value:.6f}" for value in values), file=file)
 
 
