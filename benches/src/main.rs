@@ -45,15 +45,22 @@ struct Arguments {
     /// Draw the GPU's c2c cases, or else the pipelines, or else the CPU's c2c and nd cases, or else the other fused GPU cases
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<std::path::PathBuf>,
+    /// Take the times from an earlier run with --json, as of another machine, and measure nothing
+    #[arg(long, value_name = "FILE")]
+    from: Option<std::path::PathBuf>,
     #[arg(long, hide = true)]
     time_first: Option<Option<usize>>,
 }
 
 fn main() -> ExitCode {
-    let Arguments { filter, json, plot, time_first } = Arguments::parse();
+    let Arguments { filter, json, plot, from, time_first } = Arguments::parse();
     omnifft::wisdom::set_file(None);
     let mut report = Report::new(filter, json);
     let run_all = || {
+        if let Some(path) = from {
+            report.replay(&std::fs::read_to_string(path)?)?;
+            return report.finish(plot.as_deref());
+        }
         [
             cpu::run,
             trig::on_cpu,

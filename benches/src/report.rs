@@ -1,6 +1,6 @@
 //! Chooses the cases that run, and prints their times.
 
-use serde_json::{Map, json};
+use serde_json::{Map, Value, json};
 
 use crate::Result;
 use crate::race::Times;
@@ -36,6 +36,17 @@ impl Report {
             return Err(why.to_string().into());
         }
         eprintln!("{prefix} not measured: {why}");
+        Ok(())
+    }
+
+    /// Takes the cases in `lines`, which a run with `--json` has printed.
+    pub fn replay(&mut self, lines: &str) -> Result<()> {
+        for line in lines.lines() {
+            let case: Value = serde_json::from_str(line)?;
+            let (name, seconds) = case["case"].as_str().zip(case["seconds"].as_object()).ok_or("a line is no case")?;
+            let time = |(who, seconds): (&String, &Value)| Some((&*who.clone().leak(), seconds.as_f64()?));
+            self.case(name, || Ok(seconds.iter().map(time).collect::<Option<_>>().ok_or("a time is no number")?))?;
+        }
         Ok(())
     }
 

@@ -14,8 +14,14 @@ use crate::report::Report;
 /// The complex values in 1 GiB.
 const VALUES: usize = 1 << 27;
 
-/// Passing from one process to another takes time, so each sample is this many times as long.
-const REPEATS: usize = 5;
+/// Passing from one process to another takes time, so each sample is this many times as long. A GPU takes over a millisecond
+/// to follow.
+fn repeats(statistic: Statistic) -> usize {
+    match statistic {
+        Statistic::Minimum => 5,
+        Statistic::Median => 40,
+    }
+}
 
 /// The values of a result that are compared.
 const COMPARED: usize = 1 << 21;
@@ -53,8 +59,9 @@ pub fn long_race(
     statistic: Statistic,
     mut sample: impl FnMut(usize, usize) -> Result<()>,
 ) -> Result<Times> {
-    let times = race(names, statistic, |index, calls| sample(index, calls * REPEATS))?;
-    Ok(times.into_iter().map(|(who, seconds)| (who, seconds / REPEATS as f64)).collect())
+    let repeats = repeats(statistic);
+    let times = race(names, statistic, |index, calls| sample(index, calls * repeats))?;
+    Ok(times.into_iter().map(|(who, seconds)| (who, seconds / repeats as f64)).collect())
 }
 
 impl Field<'_> {
