@@ -21,7 +21,10 @@ pub trait Inspect<I, R: Results>: Vectorized<I, R> {
     /// The kernel as PTX for a compute capability, such as 90. This needs NVRTC.
     #[cfg(feature = "cuda")]
     fn ptx(&self, compute_capability: usize) -> Result<String> {
-        omnifft_cuda::Nvrtc::for_card(compute_capability)?.ptx(&self.cuda_source()?, compute_capability)
+        use omnifft_cuda::Nvrtc;
+        // If no NVRTC knows the card, any says so as a compiler.
+        let nvrtc = Nvrtc::for_card(compute_capability).or_else(|_| Nvrtc::load())?;
+        nvrtc.ptx(&self.cuda_source()?, compute_capability)
     }
 
     /// The kernel as OpenCL C.
